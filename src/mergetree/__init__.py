@@ -1,0 +1,37 @@
+"""Cluster trees with error bars, from fast exact minimum spanning trees."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mergetree.diagrams.diagram import Diagram as Diagram
+    from mergetree.errors import InputError as InputError
+    from mergetree.hierarchy.tree import ClusterTree as ClusterTree
+    from mergetree.hierarchy.tree import cluster_tree as cluster_tree
+    from mergetree.hierarchy.tree import load as load
+    from mergetree.spanning.exact import spanning_tree as spanning_tree
+    from mergetree.spanning.tree import SpanningTree as SpanningTree
+
+# Names load on first use, so that importing the package needs neither NumPy nor Numba.
+_HOMES = {
+    "ClusterTree": "hierarchy.tree",
+    "Diagram": "diagrams.diagram",
+    "InputError": "errors",
+    "SpanningTree": "spanning.tree",
+    "cluster_tree": "hierarchy.tree",
+    "load": "hierarchy.tree",
+    "spanning_tree": "spanning.exact",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

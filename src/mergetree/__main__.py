@@ -1,0 +1,5 @@
+"""``python -m mergetree``."""
+
+from mergetree.cli.app import main
+
+main()

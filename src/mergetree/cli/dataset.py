@@ -1,0 +1,120 @@
+"""What a command has read from its file, and how it says so."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mergetree.cli.terminal import counted, listed
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.runtime.arrays import Array, Indices
+from mergetree.space.origin import Origin
+from mergetree.spanning.exact import spanning_tree
+from mergetree.spanning.tree import SpanningTree
+from mergetree.tables.columns import find_columns
+from mergetree.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The usable rows of a file, ready for the library, and what became of the others."""
+
+    path: Path
+    data: Any
+    """What the library takes, or the ``ClusterTree`` of a saved tree."""
+    n_rows: int
+    used: Indices
+    """The file's row for each row of the data."""
+    metric: str = "euclidean"
+    scale: str | None = None
+    min_samples: int = 1
+    table: Table | None = None
+    columns: tuple[str, ...] = ()
+    columns_left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        """Name a row of the file."""
+        return self.table.place(row) if self.table else f"row {row}"
+
+    def row_names(self, column: str | None) -> Array:
+        """Name the used rows by a column of the table, or else by their numbers."""
+        if column is None:
+            return self.used
+        if self.table is None:
+            raise InputError(f"--names needs the rows of a table, and {self.path} has none.")
+        return self.table.cells[:, find_columns(self.table, column)[0]][self.used]
+
+    def rows_for(self, purpose: str) -> Any:
+        """Return the data, which a saved tree does not have."""
+        if isinstance(self.data, ClusterTree):
+            raise InputError(
+                f"{purpose} needs the rows, and the saved tree {self.path} holds none. "
+                "Give the original file."
+            )
+        return self.data
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Reword the library's errors, which count only the rows that it was given."""
+        try:
+            yield
+        except InputError as error:
+            if error.row is None:
+                raise
+            place = self.place(self.used[error.row])
+            raise InputError(str(error).replace(f"row {error.row}", place, 1)) from error
+
+    def spanning_tree(self, jobs: int | None) -> SpanningTree:
+        """Span the usable rows."""
+        data = self.rows_for("A list of edges")
+        with self.naming_rows():
+            span = spanning_tree(data, self.metric, self.min_samples, self.scale, jobs)
+        skipped = np.delete(np.arange(self.n_rows), self.used)
+        return replace(span, origin=replace(span.origin, skipped_rows=tuple(skipped.tolist())))
+
+    def cluster_tree(self, jobs: int | None) -> ClusterTree:
+        """Build the hierarchy, unless the file is one."""
+        if isinstance(self.data, ClusterTree):
+            return self.data
+        return cluster_tree(self.spanning_tree(jobs))
+
+    def for_each_row(self, values: Array) -> list[object]:
+        """Spread one value for each used row over the file's rows, leaving the others empty."""
+        spread = np.full(self.n_rows, "", object)
+        spread[self.used] = values.tolist()
+        return list(spread)
+
+    def describe(self, origin: Origin) -> list[str]:
+        """Say what was read, left out and scaled."""
+        unused = self.n_rows - len(self.used)
+        rows = counted(self.n_rows, "row")
+        lines = [f"Read {rows} from {self.path}: {len(self.used):,} used, {unused:,} left out."]
+        lines += self.notes
+        if self.columns:
+            lines.append(f"Columns used ({len(self.columns):,}): {listed(self.columns)}")
+        if self.columns_left_out:
+            reasons = [f"{name} ({why})" for name, why in self.columns_left_out.items()]
+            lines.append(f"Columns left out: {listed(reasons)}")
+        scaling = origin.scaling.method if origin.scaling else "none"
+        lines.append(
+            f"Metric: {origin.metric}. Scaling: {scaling}. Min samples: {origin.min_samples}."
+        )
+        return lines
+
+    def facts(self, origin: Origin) -> dict[str, object]:
+        """Say the same for a program."""
+        return {
+            "rows": self.n_rows,
+            "rows_used": len(self.used),
+            "columns": self.columns,
+            "columns_left_out": self.columns_left_out,
+            "metric": origin.metric,
+            "scale": origin.scaling.method if origin.scaling else "none",
+            "min_samples": origin.min_samples,
+            "notes": self.notes,
+        }

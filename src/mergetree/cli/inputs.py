@@ -1,0 +1,64 @@
+"""From a file and the reading options to a data set."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from mergetree.cli.dataset import Dataset
+from mergetree.cli.measurements import read_measurements
+from mergetree.cli.options import Reading
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import load
+from mergetree.runtime.choices import choose
+from mergetree.space.metrics import METRICS
+from mergetree.space.scaling import scale_method
+from mergetree.tables.reading import read_table
+
+
+def check_output(output: Path | None, source: Path) -> None:
+    """Refuse, before any work, an output that cannot be written or would destroy the input."""
+    if output is None:
+        return
+    if output.exists() and output.samefile(source):
+        raise InputError(f"The output {output} is the input file. Choose another name.")
+    if output.is_dir():
+        raise InputError(f"The output {output} is a folder. Give the name of a file.")
+    if not output.parent.is_dir():
+        raise InputError(f"The folder {output.parent} for the output does not exist.")
+
+
+def read_dataset(path: Path, reading: Reading) -> Dataset:
+    """Read whichever kind of file this is."""
+    if reading.metric:
+        reading = replace(reading, metric=choose("metric", reading.metric, METRICS))
+    if reading.decimal:
+        choose("decimal mark", reading.decimal, (".", ","))
+    scale = scale_method(reading.scale)
+    if _starts_with(path, b"PK\x03\x04"):
+        return _read_saved(path, reading)
+    dataset = read_measurements(path, read_table(path, reading.header), reading)
+    min_samples = 1 if reading.min_samples is None else reading.min_samples
+    return replace(dataset, scale=scale, min_samples=min_samples)
+
+
+def _starts_with(path: Path, signature: bytes) -> bool:
+    if not path.is_file():  # A pipe can be read only once.
+        return False
+    with path.open("rb") as file:
+        return file.read(len(signature)) == signature
+
+
+def _refuse_options(reading: Reading, kind: str, allowed: tuple[str, ...] = ()) -> None:
+    for name, value in asdict(reading).items():
+        if value is not None and name not in allowed:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+
+
+def _read_saved(path: Path, reading: Reading) -> Dataset:
+    tree = load(path)
+    _refuse_options(reading, "a saved tree, which is built already and holds no rows")
+    skipped = list(tree.origin.skipped_rows)
+    n_rows = tree.n_points + len(skipped)
+    used = np.delete(np.arange(n_rows), skipped)
+    return Dataset(path, tree, n_rows, used, tree.origin.metric, columns=tree.origin.column_names)

@@ -1,0 +1,45 @@
+"""The options that commands share. Importing this needs neither NumPy nor Numba."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+File = Annotated[Path, Argument(help="A table (CSV, gzip too) or a saved tree.", metavar="FILE")]
+Columns = Annotated[
+    str | None, Option(help="The columns to measure, as a,b. Default: those that hold numbers.")
+]
+Exclude = Annotated[str | None, Option(help="Columns to leave out, as a,b.")]
+Metric = Annotated[
+    str | None,
+    Option(
+        help="euclidean (the default), manhattan, chebyshev, cosine, or haversine "
+        "(latitude, longitude in degrees, to km)."
+    ),
+]
+Scale = Annotated[str | None, Option(help="none (the default), zscore or range.")]
+MinSamples = Annotated[
+    int | None,
+    Option(help="Rows needed nearby, the row itself included. Default: 1, plain single linkage."),
+]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether the first row names the columns, if in doubt."),
+]
+Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if in doubt.")]
+Jobs = Annotated[int | None, Option(help="Threads. Default: all cores.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file and measure its rows. None stands for an option that was not given."""
+
+    columns: str | None = None
+    exclude: str | None = None
+    metric: str | None = None
+    scale: str | None = None
+    min_samples: int | None = None
+    header: bool | None = None
+    decimal: str | None = None

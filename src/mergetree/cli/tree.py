@@ -1,0 +1,94 @@
+"""``mergetree tree``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mergetree.cli.dataset import Dataset
+from mergetree.cli.inputs import check_output, read_dataset
+from mergetree.cli.options import Reading
+from mergetree.cli.terminal import counted, show
+from mergetree.cli.waiting import showing_progress
+from mergetree.errors import InputError
+from mergetree.hierarchy.cuts import edge_heights
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.runtime.arrays import Array
+from mergetree.runtime.choices import choose
+from mergetree.tables.writing import text_file, write_rows
+
+_CONTENTS = {
+    "edges": "the spanning tree's edges, between the input's rows counted from 0",
+    "linkage": "SciPy's linkage matrix, whose points are the used rows counted from 0",
+    "mergegram": "the mergegram's dots, in radius units (half the distance)",
+    "newick": "the tree in Newick format",
+    "saved": "a saved tree, which the commands take in place of a table",
+}
+_BY_SUFFIX = {".csv": "edges", ".tsv": "edges", ".nwk": "newick", ".newick": "newick"}
+
+
+@dataclass(frozen=True)
+class Export:
+    """What to write, and where."""
+
+    path: Path | None
+    format: str | None
+    names: str | None
+
+    def chosen_format(self) -> str:
+        """Return the format that was asked for, or that the name implies."""
+        if self.format is not None:
+            return choose("format", self.format, _CONTENTS)
+        suffix = Path(str(self.path).lower().removesuffix(".gz")).suffix
+        return _BY_SUFFIX.get(suffix, "saved")
+
+
+def run_tree(file: Path, reading: Reading, export: Export, jobs: int | None, as_json: bool) -> None:
+    """Build the file's tree, and write it."""
+    form, output = export.chosen_format(), export.path
+    if export.format and not output:
+        raise InputError("--format needs a file to write. Name one with -o.")
+    if export.names and form != "newick":
+        raise InputError("--names applies only to --format newick.")
+    check_output(output, file)
+    with showing_progress():
+        dataset = read_dataset(file, reading)
+        names = dataset.row_names(export.names)
+        if output and form == "edges":
+            span = dataset.spanning_tree(jobs)
+            tree, ends = cluster_tree(span), dataset.used[span.edges]
+            write_rows(output, _rows("source,target,distance", *ends.T, span.weights))
+        else:
+            tree = dataset.cluster_tree(jobs)
+            if output:
+                _write_hierarchy(output, form, tree, names)
+    _summarise(dataset, tree, [f"Wrote {output}: {_CONTENTS[form]}."] if output else [], as_json)
+
+
+def _write_hierarchy(output: Path, form: str, tree: ClusterTree, names: Array) -> None:
+    if form == "linkage":
+        left, right, height, size = tree.to_linkage().T
+        columns = left.astype(int), right.astype(int), height, size.astype(int)
+        write_rows(output, _rows("left,right,height,size", *columns))
+    elif form == "mergegram":
+        write_rows(output, _rows("birth,death", *tree.mergegram().dots.T))
+    elif form == "newick":
+        with text_file(output) as text:
+            print(tree.to_newick(names.tolist()), file=text)
+    else:
+        tree.save(output)
+
+
+def _rows(header: str, *columns: Array) -> Iterator[tuple[object, ...]]:
+    yield tuple(header.split(","))
+    yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _summarise(dataset: Dataset, tree: ClusterTree, written: list[str], as_json: bool) -> None:
+    heights = edge_heights(tree.nodes)
+    length, top = float(heights.sum()), float(heights.max(initial=0))
+    pieces = tree.n_points - len(heights)
+    summary = f"{counted(len(heights), 'edge')}, tree length {length:.12g}, top merge {top:.12g}."
+    summary += f" It is a forest of {pieces:,} trees." if pieces > 1 else ""
+    facts = {"edges": len(heights), "trees": pieces, "tree_length": length, "top_merge": top}
+    lines = [*dataset.describe(tree.origin), "", summary, *written]
+    show(lines, dataset.facts(tree.origin) | facts, as_json)

@@ -1,0 +1,1 @@
+"""Diagrams of dots, and the distance between them. Knows nothing of trees."""

@@ -1,0 +1,13 @@
+"""The one error that bad input raises."""
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause and the way out.
+
+    Where the message says ``row 7``, ``row`` is 7, so that a caller who dropped some rows
+    beforehand can name the row as its own user knows it.
+    """
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row

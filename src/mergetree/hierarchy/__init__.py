@@ -1,0 +1,1 @@
+"""The cluster tree: cuts, merge heights, diagrams and exchange formats."""

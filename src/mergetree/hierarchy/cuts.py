@@ -1,0 +1,85 @@
+"""Flat cuts, and the heights that other ways of asking stand for."""
+
+import sys
+import warnings
+from fractions import Fraction
+from numbers import Real
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.hierarchy.nodes import Nodes
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import row_count
+from mergetree.runtime.compiling import kernel
+
+NOISE = -1
+_ONE_MINUS_SIMILARITY = ("cosine", "jaccard", "hamming", "precomputed", "callable")
+
+
+def labels_at(nodes: Nodes, height: float) -> Indices:
+    """Label the points by their cluster at a height. Points born above it are noise."""
+    top = np.empty_like(nodes.parent)
+    # An infinite height means "never", which no cut reaches.
+    _find_tops(nodes, min(height, sys.float_info.max), top)
+    return number_groups(top[: nodes.n_points])
+
+
+def number_groups(groups: Indices) -> Indices:
+    """Renumber groups 0, 1, ... by descending size, equal sizes by their first row."""
+    n, shifted = len(groups), groups + 1
+    sizes = np.bincount(shifted)
+    first = np.full(len(sizes), n)
+    np.minimum.at(first, shifted, np.arange(n))
+    present = np.flatnonzero(sizes[1:]) + 1
+    label = np.full(len(sizes), NOISE)
+    label[present[np.argsort(first[present] - sizes[present] * n)]] = np.arange(len(present))
+    return label[shifted]
+
+
+def edge_heights(nodes: Nodes) -> Floats:
+    """List the heights of the merges, ascending, a k-way merge k - 1 times."""
+    n, has_parent = nodes.n_points, nodes.parent != np.arange(len(nodes.parent))
+    children = np.bincount(nodes.parent[has_parent] - n)
+    return np.repeat(nodes.birth[n:], children - 1)
+
+
+def height_for_count(nodes: Nodes, n_clusters: object) -> float:
+    """Find the lowest height that leaves at most this many components."""
+    n, heights = nodes.n_points, edge_heights(nodes)
+    wanted = row_count("n_clusters", n_clusters, n)
+    if n - len(heights) > wanted:
+        raise InputError(
+            f"The graph is in {n - len(heights):,} separate pieces, so no cut leaves {wanted:,}. "
+            "Ask for at least that many clusters."
+        )
+    height = float(heights[n - wanted - 1]) if wanted < n else 0.0
+    left = n - int(np.searchsorted(heights, height, side="right"))
+    if left < wanted:
+        warnings.warn(
+            f"Merges tie at height {height:g}, so the cut leaves {left:,} clusters, "
+            f"not {wanted:,}.",
+            stacklevel=4,
+        )
+    return height
+
+
+def height_for_similarity(similarity: object, metric: str) -> float:
+    """Compute 1 - similarity as the user meant it, so that 0.8 gives 0.2 and not just below."""
+    if metric not in _ONE_MINUS_SIMILARITY:
+        raise InputError(f"The metric {metric!r} has no similarity. Cut at a height instead.")
+    least = -1 if metric == "cosine" else 0
+    if not isinstance(similarity, Real) or not least <= float(similarity) <= 1:
+        raise InputError(f"similarity must be from {least} to 1, not {similarity!r}.")
+    written = Fraction(str(similarity))
+    ratio = written.limit_denominator(10**6)
+    return float(1 - (ratio if float(ratio) == float(written) else written))
+
+
+@kernel
+def _find_tops(nodes: Nodes, height: float, top: Indices) -> None:
+    for node in range(len(top) - 1, -1, -1):
+        if nodes.death[node] <= height:
+            top[node] = top[nodes.parent[node]]
+        else:
+            top[node] = node if nodes.birth[node] <= height else NOISE

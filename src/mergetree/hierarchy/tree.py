@@ -1,0 +1,190 @@
+"""The cluster tree as a value, and the ways to get one."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mergetree.diagrams.diagram import Diagram
+from mergetree.errors import InputError
+from mergetree.hierarchy.archive import read_archive, write_archive
+from mergetree.hierarchy.cuts import height_for_count, height_for_similarity, labels_at
+from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
+from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
+from mergetree.hierarchy.linkage import linkage_of
+from mergetree.hierarchy.newick import newick_of
+from mergetree.hierarchy.nodes import Nodes, merge_edges
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import choose
+from mergetree.space.metrics import Metric
+from mergetree.space.origin import Origin
+from mergetree.spanning.exact import spanning_tree
+from mergetree.spanning.tree import SpanningTree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterTree:
+    """A hierarchy of clusters, in which merges at one height are one multiway node.
+
+    Attributes
+    ----------
+    nodes
+        The arrays ``parent``, ``birth``, ``death`` and ``size``. The points come first, and
+        children precede their parents.
+    origin
+        The metric and options that it was built with.
+    """
+
+    nodes: Nodes
+    origin: Origin
+
+    def __repr__(self) -> str:
+        merges = len(self.nodes.parent) - self.n_points
+        return f"ClusterTree({self.n_points} points, {merges} merges, {self.origin.metric})"
+
+    @property
+    def n_points(self) -> int:
+        """The number of rows."""
+        return self.nodes.n_points
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The points in dendrogram order."""
+        return lay_out(self.nodes)
+
+    def cut(
+        self,
+        height: float | None = None,
+        *,
+        n_clusters: int | None = None,
+        similarity: float | None = None,
+    ) -> Indices:
+        """Label the rows 0, 1, ... by descending size of their cluster; -1 is noise.
+
+        Parameters
+        ----------
+        height
+            Keep the merges up to and including this distance. A row whose core distance is
+            larger is noise.
+        n_clusters
+            Cut at the lowest height that leaves at most this many components, where each noise
+            row counts as one. Warns if tied merges leave fewer.
+        similarity
+            Keep the links of at least this similarity, where the distance is 1 - similarity.
+
+        Examples
+        --------
+        >>> import mergetree as mt
+        >>> mt.cluster_tree([0, 1, 3, 7, 10]).cut(n_clusters=2).tolist()
+        [0, 0, 0, 1, 1]
+        """
+        level = self.cut_height(height, n_clusters=n_clusters, similarity=similarity)
+        return labels_at(self.nodes, level)
+
+    def cut_height(
+        self,
+        height: float | None = None,
+        *,
+        n_clusters: int | None = None,
+        similarity: float | None = None,
+    ) -> float:
+        """Return the height at which ``cut`` cuts, given the same arguments."""
+        if sum(option is not None for option in (height, n_clusters, similarity)) != 1:
+            raise InputError("Give exactly one of height, n_clusters and similarity.")
+        if n_clusters is not None:
+            return height_for_count(self.nodes, n_clusters)
+        if similarity is not None:
+            return height_for_similarity(similarity, self.origin.metric)
+        if height is None or not isinstance(height, Real) or not height >= 0:
+            raise InputError(f"height must be a distance of 0 or more, not {height!r}.")
+        return float(height)
+
+    def merge_height(self, i: ArrayLike, j: ArrayLike) -> Any:
+        """Find the height at which rows i and j are first in one cluster.
+
+        Takes row numbers or arrays of them, which broadcast, and returns a float or an array.
+        A row meets itself at its core distance, and another tree of a forest at inf.
+
+        Examples
+        --------
+        >>> import mergetree as mt
+        >>> mt.cluster_tree([0, 1, 3, 7, 10]).merge_height(0, [1, 2, 4]).tolist()
+        [1.0, 2.0, 4.0]
+        """
+        first, second = self._rows(i), self._rows(j)
+        try:
+            first, second = np.broadcast_arrays(first, second)
+        except ValueError as error:
+            shapes = f"{first.shape} and {second.shape}"
+            raise InputError(f"Row numbers of shapes {shapes} do not pair up.") from error
+        heights = merge_heights(self.nodes, self.layout, first.ravel(), second.ravel())
+        return heights.reshape(first.shape) if first.ndim else float(heights[0])
+
+    def mergegram(self, units: str = "radius") -> Diagram:
+        """Give each cluster's birth and death, as ``"radius"`` (halved) or ``"distance"``."""
+        return _diagram(mergegram_dots(self.nodes), units)
+
+    def persistence(self, units: str = "radius") -> Diagram:
+        """Give the 0-dimensional persistence diagram: at a merge, the elder cluster lives on."""
+        return _diagram(persistence_dots(self.nodes), units)
+
+    def to_linkage(self) -> Floats:
+        """Write SciPy's linkage matrix. A forest's trees join at inf; core distances are lost."""
+        return linkage_of(self.layout)
+
+    def to_newick(self, names: Iterable[object] | None = None) -> str:
+        """Write Newick text, a line for each tree of a forest. Names default to row numbers."""
+        return newick_of(self.nodes, self.layout, names)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save the tree and its origin for ``mergetree.load``."""
+        write_archive(path, self.nodes, self.origin)
+
+    def _rows(self, given: ArrayLike) -> Indices:
+        rows = np.asarray(given)
+        if rows.size and rows.dtype.kind not in "iu":
+            raise InputError(f"Row numbers must be integers, not {rows.dtype}.")
+        outside = rows[(rows < 0) | (rows >= self.n_points)]
+        if outside.size:
+            raise InputError(f"There is no row {outside[0]}: rows are 0 to {self.n_points - 1}.")
+        return rows.astype(np.intp, copy=False)
+
+
+def _diagram(dots: Floats, units: str) -> Diagram:
+    units = choose("units", units, ("radius", "distance"))
+    return Diagram(dots / 2 if units == "radius" else dots, units)
+
+
+def cluster_tree(
+    X: Any,
+    metric: Metric = "euclidean",
+    min_samples: int = 1,
+    scale: str | None = None,
+    n_jobs: int | None = None,
+) -> ClusterTree:
+    """Build the hierarchy of ``X``: data with the options of ``spanning_tree``, or its result.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.cluster_tree([0, 1, 2]).mergegram().dots.tolist()
+    [[0.0, 0.5], [0.0, 0.5], [0.0, 0.5], [0.5, inf]]
+    """
+    if not isinstance(X, SpanningTree):
+        X = spanning_tree(X, metric, min_samples, scale, n_jobs)
+    elif (metric, min_samples, scale) != ("euclidean", 1, None):
+        raise InputError(
+            "A spanning tree has its metric, min_samples and scale built in. "
+            "Give them to spanning_tree instead."
+        )
+    return ClusterTree(merge_edges(X.edges, X.weights, X.core_distances), X.origin)
+
+
+def load(path: str | os.PathLike[str]) -> ClusterTree:
+    """Read a tree that ``ClusterTree.save`` wrote."""
+    return ClusterTree(*read_archive(path))

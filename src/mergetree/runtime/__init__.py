@@ -1,0 +1,1 @@
+"""What all computation needs: compiled kernels, threads, progress and safe writing."""

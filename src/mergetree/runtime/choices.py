@@ -1,0 +1,30 @@
+"""Check options, with messages that show the way out."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral
+
+from mergetree.errors import InputError
+
+
+def choose(what: str, name: object, known: Collection[str]) -> str:
+    """Return the known name that ``name`` spells, in any letter case."""
+    if isinstance(name, str) and name in known:
+        return name
+    wanted = str(name).strip().casefold()
+    alike = [option for option in known if option.strip().casefold() == wanted]
+    if len(alike) == 1:
+        return alike[0]
+    close = alike or get_close_matches(str(name), known, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    listed = ", ".join(list(known)[:20]) + (", ..." if len(known) > 20 else "")
+    raise InputError(f"Unknown {what} {name!r}.{hint} Choose from: {listed}.")
+
+
+def row_count(what: str, value: object, rows: int) -> int:
+    """Check that an option is a whole number from 1 to the number of rows."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or not 1 <= int(value) <= rows:
+        raise InputError(
+            f"{what} must be a whole number from 1 to the number of rows ({rows:,}), not {value!r}."
+        )
+    return int(value)

@@ -1,0 +1,42 @@
+"""The decorators that turn Python functions into machine code."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate: their callers hand them every array. That lets Numba's reference
+# counting be switched off (_nrt), whose atomic updates would make the threads contend.
+_OPTIONS = {"nogil": True, "fastmath": False, "error_model": "numpy", "_nrt": False}
+_SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(rb"^from (mergetree[\w.]*) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk where possible."""
+    # Numba notices changes only in the kernel's own file, but names the cache after the kernel.
+    function.__qualname__ += f"_{_sources_digest(function.__module__)}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call, into each of them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+@cache
+def _sources_digest(module: str) -> str:
+    """Hash the module's source and that of everything it imports from this package."""
+    source = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
+    imported = "".join(_sources_digest(name.decode()) for name in _OWN_IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()[:12]

@@ -1,0 +1,71 @@
+"""A thread pool made per call, which survives ``fork`` and lets Ctrl-C in."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from numbers import Integral
+from typing import Self, TypeVar
+
+import joblib
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.progress import report
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# joblib and Dask hand each of their workers its share of the cores through these.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs``: None and -1 are all the cores that we may use, -2 all but one."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    limits = [int(text) for name in _THREAD_LIMITS if (text := os.getenv(name, "")).isdecimal()]
+    allowed: int = min([joblib.cpu_count(), *filter(None, limits)])
+    return max(1, allowed + 1 + (n_jobs or -1))
+
+
+class Pool:
+    """Runs ``nogil`` kernels while the calling thread stays free to take an interrupt."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self.threads = thread_count(n_jobs)
+        self.stopped = np.zeros(1, np.bool_)
+        """Set when the work is abandoned. Kernels that can run long poll it."""
+        self._executor = ThreadPoolExecutor(self.threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        self.stopped[0] = True
+        self._executor.shutdown(wait=failure is None, cancel_futures=True)
+
+    def map(
+        self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+    ) -> list[Result]:
+        """Apply ``work`` to each item, and report progress if the stage has a name."""
+        results = []
+        for result in self._executor.map(work, items):
+            results.append(result)
+            if stage:
+                report(stage, len(results) / len(items))
+        return results
+
+    def ranges(
+        self, work: Callable[[int, int], Result], count: int, grain: int, stage: str = ""
+    ) -> list[Result]:
+        """Call ``work(start, stop)`` on ranges that cover ``count``, each at least a grain long."""
+        pieces = max(1, min(count // grain, self.threads * (32 if stage else 4)))
+        ends = [count * piece // pieces for piece in range(pieces + 1)]
+        return self.map(lambda span: work(*span), list(pairwise(ends)), stage)
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        """Run one serial step off the calling thread."""
+        return self._executor.submit(work).result()

@@ -1,0 +1,125 @@
+"""Read arrays, lists and frames as float64 without losing what float64 cannot hold."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Floats
+
+MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
+_EXACT_INTEGERS = 2**53
+
+
+class Numbers(NamedTuple):
+    """Finite rows. The input is ``offset + values + leftovers``, exactly."""
+
+    values: Floats
+    leftovers: Floats | None
+    offset: Floats
+    names: tuple[str, ...]
+    """A frame's column names, or nothing."""
+
+
+def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
+    """Check and convert rows. ``may_shift`` allows an offset, where only differences matter."""
+    columns = _named_columns(data)
+    names = tuple(str(name) for name, _ in columns)
+    blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
+    if len({len(block) for block in blocks}) > 1:
+        raise InputError("The columns differ in length. Give each column the same rows.")
+    values, leftovers, offsets = zip(*(_split(block, may_shift) for block in blocks), strict=True)
+    rows = np.ascontiguousarray(
+        values[0] if len(values) == 1 else np.vstack([v.T for v in values]).T
+    )
+    check_finite(rows, names)
+    rest = None
+    if any(part is not None for part in leftovers):
+        pairs = zip(values, leftovers, strict=True)
+        rest = np.hstack([np.zeros_like(block) if part is None else part for block, part in pairs])
+    return Numbers(rows, rest, np.concatenate(offsets), names)
+
+
+def _named_columns(data: Any) -> list[tuple[object, Any]]:
+    """Take a frame apart, so that each column keeps its own dtype."""
+    if hasattr(data, "get_columns"):
+        return [(column.name, column) for column in data.get_columns()]
+    is_frame = isinstance(data, dict) or (hasattr(data, "columns") and hasattr(data, "items"))
+    return list(data.items()) if is_frame else []
+
+
+def as_table(data: Any, column: str | None = None) -> Array:
+    """View the data as a non-empty 2-D array of a real dtype. A flat list is one column."""
+    array = as_real(data, column)
+    if array.ndim not in (1, 2):
+        raise InputError(f"Expected rows by columns, but the data have shape {array.shape}.")
+    check_shape(array.shape)
+    return array.reshape(len(array), -1)
+
+
+def as_real(data: Any, column: str | None = None) -> Array:
+    """View the data as an array of a real dtype. Missing and masked values become NaN."""
+    if np.ma.is_masked(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError("The rows differ in length. Give each row the same columns.") from error
+    if array.dtype.kind in "biuf":
+        return array
+    if array.ndim == 0:
+        raise InputError(f"Expected an array, a list or a frame, not {type(data).__name__}.")
+    cells = np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+    for place, cell in np.ndenumerate(cells):
+        if isinstance(cell, np.timedelta64) or not isinstance(cell, Real | Decimal | np.bool_):
+            name = repr(column) if column is not None else place[-1] if len(place) > 1 else 0
+            raise InputError(
+                f"The value {cell!r} in row {place[0]}, column {name} is not a real number. "
+                "Leave the column out, or convert it.",
+                place[0],
+            )
+    plain = np.array(cells.tolist())
+    return plain if plain.dtype.kind in "biuf" else plain.astype(float)
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse data that are empty or too long."""
+    if 0 in shape:
+        raise InputError(f"The data are empty: there are no {'columns' if shape[0] else 'rows'}.")
+    if shape[0] > MAX_ROWS:
+        raise InputError(f"The data have {shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+
+
+def check_finite(rows: Array, names: tuple[str, ...] = ()) -> None:
+    """Refuse NaN and inf, naming the first."""
+    if np.isfinite(rows.min()) and np.isfinite(rows.max()):
+        return
+    row, column = divmod(int(np.isfinite(rows).argmin()), rows.shape[1])
+    raise not_finite(rows[row, column], row, repr(names[column]) if names else column)
+
+
+def not_finite(value: float, row: int, column: object) -> InputError:
+    """Word the error for a NaN or inf coordinate."""
+    what = "NaN (a missing value)" if np.isnan(value) else f"{value} (an infinite value)"
+    return InputError(f"Found {what} in row {row}, column {column}. Drop or mend that row.", row)
+
+
+def _split(block: Array, may_shift: bool) -> tuple[Floats, Floats | None, Floats]:
+    offset = np.zeros(block.shape[1])
+    if block.dtype.kind in "iu" and max(int(block.max()), -int(block.min())) > _EXACT_INTEGERS:
+        if may_shift:
+            # Unsigned subtraction wraps to the true difference, whatever the signs.
+            least = block.min(axis=0)
+            block, offset = block.astype(np.uint64) - least.astype(np.uint64), least.astype(float)
+        fits = max(int(block.max()), -int(block.min())) <= _EXACT_INTEGERS
+        low = block & (0 if fits else 0x7FF)
+        values, rest = (block - low).astype(float), low.astype(float)
+    elif block.dtype.itemsize > 8:
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = block.astype(float)
+            rest = (block - values).astype(float)
+    else:
+        return block.astype(float, order="C", copy=False), None, offset
+    return values, rest if rest.any() else None, offset

@@ -1,0 +1,37 @@
+"""Where a tree came from."""
+
+from dataclasses import dataclass
+
+from mergetree.space.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a tree remembers of its input, in place of the rows.
+
+    Attributes
+    ----------
+    kind
+        ``"exact"``, ``"short"`` or ``"linkage"``.
+    metric, min_samples, scaling
+        The options that it was built with. A callable's metric is ``"callable"``.
+    n_columns, column_names
+        The number of columns (0 for given distances), and their names where they had any.
+    smallest_row
+        The least length of a row under cosine, or the fewest bits set under Jaccard. It bounds
+        how far an error in a row can move a distance.
+    largest_value
+        The largest size of a coordinate after scaling, which bounds the rounding error.
+    skipped_rows
+        Rows of a file that the command line could not use, and that the tree does not count.
+    """
+
+    kind: str = "exact"
+    metric: str = "euclidean"
+    min_samples: int = 1
+    scaling: Scaling | None = None
+    n_columns: int = 0
+    column_names: tuple[str, ...] = ()
+    smallest_row: float = 0.0
+    largest_value: float = 0.0
+    skipped_rows: tuple[int, ...] = ()

@@ -1,0 +1,126 @@
+"""Rows of coordinates, made ready for their norm."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Floats, Indices, frozen_view
+from mergetree.runtime.compiling import kernel
+from mergetree.space.norms import ARC, CAREFUL, HALF, MAX, PLAIN, ROOT, SQUARES, SUM, Norm
+from mergetree.space.numbers import read_numbers
+from mergetree.space.origin import Origin
+from mergetree.space.scaling import scale_columns
+
+FOLDS = {"euclidean": SQUARES, "manhattan": SUM, "chebyshev": MAX}
+# Between these sizes, no gap of two values has a square that overflows or loses bits.
+_SMALLEST_PLAIN, _LARGEST_PLAIN = 2.0**-450, 2.0**490
+
+
+@dataclass(frozen=True)
+class Points:
+    """Finite float64 rows, and the norm that measures them."""
+
+    rows: Floats
+    norm: Norm
+    origin: Origin
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Indices) -> "Points":
+        """Keep only these rows."""
+        return replace(self, rows=frozen_view(self.rows[rows]))
+
+
+def make_points(data: Any, metric: str, scale: str | None) -> Points:
+    """Check the rows, scale them, and put them in the form that the metric is searched in."""
+    numbers = read_numbers(data, may_shift=metric in FOLDS or scale is not None)
+    rows, leftovers, scaling = numbers.values, numbers.leftovers, None
+    if scale:
+        (rows, scaling), leftovers = scale_columns(numbers, scale), None
+    smallest, largest = _sizes(frozen_view(rows).ravel())
+    origin = Origin("exact", metric, 1, scaling, rows.shape[1], numbers.names, 0.0, largest)
+    if metric == "haversine":
+        rows, norm = _on_sphere(rows), Norm(SQUARES, ARC)
+    elif metric == "cosine":
+        width = rows.shape[1]
+        flat, shortest = to_unit_length(rows.ravel(), np.arange(0, rows.size + 1, width))
+        rows, norm = flat.reshape(-1, width), Norm(SQUARES, HALF)
+        origin = replace(origin, smallest_row=shortest)
+    elif leftovers is not None:
+        slack = 2 * float(np.abs(leftovers).max())
+        rows, norm = np.hstack([rows, leftovers]), Norm(FOLDS[metric], CAREFUL, slack)
+    elif metric == "euclidean" and rows.shape[1] > 1:
+        norm = Norm(SQUARES, ROOT if squares_fit(smallest, largest) else CAREFUL)
+    else:
+        norm = Norm(SUM if metric == "manhattan" else MAX, PLAIN)
+    return Points(frozen_view(rows), norm, origin)
+
+
+def squares_fit(smallest: float, largest: float) -> bool:
+    """Say whether values of these non-zero sizes can be squared as they are."""
+    return smallest >= _SMALLEST_PLAIN and largest <= _LARGEST_PLAIN
+
+
+def to_unit_length(values: Floats, starts: Indices) -> tuple[Floats, float]:
+    """Normalise rows that lie end to end, and return the least length that a row had."""
+    unit, lengths = np.empty(len(values)), np.empty(len(starts) - 1)
+    _normalise(frozen_view(values), starts, unit, lengths)
+    row = int(lengths.argmin())
+    if lengths[row] == 0:
+        raise InputError(
+            f"Cosine distance needs a direction, but row {row} is all zeros. "
+            "Drop that row, or choose another metric.",
+            row,
+        )
+    return unit, float(lengths[row])
+
+
+@kernel
+def _normalise(values: Floats, starts: Indices, unit: Floats, lengths: Floats) -> None:
+    for row in range(len(lengths)):
+        given, result = values[starts[row] : starts[row + 1]], unit[starts[row] : starts[row + 1]]
+        largest = total = 0.0
+        for place in range(len(given)):
+            largest = max(largest, abs(given[place]))
+        for place in range(len(given)):
+            result[place] = given[place] / largest
+        for place in range(len(given)):
+            total += result[place] * result[place]
+        length = np.sqrt(total)
+        for place in range(len(given)):
+            result[place] /= length
+        lengths[row] = largest * length if largest else 0.0
+
+
+@kernel
+def _sizes(values: Floats) -> tuple[float, float]:
+    """Find the smallest size above zero, and the largest."""
+    smallest, largest = np.inf, 0.0
+    for value in values:
+        smallest, largest = min(smallest, abs(value) if value else np.inf), max(largest, abs(value))
+    return smallest, largest
+
+
+def _on_sphere(degrees: Floats) -> Floats:
+    if degrees.shape[1] != 2:
+        raise InputError(
+            "Haversine distance needs two columns, latitude and longitude in degrees, "
+            f"not {degrees.shape[1]}."
+        )
+    for values, name, limit, hint in (
+        (degrees[:, 0], "latitude", 90, "Are the columns swapped? Latitude comes first."),
+        (degrees[:, 1], "longitude", 360, "Give it in degrees."),
+    ):
+        row = int((np.abs(values) > limit).argmax())
+        if abs(values[row]) > limit:
+            problem = f"The {name} {values[row]:.10g} in row {row} is beyond {limit} degrees."
+            raise InputError(f"{problem} {hint}", row)
+    latitude, longitude = degrees.T
+    # In this form each pole is one point, and so are the longitudes 180 and -180.
+    longitude = np.radians(longitude - 360 * (longitude >= 180) + 360 * (longitude < -180))
+    width = np.sin(np.radians(90 - np.abs(latitude)))
+    height = np.sin(np.radians(latitude))
+    return np.column_stack([width * np.cos(longitude), width * np.sin(longitude), height])

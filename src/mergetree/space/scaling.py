@@ -1,0 +1,48 @@
+"""Put columns on a common scale, with the same result for any order of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats
+from mergetree.runtime.choices import choose
+from mergetree.space.numbers import Numbers
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Each column became ``(value - centre) / divisor``. A constant one has the divisor 1."""
+
+    method: str
+    centre: tuple[float, ...]
+    divisor: tuple[float, ...]
+
+
+def scale_method(scale: object) -> str | None:
+    """Check the ``scale`` option."""
+    method = choose("scale", scale, ("none", "zscore", "range"))
+    return None if method == "none" else method
+
+
+def scale_columns(numbers: Numbers, method: str) -> tuple[Floats, Scaling]:
+    """Return the scaled rows, and how they were scaled."""
+    values = numbers.values if numbers.leftovers is None else numbers.values + numbers.leftovers
+    # Bringing each column near 1 by a power of two is exact, and keeps its squares finite.
+    exponent = np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1]
+    scaled = np.ldexp(values, -exponent)
+    centre, divisor = np.array([_statistics(column, method) for column in scaled.T]).T
+    constant = divisor == 0
+    scaled -= centre
+    scaled /= np.where(constant, 1, divisor)
+    with np.errstate(over="ignore"):
+        centre = np.ldexp(centre, exponent) + numbers.offset
+        divisor = np.where(constant, 1, np.ldexp(divisor, exponent))
+    return scaled, Scaling(method, tuple(centre.tolist()), tuple(divisor.tolist()))
+
+
+def _statistics(column: Floats, method: str) -> tuple[float, float]:
+    low, high = column.min(), column.max()
+    if method == "range" or low == high:
+        return low, high - low
+    rise = np.sort(column) - low  # Sums of sorted values do not depend on the order of the rows.
+    return low + rise.mean(), rise.std()

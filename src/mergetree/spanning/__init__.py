@@ -1,0 +1,1 @@
+"""From a space to its minimum spanning tree."""

@@ -1,0 +1,167 @@
+"""The Borůvka step: each component takes its shortest way out, once that is proved shortest.
+
+An engine lists a few edges for each row, with a *radius*: no edge that is missing from the list
+and leaves the row's component is shorter. A component's shortest listed exit is therefore its
+true shortest unless a member's radius is smaller. Only such rows go back to the engine.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.lanes import lower_shared
+from mergetree.runtime.threads import Pool
+from mergetree.spanning.union_find import unite
+
+GRAIN = 1 << 14
+NO_EXIT = -1
+
+
+class Lists(NamedTuple):
+    """Each row's listed edges. An unused place holds the row itself."""
+
+    neighbour: Indices
+    weight: Floats
+    radius: Floats
+
+    @classmethod
+    def blank(cls, n: int, length: int) -> "Lists":
+        """Make room for an engine to fill."""
+        return cls(np.empty((n, length), np.int32), np.empty((n, length)), np.empty(n))
+
+
+class Exits(NamedTuple):
+    """Each row's component, and the shortest known edge that leaves it from that row."""
+
+    component: Indices
+    target: Indices
+    weight: Floats
+
+
+class Edges(NamedTuple):
+    """A spanning forest in no particular order, and the core distances that it was built on."""
+
+    ends: Indices
+    weights: Floats
+    core: Floats
+
+
+class Forest:
+    """A growing minimum spanning forest. Components are numbered 0, 1, ... anew in each round."""
+
+    def __init__(self, lists: Lists, core: Floats, pool: Pool) -> None:
+        n = len(core)
+        self.lists, self.core, self.pool = lists, core, pool
+        rows = np.arange(n, dtype=np.int32)
+        self.exits = Exits(rows.copy(), rows.copy(), np.empty(n))
+        self.sizes = np.ones(n, np.int32)
+        self._ends, self._weights = np.empty((n - 1, 2), np.int32), np.empty(n - 1)
+        self._renumber(rows)
+
+    @property
+    def components(self) -> int:
+        """The number of components."""
+        return len(self.sizes)
+
+    def edges(self) -> Edges:
+        """Return the edges taken so far."""
+        count = len(self.core) - self.components
+        return Edges(self._ends[:count], self._weights[:count], self.core)
+
+    def join(self) -> int:
+        """Take every proved exit, and return the number of edges gained."""
+        before, n = self.components, len(self.core)
+        chosen, doubted = np.full(before, NO_EXIT, np.int32), np.zeros(before, np.bool_)
+        state = self.exits, self.lists.radius, self.shortest, chosen, doubted
+        self.pool.ranges(lambda start, stop: _choose(start, stop, *state), n, GRAIN)
+        numbers, sizes = np.arange(before, dtype=np.int32), np.zeros(before, np.int32)
+        ends, weights = self._ends[n - before :], self._weights[n - before :]
+        gained = _take(self.exits, chosen, doubted, numbers, ends, weights)
+        _number_sets(numbers, self.sizes, sizes)
+        self.sizes = sizes[: before - gained]
+        self._renumber(numbers)
+        return gained
+
+    def _renumber(self, numbers: Indices) -> None:
+        n, component = len(self.core), self.exits.component
+        self.pool.ranges(lambda start, stop: _relabel(component[start:stop], numbers), n, GRAIN)
+        self.shortest = np.full(self.components, np.inf)
+        state = self.lists, self.core, self.exits, self.shortest
+        self.pool.ranges(lambda start, stop: _offer(start, stop, *state), n, GRAIN)
+
+
+@kernel
+def _relabel(component: Indices, numbers: Indices) -> None:
+    for row in range(len(component)):
+        component[row] = numbers[component[row]]
+
+
+@kernel
+def _offer(
+    start: int, stop: int, lists: Lists, core: Floats, exits: Exits, shortest: Floats
+) -> None:
+    """Replace the exits that now lead inward, and find each component's shortest."""
+    for row in range(start, stop):
+        if exits.target[row] == NO_EXIT:
+            continue
+        home = exits.component[row]
+        if exits.component[exits.target[row]] == home:
+            target, least = NO_EXIT, np.inf
+            for place in range(lists.neighbour.shape[1]):
+                other = lists.neighbour[row, place]
+                weight = max(lists.weight[row, place], core[other])
+                if (exits.component[other] != home) & (weight < least):
+                    target, least = other, weight
+            exits.target[row], exits.weight[row] = target, max(least, core[row])
+        if exits.weight[row] < shortest[home]:
+            lower_shared(shortest, home, exits.weight[row])
+
+
+@kernel
+def _choose(
+    start: int,
+    stop: int,
+    exits: Exits,
+    radius: Floats,
+    shortest: Floats,
+    chosen: Indices,
+    doubted: Flags,
+) -> None:
+    for row in range(start, stop):
+        home = exits.component[row]
+        if radius[row] < shortest[home]:
+            doubted[home] = True
+        elif exits.weight[row] == shortest[home] < np.inf:
+            chosen[home] = row  # Threads may race here, but only between equal edges.
+
+
+@kernel
+def _take(
+    exits: Exits, chosen: Indices, doubted: Flags, sets: Indices, ends: Indices, weights: Floats
+) -> int:
+    count = 0
+    for home in range(len(chosen)):
+        row = chosen[home]
+        if row == NO_EXIT or doubted[home]:
+            continue
+        # Chosen edges can close a cycle only if all of it ties, so any one of them may go.
+        if unite(sets, home, exits.component[exits.target[row]]):
+            ends[count, 0], ends[count, 1] = row, exits.target[row]
+            weights[count] = exits.weight[row]
+            count += 1
+    return count
+
+
+@kernel
+def _number_sets(sets: Indices, old_sizes: Indices, sizes: Indices) -> None:
+    """Replace each parent by the number of its set. Parents come first, so one sweep does it."""
+    count = 0
+    for item in range(len(sets)):
+        if sets[item] == item:
+            sets[item] = count
+            count += 1
+        else:
+            sets[item] = sets[sets[item]]
+        sizes[sets[item]] += old_sizes[item]

@@ -1,0 +1,1 @@
+"""The engine for few dimensions: Borůvka rounds over a k-d tree."""

@@ -1,0 +1,1 @@
+"""Users' files, read and written. Holds no algorithm."""

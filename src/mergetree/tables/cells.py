@@ -1,0 +1,75 @@
+"""What a single cell's text stands for."""
+
+import re
+
+import numpy as np
+
+TEXT = np.dtypes.StringDType()
+MISSING = frozenset(
+    [
+        r"",
+        r"na",
+        r"n/a",
+        r"n.a.",
+        r"#n/a",
+        r"<na>",
+        r"nan",
+        r"null",
+        r"\n",
+        r"none",
+        r"?",
+        r".",
+        r"-",
+        r"--",
+    ]
+) | {
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+}
+
+_GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_SPELLINGS = {
+    decimal: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{decimal}]\d*)?"
+        rf"|[{decimal}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?",
+        re.IGNORECASE | re.ASCII,
+    )
+    for decimal, other in (".,", ",.")
+}
+_PLAIN = {
+    decimal: str.maketrans(decimal, ".", other + _GROUPING) for decimal, other in (".,", ",.")
+}
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether the cell marks a missing value."""
+    return cell.strip().casefold() in MISSING
+
+
+def as_number(cell: str, decimal: str) -> float | None:
+    """Read the cell with this decimal mark: NaN if it is missing, None if it is no number."""
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if _SPELLINGS[decimal].fullmatch(text):
+        return float(text.translate(_PLAIN[decimal]))
+    return np.nan if is_missing(text) else None
+
+
+def is_number(cell: str) -> bool:
+    """Say whether the cell holds a number under either decimal mark."""
+    return not is_missing(cell) and any(as_number(cell, mark) is not None for mark in ".,")
+
+
+def is_quantity(cell: str) -> bool:
+    """Say whether the cell is meant as a measurement, even a censored or marked one."""
+    return is_number(cell.strip().lstrip("<>=~≤≥$€£").rstrip("%*€"))
+
+
+def is_word(cell: str) -> bool:
+    """Say whether the cell holds something, and that is no measurement."""
+    return not is_missing(cell) and not is_quantity(cell)
+
+
+def mostly_quantities(cells: list[str]) -> bool:
+    """Say whether at least half of the filled cells are measurements."""
+    kinds = [is_quantity(cell) for cell in cells if not is_missing(cell)]
+    return 2 * sum(kinds) >= len(kinds) > 0

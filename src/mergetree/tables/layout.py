@@ -1,0 +1,102 @@
+"""Find the table in a text file from its first rows: the separator, the title and the header."""
+
+import csv
+import re
+from collections import Counter
+from itertools import pairwise
+
+from mergetree.errors import InputError
+from mergetree.tables.cells import is_missing, is_number, is_word, mostly_quantities
+
+Rows = list[list[str]]
+_SEPARATORS = "\t;|,"  # The comma is last: it also appears inside numbers.
+_JUDGED_COLUMNS = 50
+
+
+def find_separator(lines: list[str]) -> str:
+    """Choose the separator that splits most lines into the same number of cells."""
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+
+    def agreement(separator: str) -> float:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator))
+        share = max((n for width, n in widths.items() if width > 1), default=0) / len(lines)
+        return share if widths[1] <= max(len(lines) / 2, 1) or share > 0.3 else 0
+
+    best = max(_SEPARATORS, key=agreement)
+    if agreement(best):
+        return best
+    spaced = sum(len(cells) > 1 and any(map(is_number, cells)) for cells in map(str.split, lines))
+    return " " if 2 * spaced >= len(lines) else ","
+
+
+def filled_width(row: list[str]) -> int:
+    """Count the cells up to the last that holds something."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
+
+
+def count_title_rows(rows: Rows) -> int:
+    """Count the leading rows that are comments, or words too few to be the header."""
+    width = Counter(filled_width(row) for row in reversed(rows) if filled_width(row)).most_common()
+    for count, row in enumerate(rows[:-1]):
+        filled = [cell for cell in row if cell.strip()]
+        is_short = filled_width(row) < width[0][0] and not lacks_row_names(row, rows[count + 1 :])
+        is_title = is_short and any(map(is_word, filled[:1])) and _has_header_below(rows, count)
+        is_comment = bool(filled) and re.match(r"#\s", row[0] + " " * (len(filled) == 1))
+        if filled and not is_title and not (is_comment and _has_header_below(rows, count)):
+            return count
+    return len(rows) - 1
+
+
+def _has_header_below(rows: Rows, index: int) -> bool:
+    body = rows[index + 1 :]
+    numeric = _numeric_columns(body)
+    return not numeric or any(_words_in(row, numeric) * 2 > len(numeric) for row in body[:30])
+
+
+def lacks_row_names(header: list[str], body: Rows) -> bool:
+    """Recognise R's habit of giving the column of row names no cell in the header."""
+    widths = {len(row) for row in body if row}
+    return (
+        len(header) > 1
+        and widths == {len(header) + 1}
+        and all(row[-1].strip() for row in body if row)
+        and len({row[0] for row in body if row}) == sum(map(bool, body))
+        and not _has_header_below([header, *body], 0)
+    )
+
+
+def has_header(rows: Rows) -> bool:
+    """Decide whether the first row names the columns."""
+    first, body = rows[0], rows[1:]
+    numeric = _numeric_columns(body or rows)
+    if not numeric or _words_in(first, numeric):
+        return True
+    cells = [first[column] for column in numeric if column < len(first)]
+    values = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell.strip())]
+    steps = {round(b - a, 6) for a, b in pairwise(values)}
+    counts_up = len(values) > 2 and len(steps) == 1 and min(steps) > 0
+    if not first[0].strip() and (counts_up or first[1:] == [*map(str, range(len(first) - 1))]):
+        return True
+    if body and (counts_up or (first == ["0", "1"] and not _whole_numbers(body))):
+        raise InputError(
+            f"The first row ({', '.join(first[:4])} ...) could be column names or data. "
+            "Say which with --header or --no-header."
+        )
+    return False
+
+
+def _whole_numbers(rows: Rows) -> bool:
+    return all(cell.strip().lstrip("-").isdecimal() or is_missing(cell) for r in rows for cell in r)
+
+
+def _numeric_columns(rows: Rows) -> list[int]:
+    width = min(max(map(len, rows), default=0), _JUDGED_COLUMNS)
+    columns = ([row[column] for row in rows if column < len(row)] for column in range(width))
+    return [column for column, cells in enumerate(columns) if mostly_quantities(cells)]
+
+
+def _words_in(row: list[str], columns: list[int]) -> int:
+    return sum(is_word(row[column]) for column in columns if column < len(row))

@@ -1,0 +1,30 @@
+"""A table as its file had it: every cell is still text."""
+
+from dataclasses import dataclass
+
+from mergetree.runtime.arrays import Array, Flags, Indices
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells under the header, and what is needed to write them back."""
+
+    names: tuple[str, ...]
+    """A distinct name for each column."""
+    header: tuple[str, ...] | None
+    """The header's cells as they were, if there was one."""
+    cells: Array
+    lines: Indices
+    """The line of the file on which each row starts."""
+    is_record: Flags
+    """False for an empty row and for a row of totals."""
+    separator: str
+    encoding: str
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def place(self, row: int) -> str:
+        """Name a row both as the output counts it and as an editor shows it."""
+        return f"row {row} (line {self.lines[row]})"
