@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
     from mergetree.hierarchy.tree import load as load
     from mergetree.spanning.exact import spanning_tree as spanning_tree
+    from mergetree.spanning.short import ShortSpanningTree as ShortSpanningTree
+    from mergetree.spanning.short import short_spanning_tree as short_spanning_tree
     from mergetree.spanning.tree import SpanningTree as SpanningTree
 
 # Names load on first use, so that importing the package needs neither NumPy nor Numba.
@@ -17,9 +19,11 @@ _HOMES = {
     "ClusterTree": "hierarchy.tree",
     "Diagram": "diagrams.diagram",
     "InputError": "errors",
+    "ShortSpanningTree": "spanning.short",
     "SpanningTree": "spanning.tree",
     "cluster_tree": "hierarchy.tree",
     "load": "hierarchy.tree",
+    "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
 }
 __all__ = list(_HOMES)

@@ -22,15 +22,21 @@ app = Typer(
 def cluster(
     file: shared.File,
     height: Annotated[float | None, Option(help="Link rows up to this distance apart.")] = None,
+    similarity: Annotated[
+        float | None, Option(help="Link rows that are at least this similar (Tanimoto, cosine).")
+    ] = None,
     clusters: Annotated[int | None, Option(help="Cut the tree into this many groups.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the rows with a column 'cluster'.")
     ] = None,
+    names: shared.Names = None,
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     metric: shared.Metric = None,
     scale: shared.Scale = None,
     min_samples: shared.MinSamples = None,
+    smiles: shared.Smiles = None,
+    short: shared.Short = False,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
     jobs: shared.Jobs = None,
@@ -39,9 +45,11 @@ def cluster(
     """Split the rows into groups."""
     from mergetree.cli.cluster import Cut, run_cluster
 
-    reading = shared.Reading(columns, exclude, metric, scale, min_samples, header, decimal)
+    reading = shared.Reading(
+        columns, exclude, metric, scale, min_samples, header, decimal, smiles, short or None
+    )
     with errors_as_messages():
-        run_cluster(file, reading, Cut(height, clusters), output, jobs, json)
+        run_cluster(file, reading, Cut(height, similarity, clusters), names, output, jobs, json)
 
 
 @app.command()
@@ -55,14 +63,14 @@ def tree(
             "edges for .csv and .tsv, newick for .nwk and .newick, otherwise saved."
         ),
     ] = None,
-    names: Annotated[
-        str | None, Option(help="The column that names the rows in Newick. Default: row numbers.")
-    ] = None,
+    names: shared.Names = None,
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     metric: shared.Metric = None,
     scale: shared.Scale = None,
     min_samples: shared.MinSamples = None,
+    smiles: shared.Smiles = None,
+    short: shared.Short = False,
     header: shared.Header = None,
     decimal: shared.Decimal = None,
     jobs: shared.Jobs = None,
@@ -71,7 +79,9 @@ def tree(
     """Build the tree, and write it for other programs or for later cuts."""
     from mergetree.cli.tree import Export, run_tree
 
-    reading = shared.Reading(columns, exclude, metric, scale, min_samples, header, decimal)
+    reading = shared.Reading(
+        columns, exclude, metric, scale, min_samples, header, decimal, smiles, short or None
+    )
     with errors_as_messages():
         run_tree(file, reading, Export(output, format, names), jobs, json)
 

@@ -1,5 +1,6 @@
 """``mergetree cluster``."""
 
+import warnings
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -10,9 +11,13 @@ from mergetree.cli.inputs import check_output, read_dataset
 from mergetree.cli.options import Reading
 from mergetree.cli.terminal import aligned, counted, show
 from mergetree.cli.waiting import showing_progress
+from mergetree.clusters.representatives import representatives
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights
+from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import make_space
 from mergetree.tables.writing import write_rows, write_with_column
 
 _GROUPS_SHOWN = 10
@@ -23,41 +28,85 @@ class Cut:
     """Where to cut the tree."""
 
     height: float | None
+    similarity: float | None
     clusters: int | None
 
 
 def run_cluster(
-    file: Path, reading: Reading, cut: Cut, output: Path | None, jobs: int | None, as_json: bool
+    file: Path,
+    reading: Reading,
+    cut: Cut,
+    names: str | None,
+    output: Path | None,
+    jobs: int | None,
+    as_json: bool,
 ) -> None:
     """Cut the file's tree, print the groups and write the labels."""
     if sum(option is not None for option in astuple(cut)) != 1:
-        raise InputError("Say where to cut the tree, with one of --height and --clusters.")
+        raise InputError(
+            "Say where to cut the tree, with one of --height, --similarity and --clusters."
+        )
     check_output(output, file)
-    with showing_progress():
+    with showing_progress(is_exact=not reading.short):
         dataset = read_dataset(file, reading)
+        row_names = dataset.row_names(names)
         tree = dataset.cluster_tree(jobs)
-        height = tree.cut_height(cut.height, n_clusters=cut.clusters)
+        height = tree.cut_height(cut.height, n_clusters=cut.clusters, similarity=cut.similarity)
         labels = tree.cut(height)
+        central = _representatives(dataset, tree, labels, None if as_json else _GROUPS_SHOWN)
         written = _write_labels(output, dataset, labels) if output else []
     sizes, noise = np.bincount(labels[labels != NOISE]), int((labels == NOISE).sum())
     unit = " km" if tree.origin.metric == "haversine" else ""
-    verdict = f"{counted(len(sizes), 'group')} at height {height:g}{unit}"
+    level = (
+        f"height {height:g}{unit}" if cut.similarity is None else f"similarity {cut.similarity:g}"
+    )
+    verdict = f"{counted(len(sizes), 'group')} at {level}"
     verdict += f", and {counted(noise, 'row')} of noise (label -1)." if noise else "."
     facts = dataset.facts(tree.origin) | {
         "height": height if np.isfinite(height) else None,
         "clusters": len(sizes),
         "sizes": sizes.tolist(),
+        "representatives": dataset.used[central].tolist(),
         "noise": noise,
         "tree_length": float(edge_heights(tree.nodes).sum()),
     }
-    groups = _group_table(sizes, len(labels))
+    is_named = names or dataset.labels is not None
+    titles = [
+        f"row {dataset.used[row]}" + (f": {row_names[row]:.60}" if is_named else "")
+        for row in central[:_GROUPS_SHOWN]
+    ]
+    groups = _group_table(sizes, len(labels), titles)
+    _warn_of_chaining(sizes, len(labels), tree.origin.min_samples)
     show([*dataset.describe(tree.origin), "", verdict, *groups, *written], facts, as_json)
 
 
-def _group_table(sizes: Indices, n_rows: int) -> list[str]:
+def _representatives(
+    dataset: Dataset, tree: ClusterTree, labels: Indices, count: int | None
+) -> Indices:
+    if isinstance(dataset.data, ClusterTree):
+        return representatives(None, tree, labels, count)
+    with Pool(1) as pool:
+        space = make_space(dataset.data, dataset.metric, dataset.scale, pool)
+    return representatives(space, tree, labels, count)
+
+
+def _warn_of_chaining(sizes: Indices, n_rows: int, min_samples: int) -> None:
+    if len(sizes) and sizes[0] > n_rows / 2 and sizes[0] > 10 * sizes[1:2].sum():
+        warnings.warn(
+            f"One group holds {sizes[0] / n_rows:.1%} of the rows. That may be chaining: a string "
+            "of close rows is enough to join distant ones. Cut at a lower height or a higher "
+            f"similarity, or raise --min-samples from {min_samples}.",
+            stacklevel=1,
+        )
+
+
+def _group_table(sizes: Indices, n_rows: int, titles: list[str]) -> list[str]:
     shown, rest = sizes[:_GROUPS_SHOWN], sizes[_GROUPS_SHOWN:]
-    rows = [(str(label), f"{size:,}", f"{size / n_rows:.1%}") for label, size in enumerate(shown)]
-    lines = aligned([("cluster", "rows", "share"), *rows], ">>>") if rows else []
+    rows = [
+        (str(label), f"{size:,}", f"{size / n_rows:.1%}", titles[label])
+        for label, size in enumerate(shown)
+    ]
+    lines = aligned([("cluster", "rows", "share", "representative"), *rows], ">>><") if rows else []
     if len(rest):
         lines.append(
             f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}; "
@@ -71,5 +120,8 @@ def _write_labels(output: Path, dataset: Dataset, labels: Indices) -> list[str]:
     if dataset.table:
         name = write_with_column(output, dataset.table, "cluster", column)
         return ["", f"Wrote {output}: the input's rows and the column {name!r}."]
+    if dataset.labels is not None:
+        write_rows(output, [("node", "cluster"), *zip(dataset.labels, column, strict=True)])
+        return ["", f"Wrote {output}: each node's name and its cluster."]
     write_rows(output, [("row", "cluster"), *enumerate(column)])
     return ["", f"Wrote {output}: each row's number and its cluster."]

@@ -14,6 +14,7 @@ from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.space.origin import Origin
 from mergetree.spanning.exact import spanning_tree
+from mergetree.spanning.short import short_spanning_tree
 from mergetree.spanning.tree import SpanningTree
 from mergetree.tables.columns import find_columns
 from mergetree.tables.table import Table
@@ -36,15 +37,20 @@ class Dataset:
     columns: tuple[str, ...] = ()
     columns_left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    labels: Array | None = None
+    """What the file itself calls each of its rows, as a distance matrix does."""
+    short: bool = False
 
     def place(self, row: int) -> str:
         """Name a row of the file."""
+        if self.labels is not None and not self.table:
+            return f"node {self.labels[row]!r}"
         return self.table.place(row) if self.table else f"row {row}"
 
     def row_names(self, column: str | None) -> Array:
-        """Name the used rows by a column of the table, or else by their numbers."""
+        """Name the used rows by a column of the table, or else by their labels or numbers."""
         if column is None:
-            return self.used
+            return self.used if self.labels is None else self.labels[self.used]
         if self.table is None:
             raise InputError(f"--names needs the rows of a table, and {self.path} has none.")
         return self.table.cells[:, find_columns(self.table, column)[0]][self.used]
@@ -73,7 +79,8 @@ class Dataset:
         """Span the usable rows."""
         data = self.rows_for("A list of edges")
         with self.naming_rows():
-            span = spanning_tree(data, self.metric, self.min_samples, self.scale, jobs)
+            build = short_spanning_tree if self.short else spanning_tree
+            span = build(data, self.metric, self.min_samples, self.scale, jobs)
         skipped = np.delete(np.arange(self.n_rows), self.used)
         return replace(span, origin=replace(span.origin, skipped_rows=tuple(skipped.tolist())))
 
@@ -104,6 +111,11 @@ class Dataset:
         lines.append(
             f"Metric: {origin.metric}. Scaling: {scaling}. Min samples: {origin.min_samples}."
         )
+        if origin.recall is not None:
+            lines.append(
+                "This is a short tree, not the exact one: groups may be split, never wrongly "
+                f"joined. It found the nearest neighbour of {origin.recall:.1%} of sampled rows."
+            )
         return lines
 
     def facts(self, origin: Origin) -> dict[str, object]:
@@ -116,5 +128,7 @@ class Dataset:
             "metric": origin.metric,
             "scale": origin.scaling.method if origin.scaling else "none",
             "min_samples": origin.min_samples,
+            "tree": origin.kind,
+            "recall": origin.recall,
             "notes": self.notes,
         }

@@ -5,15 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from mergetree.cli.arrays import read_array
 from mergetree.cli.dataset import Dataset
+from mergetree.cli.distances import read_edge_list, read_matrix, warn_of_matrix
 from mergetree.cli.measurements import read_measurements
+from mergetree.cli.molecules import read_molecules
 from mergetree.cli.options import Reading
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import load
 from mergetree.runtime.choices import choose
-from mergetree.space.metrics import METRICS
+from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import scale_method
 from mergetree.tables.reading import read_table
+from mergetree.tables.table import Table
 
 
 def check_output(output: Path | None, source: Path) -> None:
@@ -30,16 +34,33 @@ def check_output(output: Path | None, source: Path) -> None:
 
 def read_dataset(path: Path, reading: Reading) -> Dataset:
     """Read whichever kind of file this is."""
-    if reading.metric:
-        reading = replace(reading, metric=choose("metric", reading.metric, METRICS))
-    if reading.decimal:
+    if reading.metric is not None:
+        reading = replace(reading, metric=metric_name(reading.metric))
+    if reading.decimal is not None:
         choose("decimal mark", reading.decimal, (".", ","))
     scale = scale_method(reading.scale)
     if _starts_with(path, b"PK\x03\x04"):
         return _read_saved(path, reading)
-    dataset = read_measurements(path, read_table(path, reading.header), reading)
+    if _starts_with(path, b"\x93NUMPY"):
+        _refuse_options(reading, "a .npy file", ("metric", "scale", "min_samples", "short"))
+        dataset = read_array(path, reading.metric)
+    else:
+        dataset = _interpret(path, read_table(path, reading.header), reading)
     min_samples = 1 if reading.min_samples is None else reading.min_samples
-    return replace(dataset, scale=scale, min_samples=min_samples)
+    return replace(dataset, scale=scale, min_samples=min_samples, short=bool(reading.short))
+
+
+def _interpret(path: Path, table: Table, reading: Reading) -> Dataset:
+    if reading.smiles is not None:
+        if reading.metric not in (None, "jaccard") or reading.columns or reading.exclude:
+            raise InputError("--smiles compares by Tanimoto, with no other --metric or columns.")
+        return read_molecules(path, table, reading.smiles)
+    if reading.metric in (None, "precomputed"):
+        if given := read_matrix(path, table, reading) or read_edge_list(path, table, reading):
+            return given
+    elif read_matrix(path, table, replace(reading, metric=None)):
+        warn_of_matrix(reading.metric)
+    return read_measurements(path, table, reading)
 
 
 def _starts_with(path: Path, signature: bytes) -> bool:

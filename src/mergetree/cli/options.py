@@ -6,7 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-File = Annotated[Path, Argument(help="A table (CSV, gzip too) or a saved tree.", metavar="FILE")]
+File = Annotated[
+    Path,
+    Argument(
+        help="A table, distance matrix or edge list (CSV, gzip too), .npy, or a saved tree.",
+        metavar="FILE",
+    ),
+]
 Columns = Annotated[
     str | None, Option(help="The columns to measure, as a,b. Default: those that hold numbers.")
 ]
@@ -14,8 +20,9 @@ Exclude = Annotated[str | None, Option(help="Columns to leave out, as a,b.")]
 Metric = Annotated[
     str | None,
     Option(
-        help="euclidean (the default), manhattan, chebyshev, cosine, or haversine "
-        "(latitude, longitude in degrees, to km)."
+        help="euclidean (the default), manhattan, chebyshev, cosine, haversine (latitude, "
+        "longitude in degrees, to km), jaccard, tanimoto, hamming, or precomputed (the file "
+        "holds distances)."
     ),
 ]
 Scale = Annotated[str | None, Option(help="none (the default), zscore or range.")]
@@ -23,6 +30,13 @@ MinSamples = Annotated[
     int | None,
     Option(help="Rows needed nearby, the row itself included. Default: 1, plain single linkage."),
 ]
+Smiles = Annotated[
+    str | None, Option(help="Read molecules from this column, and compare them by Tanimoto.")
+]
+Short = Annotated[
+    bool, Option("--short", help="Use a short tree: quicker on large data, but not exact.")
+]
+Names = Annotated[str | None, Option(help="The column that names the rows.")]
 Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether the first row names the columns, if in doubt."),
@@ -43,3 +57,5 @@ class Reading:
     min_samples: int | None = None
     header: bool | None = None
     decimal: str | None = None
+    smiles: str | None = None
+    short: bool | None = None

@@ -17,7 +17,7 @@ from mergetree.runtime.choices import choose
 from mergetree.tables.writing import text_file, write_rows
 
 _CONTENTS = {
-    "edges": "the spanning tree's edges, between the input's rows counted from 0",
+    "edges": "the spanning tree's edges, between rows by name, or by number from 0",
     "linkage": "SciPy's linkage matrix, whose points are the used rows counted from 0",
     "mergegram": "the mergegram's dots, in radius units (half the distance)",
     "newick": "the tree in Newick format",
@@ -47,15 +47,15 @@ def run_tree(file: Path, reading: Reading, export: Export, jobs: int | None, as_
     form, output = export.chosen_format(), export.path
     if export.format and not output:
         raise InputError("--format needs a file to write. Name one with -o.")
-    if export.names and form != "newick":
-        raise InputError("--names applies only to --format newick.")
+    if export.names and form not in ("edges", "newick"):
+        raise InputError("--names applies only to the formats edges and newick.")
     check_output(output, file)
-    with showing_progress():
+    with showing_progress(is_exact=not reading.short):
         dataset = read_dataset(file, reading)
         names = dataset.row_names(export.names)
         if output and form == "edges":
             span = dataset.spanning_tree(jobs)
-            tree, ends = cluster_tree(span), dataset.used[span.edges]
+            tree, ends = cluster_tree(span), names[span.edges]
             write_rows(output, _rows("source,target,distance", *ends.T, span.weights))
         else:
             tree = dataset.cluster_tree(jobs)

@@ -1,13 +1,16 @@
 """Show that long work is under way."""
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from numba.core import event
 
 from mergetree.cli.terminal import say
-from mergetree.runtime.progress import listening
+from mergetree.runtime.progress import NEIGHBOURS, Listener, listening
+
+_SECONDS_WATCHED, _SECONDS_TOO_LONG = 2, 180
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -22,23 +25,55 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    """Say when kernels are compiled, and on a terminal draw a bar for the current stage."""
-    with event.install_listener("numba:compile", _CompileNotice()):
-        if not sys.stderr.isatty():
-            yield
+class LongRunNotice:
+    """Names the short tree, once the first seconds of the search show that it will take long."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.clock, self.said = clock, False
+        self.first: tuple[float, float] | None = None
+
+    def __call__(self, stage: str, share_done: float) -> None:
+        if stage != NEIGHBOURS or self.said:
             return
-        from rich.console import Console
-        from rich.progress import Progress
+        self.first = self.first or (self.clock(), share_done)
+        elapsed, gained = self.clock() - self.first[0], share_done - self.first[1]
+        if elapsed > _SECONDS_WATCHED and gained > 0 and elapsed / gained > _SECONDS_TOO_LONG:
+            self.said = True
+            say(
+                f"The exact tree will take about {elapsed / gained / 60:,.0f} minutes. "
+                "With --short you get a short tree much sooner, which may miss some edges."
+            )
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Reading", total=None)
 
-            def draw(stage: str, share_done: float) -> None:
-                if stage != bar.tasks[0].description:
-                    bar.reset(task, total=1, description=stage)
-                bar.update(task, completed=share_done)
+@contextmanager
+def showing_progress(*, is_exact: bool = False) -> Iterator[None]:
+    """Say when kernels are compiled or exact work will be long. On a terminal, draw a bar."""
+    notice = LongRunNotice()
+    with event.install_listener("numba:compile", _CompileNotice()), _bar() as draw:
 
-            with listening(draw):
-                yield
+        def listen(stage: str, share_done: float) -> None:
+            draw(stage, share_done)
+            if is_exact:
+                notice(stage, share_done)
+
+        with listening(listen):
+            yield
+
+
+@contextmanager
+def _bar() -> Iterator[Listener]:
+    if not sys.stderr.isatty():
+        yield lambda stage, share_done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading", total=None)
+
+        def draw(stage: str, share_done: float) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, total=1, description=stage)
+            bar.update(task, completed=share_done)
+
+        yield draw

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +33,11 @@ def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into each of them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation for kernels by the LLVM code that it emits."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(function))
 
 
 @cache

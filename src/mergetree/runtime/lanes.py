@@ -2,22 +2,21 @@
 
 They are LLVM's portable vectors, which it maps to whatever registers the processor has. Each
 lane's arithmetic is plain IEEE, so a lane's result equals that of the scalar code to the bit.
-Lanes take ``+ - *``, comparisons, and ``& |``. Loads and stores check no bounds.
+Lanes take ``+ - * /``, comparisons, and ``& |``. Loads and stores check no bounds.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from mergetree.runtime.compiling import intrinsic
 
 WIDTH = 16
 Lanes: TypeAlias = Any
-
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -56,6 +55,7 @@ def _define_comparison(operation: Any, symbol: str) -> None:
 _define(operator.add, ir.IRBuilder.fadd, ir.IRBuilder.add)
 _define(operator.sub, ir.IRBuilder.fsub, ir.IRBuilder.sub)
 _define(operator.mul, ir.IRBuilder.fmul, ir.IRBuilder.mul)
+_define(operator.truediv, ir.IRBuilder.fdiv, None)
 _define(operator.and_, None, ir.IRBuilder.and_)
 _define(operator.or_, None, ir.IRBuilder.or_)
 _define_comparison(operator.lt, "<")
@@ -70,7 +70,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
 
 
-@_intrinsic
+@intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """Read the lanes that start at a flat offset into a C-contiguous array."""
 
@@ -80,7 +80,7 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
     return _LanesType(array.dtype)(array, offset), lower
 
 
-@_intrinsic
+@intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """Write the lanes at a flat offset into a C-contiguous array."""
 
@@ -90,7 +90,7 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     return types.void(array, offset, _LanesType(array.dtype)), lower
 
 
-@_intrinsic
+@intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """Put one value in every lane."""
 
@@ -102,13 +102,13 @@ def spread(typing: Any, value: Any) -> Any:
     return _LanesType(value)(value), lower
 
 
-@_intrinsic
+@intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     """Choose lane by lane."""
     return yes(mask, yes, yes), lambda context, builder, signature, args: builder.select(*args)
 
 
-@_intrinsic
+@intrinsic
 def lowest(typing: Any, a: Any, b: Any) -> Any:
     """Take the smaller float in each lane."""
 
@@ -118,7 +118,7 @@ def lowest(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lower
 
 
-@_intrinsic
+@intrinsic
 def highest(typing: Any, a: Any, b: Any) -> Any:
     """Take the larger float in each lane."""
 
@@ -128,7 +128,7 @@ def highest(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lower
 
 
-@_intrinsic
+@intrinsic
 def bits(typing: Any, mask: Any) -> Any:
     """Pack a mask into an integer, lane 0 lowest. It is 0 where no lane is set."""
 
@@ -138,7 +138,7 @@ def bits(typing: Any, mask: Any) -> Any:
     return types.int64(mask), lower
 
 
-@_intrinsic
+@intrinsic
 def first_bit(typing: Any, word: Any) -> Any:
     """Find the lowest set bit of a non-zero int64."""
 
@@ -148,14 +148,54 @@ def first_bit(typing: Any, word: Any) -> Any:
     return types.int64(types.int64), lower
 
 
-@_intrinsic
-def lower_shared(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """Lower one entry of a float64 array atomically. Both numbers must be +0 or above."""
+@intrinsic
+def count_bits(typing: Any, words: Any) -> Any:
+    """Count the set bits in each lane of 64-bit words."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        # Such floats are ordered as their bit patterns are.
-        word = ir.IntType(64)
-        address = builder.bitcast(_address(context, builder, signature, args), word.as_pointer())
-        builder.atomic_rmw("umin", address, builder.bitcast(args[2], word), "monotonic")
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        form = ir.FunctionType(args[0].type, [args[0].type])
+        count = cgutils.get_or_insert_function(builder.module, form, f"llvm.ctpop.v{WIDTH}i64")
+        return builder.call(count, args)
 
-    return types.void(array, index, types.float64), lower
+    return words(words), lower
+
+
+@intrinsic
+def as_floats(typing: Any, numbers: Any) -> Any:
+    """Convert lanes of integers or float32 to float64."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convert = builder.fpext if numbers.element == types.float32 else builder.sitofp
+        return convert(args[0], context.get_value_type(signature.return_type))
+
+    return _LanesType(types.float64)(numbers), lower
+
+
+@intrinsic
+def as_singles(typing: Any, numbers: Any) -> Any:
+    """Round lanes of integers or float64 to float32."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convert = builder.fptrunc if numbers.element == types.float64 else builder.sitofp
+        return convert(args[0], context.get_value_type(signature.return_type))
+
+    return _LanesType(types.float32)(numbers), lower
+
+
+@intrinsic
+def add_pair_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    """Read each int32 of a and b as two int16, and add their dot product to the total.
+
+    LLVM recognises this form, and on x86 makes one or two instructions of it.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves, wide = (ir.VectorType(ir.IntType(size), 2 * WIDTH) for size in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(v, halves), wide) for v in args[1:]))
+        even, odd = (
+            builder.shuffle_vector(products, products, args[0].type([*range(first, 2 * WIDTH, 2)]))
+            for first in (0, 1)
+        )
+        return builder.add(args[0], builder.add(even, odd))
+
+    return total(total, total, total), lower

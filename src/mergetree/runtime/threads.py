@@ -34,8 +34,9 @@ def thread_count(n_jobs: int | None) -> int:
 class Pool:
     """Runs ``nogil`` kernels while the calling thread stays free to take an interrupt."""
 
-    def __init__(self, n_jobs: int | None) -> None:
-        self.threads = thread_count(n_jobs)
+    def __init__(self, n_jobs: int | None, *, serial: bool = False) -> None:
+        """``serial`` is for work that calls the user's code, which need not be thread-safe."""
+        self.threads = min(thread_count(n_jobs), 1) if serial else thread_count(n_jobs)
         self.stopped = np.zeros(1, np.bool_)
         """Set when the work is abandoned. Kernels that can run long poll it."""
         self._executor = ThreadPoolExecutor(self.threads)

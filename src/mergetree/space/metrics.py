@@ -1,19 +1,82 @@
 """The door: from the caller's data and options to a space."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from mergetree.errors import InputError
+from mergetree.runtime.arrays import frozen_view
 from mergetree.runtime.choices import choose
+from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits, NotBitsError, make_bits
+from mergetree.space.given import Graph, Matrix, make_given
+from mergetree.space.numbers import as_table, check_finite, check_shape, is_sparse, read_numbers
+from mergetree.space.origin import Origin
 from mergetree.space.points import FOLDS, Points, make_points
-from mergetree.space.scaling import scale_method
+from mergetree.space.scaling import scale_columns, scale_method
+from mergetree.space.sparse import SparseRows, make_sparse_rows
 
-Metric = str
-METRICS = (*FOLDS, "cosine", "haversine")
+Metric: TypeAlias = str | Callable[[Any, Any], float]
+METRICS = (*FOLDS, "cosine", "haversine", "jaccard", "tanimoto", "hamming", "precomputed")
+_SCALABLE = (*FOLDS, "cosine", "callable")
 
 
-def make_space(data: Any, metric: str, scale: str | None) -> Points:
+@dataclass(frozen=True)
+class Objects:
+    """Anything at all, and the caller's function that measures two of them."""
+
+    items: Sequence[Any]
+    distance: Callable[[Any, Any], float]
+    origin: Origin
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+Space: TypeAlias = Points | Bits | SparseRows | Objects | Matrix | Graph
+
+
+def metric_name(metric: Metric) -> str:
+    """Check the metric, and return the one name that it goes by."""
+    name = "callable" if callable(metric) else choose("metric", metric, METRICS)
+    return "jaccard" if name == "tanimoto" else name
+
+
+def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Space:
     """Check the data and the options, and wrap them for an engine."""
-    name, method = choose("metric", metric, METRICS), scale_method(scale)
-    if method and name == "haversine":
+    name, method = metric_name(metric), scale_method(scale)
+    if method and name not in _SCALABLE:
         raise InputError(f"The metric {name!r} cannot be scaled. Leave out scale.")
+    if name == "precomputed":
+        return make_given(data, pool)
+    if name == "jaccard" or (name == "hamming" and is_sparse(data)):
+        return make_bits(data, name)
+    if is_sparse(data):
+        if method or name in ("haversine", "callable"):
+            option = "scale" if method else f"The metric {name!r}"
+            raise InputError(f"{option} needs dense rows. Pass X.toarray() if it fits in memory.")
+        return make_sparse_rows(data, name)
+    if callable(metric):
+        return _make_objects(data, metric, method)
+    if name == "hamming":
+        with suppress(NotBitsError):
+            return make_bits(data, name)
     return make_points(data, name, method)
+
+
+def _make_objects(data: Any, distance: Callable[[Any, Any], float], scale: str | None) -> Objects:
+    if scale:
+        rows, scaling = scale_columns(read_numbers(data, may_shift=True), scale)
+        return Objects(list(frozen_view(rows)), distance, Origin("exact", "callable", 1, scaling))
+    origin = Origin(metric="callable")
+    try:
+        rows = as_table(data)
+    except InputError:  # Strings, sets or rows of unequal length are for the function to judge.
+        items = list(np.asarray(data) if hasattr(data, "shape") else data)
+        check_shape((len(items),))
+        return Objects(items, distance, origin)
+    check_finite(rows)
+    return Objects(list(frozen_view(rows)), distance, origin)

@@ -12,12 +12,12 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.compiling import inline, kernel
-from mergetree.runtime.lanes import Lanes, highest, spread
+from mergetree.runtime.lanes import Lanes, highest, spread, where
 
 EARTH_RADIUS_KM = 6371.0088
 
 # How the gaps of the columns are folded.
-SQUARES, SUM, MAX = range(3)
+SQUARES, SUM, MAX, DIFFERS = range(4)
 # What a key stands for. Under ARC and CAREFUL the fold is only a lower bound of the key.
 PLAIN, ROOT, HALF, ARC, CAREFUL = range(5)
 
@@ -42,8 +42,20 @@ def fold_lanes(fold: int, total: Lanes, gap: Lanes) -> Lanes:
     """Add one column's signed gaps to 16 running keys."""
     if fold == SQUARES:
         return total + gap * gap
+    if fold == DIFFERS:
+        return where(gap == spread(0.0), total, total + spread(1.0))
     size = highest(gap, spread(0.0) - gap)
     return total + size if fold == SUM else highest(total, size)
+
+
+@inline
+def fold_gap(fold: int, total: float, gap: float) -> float:
+    """Add the size of one column's gap to a running key."""
+    if fold == SQUARES:
+        return total + gap * gap
+    if fold == DIFFERS:
+        return total + (gap != 0)
+    return total + gap if fold == SUM else max(total, gap)
 
 
 @inline
@@ -58,11 +70,7 @@ def _gap(rows: Floats, i: int, j: int, column: int, leftovers: int) -> float:
 def _fold_pair(fold: int, rows: Floats, i: int, j: int, leftovers: int, factor: float) -> float:
     total = 0.0
     for column in range(rows.shape[1] - leftovers):
-        gap = _gap(rows, i, j, column, leftovers) * factor
-        if fold == MAX:
-            total = max(total, gap)
-        else:
-            total += gap * gap if fold == SQUARES else gap
+        total = fold_gap(fold, total, _gap(rows, i, j, column, leftovers) * factor)
     return total
 
 

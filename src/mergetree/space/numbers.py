@@ -8,6 +8,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.memory import require_memory
 
 MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
 _EXACT_INTEGERS = 2**53
@@ -25,11 +26,12 @@ class Numbers(NamedTuple):
 
 def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     """Check and convert rows. ``may_shift`` allows an offset, where only differences matter."""
-    columns = _named_columns(data)
-    names = tuple(str(name) for name, _ in columns)
+    columns, names = _named_columns(data), column_names(data)
     blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
     if len({len(block) for block in blocks}) > 1:
         raise InputError("The columns differ in length. Give each column the same rows.")
+    rows_and_a_copy = 16 * sum(block.size for block in blocks)
+    require_memory(rows_and_a_copy, f"Reading {len(blocks[0]):,} rows")
     values, leftovers, offsets = zip(*(_split(block, may_shift) for block in blocks), strict=True)
     rows = np.ascontiguousarray(
         values[0] if len(values) == 1 else np.vstack([v.T for v in values]).T
@@ -42,11 +44,21 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     return Numbers(rows, rest, np.concatenate(offsets), names)
 
 
+def is_sparse(data: Any) -> bool:
+    """Recognise SciPy's sparse containers without the cost of importing them."""
+    return hasattr(data, "tocsr")
+
+
+def column_names(data: Any) -> tuple[str, ...]:
+    """Return a frame's column names, or nothing."""
+    return tuple(str(name) for name, _ in _named_columns(data))
+
+
 def _named_columns(data: Any) -> list[tuple[object, Any]]:
     """Take a frame apart, so that each column keeps its own dtype."""
     if hasattr(data, "get_columns"):
         return [(column.name, column) for column in data.get_columns()]
-    is_frame = isinstance(data, dict) or (hasattr(data, "columns") and hasattr(data, "items"))
+    is_frame = type(data) is dict or (hasattr(data, "columns") and hasattr(data, "items"))
     return list(data.items()) if is_frame else []
 
 

@@ -22,6 +22,8 @@ class Origin:
         how far an error in a row can move a distance.
     largest_value
         The largest size of a coordinate after scaling, which bounds the rounding error.
+    recall
+        For a short tree, the measured share of rows whose nearest neighbour was found.
     skipped_rows
         Rows of a file that the command line could not use, and that the tree does not count.
     """
@@ -34,4 +36,5 @@ class Origin:
     column_names: tuple[str, ...] = ()
     smallest_row: float = 0.0
     largest_value: float = 0.0
+    recall: float | None = None
     skipped_rows: tuple[int, ...] = ()

@@ -8,7 +8,7 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.compiling import kernel
-from mergetree.space.norms import ARC, CAREFUL, HALF, MAX, PLAIN, ROOT, SQUARES, SUM, Norm
+from mergetree.space.norms import ARC, CAREFUL, DIFFERS, HALF, MAX, PLAIN, ROOT, SQUARES, SUM, Norm
 from mergetree.space.numbers import read_numbers
 from mergetree.space.origin import Origin
 from mergetree.space.scaling import scale_columns
@@ -49,6 +49,10 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
         flat, shortest = to_unit_length(rows.ravel(), np.arange(0, rows.size + 1, width))
         rows, norm = flat.reshape(-1, width), Norm(SQUARES, HALF)
         origin = replace(origin, smallest_row=shortest)
+    elif metric == "hamming":
+        if leftovers is not None:  # Only equality matters, so a code for each value will do.
+            rows = np.unique(rows + 1j * leftovers, return_inverse=True)[1].astype(float)
+        norm = Norm(DIFFERS, PLAIN)
     elif leftovers is not None:
         slack = 2 * float(np.abs(leftovers).max())
         rows, norm = np.hstack([rows, leftovers]), Norm(FOLDS[metric], CAREFUL, slack)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.compiling import kernel
-from mergetree.runtime.lanes import lower_shared
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.union_find import unite
 
@@ -83,6 +83,23 @@ class Forest:
         self.sizes = sizes[: before - gained]
         self._renumber(numbers)
         return gained
+
+    def doubtful_rows(self) -> Indices:
+        """List the rows to search. The largest component rests: the others will reach it."""
+        home = self.exits.component
+        doubted = self.lists.radius < self.shortest[home]
+        return np.flatnonzero(doubted & (home != self.sizes.argmax()))
+
+    def relist(self, rows: Indices, found: Lists) -> None:
+        """Take new and shorter lists for these rows, and keep what was known of them."""
+        lists, exits, length = self.lists, self.exits, found.neighbour.shape[1]
+        target, weight = exits.target[rows], exits.weight[rows]
+        lists.neighbour[rows, :length], lists.weight[rows, :length] = found.neighbour, found.weight
+        lists.neighbour[rows, length] = np.where(target == NO_EXIT, rows, target)
+        lists.weight[rows, length] = weight
+        lists.radius[rows] = np.maximum(found.radius, np.minimum(lists.radius[rows], weight))
+        exits.target[rows] = rows  # An exit that leads inward is chosen anew.
+        self._renumber(np.arange(self.components, dtype=np.int32))
 
     def _renumber(self, numbers: Indices) -> None:
         n, component = len(self.core), self.exits.component

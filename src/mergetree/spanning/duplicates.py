@@ -34,7 +34,7 @@ class Duplicates(NamedTuple):
 
 
 def find_duplicates(rows: Array, pool: Pool) -> Duplicates:
-    """Find the equal rows in an array of float64 or uint64."""
+    """Find the equal rows in an array of float64 or int64."""
     n, words = len(rows), rows.view(np.uint64)
     other_zero = np.uint64(1 << 63 if rows.dtype == float else 0)  # -0.0 equals 0.0.
     hashes, first = np.empty(n, np.uint32), np.arange(n, dtype=np.int32)

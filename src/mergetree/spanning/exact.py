@@ -1,32 +1,88 @@
 """The exact spanning tree of any space."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import make_space
+from mergetree.space.bits import Bits
+from mergetree.space.given import Graph
+from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.points import Points
+from mergetree.space.sparse import SparseRows
+from mergetree.spanning.boruvka import Edges
 from mergetree.spanning.duplicates import find_duplicates
-from mergetree.spanning.kdtree.engine import kdtree_edges
+from mergetree.spanning.engines import exact_edges
+from mergetree.spanning.graph import graph_edges
 from mergetree.spanning.sorting import sort_edges
+from mergetree.spanning.tiles.engine import TiledSpace
 from mergetree.spanning.tree import SpanningTree
+
+Engine = Callable[[TiledSpace, Indices, int, Pool], Edges]
 
 
 def spanning_tree(
     X: Any,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     min_samples: int = 1,
     scale: str | None = None,
     n_jobs: int | None = None,
 ) -> SpanningTree:
-    """Build the exact minimum spanning tree of the rows of ``X``."""
-    with Pool(n_jobs) as pool:
-        space = make_space(X, metric, scale)
-        min_samples = row_count("min_samples", min_samples, len(space))
+    """Build the exact minimum spanning tree of the rows of ``X``.
+
+    Parameters
+    ----------
+    X
+        Rows of real numbers: an array, nested lists, a pandas or Polars frame, or a SciPy sparse
+        matrix. A flat array is one column. It is never modified.
+    metric
+        ``"euclidean"``, ``"manhattan"``, ``"chebyshev"``, ``"cosine"``, ``"haversine"`` (latitude
+        and longitude in degrees, to km), ``"jaccard"`` or ``"tanimoto"`` (rows of 0 and 1),
+        ``"hamming"``, or a symmetric function of two rows. With ``"precomputed"``, ``X`` is a
+        square or condensed matrix or a sparse graph, and the result may be a forest.
+    min_samples
+        Above 1, edges have the mutual reachability distance of HDBSCAN. It counts the row itself.
+    scale
+        ``"zscore"`` or ``"range"`` scales each column first.
+    n_jobs
+        The number of threads. The default is all the cores that this process may use.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.spanning_tree([[0, 0], [3, 4], [3, 5]]).weights.tolist()
+    [1.0, 5.0]
+    """
+    with Pool(n_jobs, serial=callable(metric)) as pool:
+        return span_space(make_space(X, metric, scale, pool), min_samples, pool)
+
+
+def span_space(
+    space: Space, min_samples: int, pool: Pool, engine: Engine = exact_edges
+) -> SpanningTree:
+    """Run an engine on the space's distinct rows, and put the result in order."""
+    min_samples = row_count("min_samples", min_samples, len(space))
+    if isinstance(space, Graph):
+        edges = graph_edges(space, min_samples)
+    elif isinstance(space, Points | Bits):
         twins = find_duplicates(space.rows, pool)
-        distinct = space.take(twins.distinct) if len(twins.repeats) else space
-        edges = kdtree_edges(distinct.rows, space.norm, twins.copies, min_samples, pool)
-        ends, weights, core = twins.restore(edges)
-        ends, weights = sort_edges(ends, weights, pool)
-    origin = replace(space.origin, min_samples=min_samples)
-    return SpanningTree(ends, weights, core, origin)
+        space = space.take(twins.distinct) if len(twins.repeats) else space
+        edges = twins.restore(engine(space, twins.copies, min_samples, pool))
+    else:
+        edges = engine(space, np.ones(len(space), np.int32), min_samples, pool)
+    ends, weights = sort_edges(edges.ends, edges.weights, pool)
+    core = edges.core
+    if isinstance(space, SparseRows):
+        with np.errstate(over="ignore"):
+            weights, core = np.ldexp(weights, space.exponent), np.ldexp(core, space.exponent)
+    is_whole = len(weights) == len(core) - 1 and not np.isinf(weights[-1:]).any()
+    if isinstance(space, Points | SparseRows) and not is_whole:
+        raise InputError(
+            "Some distances overflow float64 (1.8e308). Divide the data by a constant first."
+        )
+    return SpanningTree(ends, weights, core, replace(space.origin, min_samples=min_samples))

@@ -5,27 +5,8 @@ import re
 import numpy as np
 
 TEXT = np.dtypes.StringDType()
-MISSING = frozenset(
-    [
-        r"",
-        r"na",
-        r"n/a",
-        r"n.a.",
-        r"#n/a",
-        r"<na>",
-        r"nan",
-        r"null",
-        r"\n",
-        r"none",
-        r"?",
-        r".",
-        r"-",
-        r"--",
-    ]
-) | {
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-}
+_NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none")
+MISSING = frozenset([*_NO_VALUE, "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"])
 
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SPELLINGS = {

@@ -78,7 +78,11 @@ def has_header(rows: Rows) -> bool:
     values = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell.strip())]
     steps = {round(b - a, 6) for a, b in pairwise(values)}
     counts_up = len(values) > 2 and len(steps) == 1 and min(steps) > 0
-    if not first[0].strip() and (counts_up or first[1:] == [*map(str, range(len(first) - 1))]):
+    labels_rows = bool(body) and all(
+        row[0] == name for row, name in zip(body, first[1:], strict=False) if row
+    )
+    is_numbering = first[1:] == [*map(str, range(len(first) - 1))]
+    if not first[0].strip() and (counts_up or is_numbering or labels_rows):
         return True
     if body and (counts_up or (first == ["0", "1"] and not _whole_numbers(body))):
         raise InputError(

@@ -7,40 +7,59 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.lanes import WIDTH
-from mergetree.runtime.progress import report
+from mergetree.runtime.memory import require_memory
+from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
-from mergetree.space.norms import Norm, distances_of
+from mergetree.space.norms import distances_of
+from mergetree.space.points import Points
 from mergetree.spanning.boruvka import Edges, Forest, Lists
-from mergetree.spanning.kdtree.build import DEPTH, KdTree, build, leaves_in_order
+from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
 from mergetree.spanning.kdtree.packets import Packet
 
 _SHORTEST_LIST, _LONGEST_LIST = 6, 12
-_LEAVES_PER_TASK = 128
+_LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
 
 
-def kdtree_edges(rows: Floats, norm: Norm, copies: Indices, min_samples: int, pool: Pool) -> Edges:
-    """Span distinct rows, of which ``copies`` says how often each occurs."""
-    tree, order = build(rows, pool)
-    ends, keys, core_keys = _Search(tree, norm, pool).span(copies[order], min_samples)
-    core = np.zeros(len(rows))
-    if min_samples > 1:
-        core[order] = distances_of(norm, core_keys)
-    return Edges(order.take(ends), distances_of(norm, keys), core)
+class KdSearch:
+    """A k-d tree over distinct rows, of which ``copies`` says how often each occurs."""
 
+    def __init__(self, points: Points, copies: Indices, min_samples: int, pool: Pool) -> None:
+        n, columns = points.rows.shape
+        self.norm, self.min_samples, self.pool = points.norm, min_samples, pool
+        self.ranked = min(max(_SHORTEST_LIST, min_samples - 1), n)
+        self.listed = min(self.ranked, _LONGEST_LIST)
+        require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
+        self.tree, self.order = build(points.rows, pool)
+        self.copies, self.leaves = copies[self.order], leaves_in_order(self.tree.nodes)
+        self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
 
-class _Search:
-    def __init__(self, tree: KdTree, norm: Norm, pool: Pool) -> None:
-        self.tree, self.norm, self.pool = tree, norm, pool
-        self.leaves = leaves_in_order(tree.nodes)
-        self.packet = partial(Packet.blank, tree.rows.shape[1], int(tree.nodes[:, DEPTH].max()))
+    def work_per_row(self) -> float:
+        """Estimate, from a few leaves, how many lanes of keys the search costs for each row."""
+        sample = self.leaves[:: len(self.leaves) // _PROBED_LEAVES + 1].copy()
+        work = self._search_leaves(sample, *self._blank_lists())
+        return work / len(sample) * len(self.leaves) / len(self.order)
 
-    def span(self, copies: Indices, min_samples: int) -> Edges:
-        nodes, n = self.tree.nodes, len(copies)
-        lists, core = self._list_nearest(copies, min_samples)
+    def edges(self) -> Edges:
+        """Span the rows."""
+        ends, keys, core_keys = self._span()
+        core = np.zeros(len(self.order))
+        if self.min_samples > 1:
+            core[self.order] = distances_of(self.norm, core_keys)
+        return Edges(self.order.take(ends), distances_of(self.norm, keys), core)
+
+    def _span(self) -> Edges:
+        nodes, n = self.tree.nodes, len(self.order)
+        lists, core = self._blank_lists()
+        self.pool.ranges(
+            lambda start, stop: self._search_leaves(self.leaves[start:stop], lists, core),
+            len(self.leaves),
+            _LEAVES_PER_TASK,
+            NEIGHBOURS,
+        )
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
-        if min_samples > 1:
+        if self.min_samples > 1:
             find_least_cores(nodes, core, least_core)
         forest = Forest(lists, core, self.pool)
         while forest.components > 1:
@@ -52,21 +71,16 @@ class _Search:
             self.pool.ranges(partial(self._settle, state), len(self.leaves), _LEAVES_PER_TASK)
             if not forest.join():
                 break  # What remains is further apart than float64 can say.
-            report("Joining", 1 - math.log(forest.components, n))
+            report(JOINING, 1 - math.log(forest.components, n))
         return forest.edges()
 
-    def _list_nearest(self, copies: Indices, min_samples: int) -> tuple[Lists, Floats]:
-        n = len(copies)
-        ranked = min(max(_SHORTEST_LIST, min_samples - 1), n)
-        lists, core = Lists.blank(n, min(ranked, _LONGEST_LIST)), np.empty(n)
+    def _blank_lists(self) -> tuple[Lists, Floats]:
+        return Lists.blank(len(self.order), self.listed), np.empty(len(self.order))
 
-        def work(start: int, stop: int) -> None:
-            job = self.tree, self.norm, self.leaves[start:stop], copies, min_samples
-            ranks = np.empty((ranked, WIDTH)), np.empty((ranked, WIDTH), np.int32)
-            list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
-
-        self.pool.ranges(work, len(self.leaves), _LEAVES_PER_TASK, "Finding neighbours")
-        return lists, core
+    def _search_leaves(self, leaves: Indices, lists: Lists, core: Floats) -> int:
+        job = self.tree, self.norm, leaves, self.copies, self.min_samples
+        ranks = np.empty((self.ranked, WIDTH)), np.empty((self.ranked, WIDTH), np.int32)
+        return list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
 
     def _settle(self, state: Round, start: int, stop: int) -> None:
         room = self.packet(), np.empty((3, WIDTH)), np.empty((2, WIDTH), np.int32)

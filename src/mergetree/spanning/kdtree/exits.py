@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import (
     WIDTH,
     bits,
     highest,
     load,
-    lower_shared,
     lowest,
     spread,
     store,

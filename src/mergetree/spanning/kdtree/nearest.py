@@ -24,15 +24,19 @@ def list_nearest(
     lists: Lists,
     core: Floats,
     stopped: Flags,
-) -> None:
-    """Fill ``lists`` and ``core`` for these leaves, ranking in ``keys`` and ``found`` by lane."""
+) -> int:
+    """Fill ``lists`` and ``core`` for these leaves, ranking in ``keys`` and ``found`` by lane.
+
+    Returns the number of boxes and rows that were measured.
+    """
+    work = 0
     for leaf in leaves:
         if stopped[0]:
-            return
+            break
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
         for lane in range(count):
             packet.members[lane] = start + lane
-        _rank(tree, norm, packet, set_out(tree, packet, count), keys, found)
+        work += _rank(tree, norm, packet, set_out(tree, packet, count), keys, found)
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane
@@ -44,17 +48,19 @@ def list_nearest(
             for place in range(length):
                 lists.neighbour[row, place] = found[place, lane]
                 lists.weight[row, place] = keys[place, lane]
+    return work
 
 
 @inline
-def _rank(tree: KdTree, norm: Norm, packet: Packet, top: int, keys: Floats, found: Indices) -> None:
-    members, limit = load(packet.members, 0), spread(np.inf)
+def _rank(tree: KdTree, norm: Norm, packet: Packet, top: int, keys: Floats, found: Indices) -> int:
+    members, limit, work = load(packet.members, 0), spread(np.inf), 0
     for place in range(len(keys)):
         store(keys, place * WIDTH, limit)
         store(found, place * WIDTH, members)
     while top:
         top -= 1
         node = packet.stack[top]
+        work += 2  # A box costs about as much as two rows.
         if not bits(box_keys(tree, norm, packet, node) < limit):
             continue
         if tree.nodes[node, CHILD]:
@@ -65,6 +71,8 @@ def _rank(tree: KdTree, norm: Norm, packet: Packet, top: int, keys: Floats, foun
             key = where(members == other, limit, row_keys(tree, norm, packet, row, limit))
             if bits(key < limit):
                 limit = _insert(keys, found, key, other)
+            work += 1
+    return work
 
 
 @inline

@@ -1,0 +1,33 @@
+"""A typical member for each group."""
+
+import numpy as np
+
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.arrays import Indices
+from mergetree.space.given import Graph
+from mergetree.space.metrics import Space
+from mergetree.spanning.tiles.engine import exact_tiler
+
+_SAMPLE = 512
+
+
+def representatives(
+    space: Space | None, tree: ClusterTree, labels: Indices, count: int | None = None
+) -> Indices:
+    """Pick a row for each of the first groups: the medoid, of an even sample if it is large.
+
+    Where not all distances are known (a graph, a saved tree), it is the row that merges first.
+    """
+    order = np.lexsort((tree.nodes.death[: len(labels)], labels))
+    ends = np.searchsorted(labels[order], np.arange(labels.max() + 2))[: count and count + 1]
+    chosen = order[ends[:-1]]
+    if space is None or isinstance(space, Graph):
+        return chosen
+    tiler = exact_tiler(space, np.zeros(1, np.bool_))
+    for group in np.flatnonzero(np.diff(ends) > 2):
+        members = order[ends[group] : ends[group + 1]]
+        sample = members[:: -(-len(members) // _SAMPLE)].copy()
+        distances = tiler.least_distances(tiler.hold(sample)(sample).values)[:, : len(sample)]
+        np.fill_diagonal(distances, 0)
+        chosen[group] = sample[(distances / len(sample)).sum(axis=1).argmin()]
+    return chosen

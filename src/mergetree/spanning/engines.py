@@ -1,0 +1,61 @@
+"""Choose an engine for a space, and run it."""
+
+import numpy as np
+
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.threads import Pool
+from mergetree.space.norms import DIFFERS
+from mergetree.space.points import Points
+from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.kdtree.engine import KdSearch
+from mergetree.spanning.tiles.blocks import exact_blocks
+from mergetree.spanning.tiles.engine import (
+    TiledSpace,
+    TileSearch,
+    has_filter,
+    list_length,
+    tilers_for,
+)
+
+_ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
+_SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile only one.
+
+
+def exact_edges(space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+    """Span distinct rows with the engine that promises to be faster."""
+    if search := paying_kd_tree(space, copies, min_samples, pool):
+        return search.edges()
+    return tile_edges(space, copies, min_samples, pool)
+
+
+def tile_edges(space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+    """Span distinct rows with the tile engine."""
+    length = list_length(len(space), min_samples)
+    with one_blas_thread():
+        search = TileSearch(tilers_for(space, pool), exact_blocks(space, pool), copies, pool)
+        return search.join(*search.nearest(np.arange(len(space)), length, min_samples))
+
+
+def paying_kd_tree(
+    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, compared: int | None = None
+) -> KdSearch | None:
+    """Build a k-d tree if it will beat tiles that compare each row with so many, or with all.
+
+    That depends on the data's own dimension more than on the number of columns, so between the
+    clear cases a few leaves are searched and their work is counted.
+    """
+    if not isinstance(space, Points) or space.norm.fold == DIFFERS:
+        return None
+    n, columns = space.rows.shape
+    is_clear = columns <= _ALWAYS_KD_TREE or n * n * columns <= _SMALL_JOB
+    if columns > _NEVER_KD_TREE and not is_clear:
+        return None
+    search = KdSearch(space, copies, min_samples, pool)
+    if is_clear:
+        return search
+    # Nanoseconds for each row, fitted to the "engines" benchmark. The probe does not see the
+    # searches between separate groups, which in many columns can cost more than all the rest.
+    kd_tree = (1500 + search.work_per_row() * (4 + 0.75 * columns)) * (2.7 if columns > 16 else 1)
+    pair = 0.1 + 0.005 * columns if has_filter(space) else 0.3 + 0.045 * columns
+    return search if kd_tree < 4000 + min(n, compared or n) * pair else None

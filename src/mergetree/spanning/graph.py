@@ -1,0 +1,40 @@
+"""The engine for a sparse graph: Kruskal's algorithm."""
+
+import numpy as np
+
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.space.given import Graph
+from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.union_find import unite
+
+
+def graph_edges(graph: Graph, min_samples: int) -> Edges:
+    """Span each piece of the graph. A row with too few edges has no core distance, and no edge."""
+    core, weights = np.zeros(len(graph)), graph.weights
+    if min_samples > 1:
+        core[:] = np.inf
+        missing = np.full(len(graph), min_samples - 1)
+        _find_cores(weights.argsort(), graph.ends, weights, missing, core)
+        weights = np.maximum(weights, core[graph.ends].max(axis=1))
+    is_taken = np.zeros(len(weights), np.bool_)
+    _kruskal(weights.argsort(), graph.ends, np.arange(len(graph)), is_taken)
+    is_taken &= weights < np.inf
+    return Edges(graph.ends[is_taken], weights[is_taken], core)
+
+
+@kernel
+def _find_cores(
+    order: Indices, ends: Indices, weights: Floats, missing: Indices, core: Floats
+) -> None:
+    for edge in order:
+        for row in ends[edge]:
+            missing[row] -= 1
+            if missing[row] == 0:
+                core[row] = weights[edge]
+
+
+@kernel
+def _kruskal(order: Indices, ends: Indices, sets: Indices, is_taken: Flags) -> None:
+    for edge in order:
+        is_taken[edge] = unite(sets, ends[edge, 0], ends[edge, 1])

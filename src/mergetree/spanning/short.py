@@ -1,0 +1,107 @@
+"""A short, but not necessarily shortest, spanning tree."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits
+from mergetree.space.metrics import Metric, make_space
+from mergetree.space.points import Points
+from mergetree.space.sparse import SparseRows
+from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.engines import paying_kd_tree, tile_edges
+from mergetree.spanning.exact import span_space
+from mergetree.spanning.tiles.engine import TiledSpace, TileSearch, list_length, tilers_for
+from mergetree.spanning.tiles.nearby import ROWS_COMPARED, canonical_order, nearby_blocks
+from mergetree.spanning.tree import SpanningTree
+
+_RECALL_SAMPLE = 500
+_NORMAL_QUANTILE = 1.959963984540054  # For a two-sided 95% interval.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShortSpanningTree(SpanningTree):
+    """A spanning tree that may miss some of the shortest edges.
+
+    Attributes
+    ----------
+    recall
+        In a random sample of the distinct rows, the share whose nearest neighbour was found.
+    recall_interval
+        Wilson's 95% interval for that share among all distinct rows.
+    """
+
+    recall: float
+    recall_interval: tuple[float, float]
+
+
+def short_spanning_tree(
+    X: Any,
+    metric: Metric = "euclidean",
+    min_samples: int = 1,
+    scale: str | None = None,
+    n_jobs: int | None = None,
+) -> ShortSpanningTree:
+    """Build a short spanning tree, by comparing only nearby blocks of rows.
+
+    The options are those of ``spanning_tree``. Edges have their true lengths and core distances
+    are never too small, so it never merges too early: each group of one of its cuts lies inside
+    one group of the exact cut. Where the exact tree is as quick (few dimensions) or there is
+    nothing to sort into blocks (given distances, a callable), it finds that, with recall 1.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> short = mt.short_spanning_tree([[0, 0], [3, 4], [3, 5]])
+    >>> short.length, short.recall
+    (6.0, 1.0)
+    """
+    engine = _ShortEngine()
+    with Pool(n_jobs, serial=callable(metric)) as pool:
+        span = span_space(make_space(X, metric, scale, pool), min_samples, pool, engine)
+    origin = replace(span.origin, kind="short", recall=engine.recall)
+    return ShortSpanningTree(
+        span.edges, span.weights, span.core_distances, origin, engine.recall, engine.interval
+    )
+
+
+class _ShortEngine:
+    recall, interval = 1.0, (1.0, 1.0)
+
+    def __call__(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, ROWS_COMPARED):
+            return kd_tree.edges()
+        if not isinstance(space, Points | Bits | SparseRows):
+            return tile_edges(space, copies, min_samples, pool)
+        with one_blas_thread():
+            return self._nearby_edges(space, copies, min_samples, pool)
+
+    def _nearby_edges(
+        self, space: Points | Bits | SparseRows, copies: Indices, min_samples: int, pool: Pool
+    ) -> Edges:
+        n, order, tilers = len(space), canonical_order(space), tilers_for(space, pool)
+        length, blocks = list_length(n, min_samples), nearby_blocks(space, order, pool)
+        search = TileSearch(tilers, blocks, copies, pool)
+        lists, core = search.nearest(np.arange(n), length, min_samples)
+        everywhere = TileSearch(tilers, blocks._replace(reach=None), np.ones_like(copies), pool)
+        lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.
+        if len(lonely):
+            unlimited = TileSearch(tilers, everywhere.blocks, copies, pool)
+            core[lonely] = unlimited.nearest(lonely, length, min_samples)[1]
+        sample = np.random.default_rng(0).choice(order, min(n, _RECALL_SAMPLE), replace=False)
+        found = lists.weight[sample, 0] <= everywhere.nearest(sample, list_length(n, 2), 2)[1]
+        self.recall = float(found.mean())
+        is_census = len(sample) == n
+        self.interval = (self.recall,) * 2 if is_census else _wilson(self.recall, len(sample))
+        return search.join(lists, core)
+
+
+def _wilson(share: float, count: int) -> tuple[float, float]:
+    weight = _NORMAL_QUANTILE**2 / count
+    centre, spread = share + weight / 2, (weight * (share * (1 - share) + weight / 4)) ** 0.5
+    low, high = (centre - spread) / (1 + weight), (centre + spread) / (1 + weight)
+    return min(max(low, 0.0), share), max(min(high, 1.0), share)

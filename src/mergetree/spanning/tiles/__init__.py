@@ -1,0 +1,1 @@
+"""The engine for many dimensions, bits, sparse rows, callables and full matrices."""

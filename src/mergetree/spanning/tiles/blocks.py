@@ -1,0 +1,111 @@
+"""Blocks of rows, with a lower bound on the distance between any two blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits
+from mergetree.space.metrics import Objects, Space
+from mergetree.space.norms import CAREFUL, DIFFERS, HALF, MAX
+from mergetree.space.points import Points, squares_fit
+from mergetree.spanning.tiles.cells import Sketch, find_cells
+from mergetree.spanning.tiles.product import centred_singles, median_row, typical_scale
+from mergetree.spanning.tiles.tiler import chop
+
+_MOST_BLOCKS = 1024  # Tables with an entry for each pair of blocks must stay small.
+
+
+class Blocks(NamedTuple):
+    """Each block's rows, the largest block first."""
+
+    members: list[Indices]
+    gap: Floats
+    """No row of one block is nearer than this to a row of the other."""
+    remoteness: Floats
+    """The order in which a block looks at the others, lowest first."""
+    reach: int | None = None
+    """For a short tree, how many blocks it looks at. It takes no account of the rest."""
+
+
+def block_size(space: Space) -> int:
+    """Small blocks are skipped more often; large ones repay the work of preparing each tile."""
+    if isinstance(space, Objects):
+        return 256  # Its calls are too dear to repeat, and a block this small is a single tile.
+    is_wide = not isinstance(space, Points) or space.rows.shape[1] >= 128
+    return max(640 if is_wide else 320, len(space) // _MOST_BLOCKS)
+
+
+def exact_blocks(space: Space, pool: Pool) -> Blocks:
+    """Divide the rows, with the best bounds that the space allows."""
+    size, rows = block_size(space), np.arange(len(space))
+    if isinstance(space, Points) and len(space) > 2 * size and _has_geometry(space):
+        members, gap = _separated_cells(space, size, pool)
+    elif isinstance(space, Bits):
+        members = chop(np.argsort(space.counts, kind="stable"), size)
+        gap = _bit_count_gaps(space, members)
+    else:
+        members = chop(rows, size)
+        gap = np.zeros((len(members), len(members)))
+    remoteness = gap.copy()
+    np.fill_diagonal(remoteness, -np.inf)
+    return Blocks(members, np.maximum(gap, 0), remoteness)
+
+
+def blocks_of_cells(rows: Indices, cell: Indices, size: int) -> tuple[list[Indices], Indices]:
+    """Make a block of each cell, or several of a large one. Return them with their cells."""
+    groups = np.split(rows[np.argsort(cell, kind="stable")], np.bincount(cell).cumsum()[:-1])
+    pieces = [(c, piece) for c, group in enumerate(groups) for piece in chop(group, 3 * size)]
+    pieces.sort(key=lambda item: -len(item[1]))
+    return [piece for _, piece in pieces], np.array([c for c, _ in pieces])
+
+
+def point_sketch(points: Points, rows: Indices) -> tuple[Sketch, Floats, float]:
+    """Return float32 coordinates for the points, and the centre and scale behind them."""
+    centre, scale = median_row(points.rows, rows), typical_scale(points.rows, rows)
+    return lambda some: centred_singles(points.rows, some, centre, scale)[0], centre, scale
+
+
+def _has_geometry(points: Points) -> bool:
+    is_plain = points.norm.fold != DIFFERS and points.norm.key != CAREFUL
+    return is_plain and squares_fit(1, points.origin.largest_value)
+
+
+def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indices], Floats]:
+    """Bound two blocks' distance by the gap between their shadows on the line of their centres.
+
+    For any direction v, |x - y| >= v·(y - x) / |v|. With v from one centre to the other, that is
+    |v| less how far each block reaches toward the other. All terms are sums of d products of
+    vectors no longer than |v| or a block's radius, which bounds their rounding error.
+    """
+    rows, columns = np.arange(len(points)), points.rows.shape[1]
+    sketch, centre, scale = point_sketch(points, rows)
+    cells = find_cells(sketch, rows, len(rows) // size, pool)
+    members, cell = blocks_of_cells(rows, cells.nearest, size)
+    centres = centre + cells.centres[cell].astype(float) / scale
+    rounding = 8 * (columns + 8) * np.finfo(float).eps
+
+    def half_gaps(block: int) -> Floats:
+        spokes, lines = points.rows[members[block]] - centres[block], centres - centres[block]
+        lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
+        radius = np.sqrt(np.einsum("ij,ij->i", spokes, spokes).max())
+        is_line = lengths > 2.0**-400  # Shorter ones would lose bits to underflow.
+        reach = (spokes @ lines.T).max(axis=0) / np.where(is_line, lengths, 1)
+        return np.where(is_line, lengths / 2 - reach - rounding * (lengths + radius), 0)
+
+    halves = np.array(pool.map(half_gaps, range(len(members)), "Measuring the blocks"))
+    gap = halves + halves.T
+    if points.norm.key == HALF:
+        return members, gap * np.abs(gap) / 2
+    # The Manhattan distance is at least the Euclidean, and the Chebyshev 1/√d of it.
+    return members, gap / np.sqrt(columns) if points.norm.fold == MAX else gap
+
+
+def _bit_count_gaps(bits: Bits, members: list[Indices]) -> Floats:
+    """Rows with a <= b bits differ in b - a bits at least, and share at most a."""
+    fewest = np.array([bits.counts[block].min() for block in members])
+    most = np.array([bits.counts[block].max() for block in members])
+    divisor = bits.origin.n_columns if bits.origin.metric == "hamming" else np.maximum(fewest, 1)
+    gap = (fewest - most[:, None]) / divisor
+    return np.array(np.maximum(gap, gap.T))

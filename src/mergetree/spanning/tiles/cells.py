@@ -1,0 +1,66 @@
+"""Sort rows into compact cells by k-means. Only speed and recall depend on how good they are."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.threads import Pool
+
+Sketch = Callable[[Indices], Floats]
+"""Gives float32 coordinates for some rows."""
+
+_SAMPLE_PER_CELL, _LARGEST_SAMPLE, _ROUNDS, _CHUNK = 32, 16384, 3, 1024
+
+
+class Cells(NamedTuple):
+    """The centres, and for each row its nearest and its second nearest."""
+
+    centres: Floats
+    nearest: Indices
+    second: Indices
+
+
+def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> Cells:
+    """Place up to ``count`` centres on a sample, and assign all the rows to them."""
+    random = np.random.default_rng(0)
+    size = min(len(rows), _SAMPLE_PER_CELL * count, _LARGEST_SAMPLE)
+    sample = sketch(random.choice(rows, size, replace=False))
+    centres = _seeds(sample[: max(4 * count, 2048)], count, random)
+    for _ in range(_ROUNDS):
+        nearest = _assign(sample.__getitem__, np.arange(size), centres, pool)[0]
+        order = np.argsort(nearest, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(nearest[order])) + 1)
+        centres = np.array([sample[group].mean(axis=0) for group in groups])
+    return Cells(centres, *_assign(sketch, rows, centres, pool, "Sorting rows into blocks"))
+
+
+def _seeds(sample: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Greedy k-means++: of a few rows drawn far from all seeds, take the one that helps most."""
+    squares = np.einsum("ij,ij->i", sample, sample)
+    chosen, gaps = [0], np.square(sample - sample[0]).sum(axis=1)
+    while len(chosen) < count and gaps.any():
+        reach = gaps.cumsum(dtype=float)
+        drawn = np.searchsorted(reach, random.random(4) * reach[-1])
+        trials = np.clip(squares[drawn, None] + squares - 2 * (sample[drawn] @ sample.T), 0, gaps)
+        best = trials.sum(axis=1, dtype=float).argmin()
+        chosen.append(drawn[best])
+        gaps = trials[best]
+        gaps[drawn[best]] = 0
+    return sample[chosen]
+
+
+def _assign(
+    sketch: Sketch, rows: Indices, centres: Floats, pool: Pool, stage: str = ""
+) -> tuple[Indices, Indices]:
+    halves = np.einsum("ij,ij->i", centres, centres) / 2
+
+    def assign(start: int) -> Indices:
+        scores = halves - sketch(rows[start : start + _CHUNK]) @ centres.T
+        nearest = scores.argmin(axis=1)
+        scores[np.arange(len(scores)), nearest] = np.inf
+        return np.array([nearest, scores.argmin(axis=1)])
+
+    nearest, second = np.hstack(pool.map(assign, range(0, len(rows), _CHUNK), stage))
+    return nearest, second

@@ -1,0 +1,141 @@
+"""One pass over the tiles: some rows ask for their nearest rows in other components."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.spanning.boruvka import Lists
+from mergetree.spanning.tiles.blocks import Blocks
+from mergetree.spanning.tiles.ranking import Contest, Held, Ranking
+from mergetree.spanning.tiles.tiler import Tiler, chop
+
+_MOST_HELD, _PIECE_ROWS, _TASK_ROWS = 1024, 384, 2**15
+
+
+class Question(NamedTuple):
+    """Who asks, for how many neighbours, and what is known of all rows."""
+
+    asking: Indices
+    length: int
+    component: Indices
+    core: Floats
+
+
+class _Party(NamedTuple):
+    rows: Indices
+    blocks: Indices
+
+
+class _Task(NamedTuple):
+    held: Indices
+    others: list[Indices]
+    mutual: bool
+
+
+class Survey:
+    """Visits pairs of blocks, each at most once, and ranks what it finds."""
+
+    def __init__(self, tiler: Tiler, blocks: Blocks, question: Question, pool: Pool) -> None:
+        self.tiler, self.blocks, self.question, self.pool = tiler, blocks, question, pool
+        n, component = len(question.core), question.component
+        self.ranking = Ranking.blank(n, question.length, question.asking, tiler.dtype)
+        floor = tiler.least_scores(question.core)
+        self.contest = Contest(self.ranking, component, floor, pool.stopped)
+        self.sizes = np.array([len(rows) for rows in blocks.members])
+        self.block_of = np.empty(n, np.intp)
+        self.block_of[np.concatenate(blocks.members)] = np.arange(len(self.sizes)).repeat(
+            self.sizes
+        )
+        self.home = self.block_of[question.asking]
+        self.parties, self.is_whole = self._form_parties()
+        owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
+        self.relevant = (owner[:, None] != owner) | (owner < 0)
+        self.visited = np.zeros_like(self.relevant)
+        rank = np.where(self.relevant, blocks.remoteness, np.inf).argsort(axis=1).argsort(axis=1)
+        self.is_nearest = rank == 0
+        if blocks.reach is not None:
+            self.relevant &= (rank < blocks.reach) | (blocks.reach > rank.T)
+
+    def visit_nearest(self) -> None:
+        """Let each block look at the nearest that holds rows of another component."""
+        self._visit(self.is_nearest, "")
+
+    def visit_within(self, horizon: Floats | float, stage: str) -> None:
+        """Visit each block that could improve an asking row's list below that row's horizon."""
+        widest = np.zeros(len(self.sizes))
+        np.maximum.at(widest, self.home, np.minimum(horizon, self.worst_listed()))
+        self._visit(self.blocks.gap < widest[:, None], stage)
+
+    def worst_listed(self) -> Floats:
+        """Bound from below each asking row's weight to any visited row that it has not listed."""
+        asking = self.question.asking
+        bound = self.tiler.least_distances(self.ranking.scores[asking, 0])
+        return np.maximum(bound, self.question.core[asking])
+
+    def lists(self, length: int | None = None) -> Lists:
+        """Measure the asking rows' lists exactly, or only the best few of each."""
+        asking = self.question.asking
+        neighbours, scores = self.ranking.neighbours[asking], self.ranking.scores[asking]
+        if length is not None:
+            best = scores.argsort(axis=1)[:, :length]
+            neighbours = np.take_along_axis(neighbours, best, 1)
+            scores = np.take_along_axis(scores, best, 1)
+        weights = np.empty(neighbours.shape)
+
+        def measure(start: int) -> None:
+            part = slice(start, start + step)
+            weights[part] = self.tiler.distances(asking[part], neighbours[part], scores[part])
+
+        step = 8192 // self.question.length + 1
+        self.pool.map(measure, range(0, len(asking), step))
+        weights[neighbours == asking[:, None]] = np.inf
+        unseen = np.where(self.relevant & ~self.visited, self.blocks.gap, np.inf).min(axis=1)
+        beyond = np.maximum(unseen[self.home], self.question.core[asking])
+        radius = np.minimum(self.worst_listed(), beyond)
+        if self.blocks.reach is not None:
+            # There are blocks out of reach, so a row must ask again when its list is used up.
+            radius[np.isinf(radius) & np.isfinite(weights).any(axis=1)] = np.finfo(float).max
+        return Lists(neighbours, weights, radius)
+
+    def _form_parties(self) -> tuple[list[_Party], Flags]:
+        """A block that mostly asks travels whole. The scattered rest share the cost of tiles."""
+        counts = np.bincount(self.home, minlength=len(self.sizes))
+        is_whole = 2 * counts > self.sizes
+        parties = [_Party(self.blocks.members[b], np.array([b])) for b in np.flatnonzero(is_whole)]
+        scattered = np.flatnonzero(~is_whole & (counts > 0))
+        number = counts[scattered].cumsum() // _PIECE_ROWS
+        for blocks in (scattered[number == party] for party in np.unique(number)):
+            parties.append(_Party(self.question.asking[np.isin(self.home, blocks)], blocks))
+        return parties, is_whole
+
+    def _visit(self, wanted: Flags, stage: str) -> None:
+        needed = wanted & self.relevant & ~self.visited
+        # Where two whole blocks need each other, one tile serves both, held by the larger.
+        mutual = needed & needed.T & self.is_whole & self.is_whole[:, None]
+        held_here, tasks = np.triu(mutual, 1), list[_Task]()
+        for block in np.flatnonzero(mutual.diagonal()):
+            pieces = chop(self.blocks.members[block], _PIECE_ROWS)
+            tasks += [_Task(rows, [rows], False) for rows in pieces]
+            tasks += [_Task(rows, pieces[:k], True) for k, rows in enumerate(pieces) if k]
+        for rows, blocks in self.parties:
+            tasks += self._split(rows, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
+            tasks += self._split(rows, held_here[blocks].any(axis=0), True)
+            self.visited[blocks] |= needed[blocks].any(axis=0)
+        self.pool.map(self._run, tasks, stage)
+
+    def _split(self, held: Indices, visits: Flags, mutual: bool) -> Iterator[_Task]:
+        blocks = np.flatnonzero(visits)
+        for some in chop(blocks, _TASK_ROWS // self.sizes[0] + 1):
+            others = [self.blocks.members[block] for block in some]
+            yield from (_Task(rows, others, mutual) for rows in chop(held, _MOST_HELD))
+
+    def _run(self, task: _Task) -> None:
+        others = np.concatenate(task.others)
+        self.tiler.sweep(Held.of(task.held, self.contest), others, task.mutual, self.contest)
+
+
+def _sole_value(values: Indices) -> int:
+    return int(values[0]) if (values == values[0]).all() else -1

@@ -1,0 +1,80 @@
+"""Calls work after fork, from several threads, when interrupted and without a writable folder."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import mergetree as mt
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.files import replacing
+from mergetree.runtime.progress import NEIGHBOURS, listening
+from mergetree.runtime.threads import thread_count
+from mergetree.spanning import union_find
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def tree_length(columns):
+    return mt.spanning_tree(np.random.default_rng(0).normal(size=(3000, columns))).length
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_after_fork():
+    expected = [tree_length(2), tree_length(40)]
+    with multiprocessing.get_context("fork").Pool(2) as children:
+        assert children.map_async(tree_length, [2, 40]).get(120) == expected
+
+
+def test_from_several_threads_and_blas_is_restored():
+    expected, blas = [tree_length(2), tree_length(40)] * 4, threadpool_info()
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(tree_length, [2, 40] * 4)) == expected
+    assert all(library in threadpool_info() for library in blas)
+
+
+@posix_only
+@pytest.mark.parametrize("shape", [(200_000, 3), (8000, 40)])
+def test_ctrl_c_abandons_the_search(shape):
+    shares = []
+
+    def interrupt(stage, share_done):
+        if stage == NEIGHBOURS:
+            shares.append(share_done)
+            signal.raise_signal(signal.SIGINT)
+
+    with listening(interrupt), pytest.raises(KeyboardInterrupt):
+        mt.spanning_tree(np.random.default_rng(0).normal(size=shape))
+    assert max(shares) < 0.5
+
+
+def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
+    monkeypatch.setattr(union_find.find.py_func, "__qualname__", "find")
+    assert kernel(union_find.find.py_func)(np.array([0, 0, 1]), 2) == 0
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, mergetree.cli.app; print({'numpy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_workers_share_of_the_cores_is_respected(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert [thread_count(n_jobs) for n_jobs in (None, -1, -5, 3)] == [1, 1, 1, 3]
+
+
+def test_a_failed_write_leaves_the_old_file(write):
+    path = write("old")
+    with pytest.raises(ZeroDivisionError), replacing(path) as stream:
+        stream.write(b"half")
+        raise ZeroDivisionError
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]

@@ -1,0 +1,163 @@
+"""Each engine gives the oracle's weights, to the bit where the oracle sums in the same order."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import mergetree as mt
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import make_space
+from mergetree.spanning.engines import tile_edges
+from mergetree.spanning.exact import span_space
+from mergetree.spanning.kdtree.engine import KdSearch
+from mergetree.spanning.tiles import blocks, engine
+from tests import oracles
+from tests.strategies import bit_rows, clouds, generators, with_min_samples
+
+PLAIN = ["euclidean", "manhattan", "chebyshev"]
+
+
+def kd_edges(*job):
+    return KdSearch(*job).edges()
+
+
+def small_tiles(*job):
+    """Many blocks, so that small inputs reach the skipping of blocks and the later passes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "block_size", lambda space: 8)
+        patch.setattr(engine, "_SPARE_NEIGHBOURS", 1)
+        return tile_edges(*job)
+
+
+def float_tiles(*job):
+    """As on a processor without the integer filter."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "integers_pay", lambda columns: False)
+        return small_tiles(*job)
+
+
+TILES = [tile_edges, small_tiles, float_tiles]
+
+
+def span_with(edges, X, metric="euclidean", min_samples=1):
+    with Pool(2) as pool:
+        return span_space(make_space(X, metric, None, pool), min_samples, pool, edges)
+
+
+def check(edges, X, metric, min_samples, dense=None, **tolerance):
+    D = oracles.distances(X if dense is None else dense, metric)
+    span = span_with(edges, X, metric, min_samples)
+    oracles.assert_minimal(span, oracles.reachability(D, min_samples), **tolerance)
+
+
+@pytest.mark.parametrize("edges", [kd_edges, *TILES])
+@pytest.mark.parametrize("metric", PLAIN)
+@given(with_min_samples(clouds(rows=(1, 120), columns=(1, 20)), most=20))
+def test_plain_metrics(edges, metric, case):
+    check(edges, case[0], metric, case[1])
+
+
+@pytest.mark.parametrize("edges", [kd_edges, *TILES])
+@given(with_min_samples(clouds(columns=(2, 20))))
+def test_cosine(edges, case):
+    X, min_samples = case
+    check(edges, X + (X == 0).all(axis=1, keepdims=True), "cosine", min_samples, atol=1e-14)
+
+
+@given(generators, st.sampled_from([0.001, 15, 90]), st.integers(1, 4))
+def test_haversine(random, step, min_samples):
+    places = np.round(random.uniform([-90, -180], [90, 180], (40, 2)) / step) * step
+    check(kd_edges, places, "haversine", min_samples, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("edges", [tile_edges, small_tiles])
+@pytest.mark.parametrize("metric", ["jaccard", "hamming"])
+@given(with_min_samples(bit_rows()), st.booleans())
+def test_bits(edges, metric, case, is_sparse):
+    X, min_samples = case
+    check(edges, sparse.csr_array(X) if is_sparse else X, metric, min_samples, dense=X)
+
+
+@given(with_min_samples(clouds(columns=(1, 9))))
+def test_hamming_on_other_values(case):
+    check(small_tiles, case[0], "hamming", case[1])
+
+
+@pytest.mark.parametrize("edges", [tile_edges, small_tiles])
+@pytest.mark.parametrize("metric", [*PLAIN, "cosine"])
+@settings(max_examples=30)
+@given(with_min_samples(clouds(columns=(2, 30))), generators)
+def test_sparse_rows_equal_dense_rows(edges, metric, case, random):
+    X, min_samples = case
+    X = X * (random.random(X.shape) < 0.3)
+    X[:, 0] += metric == "cosine" and (X == 0).all(axis=1)
+    span = span_with(edges, sparse.csr_array(X), metric, min_samples)
+    assert span.weights.tolist() == mt.spanning_tree(X, metric, min_samples).weights.tolist()
+
+
+def hard_for_the_filter(kind, random, n=700, d=40):
+    noise = random.normal(size=(n, d))
+    group = random.integers(6, size=n)
+    return {
+        "tight clusters far apart": noise[group] * 1e7 + noise * 1e-4,
+        "near-duplicates": noise[random.integers(n // 4, size=n)] + noise * 1e-13,
+        "all distances tied": np.eye(n // 2),
+        "thousands of ties": (noise > 1.5).astype(float),
+        "one huge outlier": np.vstack([noise, np.full(d, 1e30)]),
+        "every scale": noise * 2.0 ** random.integers(-100, 100, (n, 1)),
+        "far from the origin": noise + 1e12,
+    }[kind]
+
+
+@pytest.mark.parametrize("edges", TILES)
+@pytest.mark.parametrize("min_samples", [1, 10])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "tight clusters far apart",
+        "near-duplicates",
+        "all distances tied",
+        "thousands of ties",
+        "one huge outlier",
+        "every scale",
+        "far from the origin",
+    ],
+)
+def test_filter_stays_exact(edges, min_samples, kind):
+    n = 700 if edges is tile_edges else 160
+    check(edges, hard_for_the_filter(kind, np.random.default_rng(1), n), "euclidean", min_samples)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@given(clouds(rows=(2, 40), columns=(2, 50)), st.integers(-30, 30), st.sampled_from([0, 1e3, 1e9]))
+def test_a_filter_never_overstates_a_distance(metric, X, exponent, offset):
+    X = (X + offset + 0.125) * 2.0**exponent
+    rows = np.arange(len(X))
+    with Pool(1) as pool:
+        space = make_space(X, metric, None, pool)
+        *_, product, exact = engine.tilers_for(space, pool)
+    tile = product.hold(rows)(rows)
+    scores = tile.values[:, rows] + (tile.other_offsets[:, None] + tile.held_offsets)
+    truth = exact.least_distances(exact.hold(rows)(rows).values)[:, rows]
+    assert (product.least_distances(np.maximum(scores, 0)) <= truth).all()
+
+
+@pytest.mark.parametrize("min_samples", [1, 10])
+@pytest.mark.parametrize("columns", [3, 12])
+def test_engines_agree_to_the_bit_at_size(columns, min_samples):
+    random = np.random.default_rng(columns)
+    X = np.round(random.normal(size=(9000, columns)) + 8 * random.integers(3, size=(9000, 1)), 1)
+    spans = [span_with(edges, X, "euclidean", min_samples) for edges in (kd_edges, tile_edges)]
+    ours, theirs = (mt.cluster_tree(span).nodes for span in spans)
+    assert np.array_equal(ours.parent, theirs.parent)
+    assert np.array_equal(ours.birth, theirs.birth)
+
+
+def test_many_edges_come_out_sorted():
+    gaps = np.random.default_rng(0).integers(1, 5000, 150_000)
+    X = np.random.default_rng(1).permutation(np.concatenate([[0], gaps.cumsum()]))
+    span = mt.spanning_tree(X)
+    assert np.array_equal(span.weights, np.sort(gaps))
+    assert np.array_equal(span.weights, np.abs(np.subtract(*X[span.edges.T])))

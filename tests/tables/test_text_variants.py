@@ -1,0 +1,72 @@
+"""A file as people save it gives the clean file's result, or a message that names the cause."""
+
+import gzip
+import re
+
+import pytest
+
+CLEAN = """\
+id,site,width,mass
+1,Tromsø,1.5,1200.25
+2,São Paulo,2.25,1350.5
+3,Zürich,4.75,980.75
+4,Besançon,3.5,2210.5
+"""
+LINES = CLEAN.splitlines(keepends=True)
+VARIANTS = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(" ", "_").replace(",", "   "),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands": re.sub(r"(\d)(\d{3}\.\d+)", r'"\1,\2"', CLEAN),
+    "european thousands": re.sub(
+        r"(\d)(\d{3},)", r"\1.\2", CLEAN.replace(",", ";").replace(".", ",")
+    ),
+    "windows lines": CLEAN.replace("\n", "\r\n"),
+    "old mac lines": CLEAN.replace("\n", "\r"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Survey of 2020\n\n" + CLEAN,
+    "padded title": "Survey of 2020,,,\n,,,\n" + CLEAN,
+    "comments": "# made by hand\n# mass in g, width in cm\n" + CLEAN,
+    "empty rows": "".join([*LINES[:3], "\n,,,\n", *LINES[3:], ",,,\n\n"]),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + ",Total,12,5742\n",
+    "missing cell": CLEAN + "5,Oslo,n/a,1000\n",
+    "row names as R writes them": CLEAN.removeprefix("id,"),
+    "index as pandas writes it": CLEAN.removeprefix("id"),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_variant_reads_as_the_clean_file(cli, write, name):
+    clean = cli.json("tree", write(CLEAN), "--scale", "range")
+    variant = cli.json("tree", write(VARIANTS[name]), "--scale", "range")
+    assert clean["columns"] == ["width", "mass"]
+    for key in ("columns", "rows_used", "tree_length"):
+        assert variant[key] == clean[key]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;b\n1,234;5\n2,345;6\n", "--decimal"),
+        ("400,402,404\n7,1,5\n3,9,2\n", "--header"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
+        ('a,b\n1,2\n"3,4\n', "quotes"),
+        ("a,b\nx,y\n", "No column of numbers"),
+        (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
+        (bytes(range(256)) * 9, "not a text file"),
+    ],
+)
+def test_doubt_gets_a_message(cli, write, content, message):
+    assert message in cli.error("tree", write(content))
+
+
+def test_long_integers_stay_exact(cli, write):
+    source = write("time\n1731000000000000001\n1731000000000000004\n")
+    assert cli.json("tree", source)["tree_length"] == 3
