@@ -1,0 +1,70 @@
+"""The inputs: generated ones, and real ones from the data folder."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mergetree.runtime.arrays import Floats
+
+Cases = dict[str, Callable[[], Floats]]
+
+
+def available(cases: Cases) -> Iterator[tuple[str, Floats]]:
+    """Make each input in turn, and skip those whose file is missing."""
+    for name, make in cases.items():
+        try:
+            data = make()
+        except FileNotFoundError as error:
+            print(f"| {name} | skipped: no {Path(error.filename).name} |")
+        else:
+            yield name, np.ascontiguousarray(data)
+
+
+def table(path: Path, *dropped: str) -> Floats:
+    """Read a table's numeric columns."""
+    return pd.read_csv(path).drop(columns=list(dropped)).select_dtypes("number").to_numpy(float)
+
+
+def gaussian(n: int, columns: int) -> Floats:
+    """One standard normal cloud."""
+    return np.random.default_rng(0).normal(size=(n, columns))
+
+
+def clustered(n: int, columns: int) -> Floats:
+    """A thousand clumps, whose widths span two orders of magnitude."""
+    random = np.random.default_rng(1)
+    clump = random.integers(1000, size=n)
+    centres, widths = random.uniform(0, 100, (1000, columns)), 10 ** random.uniform(-2, 0, 1000)
+    return centres[clump] + gaussian(n, columns) * widths[clump, None]
+
+
+def blobs(n: int, columns: int) -> Floats:
+    """Fifty well separated unit Gaussians."""
+    random = np.random.default_rng(1)
+    centres = 10 * random.normal(size=(50, columns))
+    return centres[random.integers(50, size=n)] + gaussian(n, columns)
+
+
+def surface(n: int, columns: int) -> Floats:
+    """A curved 8-dimensional surface with a little noise, as embeddings tend to be."""
+    random = np.random.default_rng(1)
+    angles = gaussian(n, 8) @ random.normal(size=(8, columns)) / 3 + random.uniform(0, 7, columns)
+    return np.sin(angles) + 0.02 * random.normal(size=(n, columns))
+
+
+def unit_length(rows: Floats) -> Floats:
+    """Normalise the rows, so that a Euclidean peer finds the cosine tree."""
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def cities(data: Path) -> Floats:
+    """The world's cities as unit vectors."""
+    lat, lon = np.radians(table(data / "world_cities.csv.gz", "population")).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+def embeddings(data: Path) -> Floats:
+    """Sentence embeddings."""
+    return np.load(data / "embeddings_20k.npy").astype(float)
