@@ -4,8 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mergetree.certificates.certificate import Certificate as Certificate
+    from mergetree.certificates.certificate import certify as certify
+    from mergetree.diagrams.bottleneck import bottleneck as bottleneck
+    from mergetree.diagrams.bottleneck import bottleneck_matching as bottleneck_matching
     from mergetree.diagrams.diagram import Diagram as Diagram
     from mergetree.errors import InputError as InputError
+    from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
     from mergetree.hierarchy.tree import load as load
@@ -16,13 +21,18 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package needs neither NumPy nor Numba.
 _HOMES = {
+    "Certificate": "certificates.certificate",
     "ClusterTree": "hierarchy.tree",
     "Diagram": "diagrams.diagram",
     "InputError": "errors",
     "ShortSpanningTree": "spanning.short",
     "SpanningTree": "spanning.tree",
+    "bottleneck": "diagrams.bottleneck",
+    "bottleneck_matching": "diagrams.bottleneck",
+    "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
     "load": "hierarchy.tree",
+    "merge_distortion": "hierarchy.distortion",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
 }

@@ -68,3 +68,31 @@ def test_a_damaged_tree_is_refused(tmp_path, damage):
     np.savez(path, **arrays)
     with pytest.raises(mt.InputError, match="damaged"):
         mt.load(path)
+
+
+@pytest.mark.parametrize("method", ["single", "average", "complete", "ward"])
+@given(clouds(rows=(2, 40)))
+def test_a_linkage_keeps_its_heights(method, X):
+    linkage = hierarchy.linkage(squareform(oracles.distances(X)), method)
+    heights = oracles.all_merge_heights(mt.ClusterTree.from_linkage(linkage))
+    assert np.array_equal(heights, squareform(hierarchy.cophenet(linkage)))
+
+
+def test_a_forest_comes_back_from_its_linkage():
+    tree = mt.cluster_tree([1, np.inf, np.inf], "precomputed")
+    assert mt.merge_distortion(tree, mt.ClusterTree.from_linkage(tree.to_linkage())).value == 0
+
+
+@pytest.mark.parametrize(
+    ("linkage", "message"),
+    [
+        (hierarchy.linkage([[0, 0], [1, 0], [0.5, 0.9]], "centroid"), "go down: row 1"),
+        ([[0, 1, np.nan, 2]], "row 0 is nan"),
+        ([[0, 0, 1, 2]], "no linkage matrix"),
+        ([[0, 3, 1, 2], [1, 2, 1, 3]], "no linkage matrix"),
+        ([0, 1, 1, 2], "4 columns"),
+    ],
+)
+def test_a_bad_linkage(linkage, message):
+    with pytest.raises(mt.InputError, match=message):
+        mt.ClusterTree.from_linkage(linkage)

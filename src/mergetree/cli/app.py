@@ -1,11 +1,14 @@
-"""The commands and their options. Each imports its work only when it runs, to keep --help quick."""
+"""The commands. Each imports its work only when it runs, to keep --help quick."""
 
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
-from mergetree.cli import options as shared
+from mergetree.cli.options import File, Grouping, Names, Reading, Running
 from mergetree.cli.terminal import errors_as_messages
 
 app = Typer(
@@ -18,44 +21,53 @@ app = Typer(
 )
 
 
-@app.command()
+def _command(function: Callable[..., None]) -> None:
+    """Register a command, in which a dataclass parameter stands for the options that it holds."""
+    own = signature(function).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    flat = [
+        option.replace(kind=Parameter.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        for option in (
+            signature(groups[name]).parameters.values() if name in groups else [parameter]
+        )
+    ]
+
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        with errors_as_messages():
+            function(**given)
+
+    run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    app.command(function.__name__, help=function.__doc__)(run)
+
+
+def _output(description: str) -> Any:
+    return Option("--output", "-o", help=description)
+
+
+@_command
 def cluster(
-    file: shared.File,
-    height: Annotated[float | None, Option(help="Link rows up to this distance apart.")] = None,
-    similarity: Annotated[
-        float | None, Option(help="Link rows that are at least this similar (Tanimoto, cosine).")
-    ] = None,
-    clusters: Annotated[int | None, Option(help="Cut the tree into this many groups.")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the rows with a column 'cluster'.")
-    ] = None,
-    names: shared.Names = None,
-    columns: shared.Columns = None,
-    exclude: shared.Exclude = None,
-    metric: shared.Metric = None,
-    scale: shared.Scale = None,
-    min_samples: shared.MinSamples = None,
-    smiles: shared.Smiles = None,
-    short: shared.Short = False,
-    header: shared.Header = None,
-    decimal: shared.Decimal = None,
-    jobs: shared.Jobs = None,
-    json: shared.Json = False,
+    file: File,
+    *,
+    grouping: Grouping,
+    output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
+    names: Names = None,
+    reading: Reading,
+    running: Running,
 ) -> None:
     """Split the rows into groups."""
-    from mergetree.cli.cluster import Cut, run_cluster
+    from mergetree.cli.cluster import run_cluster
 
-    reading = shared.Reading(
-        columns, exclude, metric, scale, min_samples, header, decimal, smiles, short or None
-    )
-    with errors_as_messages():
-        run_cluster(file, reading, Cut(height, similarity, clusters), names, output, jobs, json)
+    run_cluster(file, reading, grouping, names, output, running)
 
 
-@app.command()
+@_command
 def tree(
-    file: shared.File,
-    output: Annotated[Path | None, Option("--output", "-o", help="Where to write it.")] = None,
+    file: File,
+    *,
+    output: Annotated[Path | None, _output("Where to write it.")] = None,
     format: Annotated[
         str | None,
         Option(
@@ -63,27 +75,31 @@ def tree(
             "edges for .csv and .tsv, newick for .nwk and .newick, otherwise saved."
         ),
     ] = None,
-    names: shared.Names = None,
-    columns: shared.Columns = None,
-    exclude: shared.Exclude = None,
-    metric: shared.Metric = None,
-    scale: shared.Scale = None,
-    min_samples: shared.MinSamples = None,
-    smiles: shared.Smiles = None,
-    short: shared.Short = False,
-    header: shared.Header = None,
-    decimal: shared.Decimal = None,
-    jobs: shared.Jobs = None,
-    json: shared.Json = False,
+    names: Names = None,
+    reading: Reading,
+    running: Running,
 ) -> None:
     """Build the tree, and write it for other programs or for later cuts."""
     from mergetree.cli.tree import Export, run_tree
 
-    reading = shared.Reading(
-        columns, exclude, metric, scale, min_samples, header, decimal, smiles, short or None
-    )
-    with errors_as_messages():
-        run_tree(file, reading, Export(output, format, names), jobs, json)
+    run_tree(file, reading, Export(output, format, names), running)
+
+
+@_command
+def compare(
+    files: Annotated[
+        list[Path], Argument(help="Two or more files, of any kind that cluster reads.")
+    ],
+    *,
+    output: Annotated[Path | None, _output("Write the matrix of mergegram distances.")] = None,
+    names: Annotated[str | None, Option(help="The column by which to match the rows.")] = None,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Measure how far the data sets' cluster trees differ."""
+    from mergetree.cli.compare import run_compare
+
+    run_compare(files, reading, names, output, running)
 
 
 def main() -> None:

@@ -1,15 +1,15 @@
 """``mergetree cluster``."""
 
 import warnings
-from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.inputs import check_output, read_dataset
-from mergetree.cli.options import Reading
-from mergetree.cli.terminal import aligned, counted, show
+from mergetree.cli.margins import Survival, parse_error
+from mergetree.cli.options import Grouping, Reading, Running
+from mergetree.cli.terminal import aligned, counted, finite, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.clusters.representatives import representatives
 from mergetree.errors import InputError
@@ -23,37 +23,31 @@ from mergetree.tables.writing import write_rows, write_with_column
 _GROUPS_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Cut:
-    """Where to cut the tree."""
-
-    height: float | None
-    similarity: float | None
-    clusters: int | None
-
-
 def run_cluster(
     file: Path,
     reading: Reading,
-    cut: Cut,
+    cut: Grouping,
     names: str | None,
     output: Path | None,
-    jobs: int | None,
-    as_json: bool,
+    running: Running,
 ) -> None:
     """Cut the file's tree, print the groups and write the labels."""
-    if sum(option is not None for option in astuple(cut)) != 1:
+    if sum(option is not None for option in (cut.height, cut.similarity, cut.clusters)) != 1:
         raise InputError(
             "Say where to cut the tree, with one of --height, --similarity and --clusters."
         )
     check_output(output, file)
+    errors = None if cut.error is None else parse_error(cut.error)
     with showing_progress(is_exact=not reading.short):
         dataset = read_dataset(file, reading)
         row_names = dataset.row_names(names)
-        tree = dataset.cluster_tree(jobs)
+        tree = dataset.cluster_tree(running.jobs)
         height = tree.cut_height(cut.height, n_clusters=cut.clusters, similarity=cut.similarity)
         labels = tree.cut(height)
-        central = _representatives(dataset, tree, labels, None if as_json else _GROUPS_SHOWN)
+        central = _representatives(dataset, tree, labels, None if running.json else _GROUPS_SHOWN)
+        survival = Survival(tree, labels, errors, None if cut.clusters else height)
+        is_provable = errors or tree.origin.kind == "exact"
+        margins = ["", *survival.lines(_GROUPS_SHOWN)] if is_provable else []
         written = _write_labels(output, dataset, labels) if output else []
     sizes, noise = np.bincount(labels[labels != NOISE]), int((labels == NOISE).sum())
     unit = " km" if tree.origin.metric == "haversine" else ""
@@ -63,13 +57,14 @@ def run_cluster(
     verdict = f"{counted(len(sizes), 'group')} at {level}"
     verdict += f", and {counted(noise, 'row')} of noise (label -1)." if noise else "."
     facts = dataset.facts(tree.origin) | {
-        "height": height if np.isfinite(height) else None,
+        "height": finite(height),
         "clusters": len(sizes),
         "sizes": sizes.tolist(),
         "representatives": dataset.used[central].tolist(),
         "noise": noise,
         "tree_length": float(edge_heights(tree.nodes).sum()),
     }
+    facts |= survival.facts() if is_provable and running.json else {}
     is_named = names or dataset.labels is not None
     titles = [
         f"row {dataset.used[row]}" + (f": {row_names[row]:.60}" if is_named else "")
@@ -77,7 +72,11 @@ def run_cluster(
     ]
     groups = _group_table(sizes, len(labels), titles)
     _warn_of_chaining(sizes, len(labels), tree.origin.min_samples)
-    show([*dataset.describe(tree.origin), "", verdict, *groups, *written], facts, as_json)
+    show(
+        [*dataset.describe(tree.origin), "", verdict, *groups, *margins, *written],
+        facts,
+        running.json,
+    )
 
 
 def _representatives(

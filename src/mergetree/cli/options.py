@@ -1,4 +1,4 @@
-"""The options that commands share. Importing this needs neither NumPy nor Numba."""
+"""The options, in groups that commands share. Importing this needs neither NumPy nor Numba."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,49 +13,67 @@ File = Annotated[
         metavar="FILE",
     ),
 ]
-Columns = Annotated[
-    str | None, Option(help="The columns to measure, as a,b. Default: those that hold numbers.")
-]
-Exclude = Annotated[str | None, Option(help="Columns to leave out, as a,b.")]
-Metric = Annotated[
-    str | None,
-    Option(
-        help="euclidean (the default), manhattan, chebyshev, cosine, haversine (latitude, "
-        "longitude in degrees, to km), jaccard, tanimoto, hamming, or precomputed (the file "
-        "holds distances)."
-    ),
-]
-Scale = Annotated[str | None, Option(help="none (the default), zscore or range.")]
-MinSamples = Annotated[
-    int | None,
-    Option(help="Rows needed nearby, the row itself included. Default: 1, plain single linkage."),
-]
-Smiles = Annotated[
-    str | None, Option(help="Read molecules from this column, and compare them by Tanimoto.")
-]
-Short = Annotated[
-    bool, Option("--short", help="Use a short tree: quicker on large data, but not exact.")
-]
 Names = Annotated[str | None, Option(help="The column that names the rows.")]
-Header = Annotated[
-    bool | None,
-    Option("--header/--no-header", help="Whether the first row names the columns, if in doubt."),
-]
-Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if in doubt.")]
-Jobs = Annotated[int | None, Option(help="Threads. Default: all cores.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to read a file and measure its rows. None stands for an option that was not given."""
 
-    columns: str | None = None
-    exclude: str | None = None
-    metric: str | None = None
-    scale: str | None = None
-    min_samples: int | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    smiles: str | None = None
-    short: bool | None = None
+    columns: Annotated[
+        str | None, Option(help="The columns to measure, as a,b. Default: those that hold numbers.")
+    ] = None
+    exclude: Annotated[str | None, Option(help="Columns to leave out, as a,b.")] = None
+    metric: Annotated[
+        str | None,
+        Option(
+            help="euclidean (the default), manhattan, chebyshev, cosine, haversine (latitude, "
+            "longitude in degrees, to km), jaccard, tanimoto, hamming, or precomputed (the file "
+            "holds distances)."
+        ),
+    ] = None
+    scale: Annotated[str | None, Option(help="none (the default), zscore or range.")] = None
+    min_samples: Annotated[
+        int | None,
+        Option(help="Rows needed nearby, the row itself included. Default: 1, single linkage."),
+    ] = None
+    smiles: Annotated[
+        str | None, Option(help="Read molecules from this column, and compare them by Tanimoto.")
+    ] = None
+    short: Annotated[
+        bool | None, Option("--short", help="Use a short tree: quicker on large data, not exact.")
+    ] = None
+    header: Annotated[
+        bool | None,
+        Option(
+            "--header/--no-header", help="Whether the first row names the columns, if in doubt."
+        ),
+    ] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark, . or , if in doubt.")] = None
+
+
+@dataclass(frozen=True)
+class Running:
+    """How to run, and how to answer."""
+
+    jobs: Annotated[int | None, Option(help="Threads. Default: all cores.")] = None
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How ``cluster`` chooses its groups."""
+
+    height: Annotated[float | None, Option(help="Link rows up to this distance apart.")] = None
+    similarity: Annotated[
+        float | None, Option(help="Link rows that are at least this similar (Tanimoto, cosine).")
+    ] = None
+    clusters: Annotated[int | None, Option(help="Cut the tree into this many groups.")] = None
+    error: Annotated[
+        str | None,
+        Option(
+            help="Certify the groups against this error in each column, in its own units: one "
+            "value, or column=value pairs. For given distances it is per distance, for bits the "
+            "number of wrong bits."
+        ),
+    ] = None

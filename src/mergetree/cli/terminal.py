@@ -1,10 +1,12 @@
 """Text for a terminal: results on standard output, all else on standard error."""
 
 import json
+import math
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import ROUND_DOWN, Context
 
 from mergetree.errors import InputError
 
@@ -29,6 +31,16 @@ def show(lines: Iterable[str], facts: Mapping[str, object], as_json: bool) -> No
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded_down(value: float, digits: int = 2) -> str:
+    """Write a bound so that it stays true."""
+    return f"{float(Context(digits, ROUND_DOWN).create_decimal(value)):g}"
+
+
+def finite(value: float) -> float | None:
+    """JSON has no infinity, so that becomes null."""
+    return value if math.isfinite(value) else None
 
 
 def listed(items: Sequence[object], most: int = 12) -> str:

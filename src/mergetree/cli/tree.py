@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.inputs import check_output, read_dataset
-from mergetree.cli.options import Reading
+from mergetree.cli.options import Reading, Running
 from mergetree.cli.terminal import counted, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
@@ -42,7 +42,7 @@ class Export:
         return _BY_SUFFIX.get(suffix, "saved")
 
 
-def run_tree(file: Path, reading: Reading, export: Export, jobs: int | None, as_json: bool) -> None:
+def run_tree(file: Path, reading: Reading, export: Export, running: Running) -> None:
     """Build the file's tree, and write it."""
     form, output = export.chosen_format(), export.path
     if export.format and not output:
@@ -54,14 +54,16 @@ def run_tree(file: Path, reading: Reading, export: Export, jobs: int | None, as_
         dataset = read_dataset(file, reading)
         names = dataset.row_names(export.names)
         if output and form == "edges":
-            span = dataset.spanning_tree(jobs)
+            span = dataset.spanning_tree(running.jobs)
             tree, ends = cluster_tree(span), names[span.edges]
             write_rows(output, _rows("source,target,distance", *ends.T, span.weights))
         else:
-            tree = dataset.cluster_tree(jobs)
+            tree = dataset.cluster_tree(running.jobs)
             if output:
                 _write_hierarchy(output, form, tree, names)
-    _summarise(dataset, tree, [f"Wrote {output}: {_CONTENTS[form]}."] if output else [], as_json)
+    _summarise(
+        dataset, tree, [f"Wrote {output}: {_CONTENTS[form]}."] if output else [], running.json
+    )
 
 
 def _write_hierarchy(output: Path, form: str, tree: ClusterTree, names: Array) -> None:

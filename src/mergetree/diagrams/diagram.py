@@ -10,7 +10,7 @@ from mergetree.runtime.arrays import Array, Floats, frozen_view
 from mergetree.runtime.choices import choose
 from mergetree.space.numbers import as_real
 
-UNITS = ("radius", "distance")
+UNITS = ("radius", "distance", "value")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +22,7 @@ class Diagram:
     dots
         (k, 2) births and deaths, a row for each cluster, in no promised order.
     units
-        ``"radius"`` (half the distance) or ``"distance"``.
+        ``"radius"`` (half the distance), ``"distance"``, or a field's ``"value"``.
     """
 
     dots: Floats
@@ -53,3 +53,19 @@ def as_dots(data: Any) -> Floats:
         row = int(np.isnan(dots).argmax()) // 2
         raise InputError(f"Found NaN in row {row} of a diagram. Use inf for 'never dies'.", row)
     return dots
+
+
+def differences(a: Floats, b: Floats) -> Floats:
+    """Compute |a - b|, where equal infinities differ by 0."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(a == b, 0.0, np.abs(a - b))
+
+
+def half_lives(dots: Floats) -> Floats:
+    """Give each dot's cost of being left out of a matching."""
+    return differences(dots[:, 0], dots[:, 1]) / 2
+
+
+def pair_costs(a: Floats, b: Floats) -> Floats:
+    """Give the cost of matching each dot of a with the same row of b."""
+    return np.maximum(*differences(a, b).T)

@@ -7,6 +7,11 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 
 
+def mergegram_nodes(nodes: Nodes) -> Indices:
+    """List the nodes that are clusters, in the order of their dots."""
+    return np.flatnonzero(nodes.birth < nodes.death)
+
+
 def mergegram_dots(nodes: Nodes) -> Floats:
     """One dot for each cluster."""
     return _alive(nodes.birth, nodes.death)

@@ -16,7 +16,7 @@ from mergetree.hierarchy.archive import read_archive, write_archive
 from mergetree.hierarchy.cuts import height_for_count, height_for_similarity, labels_at
 from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
 from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
-from mergetree.hierarchy.linkage import linkage_of
+from mergetree.hierarchy.linkage import linkage_of, nodes_of_linkage
 from mergetree.hierarchy.newick import newick_of
 from mergetree.hierarchy.nodes import Nodes, merge_edges
 from mergetree.runtime.arrays import Floats, Indices
@@ -46,6 +46,18 @@ class ClusterTree:
     def __repr__(self) -> str:
         merges = len(self.nodes.parent) - self.n_points
         return f"ClusterTree({self.n_points} points, {merges} merges, {self.origin.metric})"
+
+    @classmethod
+    def from_linkage(cls, Z: ArrayLike) -> "ClusterTree":
+        """Read SciPy's linkage matrix, of any method whose heights never go down.
+
+        Examples
+        --------
+        >>> import mergetree as mt
+        >>> mt.ClusterTree.from_linkage([[0, 1, 1.0, 2], [2, 3, 2.5, 3]]).merge_height(0, 2)
+        2.5
+        """
+        return cls(nodes_of_linkage(Z), Origin("linkage", "precomputed"))
 
     @property
     def n_points(self) -> int:
@@ -145,6 +157,14 @@ class ClusterTree:
         """Save the tree and its origin for ``mergetree.load``."""
         write_archive(path, self.nodes, self.origin)
 
+    def renumbered(self, rows: Indices) -> "ClusterTree":
+        """Make the same tree with point i as row ``rows[i]``, for a permutation of the rows."""
+        path, gaps = rows[self.layout.order], self.layout.gaps
+        order = gaps.argsort()[: np.isfinite(gaps).sum()]
+        edges = np.column_stack([path[order], path[order + 1]])
+        births = self.nodes.birth[rows.argsort()]
+        return ClusterTree(merge_edges(edges, gaps[order], births), self.origin)
+
     def _rows(self, given: ArrayLike) -> Indices:
         rows = np.asarray(given)
         if rows.size and rows.dtype.kind not in "iu":
@@ -153,6 +173,15 @@ class ClusterTree:
         if outside.size:
             raise InputError(f"There is no row {outside[0]}: rows are 0 to {self.n_points - 1}.")
         return rows.astype(np.intp, copy=False)
+
+
+def require_tree(tree: object) -> ClusterTree:
+    """Refuse anything but a cluster tree."""
+    if not isinstance(tree, ClusterTree):
+        raise InputError(
+            f"Expected a ClusterTree, not {type(tree).__name__}. Build one with cluster_tree."
+        )
+    return tree
 
 
 def _diagram(dots: Floats, units: str) -> Diagram:

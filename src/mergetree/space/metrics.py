@@ -21,7 +21,7 @@ from mergetree.space.sparse import SparseRows, make_sparse_rows
 
 Metric: TypeAlias = str | Callable[[Any, Any], float]
 METRICS = (*FOLDS, "cosine", "haversine", "jaccard", "tanimoto", "hamming", "precomputed")
-_SCALABLE = (*FOLDS, "cosine", "callable")
+SCALABLE = (*FOLDS, "cosine", "callable")
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,17 @@ def metric_name(metric: Metric) -> str:
     return "jaccard" if name == "tanimoto" else name
 
 
+def check_scalable(metric: str) -> None:
+    """Refuse a metric for which scaling means nothing."""
+    if metric not in SCALABLE:
+        raise InputError(f"The metric {metric!r} cannot be scaled. Leave out scale.")
+
+
 def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Space:
     """Check the data and the options, and wrap them for an engine."""
     name, method = metric_name(metric), scale_method(scale)
-    if method and name not in _SCALABLE:
-        raise InputError(f"The metric {name!r} cannot be scaled. Leave out scale.")
+    if method:
+        check_scalable(name)
     if name == "precomputed":
         return make_given(data, pool)
     if name == "jaccard" or (name == "hamming" and is_sparse(data)):

@@ -12,7 +12,7 @@ class Origin:
     Attributes
     ----------
     kind
-        ``"exact"``, ``"short"`` or ``"linkage"``.
+        ``"exact"``, ``"short"``, ``"linkage"`` or ``"field"``.
     metric, min_samples, scaling
         The options that it was built with. A callable's metric is ``"callable"``.
     n_columns, column_names
@@ -38,3 +38,13 @@ class Origin:
     largest_value: float = 0.0
     recall: float | None = None
     skipped_rows: tuple[int, ...] = ()
+
+    @property
+    def sign(self) -> int:
+        """What turns the nodes' heights, which rise, into public ones: a field's fall."""
+        return -1 if self.kind == "field" else 1
+
+    @property
+    def is_single_linkage(self) -> bool:
+        """Whether heights are plain distances between rows, and every row is born at 0."""
+        return self.kind in ("exact", "short") and self.min_samples == 1

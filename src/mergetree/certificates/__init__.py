@@ -1,0 +1,1 @@
+"""Every statement of the form "within this error, that holds"."""

@@ -1,0 +1,120 @@
+"""Which members of a cluster stay together, and apart from all other rows.
+
+Let K be a node inside the node C. If C dies more than twice the drift after K is born, then the
+moved tree, cut just above where K can be born, has a cluster that holds K and nothing outside C.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mergetree.certificates.drift import Drift
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.arrays import Array, Indices
+
+_BULK = 0.95
+_NONE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterCertificate:
+    """The rows of ``core`` stay in one cluster, which no row with another label joins.
+
+    Attributes
+    ----------
+    label, size
+        The cluster's label, and how many rows have it.
+    core
+        The largest such set at the certificate's error. Empty if the cluster is not certified.
+    margin
+        The core survives every error below this. With no core, some rows would survive that.
+    bulk, bulk_margin
+        The same for 95% of the cluster's own node in the tree, whatever the certificate's error.
+    """
+
+    label: int
+    size: int
+    core: Indices
+    margin: float
+    bulk: Indices
+    bulk_margin: float
+
+    @property
+    def certified(self) -> bool:
+        """Whether the core holds any row."""
+        return len(self.core) > 0
+
+
+class ClusterCertificates(Sequence[ClusterCertificate]):
+    """A certificate for each label from 0 up, in order. Noise gets none."""
+
+    def __init__(self, tree: ClusterTree, drift: Drift, labels: Any) -> None:
+        nodes, self._tree = tree.nodes, tree
+        self._labels, group, self._sizes = _groups(labels, tree.n_points)
+        count, start, size, birth = len(self), tree.layout.start, nodes.size, nodes.birth
+        in_order = group[tree.layout.order]
+        run = np.cumsum(np.diff(in_order, prepend=0) != 0, dtype=np.int32)
+        pure = np.flatnonzero((run[start] == run[start + size - 1]) & (in_order[start] >= 0))
+        owner = in_order[start[pure]]
+        whole = _least(count, pure, owner, -size, birth)
+        offset = start[pure] - start[whole][owner]
+        is_inside = (offset >= 0) & (offset < size[whole][owner])
+        # That one row of many stays with itself would say nothing.
+        is_inside &= (size[pure] > 1) | (self._sizes[owner] == 1)
+        inside, owner = pure[is_inside], owner[is_inside]
+        death = nodes.death[whole]
+        holds = drift.room(birth[inside], death[owner]) > drift.delta
+        is_bulk = size[inside] >= _BULK * size[whole][owner]
+        core = _least(count, inside[holds], owner[holds], -size, birth)
+        self._bulk = _least(count, inside[is_bulk], owner[is_bulk], size)
+        earliest = np.full(count, np.inf)
+        np.minimum.at(earliest, owner, birth[inside])
+        # A lone row in single linkage is born at 0 whatever the error, so only its death moves.
+        factor = 1 + ((self._sizes == 1) & tree.origin.is_single_linkage)
+        room = factor * drift.room(np.where(core == _NONE, earliest, birth[core]), death)
+        self._core = np.where((factor == 2) & (room > drift.delta), whole, core)
+        self._margins = drift.error_for(room)
+        bulk_birth = np.where(self._bulk == _NONE, np.inf, birth[self._bulk])
+        self._bulk_margins = drift.error_for(factor * drift.room(bulk_birth, death))
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __getitem__(self, k: Any) -> Any:
+        if isinstance(k, slice):
+            return [self[index] for index in range(len(self))[k]]
+        core = self._rows(self._core[k]), float(self._margins[k])
+        bulk = self._rows(self._bulk[k]), float(self._bulk_margins[k])
+        return ClusterCertificate(int(self._labels[k]), int(self._sizes[k]), *core, *bulk)
+
+    def __repr__(self) -> str:
+        return f"ClusterCertificates({(self._core != _NONE).sum()} of {len(self)} certified)"
+
+    def _rows(self, node: int) -> Indices:
+        layout, size = self._tree.layout, 0 if node == _NONE else self._tree.nodes.size[node]
+        return np.sort(layout.order[layout.start[node] :][:size])
+
+
+def _groups(labels: Any, n: int) -> tuple[Indices, Indices, Indices]:
+    """Return the labels in use, each row's place among them (negative for noise), and sizes."""
+    given = np.asarray(labels).ravel()
+    if len(given) != n or given.dtype.kind not in "iu":
+        raise InputError(f"labels must be {n:,} integers, one for each row, with -1 for noise.")
+    used, sizes = np.unique(given[given >= 0], return_counts=True)
+    return used, np.where(given >= 0, np.searchsorted(used, given), _NONE), sizes
+
+
+def _least(count: int, nodes: Indices, group: Indices, *keys: Array) -> Indices:
+    """Pick from each group the node with the least keys, then with the lowest number."""
+    for key in keys:
+        values = key[nodes]
+        least = np.full(count, values.max(initial=0))
+        np.minimum.at(least, group, values)
+        nodes, group = (array[values == least[group]] for array in (nodes, group))
+    chosen = np.full(count, _NONE)
+    groups, first = np.unique(group, return_index=True)
+    chosen[groups] = nodes[first]
+    return chosen

@@ -1,0 +1,55 @@
+import pytest
+
+
+@pytest.fixture
+def lines(write):
+    def lines(*clouds):
+        return [
+            write("x\n" + "".join(f"{x}\n" for x in cloud), f"cloud{number}.csv")
+            for number, cloud in enumerate(clouds)
+        ]
+
+    return lines
+
+
+def test_two_files(cli, lines):
+    files = lines([0, 1, 3, 7, 10], [0, 1, 4, 6, 10])
+    facts, text = cli.json("compare", *files), cli("compare", *files).stdout
+    assert (facts["mergegram_distance"], facts["persistence_distance"]) == (0.5, 0)
+    assert facts["merge_distortion"] == 2
+    assert 0.5 - 1e-12 < facts["hausdorff_at_least"] <= 0.5
+    for part in ("The cause:", "No rigid motion", "row 2 and row 3"):
+        assert part in text
+
+
+@pytest.mark.parametrize("option", [["--min-samples", 2], ["--metric", "manhattan"], ["--short"]])
+def test_rigid_motions_are_for_exact_euclidean_single_linkage(cli, lines, option):
+    assert "rigid motion" not in cli("compare", *lines([0, 10], [0, 0, 3, 30]), *option).stdout
+
+
+def test_all_files_get_one_scaling(cli, write):
+    a, b = write("x,y\n0,5\n2,5\n", "a.csv"), write("Y,X\n5,0\n5,8\n5,8\n", "b.csv")
+    facts = cli.json("compare", a, b, "--scale", "range")
+    assert (facts["mergegram_distance"], facts["merge_distortion"]) == (0.375, None)
+
+
+def test_rows_are_matched_by_name(cli, write):
+    a, b = write("n,x\np,0\nq,1\nr,5\n", "a.csv"), write("n,x\nr,5\np,0\nq,1\n", "b.csv")
+    assert cli.json("compare", a, b, "--names", "n")["merge_distortion"] == 0
+    assert cli.json("compare", a, b)["merge_distortion"] == 3
+
+
+def test_cluster_reads_the_matrix_of_many_files(cli, lines):
+    files = lines([0, 1], [0, 50], [5, 6.2], [0, 51])
+    assert (
+        "Furthest apart: cloud0.csv against cloud3.csv" in cli("compare", *files, "-o", "D").stdout
+    )
+    facts = cli.json("cluster", "D", "--height", 1)
+    assert (facts["metric"], facts["sizes"]) == ("precomputed", [2, 2])
+
+
+def test_trees_that_were_scaled_apart_are_refused(cli, lines):
+    for name, file in zip("ab", lines([0, 1], [0, 5]), strict=True):
+        cli("tree", file, "--scale", "range", "-o", name)
+    assert "differ in their scaling" in cli.error("compare", "a", "b")
+    assert "at least two" in cli.error("compare", "a")
