@@ -36,6 +36,6 @@ def run(data: Path) -> None:
     }
     header("Work", "Seconds", "Multiple")
     for name, job in jobs.items():
-        (base, seconds), _ = race(partial(mt.spanning_tree, X), job)
+        (base, seconds), _ = race(partial(mt.spanning_tree, X), job, enough=60)
         row(name, seconds, seconds / base)
     print(f"\n10M x 3 takes {peak_bytes(jobs['10M x 3']) / len(large):.0f} bytes a point.")

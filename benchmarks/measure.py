@@ -10,19 +10,18 @@ from typing import Any
 import numpy as np
 
 Job = Callable[[], Any]
-_ENOUGH_SECONDS = 5
 
 
-def race(*jobs: Job, rounds: int = 5) -> tuple[list[float], list[Any]]:
+def race(*jobs: Job, rounds: int = 5, enough: float = 5) -> tuple[list[float], list[Any]]:
     """Run the jobs in turn, and give each one's best time and its result.
 
-    A job that has taken several seconds already is not run again: its noise is small.
+    A job that has taken ``enough`` seconds already is not run again.
     """
     times: list[list[float]] = [[] for _ in jobs]
     results: list[Any] = [None] * len(jobs)
     for _ in range(rounds):
         for number, job in enumerate(jobs):
-            if sum(times[number]) < _ENOUGH_SECONDS:
+            if sum(times[number]) < enough:
                 time.sleep(0.15)  # BLAS and OpenMP threads spin for a while after their work.
                 results[number], start = None, time.perf_counter()
                 results[number] = job()

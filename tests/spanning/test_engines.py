@@ -137,7 +137,7 @@ def test_a_filter_never_overstates_a_distance(metric, X, exponent, offset):
     rows = np.arange(len(X))
     with Pool(1) as pool:
         space = make_space(X, metric, None, pool)
-        *_, product, exact = engine.tilers_for(space, pool)
+        *_, product, exact = engine.tilers_for(space, blocks.exact_blocks(space, pool), pool)
     tile = product.hold(rows)(rows)
     scores = tile.values[:, rows] + (tile.other_offsets[:, None] + tile.held_offsets)
     truth = exact.least_distances(exact.hold(rows)(rows).values)[:, rows]

@@ -1,5 +1,7 @@
 """The commands. Each imports its work only when it runs, to keep --help quick."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
@@ -104,4 +106,7 @@ def compare(
 
 def main() -> None:
     """Run the command line."""
+    # Numba brings many long-lived objects, which the collector would search again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="mergetree")

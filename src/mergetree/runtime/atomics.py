@@ -28,22 +28,24 @@ def lower_shared(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _exchange(typing: Any, array: Any, index: Any, value: Any) -> Any:
+def replace_if(typing: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
+    """Set an entry if it still holds what was expected, and say whether it did."""
+
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _entry(context, builder, signature, args)
-        return builder.atomic_rmw("xchg", address, args[2], "acq_rel")
+        return builder.extract_value(builder.cmpxchg(address, *args[2:], "acq_rel", "acquire"), 1)
 
-    return array.dtype(array, types.intp, array.dtype), lower
+    return types.boolean(array, types.intp, array.dtype, array.dtype), lower
 
 
 @inline
 def lock(locks: Indices, index: int) -> None:
     """Spin until the lock is ours. Hold it for a few instructions only."""
-    while _exchange(locks, index, 1):
+    while not replace_if(locks, index, 0, 1):
         pass
 
 
 @inline
 def unlock(locks: Indices, index: int) -> None:
     """Give the lock back."""
-    _exchange(locks, index, 0)
+    replace_if(locks, index, 1, 0)

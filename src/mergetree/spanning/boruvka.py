@@ -13,7 +13,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
-from mergetree.spanning.union_find import unite
+from mergetree.spanning.union_find import unite_shared
 
 GRAIN = 1 << 14
 NO_EXIT = -1
@@ -77,8 +77,7 @@ class Forest:
         state = self.exits, self.lists.radius, self.shortest, chosen, doubted
         self.pool.ranges(lambda start, stop: _choose(start, stop, *state), n, GRAIN)
         numbers, sizes = np.arange(before, dtype=np.int32), np.zeros(before, np.int32)
-        ends, weights = self._ends[n - before :], self._weights[n - before :]
-        gained = _take(self.exits, chosen, doubted, numbers, ends, weights)
+        gained = self._take(chosen, doubted, numbers)
         _number_sets(numbers, self.sizes, sizes)
         self.sizes = sizes[: before - gained]
         self._renumber(numbers)
@@ -100,6 +99,19 @@ class Forest:
         lists.radius[rows] = np.maximum(found.radius, np.minimum(lists.radius[rows], weight))
         exits.target[rows] = rows  # An exit that leads inward is chosen anew.
         self._renumber(np.arange(self.components, dtype=np.int32))
+
+    def _take(self, chosen: Indices, doubted: Flags, sets: Indices) -> int:
+        def link(start: int, stop: int) -> Indices:
+            rows = chosen[start:stop]
+            return rows[: _link(self.exits, rows, doubted[start:stop], start, sets)]
+
+        def record(part: int) -> None:
+            _record(self.exits, taken[part], self._ends[free[part] :], self._weights[free[part] :])
+
+        taken = self.pool.ranges(link, len(chosen), GRAIN)
+        free = np.cumsum([len(self.core) - len(chosen), *map(len, taken)])
+        self.pool.map(record, range(len(taken)))
+        return int(free[-1] - free[0])
 
     def _renumber(self, numbers: Indices) -> None:
         n, component = len(self.core), self.exits.component
@@ -155,20 +167,24 @@ def _choose(
 
 
 @kernel
-def _take(
-    exits: Exits, chosen: Indices, doubted: Flags, sets: Indices, ends: Indices, weights: Floats
-) -> int:
+def _link(exits: Exits, chosen: Indices, doubted: Flags, first: int, sets: Indices) -> int:
+    """Unite along the chosen rows' exits, and move those that were taken to the front."""
     count = 0
-    for home in range(len(chosen)):
-        row = chosen[home]
-        if row == NO_EXIT or doubted[home]:
+    for place in range(len(chosen)):
+        row = chosen[place]
+        if row == NO_EXIT or doubted[place]:
             continue
         # Chosen edges can close a cycle only if all of it ties, so any one of them may go.
-        if unite(sets, home, exits.component[exits.target[row]]):
-            ends[count, 0], ends[count, 1] = row, exits.target[row]
-            weights[count] = exits.weight[row]
-            count += 1
+        chosen[count] = row
+        count += unite_shared(sets, first + place, exits.component[exits.target[row]])
     return count
+
+
+@kernel
+def _record(exits: Exits, rows: Indices, ends: Indices, weights: Floats) -> None:
+    for edge in range(len(rows)):
+        row = rows[edge]
+        ends[edge, 0], ends[edge, 1], weights[edge] = row, exits.target[row], exits.weight[row]
 
 
 @kernel

@@ -39,9 +39,7 @@ def find_duplicates(rows: Array, pool: Pool) -> Duplicates:
     other_zero = np.uint64(1 << 63 if rows.dtype == float else 0)  # -0.0 equals 0.0.
     hashes, first = np.empty(n, np.uint32), np.arange(n, dtype=np.int32)
     pool.ranges(lambda start, stop: _hash(start, stop, words, other_zero, hashes), n, GRAIN)
-    crowded = np.empty(n, np.bool_)
-    pool.run(lambda: _mark_crowded(hashes, np.zeros(4 << n.bit_length(), np.uint8), crowded))
-    suspects = np.flatnonzero(crowded)
+    suspects = _suspects(hashes)
     table = np.full(2 * len(suspects), -1, np.int32)
     if not pool.run(lambda: _match(suspects, hashes, words, other_zero, table, first)):
         return Duplicates(first, np.ones(n, np.int32), first[:0], first[:0])
@@ -49,6 +47,16 @@ def find_duplicates(rows: Array, pool: Pool) -> Duplicates:
     distinct, repeats = (np.flatnonzero(flags).astype(np.int32) for flags in (~repeated, repeated))
     copies = np.bincount(first)[distinct].astype(np.int32)
     return Duplicates(distinct, copies, repeats, first[repeats])
+
+
+def _suspects(hashes: Array) -> Indices:
+    """List the rows whose hash repeats, and a few more. The others need no comparing."""
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    is_crowded = np.zeros(min(256 << len(repeated).bit_length(), 2**24), np.bool_)
+    mask = np.uint32(len(is_crowded) - 1)
+    is_crowded[repeated & mask] = True
+    return np.flatnonzero(is_crowded[hashes & mask])
 
 
 @inline
@@ -65,16 +73,6 @@ def _hash(start: int, stop: int, words: Array, other_zero: np.uint64, hashes: Ar
             word = _word(words, other_zero, row, column)
             state = (state ^ (state >> _HALF) ^ word ^ (word >> _HALF)) * _MIX
         hashes[row] = ((state ^ (state >> _HALF)) * _MIX) >> _HALF
-
-
-@kernel
-def _mark_crowded(hashes: Array, seen: Array, crowded: Array) -> None:
-    """Flag the rows that share a slot. Most do not, and they need no comparing."""
-    mask = len(seen) - 1
-    for row in range(len(hashes)):
-        seen[hashes[row] & mask] = min(seen[hashes[row] & mask] + 1, 2)
-    for row in range(len(hashes)):
-        crowded[row] = seen[hashes[row] & mask] > 1
 
 
 @kernel

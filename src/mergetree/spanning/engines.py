@@ -33,7 +33,8 @@ def tile_edges(space: TiledSpace, copies: Indices, min_samples: int, pool: Pool)
     """Span distinct rows with the tile engine."""
     length = list_length(len(space), min_samples)
     with one_blas_thread():
-        search = TileSearch(tilers_for(space, pool), exact_blocks(space, pool), copies, pool)
+        blocks = exact_blocks(space, pool)
+        search = TileSearch(tilers_for(space, blocks, pool), blocks, copies, pool)
         return search.join(*search.nearest(np.arange(len(space)), length, min_samples))
 
 

@@ -83,8 +83,9 @@ class _ShortEngine:
     def _nearby_edges(
         self, space: Points | Bits | SparseRows, copies: Indices, min_samples: int, pool: Pool
     ) -> Edges:
-        n, order, tilers = len(space), canonical_order(space), tilers_for(space, pool)
+        n, order = len(space), canonical_order(space)
         length, blocks = list_length(n, min_samples), nearby_blocks(space, order, pool)
+        tilers = tilers_for(space, blocks, pool)
         search = TileSearch(tilers, blocks, copies, pool)
         lists, core = search.nearest(np.arange(n), length, min_samples)
         everywhere = TileSearch(tilers, blocks._replace(reach=None), np.ones_like(copies), pool)

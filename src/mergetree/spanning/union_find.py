@@ -1,6 +1,7 @@
 """Disjoint sets as a parent array. A set's root is its lowest member."""
 
 from mergetree.runtime.arrays import Indices
+from mergetree.runtime.atomics import replace_if
 from mergetree.runtime.compiling import inline
 
 
@@ -19,3 +20,12 @@ def unite(parent: Indices, a: int, b: int) -> bool:
     a, b = find(parent, a), find(parent, b)
     parent[max(a, b)] = min(a, b)
     return a != b
+
+
+@inline
+def unite_shared(parent: Indices, a: int, b: int) -> bool:
+    """Unite while other threads do. Their halving only ever points an item at an ancestor."""
+    while True:
+        a, b = find(parent, a), find(parent, b)
+        if a == b or replace_if(parent, max(a, b), max(a, b), min(a, b)):
+            return a != b

@@ -32,7 +32,8 @@ class KdSearch:
         self.listed = min(self.ranked, _LONGEST_LIST)
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
         self.tree, self.order = build(points.rows, pool)
-        self.copies, self.leaves = copies[self.order], leaves_in_order(self.tree.nodes)
+        self.copies = copies if copies.max() == 1 else copies[self.order]
+        self.leaves = leaves_in_order(self.tree.nodes)
         self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
 
     def work_per_row(self) -> float:

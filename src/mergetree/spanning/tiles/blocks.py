@@ -27,6 +27,8 @@ class Blocks(NamedTuple):
     """The order in which a block looks at the others, lowest first."""
     reach: int | None = None
     """For a short tree, how many blocks it looks at. It takes no account of the rest."""
+    are_far_apart: bool = False
+    """Whether most pairs of blocks are further apart than a block is wide."""
 
 
 def block_size(space: Space) -> int:
@@ -39,9 +41,9 @@ def block_size(space: Space) -> int:
 
 def exact_blocks(space: Space, pool: Pool) -> Blocks:
     """Divide the rows, with the best bounds that the space allows."""
-    size, rows = block_size(space), np.arange(len(space))
+    size, rows, width = block_size(space), np.arange(len(space)), np.inf
     if isinstance(space, Points) and len(space) > 2 * size and _has_geometry(space):
-        members, gap = _separated_cells(space, size, pool)
+        members, gap, width = _separated_cells(space, size, pool)
     elif isinstance(space, Bits):
         members = chop(np.argsort(space.counts, kind="stable"), size)
         gap = _bit_count_gaps(space, members)
@@ -50,7 +52,7 @@ def exact_blocks(space: Space, pool: Pool) -> Blocks:
         gap = np.zeros((len(members), len(members)))
     remoteness = gap.copy()
     np.fill_diagonal(remoteness, -np.inf)
-    return Blocks(members, np.maximum(gap, 0), remoteness)
+    return Blocks(members, np.maximum(gap, 0), remoteness, None, bool(np.median(gap) > width))
 
 
 def blocks_of_cells(rows: Indices, cell: Indices, size: int) -> tuple[list[Indices], Indices]:
@@ -72,12 +74,14 @@ def _has_geometry(points: Points) -> bool:
     return is_plain and squares_fit(1, points.origin.largest_value)
 
 
-def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indices], Floats]:
+def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indices], Floats, float]:
     """Bound two blocks' distance by the gap between their shadows on the line of their centres.
 
     For any direction v, |x - y| >= v·(y - x) / |v|. With v from one centre to the other, that is
     |v| less how far each block reaches toward the other. All terms are sums of d products of
     vectors no longer than |v| or a block's radius, which bounds their rounding error.
+
+    Returns the blocks, their gaps, and a typical block's width.
     """
     rows, columns = np.arange(len(points)), points.rows.shape[1]
     sketch, centre, scale = point_sketch(points, rows)
@@ -85,21 +89,22 @@ def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indice
     members, cell = blocks_of_cells(rows, cells.nearest, size)
     centres = centre + cells.centres[cell].astype(float) / scale
     rounding = 8 * (columns + 8) * np.finfo(float).eps
+    radii = np.empty(len(members))
 
     def half_gaps(block: int) -> Floats:
         spokes, lines = points.rows[members[block]] - centres[block], centres - centres[block]
         lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
-        radius = np.sqrt(np.einsum("ij,ij->i", spokes, spokes).max())
+        radius = radii[block] = np.sqrt(np.einsum("ij,ij->i", spokes, spokes).max())
         is_line = lengths > 2.0**-400  # Shorter ones would lose bits to underflow.
         reach = (spokes @ lines.T).max(axis=0) / np.where(is_line, lengths, 1)
         return np.where(is_line, lengths / 2 - reach - rounding * (lengths + radius), 0)
 
     halves = np.array(pool.map(half_gaps, range(len(members)), "Measuring the blocks"))
-    gap = halves + halves.T
+    gap, width = halves + halves.T, 2 * float(np.median(radii))
     if points.norm.key == HALF:
-        return members, gap * np.abs(gap) / 2
+        return members, gap * np.abs(gap) / 2, width**2 / 2
     # The Manhattan distance is at least the Euclidean, and the Chebyshev 1/√d of it.
-    return members, gap / np.sqrt(columns) if points.norm.fold == MAX else gap
+    return members, gap / np.sqrt(columns) if points.norm.fold == MAX else gap, width
 
 
 def _bit_count_gaps(bits: Bits, members: list[Indices]) -> Floats:

@@ -52,11 +52,12 @@ def has_filter(space: TiledSpace) -> bool:
     return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
 
 
-def tilers_for(space: TiledSpace, pool: Pool) -> list[Tiler]:
+def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Tiler]:
     """List the space's tiles from the quickest to the exact. Blurred rows go on to the next."""
     filters: list[Tiler] = []
     if isinstance(space, Points) and has_filter(space):
-        if integers_pay(space.rows.shape[1]):
+        # Integers have one centre for all rows, from which far blocks would look blurred.
+        if integers_pay(space.rows.shape[1]) and not blocks.are_far_apart:
             filters.append(IntegerProduct(space, pool))
         filters.append(DenseProduct(space))
     elif isinstance(space, SparseRows) and has_filter(space):

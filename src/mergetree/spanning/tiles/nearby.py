@@ -11,7 +11,7 @@ from mergetree.spanning.tiles.blocks import Blocks, blocks_of_cells, point_sketc
 from mergetree.spanning.tiles.cells import Sketch, find_cells
 from mergetree.spanning.tiles.sparse import entries_of
 
-_BLOCK_ROWS, _MOST_BLOCKS, _REACH = 384, 2048, 16
+_BLOCK_ROWS, _MOST_BLOCKS, _REACH = 192, 2048, 52
 ROWS_COMPARED = 4 * _BLOCK_ROWS * _REACH
 """Each row costs about as much as in an exact search of this many rows."""
 _SKETCH_COLUMNS = 1024

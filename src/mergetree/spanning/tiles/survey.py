@@ -54,13 +54,14 @@ class Survey:
         owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
         self.relevant = (owner[:, None] != owner) | (owner < 0)
         self.visited = np.zeros_like(self.relevant)
-        rank = np.where(self.relevant, blocks.remoteness, np.inf).argsort(axis=1).argsort(axis=1)
-        self.is_nearest = rank == 0
+        remoteness = np.where(self.relevant, blocks.remoteness, np.inf)
+        rank = remoteness.argsort(axis=1).argsort(axis=1)
+        self.is_nearest = (rank == 0) & self._scouts(owner, remoteness.min(axis=1))[:, None]
         if blocks.reach is not None:
             self.relevant &= (rank < blocks.reach) | (blocks.reach > rank.T)
 
     def visit_nearest(self) -> None:
-        """Let each block look at the nearest that holds rows of another component."""
+        """Let each scout look at the nearest block that holds rows of another component."""
         self._visit(self.is_nearest, "")
 
     def visit_within(self, horizon: Floats | float, stage: str) -> None:
@@ -83,15 +84,14 @@ class Survey:
             best = scores.argsort(axis=1)[:, :length]
             neighbours = np.take_along_axis(neighbours, best, 1)
             scores = np.take_along_axis(scores, best, 1)
-        weights = np.empty(neighbours.shape)
+        weights, is_blank = np.empty(neighbours.shape), neighbours == asking[:, None]
 
-        def measure(start: int) -> None:
-            part = slice(start, start + step)
+        def measure(part: Indices) -> None:
             weights[part] = self.tiler.distances(asking[part], neighbours[part], scores[part])
 
-        step = 8192 // self.question.length + 1
-        self.pool.map(measure, range(0, len(asking), step))
-        weights[neighbours == asking[:, None]] = np.inf
+        listing = np.flatnonzero(~is_blank.all(axis=1))
+        self.pool.map(measure, chop(listing, 8192 // neighbours.shape[1] + 1))
+        weights[is_blank] = np.inf
         unseen = np.where(self.relevant & ~self.visited, self.blocks.gap, np.inf).min(axis=1)
         beyond = np.maximum(unseen[self.home], self.question.core[asking])
         radius = np.minimum(self.worst_listed(), beyond)
@@ -99,6 +99,14 @@ class Survey:
             # There are blocks out of reach, so a row must ask again when its list is used up.
             radius[np.isinf(radius) & np.isfinite(weights).any(axis=1)] = np.finfo(float).max
         return Lists(neighbours, weights, radius)
+
+    def _scouts(self, owner: Indices, remoteness: Floats) -> Flags:
+        """Of the asking blocks of one component, the best placed goes ahead for all."""
+        asking = np.flatnonzero(np.bincount(self.home))
+        asking = asking[remoteness[asking].argsort()]
+        is_scout = owner < 0
+        is_scout[asking[np.unique(owner[asking], return_index=True)[1]]] = True
+        return is_scout
 
     def _form_parties(self) -> tuple[list[_Party], Flags]:
         """A block that mostly asks travels whole. The scattered rest share the cost of tiles."""
@@ -121,6 +129,8 @@ class Survey:
             tasks += [_Task(rows, [rows], False) for rows in pieces]
             tasks += [_Task(rows, pieces[:k], True) for k, rows in enumerate(pieces) if k]
         for rows, blocks in self.parties:
+            if not needed[blocks].any():
+                continue
             tasks += self._split(rows, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
             tasks += self._split(rows, held_here[blocks].any(axis=0), True)
             self.visited[blocks] |= needed[blocks].any(axis=0)
