@@ -4,7 +4,19 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["references", "few", "many", "engines", "growth", "given", "short", "startup", "compare"]
+SUITES = [
+    "references",
+    "few",
+    "many",
+    "engines",
+    "growth",
+    "given",
+    "short",
+    "startup",
+    "compare",
+    "density",
+    "calibration",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", type=Path, help="the data folder; cases without their file are skipped")

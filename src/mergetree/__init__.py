@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
+    from mergetree.density.fields import field_tree as field_tree
+    from mergetree.density.modes import DensityFit as DensityFit
+    from mergetree.density.modes import density_tree as density_tree
+    from mergetree.density.potential import potential_clusters as potential_clusters
+    from mergetree.density.rates import rate_bound as rate_bound
     from mergetree.diagrams.bottleneck import bottleneck as bottleneck
     from mergetree.diagrams.bottleneck import bottleneck_matching as bottleneck_matching
     from mergetree.diagrams.diagram import Diagram as Diagram
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Certificate": "certificates.certificate",
     "ClusterTree": "hierarchy.tree",
+    "DensityFit": "density.modes",
     "Diagram": "diagrams.diagram",
     "InputError": "errors",
     "ShortSpanningTree": "spanning.short",
@@ -31,8 +37,12 @@ _HOMES = {
     "bottleneck_matching": "diagrams.bottleneck",
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
+    "density_tree": "density.modes",
+    "field_tree": "density.fields",
     "load": "hierarchy.tree",
     "merge_distortion": "hierarchy.distortion",
+    "potential_clusters": "density.potential",
+    "rate_bound": "density.rates",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
 }

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mergetree.certificates.cores import ClusterCertificates
-from mergetree.certificates.drift import Drift, bound, distance_drift, point_drift, point_error
+from mergetree.certificates.drift import Drift, distance_drift, point_drift, point_error
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import labels_at
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.choices import positive
 
 _REFUSALS = {
     "short": "A short tree may miss edges, so it proves nothing. Build the exact tree.",
@@ -157,7 +158,9 @@ def certify(
     if sum(kind is not None for kind in (error, column_errors, distance_error)) != 1:
         raise InputError("Give exactly one of error, column_errors and distance_error.")
     if distance_error is not None:
-        delta = bound("distance_error", distance_error)
+        delta = positive("distance_error", distance_error, or_zero=True)
         return Certificate(tree, delta, distance_drift(origin, delta))
-    error = bound("error", error) if column_errors is None else point_error(origin, column_errors)
+    if column_errors is not None:
+        error = point_error(origin, column_errors)
+    error = positive("error", error, or_zero=True)
     return Certificate(tree, error, point_drift(origin, error))

@@ -6,14 +6,13 @@ Every height is built from distances by max and min alone, so it moves no furthe
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
-from mergetree.runtime.choices import choose
+from mergetree.runtime.choices import choose, positive
 from mergetree.space.numbers import as_real
 from mergetree.space.origin import Origin
 
@@ -126,20 +125,15 @@ def _rounding(origin: Origin) -> tuple[float, float]:
     return relative, moved
 
 
-def bound(name: str, value: object) -> float:
-    """Check that an error is a finite number of 0 or more."""
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number of 0 or more, not {value!r}.")
-    return float(value)
-
-
 def point_error(origin: Origin, column_errors: Any) -> float:
     """Bound how far a row moves, after scaling, when each column is off by its own error."""
     if not has_columns(origin):
         instead = "error" if takes_point_errors(origin) else "distance_error"
         raise InputError(f"This tree's error cannot be given by column. Give {instead} instead.")
-    errors = np.array([bound("A column's error", e) for e in _by_column(origin, column_errors)])
-    moves = errors / _column_units(origin)
+    given = _by_column(origin, column_errors)
+    moves = np.array(
+        [positive("A column's error", e, or_zero=True) for e in given]
+    ) / _column_units(origin)
     largest = moves.max()  # Dividing by it keeps the powers from vanishing.
     return float(largest and largest * np.linalg.norm(moves / largest, _POWERS[origin.metric]))
 

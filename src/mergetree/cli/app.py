@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from mergetree.cli.options import File, Grouping, Names, Reading, Running
+from mergetree.cli.options import File, Grouping, Names, Reading, Running, Smoothing
 from mergetree.cli.terminal import errors_as_messages
 
 app = Typer(
@@ -85,6 +85,21 @@ def tree(
     from mergetree.cli.tree import Export, run_tree
 
     run_tree(file, reading, Export(output, format, names), running)
+
+
+@_command
+def modes(
+    file: File,
+    *,
+    smoothing: Smoothing,
+    output: Annotated[Path | None, _output("Write the rows with a column 'mode'.")] = None,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Find the density's peaks, and test which are significant."""
+    from mergetree.cli.modes import run_modes
+
+    run_modes(file, reading, smoothing, output, running)
 
 
 @_command

@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.inputs import check_output, read_dataset
+from mergetree.cli.labels import write_labels
 from mergetree.cli.margins import Survival, parse_error
 from mergetree.cli.options import Grouping, Reading, Running
 from mergetree.cli.terminal import aligned, counted, finite, show
@@ -18,7 +19,6 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
-from mergetree.tables.writing import write_rows, write_with_column
 
 _GROUPS_SHOWN = 10
 
@@ -48,7 +48,7 @@ def run_cluster(
         survival = Survival(tree, labels, errors, None if cut.clusters else height)
         is_provable = errors or tree.origin.kind == "exact"
         margins = ["", *survival.lines(_GROUPS_SHOWN)] if is_provable else []
-        written = _write_labels(output, dataset, labels) if output else []
+        written = write_labels(output, dataset, {"cluster": labels}) if output else []
     sizes, noise = np.bincount(labels[labels != NOISE]), int((labels == NOISE).sum())
     unit = " km" if tree.origin.metric == "haversine" else ""
     level = (
@@ -112,15 +112,3 @@ def _group_table(sizes: Indices, n_rows: int, titles: list[str]) -> list[str]:
             f"{(rest == 1).sum():,} of them are single rows."
         )
     return lines
-
-
-def _write_labels(output: Path, dataset: Dataset, labels: Indices) -> list[str]:
-    column = dataset.for_each_row(labels)
-    if dataset.table:
-        name = write_with_column(output, dataset.table, "cluster", column)
-        return ["", f"Wrote {output}: the input's rows and the column {name!r}."]
-    if dataset.labels is not None:
-        write_rows(output, [("node", "cluster"), *zip(dataset.labels, column, strict=True)])
-        return ["", f"Wrote {output}: each node's name and its cluster."]
-    write_rows(output, [("row", "cluster"), *enumerate(column)])
-    return ["", f"Wrote {output}: each row's number and its cluster."]

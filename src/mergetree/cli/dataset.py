@@ -64,6 +64,15 @@ class Dataset:
             )
         return self.data
 
+    def coordinates(self, purpose: str) -> Any:
+        """Return the data, if they are columns of numbers."""
+        data = self.rows_for(purpose)
+        if self.metric == "precomputed":
+            raise InputError(
+                f"{purpose} needs columns of numbers, and {self.path} holds distances."
+            )
+        return data
+
     @contextmanager
     def naming_rows(self) -> Iterator[None]:
         """Reword the library's errors, which count only the rows that it was given."""
@@ -96,7 +105,7 @@ class Dataset:
         spread[self.used] = values.tolist()
         return list(spread)
 
-    def describe(self, origin: Origin) -> list[str]:
+    def describe(self, origin: Origin | None = None) -> list[str]:
         """Say what was read, left out and scaled."""
         unused = self.n_rows - len(self.used)
         rows = counted(self.n_rows, "row")
@@ -107,6 +116,8 @@ class Dataset:
         if self.columns_left_out:
             reasons = [f"{name} ({why})" for name, why in self.columns_left_out.items()]
             lines.append(f"Columns left out: {listed(reasons)}")
+        if origin is None:
+            return lines
         scaling = origin.scaling.method if origin.scaling else "none"
         lines.append(
             f"Metric: {origin.metric}. Scaling: {scaling}. Min samples: {origin.min_samples}."
@@ -118,17 +129,21 @@ class Dataset:
             )
         return lines
 
-    def facts(self, origin: Origin) -> dict[str, object]:
+    def facts(self, origin: Origin | None = None) -> dict[str, object]:
         """Say the same for a program."""
-        return {
+        facts: dict[str, object] = {
             "rows": self.n_rows,
             "rows_used": len(self.used),
             "columns": self.columns,
             "columns_left_out": self.columns_left_out,
+            "notes": self.notes,
+        }
+        if origin is None:
+            return facts
+        return facts | {
             "metric": origin.metric,
             "scale": origin.scaling.method if origin.scaling else "none",
             "min_samples": origin.min_samples,
             "tree": origin.kind,
             "recall": origin.recall,
-            "notes": self.notes,
         }

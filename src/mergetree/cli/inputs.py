@@ -1,5 +1,6 @@
 """From a file and the reading options to a data set."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import scale_method
 from mergetree.tables.reading import read_table
 from mergetree.tables.table import Table
+
+TABLE_OPTIONS = ("columns", "exclude", "header", "decimal", "smiles")
 
 
 def check_output(output: Path | None, source: Path) -> None:
@@ -42,7 +45,7 @@ def read_dataset(path: Path, reading: Reading) -> Dataset:
     if _starts_with(path, b"PK\x03\x04"):
         return _read_saved(path, reading)
     if _starts_with(path, b"\x93NUMPY"):
-        _refuse_options(reading, "a .npy file", ("metric", "scale", "min_samples", "short"))
+        refuse_options(reading, "a .npy file", TABLE_OPTIONS)
         dataset = read_array(path, reading.metric)
     else:
         dataset = _interpret(path, read_table(path, reading.header), reading)
@@ -70,15 +73,18 @@ def _starts_with(path: Path, signature: bytes) -> bool:
         return file.read(len(signature)) == signature
 
 
-def _refuse_options(reading: Reading, kind: str, allowed: tuple[str, ...] = ()) -> None:
-    for name, value in asdict(reading).items():
-        if value is not None and name not in allowed:
+def refuse_options(reading: Reading, kind: str, names: Iterable[str]) -> None:
+    """Refuse options that would otherwise be ignored."""
+    for name in names:
+        if getattr(reading, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
 
 
 def _read_saved(path: Path, reading: Reading) -> Dataset:
     tree = load(path)
-    _refuse_options(reading, "a saved tree, which is built already and holds no rows")
+    refuse_options(
+        reading, "a saved tree, which is built already and holds no rows", asdict(reading)
+    )
     skipped = list(tree.origin.skipped_rows)
     n_rows = tree.n_points + len(skipped)
     used = np.delete(np.arange(n_rows), skipped)

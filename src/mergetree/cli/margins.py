@@ -141,7 +141,7 @@ class Survival:
         if origin.metric == "jaccard":
             return f"up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
         if not has_columns(origin):
-            return f"below ±{rounded_down(margin)} in each distance"
+            return f"below ±{rounded_down(margin)} in {_subject(origin)}"
         shares = [rounded_down(share) for share in column_shares(origin, margin).tolist()]
         if not origin.scaling:
             return f"below ±{shares[0]}{_unit(origin)} in each column"
@@ -152,7 +152,7 @@ class Survival:
 def _subject(origin: Origin) -> str:
     if has_columns(origin):
         return "each column"
-    return "each row" if origin.metric == "jaccard" else "each distance"
+    return {"jaccard": "each row", "field": "each value"}.get(origin.metric, "each distance")
 
 
 def _unit(origin: Origin) -> str:

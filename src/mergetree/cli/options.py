@@ -77,3 +77,15 @@ class Grouping:
             "number of wrong bits."
         ),
     ] = None
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """How ``modes`` estimates the density."""
+
+    bandwidth: Annotated[
+        str | None,
+        Option(help="The kernel's deviation in the columns' units, as 0.5 or 0.5,20 for two."),
+    ] = None
+    level: Annotated[float, Option(help="The confidence of each statement.")] = 0.95
+    seed: Annotated[int, Option(help="The seed of the bootstrap.")] = 0

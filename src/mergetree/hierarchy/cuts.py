@@ -44,21 +44,27 @@ def edge_heights(nodes: Nodes) -> Floats:
     return np.repeat(nodes.birth[n:], children - 1)
 
 
-def height_for_count(nodes: Nodes, n_clusters: object) -> float:
+def ground(nodes: Nodes, is_field: bool) -> float:
+    """Give the lowest height there is: the distance 0, or a field's highest value, negated."""
+    return float(nodes.birth.min()) if is_field else 0.0
+
+
+def height_for_count(nodes: Nodes, n_clusters: object, is_field: bool) -> float:
     """Find the lowest height that leaves at most this many components."""
     n, heights = nodes.n_points, edge_heights(nodes)
+    if is_field:  # Masked cells are no components.
+        n = int(np.isfinite(nodes.birth[:n]).sum())
     wanted = row_count("n_clusters", n_clusters, n)
     if n - len(heights) > wanted:
         raise InputError(
             f"The graph is in {n - len(heights):,} separate pieces, so no cut leaves {wanted:,}. "
             "Ask for at least that many clusters."
         )
-    height = float(heights[n - wanted - 1]) if wanted < n else 0.0
+    height = float(heights[n - wanted - 1]) if wanted < n else ground(nodes, is_field)
     left = n - int(np.searchsorted(heights, height, side="right"))
     if left < wanted:
         warnings.warn(
-            f"Merges tie at height {height:g}, so the cut leaves {left:,} clusters, "
-            f"not {wanted:,}.",
+            f"Merges tie, so the cut leaves {left:,} clusters, not {wanted:,}.",
             stacklevel=4,
         )
     return height

@@ -19,11 +19,16 @@ def mergegram_dots(nodes: Nodes) -> Floats:
 
 def persistence_dots(nodes: Nodes) -> Floats:
     """One dot for each point that is for a while the eldest of its cluster."""
+    return _alive(nodes.birth[: nodes.n_points], elder_deaths(nodes))
+
+
+def elder_deaths(nodes: Nodes) -> Floats:
+    """Find the height at which each point first shares a cluster with an elder one."""
     death = np.full(nodes.n_points, np.inf)
     eldest = np.full_like(nodes.parent, -1)
     eldest[: nodes.n_points] = np.arange(nodes.n_points)
     _apply_elder_rule(nodes, eldest, death)
-    return _alive(nodes.birth[: nodes.n_points], death)
+    return death
 
 
 def _alive(birth: Floats, death: Floats) -> Floats:

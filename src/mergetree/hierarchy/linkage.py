@@ -12,12 +12,12 @@ from mergetree.runtime.compiling import kernel
 from mergetree.space.numbers import as_real
 
 
-def linkage_of(layout: Layout) -> Floats:
+def linkage_of(layout: Layout, ground: float) -> Floats:
     """Write the hierarchy as two-way merges of neighbouring runs, lowest first."""
     n = len(layout.order)
     gaps = np.argsort(layout.gaps, kind="stable")
     linkage = np.empty((n - 1, 4))
-    linkage[:, 2] = layout.gaps[gaps]
+    linkage[:, 2] = layout.gaps[gaps] - ground
     _join_runs(gaps, np.arange(n), layout.order.copy(), linkage)
     return linkage
 

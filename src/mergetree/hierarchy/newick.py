@@ -13,13 +13,13 @@ _BARE = re.compile(r"[A-Za-z0-9.\-]+")  # Readers turn a bare underscore into a 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-def newick_of(nodes: Nodes, layout: Layout, names: Iterable[object] | None) -> str:
-    """Write each tree of the forest on a line, with all tips at height 0."""
+def newick_of(nodes: Nodes, layout: Layout, ground: float, names: Iterable[object] | None) -> str:
+    """Write each tree of the forest on a line, with all tips on the ground."""
     n = nodes.n_points
     tips = [_quoted(str(name)) for name in (range(n) if names is None else names)]
     if len(tips) != n:
         raise InputError(f"The tree has {n:,} points, but {len(tips):,} names were given.")
-    lengths = np.concatenate([nodes.death[:n], nodes.death[n:] - nodes.birth[n:]]).tolist()
+    lengths = np.concatenate([nodes.death[:n] - ground, nodes.death[n:] - nodes.birth[n:]]).tolist()
     opening = np.bincount(layout.start[n:], minlength=n)[layout.start[:n]].tolist()
     ends = layout.start + nodes.size
     is_last = (ends == ends[nodes.parent]).tolist()

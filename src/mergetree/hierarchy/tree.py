@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from mergetree.diagrams.diagram import Diagram
 from mergetree.errors import InputError
 from mergetree.hierarchy.archive import read_archive, write_archive
-from mergetree.hierarchy.cuts import height_for_count, height_for_similarity, labels_at
+from mergetree.hierarchy.cuts import ground, height_for_count, height_for_similarity, labels_at
 from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
 from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
 from mergetree.hierarchy.linkage import linkage_of, nodes_of_linkage
@@ -35,7 +35,7 @@ class ClusterTree:
     ----------
     nodes
         The arrays ``parent``, ``birth``, ``death`` and ``size``. The points come first, and
-        children precede their parents.
+        children precede their parents. A field's heights are negated here, and nowhere else.
     origin
         The metric and options that it was built with.
     """
@@ -82,7 +82,7 @@ class ClusterTree:
         ----------
         height
             Keep the merges up to and including this distance. A row whose core distance is
-            larger is noise.
+            larger is noise. In a field's tree, keep the cells of at least this value.
         n_clusters
             Cut at the lowest height that leaves at most this many components, where each noise
             row counts as one. Warns if tied merges leave fewer.
@@ -96,7 +96,7 @@ class ClusterTree:
         [0, 0, 0, 1, 1]
         """
         level = self.cut_height(height, n_clusters=n_clusters, similarity=similarity)
-        return labels_at(self.nodes, level)
+        return labels_at(self.nodes, self.origin.sign * level)
 
     def cut_height(
         self,
@@ -109,11 +109,12 @@ class ClusterTree:
         if sum(option is not None for option in (height, n_clusters, similarity)) != 1:
             raise InputError("Give exactly one of height, n_clusters and similarity.")
         if n_clusters is not None:
-            return height_for_count(self.nodes, n_clusters)
+            return float(self._public(height_for_count(self.nodes, n_clusters, self._is_field)))
         if similarity is not None:
             return height_for_similarity(similarity, self.origin.metric)
-        if height is None or not isinstance(height, Real) or not height >= 0:
-            raise InputError(f"height must be a distance of 0 or more, not {height!r}.")
+        least, kind = (-np.inf, "a value") if self._is_field else (0, "a distance of 0 or more")
+        if height is None or not isinstance(height, Real) or not height >= least:
+            raise InputError(f"height must be {kind}, not {height!r}.")
         return float(height)
 
     def merge_height(self, i: ArrayLike, j: ArrayLike) -> Any:
@@ -135,23 +136,31 @@ class ClusterTree:
             shapes = f"{first.shape} and {second.shape}"
             raise InputError(f"Row numbers of shapes {shapes} do not pair up.") from error
         heights = merge_heights(self.nodes, self.layout, first.ravel(), second.ravel())
+        heights = self._public(heights)
         return heights.reshape(first.shape) if first.ndim else float(heights[0])
 
-    def mergegram(self, units: str = "radius") -> Diagram:
-        """Give each cluster's birth and death, as ``"radius"`` (halved) or ``"distance"``."""
-        return _diagram(mergegram_dots(self.nodes), units)
+    def mergegram(self, units: str | None = None) -> Diagram:
+        """Give each cluster's birth and death.
 
-    def persistence(self, units: str = "radius") -> Diagram:
+        The units are ``"radius"`` (half the distance) unless ``"distance"`` is asked for. A
+        field's are ``"value"``.
+        """
+        return self._diagram(mergegram_dots(self.nodes), units)
+
+    def persistence(self, units: str | None = None) -> Diagram:
         """Give the 0-dimensional persistence diagram: at a merge, the elder cluster lives on."""
-        return _diagram(persistence_dots(self.nodes), units)
+        return self._diagram(persistence_dots(self.nodes), units)
 
     def to_linkage(self) -> Floats:
-        """Write SciPy's linkage matrix. A forest's trees join at inf; core distances are lost."""
-        return linkage_of(self.layout)
+        """Write SciPy's linkage matrix. A forest's trees join at inf; core distances are lost.
+
+        Here and in Newick text, a field's heights are depths below its highest value.
+        """
+        return linkage_of(self.layout, ground(self.nodes, self._is_field))
 
     def to_newick(self, names: Iterable[object] | None = None) -> str:
         """Write Newick text, a line for each tree of a forest. Names default to row numbers."""
-        return newick_of(self.nodes, self.layout, names)
+        return newick_of(self.nodes, self.layout, ground(self.nodes, self._is_field), names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save the tree and its origin for ``mergetree.load``."""
@@ -164,6 +173,18 @@ class ClusterTree:
         edges = np.column_stack([path[order], path[order + 1]])
         births = self.nodes.birth[rows.argsort()]
         return ClusterTree(merge_edges(edges, gaps[order], births), self.origin)
+
+    @property
+    def _is_field(self) -> bool:
+        return self.origin.kind == "field"
+
+    def _public(self, heights: Any) -> Any:
+        return 0.0 - heights if self._is_field else heights
+
+    def _diagram(self, dots: Floats, units: str | None) -> Diagram:
+        known = ("value",) if self._is_field else ("radius", "distance")
+        units = choose("units", units or known[0], known)
+        return Diagram(dots / 2 if units == "radius" else self._public(dots), units)
 
     def _rows(self, given: ArrayLike) -> Indices:
         rows = np.asarray(given)
@@ -182,11 +203,6 @@ def require_tree(tree: object) -> ClusterTree:
             f"Expected a ClusterTree, not {type(tree).__name__}. Build one with cluster_tree."
         )
     return tree
-
-
-def _diagram(dots: Floats, units: str) -> Diagram:
-    units = choose("units", units, ("radius", "distance"))
-    return Diagram(dots / 2 if units == "radius" else dots, units)
 
 
 def cluster_tree(

@@ -1,8 +1,10 @@
 """Check options, with messages that show the way out."""
 
+import math
+import secrets
 from collections.abc import Collection
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 from mergetree.errors import InputError
 
@@ -28,3 +30,20 @@ def row_count(what: str, value: object, rows: int) -> int:
             f"{what} must be a whole number from 1 to the number of rows ({rows:,}), not {value!r}."
         )
     return int(value)
+
+
+def positive(what: str, value: object, *, or_zero: bool = False) -> float:
+    """Check that an option is a finite number above 0, or also 0."""
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf or not (value or or_zero):
+        least = "of 0 or more" if or_zero else "above 0"
+        raise InputError(f"{what} must be a finite number {least}, not {value!r}.")
+    return float(value)
+
+
+def seed_of(random_state: object) -> int:
+    """Check a seed. None stands for a fresh one."""
+    if random_state is None:
+        return secrets.randbits(64)
+    if not isinstance(random_state, Integral) or int(random_state) < 0:
+        raise InputError(f"The seed must be a whole number of 0 or more, not {random_state!r}.")
+    return int(random_state)

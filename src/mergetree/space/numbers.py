@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.memory import require_memory
 
 MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
@@ -42,6 +42,23 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
         pairs = zip(values, leftovers, strict=True)
         rest = np.hstack([np.zeros_like(block) if part is None else part for block, part in pairs])
     return Numbers(rows, rest, np.concatenate(offsets), names)
+
+
+def read_floats(data: Any) -> Floats:
+    """Check dense rows, and round them to float64."""
+    if is_sparse(data):
+        raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
+    return read_numbers(data, may_shift=False).values
+
+
+def canonical_order(rows: Array) -> Indices:
+    """Sort rows by value, so that what follows does not depend on the order they came in."""
+    order = rows[:, 0].argsort()
+    first = rows[order, 0]
+    is_tied = np.diff(first, prepend=np.nan) == 0
+    tied = np.flatnonzero(is_tied | np.roll(is_tied, -1))
+    order[tied] = order[tied][np.lexsort(rows[order[tied]].T[::-1])]
+    return order
 
 
 def is_sparse(data: Any) -> bool:

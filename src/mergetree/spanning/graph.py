@@ -17,10 +17,15 @@ def graph_edges(graph: Graph, min_samples: int) -> Edges:
         missing = np.full(len(graph), min_samples - 1)
         _find_cores(weights.argsort(), graph.ends, weights, missing, core)
         weights = np.maximum(weights, core[graph.ends].max(axis=1))
-    is_taken = np.zeros(len(weights), np.bool_)
-    _kruskal(weights.argsort(), graph.ends, np.arange(len(graph)), is_taken)
-    is_taken &= weights < np.inf
+    is_taken = kruskal(weights.argsort(), graph.ends, len(graph)) & (weights < np.inf)
     return Edges(graph.ends[is_taken], weights[is_taken], core)
+
+
+def kruskal(order: Indices, ends: Indices, n: int) -> Flags:
+    """Try edges in this order, and flag those that close no cycle."""
+    is_taken = np.zeros(len(ends), np.bool_)
+    _kruskal(order, ends, np.arange(n), is_taken)
+    return is_taken
 
 
 @kernel

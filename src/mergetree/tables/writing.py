@@ -5,7 +5,7 @@ import gzip
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import TextIO
 
@@ -36,17 +36,21 @@ def write_rows(
         csv.writer(text, delimiter=separator).writerows(rows)
 
 
-def write_with_column(path: Path, table: Table, name: str, values: list[object]) -> str:
-    """Write the table's cells as they were, and one more column. Return the name that it got."""
-    taken, new_name, number = {n.casefold() for n in table.names}, name, 1
-    while new_name in taken:
-        number += 1
-        new_name = f"{name}_{number}"
+def write_with_columns(path: Path, table: Table, added: dict[str, list[object]]) -> list[str]:
+    """Write the table's cells as they were, and more columns. Return the names that they got."""
+    names = [_unused(name, table.names) for name in added]
     step = _CHUNK_CELLS // len(table.names) + 1
     chunks = (table.cells[start : start + step].tolist() for start in range(0, len(table), step))
-    body = ([*row, value] for row, value in zip(chain.from_iterable(chunks), values, strict=True))
+    pairs = zip(chain.from_iterable(chunks), zip(*added.values(), strict=True), strict=True)
     # Those who save with semicolons have spreadsheets that expect them.
     separator = ";" if table.separator == ";" else ","
-    header = [*(table.header or table.names), new_name]
+    header, body = [*(table.header or table.names), *names], ([*row, *new] for row, new in pairs)
     write_rows(path, chain([header], body), separator, table.encoding)
-    return new_name
+    return names
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    folded = {other.casefold() for other in taken}
+    return next(
+        new for new in chain([name], (f"{name}_{k}" for k in count(2))) if new not in folded
+    )

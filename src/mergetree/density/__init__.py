@@ -1,0 +1,1 @@
+"""Fields, kernel estimates, their error band, and modes."""

@@ -1,0 +1,68 @@
+"""One column at a time: its resolution, its bandwidth, and its place on a grid."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats, Indices
+
+_BINS_PER_PILOT, _PILOT_REACH = 8, 10
+
+
+class Axis(NamedTuple):
+    """Evenly spaced nodes, with long empty stretches cut out."""
+
+    places: Floats
+    """Each value's position, in nodes from the lowest."""
+    first_nodes: Indices
+    first_values: Floats
+    """Where each unbroken stretch starts."""
+    spacing: float
+    reach: int
+
+    def values_at(self, nodes: Indices) -> Floats:
+        """Give the coordinate of nodes, counted from the lowest value."""
+        stretch = np.searchsorted(self.first_nodes[1:] - self.reach, nodes, side="right")
+        return self.first_values[stretch] + (nodes - self.first_nodes[stretch]) * self.spacing
+
+
+def lay_axis(ordered: Floats, spacing: float, reach: int) -> Axis:
+    """Place ascending values. Two that are over twice the reach apart are brought that near."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > (2 * reach + 1) * spacing)
+    counts = np.diff(starts, append=len(ordered))
+    within = (ordered - ordered[starts].repeat(counts)) / spacing
+    lengths = np.ceil(within[starts + counts - 1]).astype(np.intp) + 2 * reach
+    first_nodes = lengths.cumsum() - lengths
+    return Axis(within + first_nodes.repeat(counts), first_nodes, ordered[starts], spacing, reach)
+
+
+def resolution(ordered: Floats) -> float:
+    """Find the step of rounded values. The median gap, since one stray value hides the least."""
+    gaps = np.diff(ordered)
+    return float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) if gaps.any() else 0.0
+
+
+def curvature_scale(ordered: Floats, step: float) -> float:
+    """Estimate the deviation of a Gaussian as wiggly as the data, by three plug-in rounds."""
+    n, (low, high) = len(ordered), np.quantile(ordered, [0.25, 0.75])
+    size = np.abs(ordered[[0, -1]]).max()  # Dividing by it keeps the squares finite.
+    scale = plain = min(
+        float(np.std(ordered / size, ddof=1) * size), (high - low) / 1.349 or np.inf
+    )
+    reach = _PILOT_REACH * _BINS_PER_PILOT
+    z = np.arange(-reach, reach + 1) / _BINS_PER_PILOT
+    fourth_derivative = (z**4 - 6 * z**2 + 3) * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    for _ in range(3):
+        pilot = max(1.24 * scale * n ** (-1 / 7), step)
+        places = lay_axis(ordered, pilot / _BINS_PER_PILOT, reach).places
+        shares = np.bincount(np.rint(places).astype(np.intp)) / n
+        roughness = shares @ np.convolve(shares, fourth_derivative)[reach:-reach]
+        scale = min(plain, pilot * (3 / (8 * np.sqrt(np.pi) * roughness)) ** 0.2)
+    return float(scale)
+
+
+def base_bandwidths(columns: list[Floats], steps: Floats) -> Floats:
+    """Choose a bandwidth for each ascending column: 1.2 times the normal reference rule."""
+    d, n = len(columns), len(columns[0])
+    scales = np.array(list(map(curvature_scale, columns, steps.tolist())))
+    return 1.2 * scales * (4 / ((d + 2) * n)) ** (1 / (d + 4))

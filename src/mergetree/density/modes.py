@@ -1,0 +1,214 @@
+"""The density tree of a sample, with error bars."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.density.bootstrap import Bootstrap
+from mergetree.density.ladder import GRID_DIMENSIONS, Rung, best_rung
+from mergetree.errors import InputError
+from mergetree.hierarchy.cuts import number_groups
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.choices import seed_of
+from mergetree.space.numbers import as_real, canonical_order, read_floats
+
+
+class Mode(NamedTuple):
+    """A peak of the estimate. The highest has no saddle (-inf), and is always significant."""
+
+    location: Floats
+    peak: float
+    saddle: float
+    prominence: float
+    significant: bool
+    label: int
+    """The label of its rows, or -1 if it is not significant."""
+    vertex: int
+    """Its point in the tree."""
+
+
+class Merge(NamedTuple):
+    """Where a significant mode meets a higher one, by their places in ``modes``."""
+
+    modes: tuple[int, int]
+    height: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DensityFit:
+    """The modes of a sample's density, smoothed at a bandwidth.
+
+    With the confidence ``level``, that density has at least as many modes as are significant.
+    It may have more. Above three dimensions, they are modes of the rows' neighbour graph.
+
+    Attributes
+    ----------
+    tree
+        The estimate's tree. Its points are the nodes of a grid, or the distinct rows.
+    bandwidth
+        The Gaussian kernel's deviation in each column, and 0 for a constant one.
+    modes
+        All peaks, the most clearly significant first.
+    labels
+        Each row's significant mode, numbered by descending size.
+    rows_used
+        How many rows the estimate rests on. The others take the label of the nearest.
+    """
+
+    tree: ClusterTree
+    bandwidth: Floats
+    modes: tuple[Mode, ...]
+    labels: Indices
+    level: float
+    rows_used: int
+    bootstrap: Bootstrap = field(repr=False)
+
+    def __repr__(self) -> str:
+        return f"DensityFit(at least {self.n_significant} modes at level {self.level:g})"
+
+    @property
+    def n_significant(self) -> int:
+        """The number of significant modes."""
+        return sum(mode.significant for mode in self.modes)
+
+    @property
+    def is_on_grid(self) -> bool:
+        """Whether the estimate is on a grid, rather than on a neighbour graph."""
+        return int(np.count_nonzero(self.bandwidth)) <= GRID_DIMENSIONS
+
+    @property
+    def band(self) -> float:
+        """How far the square root of the estimate may be off, anywhere."""
+        return self.bootstrap.band()
+
+    @property
+    def merges(self) -> list[Merge]:
+        """The merges of the significant modes, from the highest down."""
+        significant = self.modes[: self.n_significant]
+        vertices, peaks = np.array([(mode.vertex, mode.peak) for mode in significant]).T
+        merges = []
+        for number, mode in enumerate(significant[1:], 1):
+            heights = self.tree.merge_height(mode.vertex, vertices.astype(int))
+            pair = number, int(np.where(heights == mode.saddle, peaks, -1).argmax())
+            merges.append(Merge(pair, mode.saddle, *self.merge_height(*pair)))
+        return sorted(merges, key=lambda merge: -merge.height)
+
+    def interval(self, density: Any) -> tuple[Any, Any]:
+        """Bound the smoothed density's values or merge heights, given the estimate's."""
+        root = np.sqrt(density)
+        return np.maximum(root - self.band, 0) ** 2, (root + self.band) ** 2
+
+    def merge_height(self, i: int, j: int) -> tuple[float, float]:
+        """Bound the density at which modes i and j merge, as (low, high)."""
+        low, high = self.interval(self._height(i, j))
+        return float(low), float(high)
+
+    def ordered(self, first: tuple[int, int], second: tuple[int, int]) -> bool:
+        """Say whether it is established that the first two modes merge above the second two."""
+        gap = math.sqrt(self._height(*first)) - math.sqrt(self._height(*second))
+        return gap > self.bootstrap.spread()
+
+    def _height(self, *modes: int) -> float:
+        if unknown := [mode for mode in modes if mode not in range(len(self.modes))]:
+            raise InputError(
+                f"There is no mode {unknown[0]}: modes are 0 to {len(self.modes) - 1}."
+            )
+        return self.tree.merge_height(*(self.modes[mode].vertex for mode in modes))
+
+
+def density_tree(
+    X: Any,
+    bandwidth: Any = None,
+    level: float = 0.95,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> DensityFit:
+    """Estimate the density of independent rows, and test its modes by the bootstrap.
+
+    Parameters
+    ----------
+    bandwidth
+        One number, or one for each column, in the data's units. By default a few are tried.
+    level
+        The confidence of each statement, from 0.5 to 0.999.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> fit = mt.density_tree(np.random.default_rng(0).normal([0, 8], 1, (200, 2)).ravel())
+    >>> sorted(round(mode.location[0]) for mode in fit.modes if mode.significant)
+    [0, 8]
+    """
+    rows = read_floats(X)
+    if not isinstance(level, Real) or not 0.5 <= float(level) <= 0.999:
+        raise InputError(f"level must be from 0.5 to 0.999, not {level!r}.")
+    varies = rows.min(axis=0) < rows.max(axis=0)
+    if not varies.any():
+        cause = "there is a single row" if len(rows) == 1 else "all rows are identical"
+        raise InputError(f"A density needs rows that differ, but {cause}.")
+    if np.abs(rows).max() > 1e300:
+        raise InputError("Values beyond 1e300 would overflow. Rescale the data first.")
+    order, widths = canonical_order(rows), np.zeros(len(varies))
+    given = None if bandwidth is None else _given_bandwidth(bandwidth, varies)
+    ordered = rows[order][:, varies]
+    rung = best_rung(ordered, given, level, seed_of(random_state), n_jobs)
+    widths[varies] = rung.peaks.estimate.bandwidth
+    basins = np.empty(len(rows), np.intp)
+    basins[order] = _basins(rung, ordered)
+    labels, label_of = number_groups(basins), np.full(len(rung.peaks.vertices), -1)
+    label_of[basins] = labels
+    locations = np.tile(rows[0], (len(label_of), 1))
+    locations[:, varies] = rung.peaks.estimate.locations(rung.peaks.vertices)
+    modes = _modes(rung, locations, label_of)
+    return DensityFit(rung.peaks.tree, widths, modes, labels, level, len(rung.used), rung.bootstrap)
+
+
+def _given_bandwidth(bandwidth: Any, varies: Flags) -> Floats:
+    given = np.ravel(as_real(bandwidth)).astype(float)
+    if len(given) in (1, len(varies)):
+        given = np.broadcast_to(given, len(varies))[varies]
+        if ((given > 0) & (given < np.inf)).all():
+            return given
+    raise InputError(
+        f"bandwidth must be a number above 0, or {len(varies)} of them, not {bandwidth!r}."
+    )
+
+
+def _basins(rung: Rung, rows: Floats) -> Indices:
+    basins = np.full(len(rows), -1)
+    basins[rung.used] = rung.peaks.basins(rung.significant)
+    is_stray = basins < 0
+    if rung.significant == 1:
+        return np.zeros_like(basins)
+    if is_stray.any():
+        from scipy.spatial import KDTree  # Slow to import, and seldom needed.
+
+        scaled = (rows / rung.peaks.estimate.bandwidth).clip(-1e150, 1e150)
+        nearest = KDTree(scaled[~is_stray], balanced_tree=False).query(scaled[is_stray])[1]
+        basins[is_stray] = basins[~is_stray][nearest]
+    return basins
+
+
+def _modes(rung: Rung, locations: Floats, labels: Indices) -> tuple[Mode, ...]:
+    vertices = rung.peaks.vertices
+    heights = zip(
+        rung.peaks.estimate.values[vertices].tolist(), rung.peaks.saddles.tolist(), strict=True
+    )
+    return tuple(
+        Mode(
+            locations[k],
+            peak,
+            saddle,
+            peak - saddle,
+            k < rung.significant,
+            int(labels[k]),
+            int(vertices[k]),
+        )
+        for k, (peak, saddle) in enumerate(heights)
+    )
