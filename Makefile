@@ -5,8 +5,7 @@ DATA ?= data
 .PHONY: demo test bench
 
 demo: .venv/has-package
-	$(BIN)/mergetree cluster examples/penguins.csv --exclude year --scale zscore \
-		--min-samples 5 --height 0.8 --names species
+	$(BIN)/mergetree cluster examples/penguins.csv --names species
 
 test: .venv/has-test
 	$(BIN)/ruff check .

@@ -16,6 +16,8 @@ SUITES = [
     "compare",
     "density",
     "calibration",
+    "quality",
+    "clusters",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -8,7 +8,11 @@ import mergetree as mt
 from benchmarks import samples
 from benchmarks.measure import header, row
 
-_BIMODAL = {"two 4": samples.mixture(0.5, 4, 1), "small": samples.mixture(0.08, 5, 0.5)}
+_BIMODAL = {
+    "two 4": samples.mixture(0.5, 4, 1),
+    "two 5": samples.mixture(0.5, 5, 1),
+    "small": samples.mixture(0.08, 5, 0.5),
+}
 # Dimensions, rows and samples. With many rows, the nodes' masses are resampled.
 _SIZES = [
     (1, 200, 400),
@@ -21,7 +25,7 @@ _SIZES = [
 
 
 def run(data: Path) -> None:
-    """Print the table. The last two columns are power; all others are false."""
+    """Print the table. The last three columns are power; all others are false."""
     shapes = samples.UNIMODAL | {"ring": samples.ring} | _BIMODAL
     header("d, n (samples)", *shapes)
     for d, n, count in _SIZES:

@@ -6,6 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
+    from mergetree.clusters.finding import Clustering as Clustering
+    from mergetree.clusters.finding import find_clusters as find_clusters
+    from mergetree.clusters.lattices import bethe_percolation as bethe_percolation
+    from mergetree.clusters.lattices import lattice_percolation as lattice_percolation
+    from mergetree.clusters.outliers import outlier_scores as outlier_scores
+    from mergetree.clusters.percolation import percolation as percolation
+    from mergetree.clusters.tendency import tendency as tendency
+    from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
     from mergetree.density.modes import DensityFit as DensityFit
     from mergetree.density.modes import density_tree as density_tree
@@ -15,6 +23,9 @@ if TYPE_CHECKING:
     from mergetree.diagrams.bottleneck import bottleneck_matching as bottleneck_matching
     from mergetree.diagrams.diagram import Diagram as Diagram
     from mergetree.errors import InputError as InputError
+    from mergetree.estimators.clustering import SingleLinkage as SingleLinkage
+    from mergetree.estimators.clustering import TreeClustering as TreeClustering
+    from mergetree.estimators.hdbscan import HDBSCAN as HDBSCAN
     from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
@@ -28,23 +39,34 @@ if TYPE_CHECKING:
 _HOMES = {
     "Certificate": "certificates.certificate",
     "ClusterTree": "hierarchy.tree",
+    "Clustering": "clusters.finding",
     "DensityFit": "density.modes",
     "Diagram": "diagrams.diagram",
+    "HDBSCAN": "estimators.hdbscan",
     "InputError": "errors",
     "ShortSpanningTree": "spanning.short",
+    "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",
+    "TreeClustering": "estimators.clustering",
+    "bethe_percolation": "clusters.lattices",
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
     "density_tree": "density.modes",
     "field_tree": "density.fields",
+    "find_clusters": "clusters.finding",
+    "lattice_percolation": "clusters.lattices",
     "load": "hierarchy.tree",
     "merge_distortion": "hierarchy.distortion",
+    "outlier_scores": "clusters.outliers",
+    "percolation": "clusters.percolation",
     "potential_clusters": "density.potential",
     "rate_bound": "density.rates",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
+    "tendency": "clusters.tendency",
+    "zahn_cut": "clusters.zahn",
 }
 __all__ = list(_HOMES)
 

@@ -57,7 +57,7 @@ def test_the_summary_says_what_was_read(cli, penguins):
         ("x,y\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 1 (line 4)"),
         (PLACES, ["--metric", "haversine", "--columns", "longitude,latitude"], "swapped"),
         ("x,y\n1,2\n0,0\n", ["--metric", "cosine"], "row 1 (line 3) is all zeros"),
-        ("x,y\n1,2\n", ["--similarity", 0.5], "one of"),
+        ("x,y\n1,2\n", ["--similarity", 0.5], "only one of"),
         (",a,b\na,0,1\nb,5,0\n", [], "not symmetric"),
         ("source,target,distance\na,b,-1\n", [], "negative"),
     ],

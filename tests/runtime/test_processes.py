@@ -38,7 +38,7 @@ def test_from_several_threads_and_blas_is_restored():
     expected, blas = [tree_length(2), tree_length(40)] * 4, threadpool_info()
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(tree_length, [2, 40] * 4)) == expected
-    assert all(library in threadpool_info() for library in blas)
+    assert [library for library in blas if library not in threadpool_info()] == []
 
 
 @posix_only

@@ -12,7 +12,7 @@ from mergetree.space.metrics import make_space
 from mergetree.spanning.engines import tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.kdtree.engine import KdSearch
-from mergetree.spanning.tiles import blocks, engine
+from mergetree.spanning.tiles import blocks, engine, tilers
 from tests import oracles
 from tests.strategies import bit_rows, clouds, generators, with_min_samples
 
@@ -34,7 +34,7 @@ def small_tiles(*job):
 def float_tiles(*job):
     """As on a processor without the integer filter."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engine, "integers_pay", lambda columns: False)
+        patch.setattr(tilers, "integers_pay", lambda columns: False)
         return small_tiles(*job)
 
 
@@ -137,7 +137,7 @@ def test_a_filter_never_overstates_a_distance(metric, X, exponent, offset):
     rows = np.arange(len(X))
     with Pool(1) as pool:
         space = make_space(X, metric, None, pool)
-        *_, product, exact = engine.tilers_for(space, blocks.exact_blocks(space, pool), pool)
+        *_, product, exact = tilers.tilers_for(space, blocks.exact_blocks(space, pool), pool)
     tile = product.hold(rows)(rows)
     scores = tile.values[:, rows] + (tile.other_offsets[:, None] + tile.held_offsets)
     truth = exact.least_distances(exact.hold(rows)(rows).values)[:, rows]

@@ -94,8 +94,7 @@ class ClusterCertificates(Sequence[ClusterCertificate]):
         return f"ClusterCertificates({(self._core != _NONE).sum()} of {len(self)} certified)"
 
     def _rows(self, node: int) -> Indices:
-        layout, size = self._tree.layout, 0 if node == _NONE else self._tree.nodes.size[node]
-        return np.sort(layout.order[layout.start[node] :][:size])
+        return np.empty(0, np.intp) if node == _NONE else np.sort(self._tree.members(node))
 
 
 def _groups(labels: Any, n: int) -> tuple[Indices, Indices, Indices]:

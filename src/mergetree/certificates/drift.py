@@ -131,16 +131,20 @@ def point_error(origin: Origin, column_errors: Any) -> float:
         instead = "error" if takes_point_errors(origin) else "distance_error"
         raise InputError(f"This tree's error cannot be given by column. Give {instead} instead.")
     given = _by_column(origin, column_errors)
-    moves = np.array(
-        [positive("A column's error", e, or_zero=True) for e in given]
-    ) / _column_units(origin)
+    errors = np.array([positive("A column's error", e, or_zero=True) for e in given])
+    if origin.log_floors:
+        if (errors >= origin.log_floors).any():
+            raise InputError("An error reaches a column's least value, so it bounds no logarithm.")
+        errors = -np.log1p(-errors / origin.log_floors)
+    moves = errors / _column_units(origin)
     largest = moves.max()  # Dividing by it keeps the powers from vanishing.
     return float(largest and largest * np.linalg.norm(moves / largest, _POWERS[origin.metric]))
 
 
 def column_shares(origin: Origin, error: float) -> Floats:
     """Share a row's error evenly among the scaled columns, and give it in their own units."""
-    return error * _column_units(origin) / origin.n_columns ** (1 / _POWERS[origin.metric])
+    shares = error * _column_units(origin) / origin.n_columns ** (1 / _POWERS[origin.metric])
+    return -np.expm1(-shares) * origin.log_floors if origin.log_floors else shares
 
 
 def _column_units(origin: Origin) -> Floats:

@@ -59,7 +59,7 @@ def cluster(
     reading: Reading,
     running: Running,
 ) -> None:
-    """Split the rows into groups."""
+    """Find groups and outliers, and say how far to trust them."""
     from mergetree.cli.cluster import run_cluster
 
     run_cluster(file, reading, grouping, names, output, running)
@@ -117,6 +117,21 @@ def compare(
     from mergetree.cli.compare import run_compare
 
     run_compare(files, reading, names, output, running)
+
+
+@_command
+def percolate(
+    file: File,
+    *,
+    along: Annotated[str | None, Option(help="The column to span. Default: the first.")] = None,
+    output: Annotated[Path | None, _output("Write the whole curve.")] = None,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Follow the largest cluster as the linking distance grows, and find the threshold."""
+    from mergetree.cli.percolate import run_percolate
+
+    run_percolate(file, reading, along, output, running)
 
 
 def main() -> None:

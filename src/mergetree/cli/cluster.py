@@ -1,114 +1,96 @@
 """``mergetree cluster``."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from mergetree.cli.dataset import Dataset
+from mergetree.cli.findings import Findings
+from mergetree.cli.grouping import chosen_method, find_groups
 from mergetree.cli.inputs import check_output, read_dataset
 from mergetree.cli.labels import write_labels
-from mergetree.cli.margins import Survival, parse_error
+from mergetree.cli.margins import parse_error
 from mergetree.cli.options import Grouping, Reading, Running
-from mergetree.cli.terminal import aligned, counted, finite, show
+from mergetree.cli.terminal import aligned, counted, show
 from mergetree.cli.waiting import showing_progress
-from mergetree.clusters.representatives import representatives
-from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE, edge_heights
-from mergetree.hierarchy.tree import ClusterTree
-from mergetree.runtime.arrays import Indices
-from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import make_space
 
-_GROUPS_SHOWN = 10
+_SHOWN = 10
 
 
 def run_cluster(
     file: Path,
     reading: Reading,
-    cut: Grouping,
+    options: Grouping,
     names: str | None,
     output: Path | None,
     running: Running,
 ) -> None:
-    """Cut the file's tree, print the groups and write the labels."""
-    if sum(option is not None for option in (cut.height, cut.similarity, cut.clusters)) != 1:
-        raise InputError(
-            "Say where to cut the tree, with one of --height, --similarity and --clusters."
-        )
+    """Find the file's groups, print them and write the labels."""
+    chosen_method(options)
     check_output(output, file)
-    errors = None if cut.error is None else parse_error(cut.error)
+    errors = None if options.error is None else parse_error(options.error)
     with showing_progress(is_exact=not reading.short):
-        dataset = read_dataset(file, reading)
-        row_names = dataset.row_names(names)
-        tree = dataset.cluster_tree(running.jobs)
-        height = tree.cut_height(cut.height, n_clusters=cut.clusters, similarity=cut.similarity)
-        labels = tree.cut(height)
-        central = _representatives(dataset, tree, labels, None if running.json else _GROUPS_SHOWN)
-        survival = Survival(tree, labels, errors, None if cut.clusters else height)
-        is_provable = errors or tree.origin.kind == "exact"
-        margins = ["", *survival.lines(_GROUPS_SHOWN)] if is_provable else []
-        written = write_labels(output, dataset, {"cluster": labels}) if output else []
-    sizes, noise = np.bincount(labels[labels != NOISE]), int((labels == NOISE).sum())
-    unit = " km" if tree.origin.metric == "haversine" else ""
-    level = (
-        f"height {height:g}{unit}" if cut.similarity is None else f"similarity {cut.similarity:g}"
-    )
-    verdict = f"{counted(len(sizes), 'group')} at {level}"
-    verdict += f", and {counted(noise, 'row')} of noise (label -1)." if noise else "."
-    facts = dataset.facts(tree.origin) | {
-        "height": finite(height),
-        "clusters": len(sizes),
-        "sizes": sizes.tolist(),
-        "representatives": dataset.used[central].tolist(),
-        "noise": noise,
-        "tree_length": float(edge_heights(tree.nodes).sum()),
-    }
-    facts |= survival.facts() if is_provable and running.json else {}
-    is_named = names or dataset.labels is not None
-    titles = [
-        f"row {dataset.used[row]}" + (f": {row_names[row]:.60}" if is_named else "")
-        for row in central[:_GROUPS_SHOWN]
-    ]
-    groups = _group_table(sizes, len(labels), titles)
-    _warn_of_chaining(sizes, len(labels), tree.origin.min_samples)
-    show(
-        [*dataset.describe(tree.origin), "", verdict, *groups, *margins, *written],
-        facts,
-        running.json,
-    )
-
-
-def _representatives(
-    dataset: Dataset, tree: ClusterTree, labels: Indices, count: int | None
-) -> Indices:
-    if isinstance(dataset.data, ClusterTree):
-        return representatives(None, tree, labels, count)
-    with Pool(1) as pool:
-        space = make_space(dataset.data, dataset.metric, dataset.scale, pool)
-    return representatives(space, tree, labels, count)
-
-
-def _warn_of_chaining(sizes: Indices, n_rows: int, min_samples: int) -> None:
-    if len(sizes) and sizes[0] > n_rows / 2 and sizes[0] > 10 * sizes[1:2].sum():
-        warnings.warn(
-            f"One group holds {sizes[0] / n_rows:.1%} of the rows. That may be chaining: a string "
-            "of close rows is enough to join distant ones. Cut at a lower height or a higher "
-            f"similarity, or raise --min-samples from {min_samples}.",
-            stacklevel=1,
+        dataset = read_dataset(file, reading, keeps_units=options.height is not None)
+        row_names = dataset.row_names(names) if names or dataset.labels is not None else None
+        findings = Findings(
+            dataset, options, find_groups(dataset, options, running.jobs), errors, row_names
         )
+        lines, facts = ([], findings.facts()) if running.json else (list(_summary(findings)), {})
+        lines += write_labels(output, dataset, findings.columns()) if output else []
+    _warn_of_chaining(findings)
+    show(lines, facts, running.json)
 
 
-def _group_table(sizes: Indices, n_rows: int, titles: list[str]) -> list[str]:
-    shown, rest = sizes[:_GROUPS_SHOWN], sizes[_GROUPS_SHOWN:]
-    rows = [
-        (str(label), f"{size:,}", f"{size / n_rows:.1%}", titles[label])
-        for label, size in enumerate(shown)
-    ]
-    lines = aligned([("cluster", "rows", "share", "representative"), *rows], ">>><") if rows else []
+def _summary(findings: Findings) -> Iterator[str]:
+    yield from findings.dataset.describe(findings.groups.tree.origin)
+    yield ""
+    yield from findings.verdict()
+    is_one = len(findings.sizes) == 1 and not findings.noise and findings.groups.height is None
+    for section in ([] if is_one else _group_table(findings), _outliers(findings)):
+        if section:
+            yield from ["", *section]
+    if findings.survival:
+        yield from ["", *findings.survival.lines(_SHOWN)]
+
+
+def _group_table(findings: Findings) -> list[str]:
+    sizes, groups = findings.sizes, findings.groups
+    shown, rest = sizes[:_SHOWN], sizes[_SHOWN:]
+    columns = {
+        "cluster": list(map(str, range(len(shown)))),
+        "rows": [f"{size:,}" for size in shown],
+        "share": [f"{size / len(groups.labels):.1%}" for size in shown],
+    }
+    if groups.is_core is not None:
+        columns["core"] = [
+            f"{(groups.labels[groups.is_core] == k).sum():,}" for k in range(len(shown))
+        ]
+    alignments = ">" * len(columns) + "<<"
+    columns["representative"] = list(map(findings.title, findings.representatives(_SHOWN).tolist()))
+    columns["set apart by"] = findings.distinctions(_SHOWN)
+    filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
+    lines = aligned(list(zip(*filled, strict=True)), alignments)
     if len(rest):
         lines.append(
             f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}; "
             f"{(rest == 1).sum():,} of them are single rows."
         )
     return lines
+
+
+def _outliers(findings: Findings) -> list[str]:
+    outliers = findings.groups.outliers
+    lines = [f"  {findings.title(each.row)}: {findings.reason(each)}" for each in outliers[:_SHOWN]]
+    more = f", the furthest {_SHOWN}" if len(outliers) > _SHOWN else ""
+    return [f"{counted(len(outliers), 'outlier')}{more}:", *lines] if outliers else []
+
+
+def _warn_of_chaining(findings: Findings) -> None:
+    sizes, groups = findings.sizes, findings.groups
+    share = sizes[:1].sum() / len(groups.labels)
+    if groups.method == "single" and share > 0.5 and sizes[0] > 10 * sizes[1:2].sum():
+        warnings.warn(
+            f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
+            "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
+            f"or raise --min-samples from {groups.tree.origin.min_samples}.",
+            stacklevel=1,
+        )

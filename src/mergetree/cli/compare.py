@@ -11,7 +11,7 @@ from mergetree.certificates.mismatch import least_mismatch
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.inputs import check_output, read_dataset
 from mergetree.cli.options import Reading, Running
-from mergetree.cli.pooling import comparable_trees
+from mergetree.cli.pooling import choose_units_together, comparable_trees
 from mergetree.cli.terminal import aligned, finite, rounded_down, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
@@ -107,7 +107,7 @@ def _cluster_in_words(side: Side, dot: int) -> str:
     tree = side.tree
     node, (birth, death) = mergegram_nodes(tree.nodes)[dot], tree.mergegram().dots[dot]
     size = tree.nodes.size[node]
-    first = side.row(tree.layout.order[tree.layout.start[node] :][:size].min())
+    first = side.row(tree.members(node).min())
     members = first if size == 1 else f"the cluster of {size:,} rows with {first}"
     return f"{members} in {side.title} (born {birth:.4g}, dies {death:.4g})"
 
@@ -157,7 +157,8 @@ def run_compare(
 def _read_sides(
     files: list[Path], reading: Reading, names: str | None, running: Running
 ) -> list[Side]:
-    datasets = [read_dataset(file, reading) for file in files]
+    datasets = [read_dataset(file, reading, keeps_units=True) for file in files]
+    datasets = choose_units_together(datasets, reading)
     row_names = [dataset.row_names(names) for dataset in datasets]
     trees = comparable_trees(datasets, running.jobs)
     titles = [file.name for file in files]

@@ -12,9 +12,11 @@ from mergetree.cli.terminal import counted, listed
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Space, make_space
 from mergetree.space.origin import Origin
-from mergetree.spanning.exact import spanning_tree
-from mergetree.spanning.short import short_spanning_tree
+from mergetree.spanning.exact import Spanner, exact_span
+from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
 from mergetree.tables.columns import find_columns
 from mergetree.tables.table import Table
@@ -32,7 +34,7 @@ class Dataset:
     """The file's row for each row of the data."""
     metric: str = "euclidean"
     scale: str | None = None
-    min_samples: int = 1
+    min_samples: int | None = None
     table: Table | None = None
     columns: tuple[str, ...] = ()
     columns_left_out: dict[str, str] = field(default_factory=dict)
@@ -40,6 +42,7 @@ class Dataset:
     labels: Array | None = None
     """What the file itself calls each of its rows, as a distance matrix does."""
     short: bool = False
+    log_floors: tuple[float, ...] = ()
 
     def place(self, row: int) -> str:
         """Name a row of the file."""
@@ -55,9 +58,14 @@ class Dataset:
             raise InputError(f"--names needs the rows of a table, and {self.path} has none.")
         return self.table.cells[:, find_columns(self.table, column)[0]][self.used]
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether the rows themselves are at hand."""
+        return not isinstance(self.data, ClusterTree)
+
     def rows_for(self, purpose: str) -> Any:
         """Return the data, which a saved tree does not have."""
-        if isinstance(self.data, ClusterTree):
+        if not self.has_rows:
             raise InputError(
                 f"{purpose} needs the rows, and the saved tree {self.path} holds none. "
                 "Give the original file."
@@ -84,20 +92,38 @@ class Dataset:
             place = self.place(self.used[error.row])
             raise InputError(str(error).replace(f"row {error.row}", place, 1)) from error
 
-    def spanning_tree(self, jobs: int | None) -> SpanningTree:
-        """Span the usable rows."""
-        data = self.rows_for("A list of edges")
+    def space(self, pool: Pool) -> Space:
+        """Check and scale the usable rows."""
         with self.naming_rows():
-            build = short_spanning_tree if self.short else spanning_tree
-            span = build(data, self.metric, self.min_samples, self.scale, jobs)
-        skipped = np.delete(np.arange(self.n_rows), self.used)
-        return replace(span, origin=replace(span.origin, skipped_rows=tuple(skipped.tolist())))
+            return make_space(self.data, self.metric, self.scale, pool)
+
+    @property
+    def spanner(self) -> Spanner:
+        """The exact tree's builder, or the short tree's."""
+        return short_span if self.short else exact_span
+
+    def trees(
+        self, space: Space | None, pool: Pool, min_samples: int = 1
+    ) -> tuple[SpanningTree | None, ClusterTree]:
+        """Build the spanning tree and the hierarchy. A saved tree has only the latter."""
+        if isinstance(self.data, ClusterTree):
+            return None, self.data
+        min_samples = min_samples if self.min_samples is None else self.min_samples
+        space = self.space(pool) if space is None else space
+        span = self.stamped(self.spanner(space, min_samples, pool, None))
+        return span, cluster_tree(span)
+
+    def stamped(self, span: SpanningTree) -> SpanningTree:
+        """Note in a tree's origin what was done to the rows before the library saw them."""
+        skipped = tuple(np.delete(np.arange(self.n_rows), self.used).tolist())
+        return replace(
+            span, origin=replace(span.origin, skipped_rows=skipped, log_floors=self.log_floors)
+        )
 
     def cluster_tree(self, jobs: int | None) -> ClusterTree:
         """Build the hierarchy, unless the file is one."""
-        if isinstance(self.data, ClusterTree):
-            return self.data
-        return cluster_tree(self.spanning_tree(jobs))
+        with Pool(jobs) as pool:
+            return self.trees(None, pool)[1]
 
     def for_each_row(self, values: Array) -> list[object]:
         """Spread one value for each used row over the file's rows, leaving the others empty."""

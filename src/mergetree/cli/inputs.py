@@ -12,6 +12,7 @@ from mergetree.cli.distances import read_edge_list, read_matrix, warn_of_matrix
 from mergetree.cli.measurements import read_measurements
 from mergetree.cli.molecules import read_molecules
 from mergetree.cli.options import Reading
+from mergetree.cli.units import choose_units, take_logarithms
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import load
 from mergetree.runtime.choices import choose
@@ -35,13 +36,13 @@ def check_output(output: Path | None, source: Path) -> None:
         raise InputError(f"The folder {output.parent} for the output does not exist.")
 
 
-def read_dataset(path: Path, reading: Reading) -> Dataset:
-    """Read whichever kind of file this is."""
+def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> Dataset:
+    """Read whichever kind of file this is. ``keeps_units`` stops the automatic choices."""
     if reading.metric is not None:
         reading = replace(reading, metric=metric_name(reading.metric))
     if reading.decimal is not None:
         choose("decimal mark", reading.decimal, (".", ","))
-    scale = scale_method(reading.scale)
+    scale = choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range"))
     if _starts_with(path, b"PK\x03\x04"):
         return _read_saved(path, reading)
     if _starts_with(path, b"\x93NUMPY"):
@@ -49,8 +50,13 @@ def read_dataset(path: Path, reading: Reading) -> Dataset:
         dataset = read_array(path, reading.metric)
     else:
         dataset = _interpret(path, read_table(path, reading.header), reading)
-    min_samples = 1 if reading.min_samples is None else reading.min_samples
-    return replace(dataset, scale=scale, min_samples=min_samples, short=bool(reading.short))
+    dataset = replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
+    dataset = take_logarithms(dataset) if reading.log else dataset
+    if scale != "auto":
+        dataset = replace(dataset, scale=scale_method(scale))
+    return (
+        dataset if keeps_units else choose_units(dataset, reading.metric is None, scale == "auto")
+    )
 
 
 def _interpret(path: Path, table: Table, reading: Reading) -> Dataset:

@@ -116,7 +116,11 @@ class Survival:
     def facts(self) -> dict[str, Any]:
         """Say it for all groups. A margin times a column's unit is an error in that column."""
         origin = self.tree.origin
-        shares = column_shares(origin, 1.0).tolist() if has_columns(origin) else []
+        shares = (
+            column_shares(origin, 1.0).tolist()
+            if has_columns(origin) and not origin.log_floors
+            else []
+        )
         units = {"margin_units": dict(zip(_column_names(origin), shares, strict=False))}
         if not self.errors:
             margins = [
@@ -143,7 +147,7 @@ class Survival:
         if not has_columns(origin):
             return f"below ±{rounded_down(margin)} in {_subject(origin)}"
         shares = [rounded_down(share) for share in column_shares(origin, margin).tolist()]
-        if not origin.scaling:
+        if not (origin.scaling or origin.log_floors):
             return f"below ±{shares[0]}{_unit(origin)} in each column"
         pairs = zip(_column_names(origin), shares, strict=True)
         return "below " + listed([f"±{share} in {name}" for name, share in pairs], 4)

@@ -12,8 +12,8 @@ from mergetree.errors import InputError
 from mergetree.tables.columns import choose_columns, exact_columns, read_columns
 from mergetree.tables.table import Table
 
-_LATITUDE = re.compile(r"(.*[\W_]|decimal)?lat(itude)?([\W_].*)?", re.IGNORECASE)
-_LONGITUDE = re.compile(r"(.*[\W_]|decimal)?(lng|lon|long|longitude)([\W_].*)?", re.IGNORECASE)
+LATITUDE = re.compile(r"(.*[\W_]|decimal)?lat(itude)?([\W_].*)?", re.IGNORECASE)
+LONGITUDE = re.compile(r"(.*[\W_]|decimal)?(lng|lon|long|longitude)([\W_].*)?", re.IGNORECASE)
 
 
 def read_measurements(path: Path, table: Table, reading: Reading) -> Dataset:
@@ -38,15 +38,15 @@ def read_measurements(path: Path, table: Table, reading: Reading) -> Dataset:
         notes += (f"Left out {incomplete} with missing values, in {worst}.",)
     data = exact_columns(table, columns, used, values[used])
     metric = reading.metric or "euclidean"
-    return Dataset(path, data, len(table), used, metric, None, 1, table, names, left_out, notes)
+    return Dataset(path, data, len(table), used, metric, None, None, table, names, left_out, notes)
 
 
 def _coordinates(
     table: Table, columns: list[int], left_out: dict[str, str], were_named: bool
 ) -> tuple[list[int], dict[str, str]]:
     """Find latitude and longitude by name. Swapped columns often stay within range."""
-    latitudes = [column for column in columns if _LATITUDE.fullmatch(table.names[column])]
-    longitudes = [column for column in columns if _LONGITUDE.fullmatch(table.names[column])]
+    latitudes = [column for column in columns if LATITUDE.fullmatch(table.names[column])]
+    longitudes = [column for column in columns if LONGITUDE.fullmatch(table.names[column])]
     if len(latitudes) != 1 or len(longitudes) != 1 or latitudes == longitudes:
         return columns, left_out
     pair = latitudes + longitudes

@@ -25,7 +25,7 @@ def run_modes(
     refuse_options(reading, "modes, which works on columns in their own units", _TREE_OPTIONS)
     check_output(output, file)
     with showing_progress():
-        dataset = read_dataset(file, reading)
+        dataset = read_dataset(file, reading, keeps_units=True)
         rows = dataset.coordinates("A density")
         with dataset.naming_rows():
             bandwidth = _bandwidth(smoothing.bandwidth)

@@ -27,15 +27,20 @@ class Reading:
     metric: Annotated[
         str | None,
         Option(
-            help="euclidean (the default), manhattan, chebyshev, cosine, haversine (latitude, "
+            help="euclidean (the default), manhattan, chebyshev, cosine (the default for rows of "
+            "unit length), haversine (latitude, "
             "longitude in degrees, to km), jaccard, tanimoto, hamming, or precomputed (the file "
             "holds distances)."
         ),
     ] = None
-    scale: Annotated[str | None, Option(help="none (the default), zscore or range.")] = None
+    scale: Annotated[
+        str | None,
+        Option(help="auto (the default: z-scores if units differ), none, zscore or range."),
+    ] = None
+    log: Annotated[bool | None, Option("--log", help="Take natural logarithms first.")] = None
     min_samples: Annotated[
         int | None,
-        Option(help="Rows needed nearby, the row itself included. Default: 1, single linkage."),
+        Option(help="Rows needed nearby, the row itself included. 1 is single linkage."),
     ] = None
     smiles: Annotated[
         str | None, Option(help="Read molecules from this column, and compare them by Tanimoto.")
@@ -68,7 +73,12 @@ class Grouping:
     similarity: Annotated[
         float | None, Option(help="Link rows that are at least this similar (Tanimoto, cosine).")
     ] = None
-    clusters: Annotated[int | None, Option(help="Cut the tree into this many groups.")] = None
+    clusters: Annotated[int | None, Option(help="Find this many clusters.")] = None
+    method: Annotated[
+        str | None,
+        Option(help="auto (the default), hdbscan, leaf, single, ward, average or complete."),
+    ] = None
+    min_cluster_size: Annotated[int | None, Option(help="For hdbscan and leaf. Default: 5.")] = None
     error: Annotated[
         str | None,
         Option(

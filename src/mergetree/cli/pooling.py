@@ -5,12 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from mergetree.cli.dataset import Dataset
+from mergetree.cli.options import Reading
 from mergetree.cli.terminal import listed
+from mergetree.cli.units import choose_units
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.space.metrics import check_scalable
 from mergetree.space.numbers import Numbers, read_numbers
 from mergetree.space.scaling import scale_columns
+
+
+def choose_units_together(datasets: list[Dataset], reading: Reading) -> list[Dataset]:
+    """Make an automatic choice only where every file, on its own, would get the same."""
+    may_scale = (reading.scale or "auto").strip().casefold() == "auto"
+    chosen = [choose_units(dataset, reading.metric is None, may_scale) for dataset in datasets]
+    return chosen if len({(each.metric, each.scale) for each in chosen}) == 1 else datasets
 
 
 def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterTree]:

@@ -11,9 +11,10 @@ from mergetree.cli.terminal import counted, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import edge_heights
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.choices import choose
+from mergetree.runtime.threads import Pool
 from mergetree.tables.writing import text_file, write_rows
 
 _CONTENTS = {
@@ -50,17 +51,16 @@ def run_tree(file: Path, reading: Reading, export: Export, running: Running) -> 
     if export.names and form not in ("edges", "newick"):
         raise InputError("--names applies only to the formats edges and newick.")
     check_output(output, file)
-    with showing_progress(is_exact=not reading.short):
+    with showing_progress(is_exact=not reading.short), Pool(running.jobs) as pool:
         dataset = read_dataset(file, reading)
         names = dataset.row_names(export.names)
         if output and form == "edges":
-            span = dataset.spanning_tree(running.jobs)
-            tree, ends = cluster_tree(span), names[span.edges]
-            write_rows(output, _rows("source,target,distance", *ends.T, span.weights))
-        else:
-            tree = dataset.cluster_tree(running.jobs)
-            if output:
-                _write_hierarchy(output, form, tree, names)
+            dataset.rows_for("A list of edges")
+        span, tree = dataset.trees(None, pool)
+        if output and span and form == "edges":
+            write_rows(output, _rows("source,target,distance", *names[span.edges].T, span.weights))
+        elif output:
+            _write_hierarchy(output, form, tree, names)
     _summarise(
         dataset, tree, [f"Wrote {output}: {_CONTENTS[form]}."] if output else [], running.json
     )

@@ -6,7 +6,7 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Indices
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
-from mergetree.spanning.tiles.engine import exact_tiler
+from mergetree.spanning.tiles.tilers import distances_between
 
 _SAMPLE = 512
 
@@ -23,11 +23,9 @@ def representatives(
     chosen = order[ends[:-1]]
     if space is None or isinstance(space, Graph):
         return chosen
-    tiler = exact_tiler(space, np.zeros(1, np.bool_))
     for group in np.flatnonzero(np.diff(ends) > 2):
         members = order[ends[group] : ends[group + 1]]
         sample = members[:: -(-len(members) // _SAMPLE)].copy()
-        distances = tiler.least_distances(tiler.hold(sample)(sample).values)[:, : len(sample)]
-        np.fill_diagonal(distances, 0)
+        distances = distances_between(space, sample, sample)
         chosen[group] = sample[(distances / len(sample)).sum(axis=1).argmin()]
     return chosen

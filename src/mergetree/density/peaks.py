@@ -6,8 +6,7 @@ from mergetree.density.estimate import Estimate
 from mergetree.density.fields import tree_of_forest
 from mergetree.hierarchy.dots import elder_deaths
 from mergetree.runtime.arrays import Indices
-from mergetree.runtime.compiling import kernel
-from mergetree.spanning.union_find import find, unite
+from mergetree.spanning.flooding import flood
 
 
 class Peaks:
@@ -29,19 +28,8 @@ class Peaks:
 
         Only the first ``count`` peaks count. A row cut off from them by zero density gets -1.
         """
-        values, sets = self.estimate.values, np.arange(len(self.estimate.values))
-        peak_of = np.full(len(sets), -1)
+        values = self.estimate.values
+        peak_of = np.full(len(values), -1)
         peak_of[self.vertices[:count]] = np.arange(count)
-        _flood(self._edges[np.minimum(*values[self._edges].T) > 0], sets, peak_of)
-        return peak_of[self.estimate.vertex_of_row]
-
-
-@kernel
-def _flood(edges: Indices, sets: Indices, peak_of: Indices) -> None:
-    for edge in range(len(edges)):
-        a, b = find(sets, edges[edge, 0]), find(sets, edges[edge, 1])
-        if min(peak_of[a], peak_of[b]) < 0:
-            unite(sets, a, b)
-            peak_of[min(a, b)] = max(peak_of[a], peak_of[b])
-    for vertex in range(len(sets)):
-        peak_of[vertex] = peak_of[find(sets, vertex)]
+        edges = self._edges[np.minimum(*values[self._edges].T) > 0]
+        return flood(edges, peak_of)[self.estimate.vertex_of_row]

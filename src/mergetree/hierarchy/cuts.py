@@ -9,7 +9,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.nodes import Nodes
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.compiling import kernel
 
@@ -19,10 +19,17 @@ _ONE_MINUS_SIMILARITY = ("cosine", "jaccard", "hamming", "precomputed", "callabl
 
 def labels_at(nodes: Nodes, height: float) -> Indices:
     """Label the points by their cluster at a height. Points born above it are noise."""
-    top = np.empty_like(nodes.parent)
     # An infinite height means "never", which no cut reaches.
-    _find_tops(nodes, min(height, sys.float_info.max), top)
-    return number_groups(top[: nodes.n_points])
+    level = min(height, sys.float_info.max)
+    top = top_nodes(nodes, nodes.death <= level)[: nodes.n_points]
+    return number_groups(np.where(nodes.birth[: nodes.n_points] <= level, top, NOISE))
+
+
+def top_nodes(nodes: Nodes, rises: Flags) -> Indices:
+    """Climb from each node for as long as the node reached is flagged to rise."""
+    top = np.empty_like(nodes.parent)
+    _climb(nodes.parent, rises, top)
+    return top
 
 
 def number_groups(groups: Indices) -> Indices:
@@ -83,9 +90,8 @@ def height_for_similarity(similarity: object, metric: str) -> float:
 
 
 @kernel
-def _find_tops(nodes: Nodes, height: float, top: Indices) -> None:
+def _climb(parent: Indices, rises: Flags, top: Indices) -> None:
     for node in range(len(top) - 1, -1, -1):
-        if nodes.death[node] <= height:
-            top[node] = top[nodes.parent[node]]
-        else:
-            top[node] = node if nodes.birth[node] <= height else NOISE
+        top[node] = node
+        if rises[node]:
+            top[node] = top[parent[node]]

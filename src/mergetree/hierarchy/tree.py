@@ -168,11 +168,14 @@ class ClusterTree:
 
     def renumbered(self, rows: Indices) -> "ClusterTree":
         """Make the same tree with point i as row ``rows[i]``, for a permutation of the rows."""
-        path, gaps = rows[self.layout.order], self.layout.gaps
+        (edges, heights), births = self.path(), self.nodes.birth[rows.argsort()]
+        return ClusterTree(merge_edges(rows[edges], heights, births), self.origin)
+
+    def path(self) -> tuple[Indices, Floats]:
+        """Pair the neighbours in the dendrogram, by ascending height: a forest of this tree."""
+        gaps = self.layout.gaps
         order = gaps.argsort()[: np.isfinite(gaps).sum()]
-        edges = np.column_stack([path[order], path[order + 1]])
-        births = self.nodes.birth[rows.argsort()]
-        return ClusterTree(merge_edges(edges, gaps[order], births), self.origin)
+        return self.layout.order[np.column_stack([order, order + 1])], gaps[order]
 
     @property
     def _is_field(self) -> bool:
@@ -185,6 +188,10 @@ class ClusterTree:
         known = ("value",) if self._is_field else ("radius", "distance")
         units = choose("units", units or known[0], known)
         return Diagram(dots / 2 if units == "radius" else self._public(dots), units)
+
+    def members(self, node: int) -> Indices:
+        """List the rows under a node, in dendrogram order."""
+        return self.layout.order[self.layout.start[node] :][: self.nodes.size[node]]
 
     def _rows(self, given: ArrayLike) -> Indices:
         rows = np.asarray(given)

@@ -44,6 +44,11 @@ def seed_of(random_state: object) -> int:
     """Check a seed. None stands for a fresh one."""
     if random_state is None:
         return secrets.randbits(64)
-    if not isinstance(random_state, Integral) or int(random_state) < 0:
-        raise InputError(f"The seed must be a whole number of 0 or more, not {random_state!r}.")
-    return int(random_state)
+    return whole_number("The seed", random_state, 0)
+
+
+def whole_number(what: str, value: object, least: int) -> int:
+    """Check that an option is a whole number of at least this size."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number of {least} or more, not {value!r}.")
+    return int(value)

@@ -53,7 +53,8 @@ class Pool:
     ) -> list[Result]:
         """Apply ``work`` to each item, and report progress if the stage has a name."""
         results = []
-        for result in self._executor.map(work, items):
+        # Work too small to share is too short to keep an interrupt waiting.
+        for result in (map if len(items) == 1 else self._executor.map)(work, items):
             results.append(result)
             if stage:
                 report(stage, len(results) / len(items))

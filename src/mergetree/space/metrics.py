@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import frozen_view
+from mergetree.runtime.arrays import Floats, frozen_view
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits, NotBitsError, make_bits
@@ -71,6 +71,11 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Spac
         with suppress(NotBitsError):
             return make_bits(data, name)
     return make_points(data, name, method)
+
+
+def spatial_rows(space: Space) -> Floats | None:
+    """Give the rows as places, after scaling and on the unit sphere for angles, if they are."""
+    return space.rows if isinstance(space, Points) and space.is_spatial else None
 
 
 def _make_objects(data: Any, distance: Callable[[Any, Any], float], scale: str | None) -> Objects:

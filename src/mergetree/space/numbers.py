@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
 
 MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
 _EXACT_INTEGERS = 2**53
+_LEXSORTED_COLUMNS = 8
 
 
 class Numbers(NamedTuple):
@@ -55,10 +56,23 @@ def canonical_order(rows: Array) -> Indices:
     """Sort rows by value, so that what follows does not depend on the order they came in."""
     order = rows[:, 0].argsort()
     first = rows[order, 0]
-    is_tied = np.diff(first, prepend=np.nan) == 0
-    tied = np.flatnonzero(is_tied | np.roll(is_tied, -1))
-    order[tied] = order[tied][np.lexsort(rows[order[tied]].T[::-1])]
+    repeats = np.concatenate([[False], first[1:] == first[:-1]])
+    places = np.flatnonzero(repeats | np.roll(repeats, -1))
+    tied = rows[order[places]] + 0  # That turns -0.0 into 0.0.
+    if rows.shape[1] <= _LEXSORTED_COLUMNS:
+        order[places] = order[places][np.lexsort(tied.T[::-1])]
+    else:  # The bytes order them as well, in one pass and not one for each column.
+        by_bytes = tied.view(f"V{rows[0].nbytes}").ravel().argsort()
+        order[places] = order[places][by_bytes[tied[by_bytes, 0].argsort(kind="stable")]]
     return order
+
+
+def repeats_previous(rows: Array) -> Flags:
+    """Flag each row that equals the one before it."""
+    is_copy = np.zeros(len(rows), np.bool_)
+    alike = np.flatnonzero(rows[1:, 0] == rows[:-1, 0])
+    is_copy[alike + 1] = (rows[alike + 1] == rows[alike]).all(axis=1)
+    return is_copy
 
 
 def is_sparse(data: Any) -> bool:

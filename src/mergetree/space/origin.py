@@ -24,6 +24,8 @@ class Origin:
         The largest size of a coordinate after scaling, which bounds the rounding error.
     recall
         For a short tree, the measured share of rows whose nearest neighbour was found.
+    log_floors
+        Where the command line took logarithms, each column's least value before that.
     skipped_rows
         Rows of a file that the command line could not use, and that the tree does not count.
     """
@@ -38,6 +40,7 @@ class Origin:
     largest_value: float = 0.0
     recall: float | None = None
     skipped_rows: tuple[int, ...] = ()
+    log_floors: tuple[float, ...] = ()
 
     @property
     def sign(self) -> int:

@@ -29,9 +29,15 @@ class Points:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def is_spatial(self) -> bool:
+        """Whether the rows are places in a space, where lines and means make sense."""
+        is_plain = self.norm.fold != DIFFERS and self.norm.key != CAREFUL
+        return is_plain and squares_fit(1, self.origin.largest_value)
+
     def take(self, rows: Indices) -> "Points":
         """Keep only these rows."""
-        return replace(self, rows=frozen_view(self.rows[rows]))
+        return replace(self, rows=frozen_view(self.rows.take(rows, axis=0)))
 
 
 def make_points(data: Any, metric: str, scale: str | None) -> Points:

@@ -5,6 +5,7 @@ and leaves the row's component is shorter. A component's shortest listed exit is
 true shortest unless a member's radius is smaller. Only such rows go back to the engine.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
+from mergetree.space.norms import Norm
 from mergetree.spanning.union_find import unite_shared
 
 GRAIN = 1 << 14
@@ -30,6 +32,20 @@ class Lists(NamedTuple):
     def blank(cls, n: int, length: int) -> "Lists":
         """Make room for an engine to fill."""
         return cls(np.empty((n, length), np.int32), np.empty((n, length)), np.empty(n))
+
+
+class Glimpse(NamedTuple):
+    """The distinct rows' nearest neighbours, as an engine holds them before it joins any."""
+
+    lists: Lists
+    order: Indices
+    """The distinct row at each of the engine's places."""
+    copies: Indices
+    norm: Norm | None
+    """Given where the weights are still keys."""
+
+
+Look = Callable[[Glimpse], None]
 
 
 class Exits(NamedTuple):

@@ -7,35 +7,38 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import DIFFERS
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.boruvka import Edges, Glimpse, Look
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles.blocks import exact_blocks
-from mergetree.spanning.tiles.engine import (
-    TiledSpace,
-    TileSearch,
-    has_filter,
-    list_length,
-    tilers_for,
-)
+from mergetree.spanning.tiles.engine import TileSearch, list_length
+from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, tilers_for
 
 _ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
 _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile only one.
 
 
-def exact_edges(space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+def exact_edges(
+    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, look: Look | None = None
+) -> Edges:
     """Span distinct rows with the engine that promises to be faster."""
     if search := paying_kd_tree(space, copies, min_samples, pool):
-        return search.edges()
-    return tile_edges(space, copies, min_samples, pool)
+        return search.edges(look)
+    return tile_edges(space, copies, min_samples, pool, look)
 
 
-def tile_edges(space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+def tile_edges(
+    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, look: Look | None = None
+) -> Edges:
     """Span distinct rows with the tile engine."""
     length = list_length(len(space), min_samples)
     with one_blas_thread():
         blocks = exact_blocks(space, pool)
-        search = TileSearch(tilers_for(space, blocks, pool), blocks, copies, pool)
-        return search.join(*search.nearest(np.arange(len(space)), length, min_samples))
+        search = TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+        rows = np.arange(len(space))
+        lists, core = search.nearest(rows, length, min_samples)
+        if look:
+            look(Glimpse(lists, rows, copies, None))
+        return search.join(lists, core)
 
 
 def paying_kd_tree(

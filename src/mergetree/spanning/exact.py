@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,16 @@ from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.boruvka import Edges, Look
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.engines import exact_edges
 from mergetree.spanning.graph import graph_edges
 from mergetree.spanning.sorting import sort_edges
-from mergetree.spanning.tiles.engine import TiledSpace
+from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 
 Engine = Callable[[TiledSpace, Indices, int, Pool], Edges]
+Spanner = Callable[[Space, int, Pool, Look | None], SpanningTree]
 
 
 def spanning_tree(
@@ -60,6 +62,13 @@ def spanning_tree(
     """
     with Pool(n_jobs, serial=callable(metric)) as pool:
         return span_space(make_space(X, metric, scale, pool), min_samples, pool)
+
+
+def exact_span(
+    space: Space, min_samples: int, pool: Pool, look: Look | None = None
+) -> SpanningTree:
+    """Span a space, and show its neighbour lists on the way."""
+    return span_space(space, min_samples, pool, partial(exact_edges, look=look))
 
 
 def span_space(

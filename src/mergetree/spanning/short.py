@@ -9,14 +9,15 @@ from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
-from mergetree.space.metrics import Metric, make_space
+from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.boruvka import Edges
+from mergetree.spanning.boruvka import Edges, Glimpse, Look
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
-from mergetree.spanning.tiles.engine import TiledSpace, TileSearch, list_length, tilers_for
-from mergetree.spanning.tiles.nearby import ROWS_COMPARED, canonical_order, nearby_blocks
+from mergetree.spanning.tiles.engine import TileSearch, list_length
+from mergetree.spanning.tiles.nearby import ROWS_COMPARED, content_order, nearby_blocks
+from mergetree.spanning.tiles.tilers import TiledSpace, tilers_for
 from mergetree.spanning.tree import SpanningTree
 
 _RECALL_SAMPLE = 500
@@ -60,9 +61,16 @@ def short_spanning_tree(
     >>> short.length, short.recall
     (6.0, 1.0)
     """
-    engine = _ShortEngine()
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        span = span_space(make_space(X, metric, scale, pool), min_samples, pool, engine)
+        return short_span(make_space(X, metric, scale, pool), min_samples, pool)
+
+
+def short_span(
+    space: Space, min_samples: int, pool: Pool, look: Look | None = None
+) -> ShortSpanningTree:
+    """Span a space, and show its neighbour lists on the way."""
+    engine = _ShortEngine(look)
+    span = span_space(space, min_samples, pool, engine)
     origin = replace(span.origin, kind="short", recall=engine.recall)
     return ShortSpanningTree(
         span.edges, span.weights, span.core_distances, origin, engine.recall, engine.interval
@@ -70,34 +78,38 @@ def short_spanning_tree(
 
 
 class _ShortEngine:
-    recall, interval = 1.0, (1.0, 1.0)
+    def __init__(self, look: Look | None) -> None:
+        self.look, self.recall, self.interval = look, 1.0, (1.0, 1.0)
 
     def __call__(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
         if kd_tree := paying_kd_tree(space, copies, min_samples, pool, ROWS_COMPARED):
-            return kd_tree.edges()
+            return kd_tree.edges(self.look)
         if not isinstance(space, Points | Bits | SparseRows):
-            return tile_edges(space, copies, min_samples, pool)
+            return tile_edges(space, copies, min_samples, pool, self.look)
         with one_blas_thread():
             return self._nearby_edges(space, copies, min_samples, pool)
 
     def _nearby_edges(
         self, space: Points | Bits | SparseRows, copies: Indices, min_samples: int, pool: Pool
     ) -> Edges:
-        n, order = len(space), canonical_order(space)
+        n, order = len(space), content_order(space)
         length, blocks = list_length(n, min_samples), nearby_blocks(space, order, pool)
         tilers = tilers_for(space, blocks, pool)
-        search = TileSearch(tilers, blocks, copies, pool)
+        search = TileSearch.local(tilers, blocks, copies, pool)
         lists, core = search.nearest(np.arange(n), length, min_samples)
-        everywhere = TileSearch(tilers, blocks._replace(reach=None), np.ones_like(copies), pool)
+        unbounded = blocks._replace(reach=None)
+        everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
         lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.
         if len(lonely):
-            unlimited = TileSearch(tilers, everywhere.blocks, copies, pool)
+            unlimited = TileSearch.local(tilers, unbounded, copies, pool)
             core[lonely] = unlimited.nearest(lonely, length, min_samples)[1]
         sample = np.random.default_rng(0).choice(order, min(n, _RECALL_SAMPLE), replace=False)
         found = lists.weight[sample, 0] <= everywhere.nearest(sample, list_length(n, 2), 2)[1]
         self.recall = float(found.mean())
         is_census = len(sample) == n
         self.interval = (self.recall,) * 2 if is_census else _wilson(self.recall, len(sample))
+        if self.look:
+            self.look(Glimpse(lists, np.arange(n), copies, None))
         return search.join(lists, core)
 
 

@@ -14,7 +14,10 @@ from mergetree.tables.table import Table
 _IDENTIFIER = re.compile(
     r"(?i:(.*[_. -])?id|id[_. -].*|index|row|rownames?|no\.?|#|unnamed: 0)|.*[a-z]I[dD]"
 )
+_CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|group|category|target)(_\d+)?)")
+_WHOLE = re.compile(r"\s*-?\d+\s*")
 _JUDGED_CELLS = 64
+_HANDFUL, _MOST_CATEGORIES, _JUDGED_ROWS = 10, 5, 2000
 
 
 def find_columns(table: Table, listed: str) -> list[int]:
@@ -36,6 +39,8 @@ def choose_columns(
     reasons = {column: "not asked for" for column in everything if column not in wanted}
     if not columns:
         reasons = {column: why for column in everything if (why := _objection(table, column))}
+        numeric = [column for column in everything if column not in reasons]
+        reasons |= dict.fromkeys(_categories(table, numeric), "category")
     reasons |= dict.fromkeys(excluded, "excluded")
     used = [column for column in wanted if column not in reasons]
     left_out = {table.names[column]: reasons[column] for column in sorted(reasons)}
@@ -55,8 +60,36 @@ def _objection(table: Table, column: int) -> str | None:
     if not mostly_quantities(sample):
         return "text"
     is_unnamed = column == 0 and table.header is not None and not table.header[0].strip()
-    is_key = is_unnamed or _IDENTIFIER.fullmatch(table.names[column])
-    return "identifier" if is_key and all(c.strip().isdecimal() for c in sample) else None
+    is_key = is_unnamed or bool(_IDENTIFIER.fullmatch(table.names[column]))
+    is_key = is_key or (column == 0 and len(table.names) > 2 and _counts_up(cells))
+    return "identifier" if is_key and all(map(_is_whole, sample)) else None
+
+
+def _is_whole(cell: str) -> bool:
+    return bool(_WHOLE.fullmatch(cell.removesuffix(".0"))) or is_missing(cell)
+
+
+def _counts_up(cells: Array) -> bool:
+    head = np.strings.strip(cells[:_JUDGED_ROWS]).tolist()
+    return len(head) > 2 * _HANDFUL and any(
+        head == [*map(str, range(k, k + len(head)))] for k in (0, 1)
+    )
+
+
+def _categories(table: Table, numeric: list[int]) -> list[int]:
+    """Find whole numbers that stand for classes: named so, or a few among real measurements."""
+    rows = np.flatnonzero(table.is_record)
+    rows = rows[:: len(rows) // _JUDGED_ROWS + 1]
+    levels = {}
+    for column in numeric:
+        values = set(table.cells[rows, column].tolist())
+        if all(map(_is_whole, values)):
+            levels[column] = sum(not is_missing(value) for value in values)
+    named = [c for c in levels if _CLASS.fullmatch(table.names[c]) and len(numeric) > 1]
+    few = [c for c, count in levels.items() if 1 < count <= min(_HANDFUL, len(rows) / 4)]
+    # Many such columns are counts, as among molecular descriptors.
+    is_among_reals = 3 * len(levels) <= 2 * len(numeric) and len(few) <= _MOST_CATEGORIES
+    return named + few if is_among_reals else named
 
 
 def read_columns(table: Table, columns: list[int], decimal: str | None) -> Floats:

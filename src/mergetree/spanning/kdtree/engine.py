@@ -12,7 +12,7 @@ from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import distances_of
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, Forest, Lists
+from mergetree.spanning.boruvka import Edges, Forest, Glimpse, Lists, Look
 from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
@@ -32,6 +32,7 @@ class KdSearch:
         self.listed = min(self.ranked, _LONGEST_LIST)
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
         self.tree, self.order = build(points.rows, pool)
+        self.given_copies = copies
         self.copies = copies if copies.max() == 1 else copies[self.order]
         self.leaves = leaves_in_order(self.tree.nodes)
         self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
@@ -42,15 +43,15 @@ class KdSearch:
         work = self._search_leaves(sample, *self._blank_lists())
         return work / len(sample) * len(self.leaves) / len(self.order)
 
-    def edges(self) -> Edges:
+    def edges(self, look: Look | None = None) -> Edges:
         """Span the rows."""
-        ends, keys, core_keys = self._span()
+        ends, keys, core_keys = self._span(look)
         core = np.zeros(len(self.order))
         if self.min_samples > 1:
             core[self.order] = distances_of(self.norm, core_keys)
         return Edges(self.order.take(ends), distances_of(self.norm, keys), core)
 
-    def _span(self) -> Edges:
+    def _span(self, look: Look | None) -> Edges:
         nodes, n = self.tree.nodes, len(self.order)
         lists, core = self._blank_lists()
         self.pool.ranges(
@@ -59,6 +60,8 @@ class KdSearch:
             _LEAVES_PER_TASK,
             NEIGHBOURS,
         )
+        if look:
+            look(Glimpse(lists, self.order, self.given_copies, self.norm))
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
         if self.min_samples > 1:
             find_least_cores(nodes, core, least_core)

@@ -8,8 +8,8 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.metrics import Objects, Space
-from mergetree.space.norms import CAREFUL, DIFFERS, HALF, MAX
-from mergetree.space.points import Points, squares_fit
+from mergetree.space.norms import HALF, MAX
+from mergetree.space.points import Points
 from mergetree.spanning.tiles.cells import Sketch, find_cells
 from mergetree.spanning.tiles.product import centred_singles, median_row, typical_scale
 from mergetree.spanning.tiles.tiler import chop
@@ -18,7 +18,7 @@ _MOST_BLOCKS = 1024  # Tables with an entry for each pair of blocks must stay sm
 
 
 class Blocks(NamedTuple):
-    """Each block's rows, the largest block first."""
+    """Each block's rows, and what is known of each pair of blocks."""
 
     members: list[Indices]
     gap: Floats
@@ -30,6 +30,23 @@ class Blocks(NamedTuple):
     are_far_apart: bool = False
     """Whether most pairs of blocks are further apart than a block is wide."""
 
+    @classmethod
+    def bounded(cls, members: list[Indices], gap: Floats, width: float = np.inf) -> "Blocks":
+        """Let each block look first at itself, and then at those with the least gap."""
+        remoteness = gap.copy()
+        np.fill_diagonal(remoteness, -np.inf)
+        return cls(members, np.maximum(gap, 0), remoteness, None, bool(np.median(gap) > width))
+
+    @classmethod
+    def unbounded(cls, members: list[Indices]) -> "Blocks":
+        """Know nothing of the distances."""
+        return cls.bounded(members, np.zeros((len(members), len(members))))
+
+    def across(self, count: int) -> "Blocks":
+        """Keep only the pairs of one of the first blocks with one of the rest."""
+        is_first = np.arange(len(self.members)) < count
+        return self._replace(gap=np.where(is_first[:, None] == is_first, np.inf, self.gap))
+
 
 def block_size(space: Space) -> int:
     """Small blocks are skipped more often; large ones repay the work of preparing each tile."""
@@ -39,20 +56,39 @@ def block_size(space: Space) -> int:
     return max(640 if is_wide else 320, len(space) // _MOST_BLOCKS)
 
 
+class Division(NamedTuple):
+    """Each block's rows and, where they are compact cells, its centre."""
+
+    members: list[Indices]
+    centres: Floats | None = None
+
+
 def exact_blocks(space: Space, pool: Pool) -> Blocks:
     """Divide the rows, with the best bounds that the space allows."""
-    size, rows, width = block_size(space), np.arange(len(space)), np.inf
-    if isinstance(space, Points) and len(space) > 2 * size and _has_geometry(space):
-        members, gap, width = _separated_cells(space, size, pool)
-    elif isinstance(space, Bits):
-        members = chop(np.argsort(space.counts, kind="stable"), size)
-        gap = _bit_count_gaps(space, members)
-    else:
-        members = chop(rows, size)
-        gap = np.zeros((len(members), len(members)))
-    remoteness = gap.copy()
-    np.fill_diagonal(remoteness, -np.inf)
-    return Blocks(members, np.maximum(gap, 0), remoteness, None, bool(np.median(gap) > width))
+    return bound_blocks(space, divide(space, pool), pool)
+
+
+def divide(space: Space, pool: Pool) -> Division:
+    """Put like rows together."""
+    size, rows = block_size(space), np.arange(len(space))
+    if isinstance(space, Points) and len(space) > 2 * size and space.is_spatial:
+        sketch, centre, scale = point_sketch(space, rows)
+        cells = find_cells(sketch, rows, len(rows) // size, pool)
+        members, cell = blocks_of_cells(rows, cells.nearest, size)
+        return Division(members, centre + cells.centres[cell].astype(float) / scale)
+    return Division(
+        chop(np.argsort(space.counts, kind="stable") if isinstance(space, Bits) else rows, size)
+    )
+
+
+def bound_blocks(space: Space, division: Division, pool: Pool) -> Blocks:
+    """Bound the distances between the blocks of a division."""
+    members, centres = division
+    if isinstance(space, Points) and space.is_spatial and centres is not None:
+        return Blocks.bounded(members, *_shadow_gaps(space, members, centres, pool))
+    if isinstance(space, Bits):
+        return Blocks.bounded(members, _bit_count_gaps(space, members))
+    return Blocks.unbounded(members)
 
 
 def blocks_of_cells(rows: Indices, cell: Indices, size: int) -> tuple[list[Indices], Indices]:
@@ -69,25 +105,18 @@ def point_sketch(points: Points, rows: Indices) -> tuple[Sketch, Floats, float]:
     return lambda some: centred_singles(points.rows, some, centre, scale)[0], centre, scale
 
 
-def _has_geometry(points: Points) -> bool:
-    is_plain = points.norm.fold != DIFFERS and points.norm.key != CAREFUL
-    return is_plain and squares_fit(1, points.origin.largest_value)
-
-
-def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indices], Floats, float]:
+def _shadow_gaps(
+    points: Points, members: list[Indices], centres: Floats, pool: Pool
+) -> tuple[Floats, float]:
     """Bound two blocks' distance by the gap between their shadows on the line of their centres.
 
     For any direction v, |x - y| >= v·(y - x) / |v|. With v from one centre to the other, that is
     |v| less how far each block reaches toward the other. All terms are sums of d products of
     vectors no longer than |v| or a block's radius, which bounds their rounding error.
 
-    Returns the blocks, their gaps, and a typical block's width.
+    Returns the gaps and a typical block's width.
     """
-    rows, columns = np.arange(len(points)), points.rows.shape[1]
-    sketch, centre, scale = point_sketch(points, rows)
-    cells = find_cells(sketch, rows, len(rows) // size, pool)
-    members, cell = blocks_of_cells(rows, cells.nearest, size)
-    centres = centre + cells.centres[cell].astype(float) / scale
+    columns = points.rows.shape[1]
     rounding = 8 * (columns + 8) * np.finfo(float).eps
     radii = np.empty(len(members))
 
@@ -102,9 +131,9 @@ def _separated_cells(points: Points, size: int, pool: Pool) -> tuple[list[Indice
     halves = np.array(pool.map(half_gaps, range(len(members)), "Measuring the blocks"))
     gap, width = halves + halves.T, 2 * float(np.median(radii))
     if points.norm.key == HALF:
-        return members, gap * np.abs(gap) / 2, width**2 / 2
+        return gap * np.abs(gap) / 2, width**2 / 2
     # The Manhattan distance is at least the Euclidean, and the Chebyshev 1/√d of it.
-    return members, gap / np.sqrt(columns) if points.norm.fold == MAX else gap, width
+    return gap / np.sqrt(columns) if points.norm.fold == MAX else gap, width
 
 
 def _bit_count_gaps(bits: Bits, members: list[Indices]) -> Floats:

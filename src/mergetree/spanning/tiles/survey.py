@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.progress import NEIGHBOURS
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.tiles.blocks import Blocks
@@ -22,6 +23,44 @@ class Question(NamedTuple):
     length: int
     component: Indices
     core: Floats
+    horizon: Floats
+    """For each asking row, the weight from which edges are of no interest."""
+    known: Floats | None
+    """Given when only each component's shortest exit is sought: a bound on each row's exits."""
+
+    @property
+    def stage(self) -> str:
+        """What to call the pass in a progress bar."""
+        return NEIGHBOURS if self.known is None else "Joining groups"
+
+
+class Answer(NamedTuple):
+    """The asking rows' lists, and a bound on each one's weight to visited rows that it left out."""
+
+    lists: Lists
+    worst_listed: Floats
+
+
+def answer(tiler: Tiler, blocks: Blocks, question: Question, pool: Pool) -> Answer:
+    """Make one pass."""
+    survey, horizon = Survey(tiler, blocks, question, pool), question.horizon
+    survey.visit_nearest()
+    if question.known is not None:
+        # Any exit found so far caps the search of its whole component.
+        homes = np.unique(question.component[question.asking], return_inverse=True)[1]
+        found = reach_of(survey.lists(1), question.asking, question.core)[:, 0]
+        shortest = np.full(len(homes), np.inf)
+        np.minimum.at(shortest, homes, np.minimum(horizon, found))
+        horizon = np.where(
+            question.known < shortest[homes], np.nextafter(shortest[homes], np.inf), 0
+        )
+    survey.visit_within(horizon, question.stage)
+    return Answer(survey.lists(), survey.worst_listed())
+
+
+def reach_of(lists: Lists, rows: Indices, core: Floats) -> Floats:
+    """Turn the listed distances into mutual reachability."""
+    return np.maximum(np.maximum(lists.weight, core[lists.neighbour]), core[rows, None])
 
 
 class _Party(NamedTuple):
@@ -52,7 +91,7 @@ class Survey:
         self.home = self.block_of[question.asking]
         self.parties, self.is_whole = self._form_parties()
         owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
-        self.relevant = (owner[:, None] != owner) | (owner < 0)
+        self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
         self.visited = np.zeros_like(self.relevant)
         remoteness = np.where(self.relevant, blocks.remoteness, np.inf)
         rank = remoteness.argsort(axis=1).argsort(axis=1)
@@ -64,7 +103,7 @@ class Survey:
         """Let each scout look at the nearest block that holds rows of another component."""
         self._visit(self.is_nearest, "")
 
-    def visit_within(self, horizon: Floats | float, stage: str) -> None:
+    def visit_within(self, horizon: Floats, stage: str) -> None:
         """Visit each block that could improve an asking row's list below that row's horizon."""
         widest = np.zeros(len(self.sizes))
         np.maximum.at(widest, self.home, np.minimum(horizon, self.worst_listed()))
@@ -138,7 +177,7 @@ class Survey:
 
     def _split(self, held: Indices, visits: Flags, mutual: bool) -> Iterator[_Task]:
         blocks = np.flatnonzero(visits)
-        for some in chop(blocks, _TASK_ROWS // self.sizes[0] + 1):
+        for some in chop(blocks, _TASK_ROWS // self.sizes.max() + 1):
             others = [self.blocks.members[block] for block in some]
             yield from (_Task(rows, others, mutual) for rows in chop(held, _MOST_HELD))
 

@@ -1,0 +1,49 @@
+"""Ward, average and complete linkage, through SciPy."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.memory import require_memory
+from mergetree.runtime.progress import report
+from mergetree.space.bits import Bits
+from mergetree.space.given import Graph
+from mergetree.space.metrics import Space
+from mergetree.space.numbers import canonical_order
+from mergetree.space.points import Points
+from mergetree.spanning.tiles.tiler import chop
+from mergetree.spanning.tiles.tilers import distances_between
+
+MAX_ROWS = 25_000
+
+
+def linkage_tree(space: Space, method: str) -> ClusterTree:
+    """Link the rows in canonical order, since SciPy settles ties by position."""
+    n, metric = len(space), space.origin.metric
+    if isinstance(space, Graph):
+        raise InputError(
+            f"The method {method} needs all distances, and a list of edges has only some."
+        )
+    if method == "ward" and metric != "euclidean":
+        raise InputError(f"The method ward needs Euclidean distance, not {metric}. Try average.")
+    if n > MAX_ROWS:
+        raise InputError(
+            f"The method {method} holds all distances, so it takes up to {MAX_ROWS:,} rows, "
+            f"not {n:,}. The methods auto, hdbscan and single have no such limit."
+        )
+    require_memory(8 * n * n, f"The method {method} on {n:,} rows")
+    order = canonical_order(space.rows) if isinstance(space, Points | Bits) else np.arange(n)
+    condensed, filled = np.empty(n * (n - 1) // 2), 0
+    for band in chop(np.arange(n), 256):
+        distances = distances_between(space, order[band], order[band[0] :])
+        upper = distances[band[:, None] < np.arange(band[0], n)]
+        condensed[filled : filled + len(upper)] = upper
+        filled += len(upper)
+        report("Measuring all pairs", filled / max(len(condensed), 1))
+    if not np.isfinite(condensed.max(initial=0)):
+        raise InputError(f"The method {method} needs all distances, and some are infinite.")
+    tree = ClusterTree.from_linkage(linkage(condensed, method) if n > 1 else np.empty((0, 4)))
+    return replace(tree.renumbered(order), origin=replace(space.origin, kind="linkage"))

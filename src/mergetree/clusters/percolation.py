@@ -1,0 +1,123 @@
+"""How the largest cluster grows with the linking distance, and where it first spans the data."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.hierarchy.nodes import Nodes
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, Space, make_space, spatial_rows
+from mergetree.space.points import FOLDS
+from mergetree.spanning.exact import span_space
+from mergetree.spanning.tree import SpanningTree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Percolation:
+    """One sample's curves. A finite sample's threshold is not the infinite one.
+
+    Attributes
+    ----------
+    heights
+        The ascending heights at which anything changes.
+    largest, susceptibility
+        From each height on: the size of the largest cluster, and the sum of the squared sizes of
+        the others divided by the number of points.
+    threshold
+        The least height at which one cluster touches two opposite faces. NaN without faces.
+    filling
+        At the threshold, the volume of all balls of radius ``threshold / 2`` over the box's.
+    """
+
+    heights: Floats
+    largest: Indices
+    susceptibility: Floats
+    threshold: float = math.nan
+    filling: float = math.nan
+
+    def __repr__(self) -> str:
+        return f"Percolation(threshold={self.threshold:g}, peak={self.peak:g})"
+
+    @property
+    def peak(self) -> float:
+        """The height of the greatest susceptibility, which needs no faces."""
+        return float(self.heights[self.susceptibility.argmax()])
+
+
+def percolation(
+    X: Any,
+    metric: Metric = "euclidean",
+    min_samples: int = 1,
+    scale: str | None = None,
+    n_jobs: int | None = None,
+    *,
+    axis: int = 0,
+) -> Percolation:
+    """Sweep the tree of a point cloud, or a tree that is built already.
+
+    The faces are those of the rows' bounding box along the column ``axis``. A row touches one
+    when the height reaches twice its distance to it. Trees, angles and given distances have none.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> found = mt.percolation([0, 1, 3, 7, 10])
+    >>> found.largest.tolist(), (5 * found.susceptibility).tolist(), found.threshold
+    ([1, 2, 3, 3, 5], [4.0, 3.0, 2.0, 4.0, 0.0], 4.0)
+    """
+    if isinstance(X, SpanningTree | ClusterTree):
+        return percolate_tree(X if isinstance(X, ClusterTree) else cluster_tree(X), None, axis)
+    with Pool(n_jobs, serial=callable(metric)) as pool:
+        space = make_space(X, metric, scale, pool)
+        return percolate_tree(cluster_tree(span_space(space, min_samples, pool)), space, axis)
+
+
+def percolate_tree(tree: ClusterTree, space: Space | None, axis: int) -> Percolation:
+    """Sweep a tree, whose faces come from its space."""
+    nodes, rows = tree.nodes, None if space is None else spatial_rows(space)
+    if rows is None or tree.origin.metric not in FOLDS:
+        heights, largest, susceptibility = curves(nodes)
+        return Percolation(tree.origin.sign * heights, largest, susceptibility)
+    (n, d), sides = rows.shape, np.ptp(rows, axis=0)
+    if axis not in range(d):
+        raise InputError(f"axis must be a column from 0 to {d - 1}, not {axis!r}.")
+    along = rows[:, axis]
+    threshold = spanning_height(nodes, 2 * (along - along.min()), 2 * (along.max() - along))
+    filling = math.nan
+    if tree.origin.metric == "euclidean" and sides.all() and threshold:
+        log_ball = d / 2 * math.log(math.pi / 4) + d * math.log(threshold) - math.lgamma(d / 2 + 1)
+        filling = n * math.exp(min(log_ball - np.log(sides).sum(), 600))
+    return Percolation(*curves(nodes), threshold, filling)
+
+
+def curves(nodes: Nodes) -> tuple[Floats, Indices, Floats]:
+    """Give the heights, and at each the largest size and the susceptibility."""
+    squares = nodes.size.astype(np.int64) ** 2
+    gain, is_child = squares.copy(), nodes.death < np.inf
+    np.subtract.at(gain, nodes.parent[is_child], squares[is_child])
+    order = nodes.birth.argsort(kind="stable")[: np.isfinite(nodes.birth).sum()]
+    heights, largest = nodes.birth[order], np.maximum.accumulate(nodes.size[order]).astype(np.int64)
+    is_last = np.diff(heights, append=np.inf) > 0
+    others = (gain[order].cumsum() - largest**2) / nodes.n_points
+    return heights[is_last], largest[is_last], others[is_last]
+
+
+def spanning_height(nodes: Nodes, first: Floats, second: Floats) -> float:
+    """Find where one cluster touches both faces, given the height at which each point does."""
+    reach = np.full((len(nodes.parent), 2), np.inf)
+    reach[: nodes.n_points] = np.column_stack([first, second])
+    _lower_upward(nodes.parent, reach)
+    return float(np.maximum(nodes.birth, np.maximum(*reach.T)).min())
+
+
+@kernel
+def _lower_upward(parent: Indices, values: Floats) -> None:
+    for node in range(len(parent)):
+        for column in range(values.shape[1]):
+            values[parent[node], column] = min(values[parent[node], column], values[node, column])

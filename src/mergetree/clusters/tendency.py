@@ -1,0 +1,168 @@
+"""Whether there are clusters at all: the tree's edges against those of data that have none."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mergetree.clusters.rounding import unrounded
+from mergetree.hierarchy.tree import cluster_tree
+from mergetree.runtime.arrays import Floats
+from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.choices import seed_of, whole_number
+from mergetree.runtime.progress import listening, report
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, Space, make_space, spatial_rows
+from mergetree.space.numbers import canonical_order
+from mergetree.spanning.exact import span_space
+
+MOST_ROWS, FEWEST_ROWS = 600, 8
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The data against samples of one null: their mean edges by rank, and Monte Carlo p-values."""
+
+    edges: Floats
+    p_gap: float
+    p_length: float
+    index: float
+    """1 - the data's mean edge / the null's. It measures unevenness, not clusters."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tendency:
+    """A test of the widest gap between two groups that each hold a tenth of the rows.
+
+    Attributes
+    ----------
+    gap
+        The height of that merge, in mean edges.
+    edges
+        The ascending edges of the Euclidean tree of the ``rows_tested`` rows, a sample if many.
+    uniform, gaussian
+        The nulls: uniform in the data's box, and one Gaussian with their covariance. None if the
+        data were not tested.
+    """
+
+    rows: int
+    rows_tested: int
+    gap: float
+    edges: Floats
+    uniform: Reference | None
+    gaussian: Reference | None
+
+    @property
+    def p_uniform(self) -> float:
+        """The chance of so wide a gap in uniform data. NaN if not tested."""
+        return self.uniform.p_gap if self.uniform else math.nan
+
+    @property
+    def p_gaussian(self) -> float:
+        """The chance of so wide a gap in one Gaussian. NaN if not tested."""
+        return self.gaussian.p_gap if self.gaussian else math.nan
+
+    @property
+    def clustered(self) -> bool | None:
+        """Whether p is at most 0.05 against both nulls. None if not tested."""
+        return max(self.p_uniform, self.p_gaussian) <= _LEVEL if self.rows_tested else None
+
+    def __repr__(self) -> str:
+        return f"Tendency({self.summary()})"
+
+    def summary(self) -> str:
+        """Say it in words."""
+        if not self.rows_tested:
+            return (
+                f"not tested: it needs coordinates, and {FEWEST_ROWS} rows that are not all equal"
+            )
+        sample = (
+            f", on a sample of {self.rows_tested:,} rows" if self.rows_tested < self.rows else ""
+        )
+        return (
+            f"p = {self.p_uniform:.2g} against uniform data and p = {self.p_gaussian:.2g} against "
+            f"one Gaussian{sample}"
+        )
+
+
+def tendency(
+    X: Any,
+    random_state: int | None = 0,
+    *,
+    metric: Metric = "euclidean",
+    scale: str | None = None,
+    n_references: int = 99,
+    n_jobs: int | None = None,
+) -> Tendency:
+    """Test whether the widest gap in the data is wider than in data without clusters.
+
+    The nulls are fitted, so the p-values are approximate. Distances are Euclidean, between unit
+    vectors under cosine and haversine. Rounded values are first spread over their step.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> found = mt.tendency([0, 1, 2, 3, 10, 11, 12, 13])
+    >>> round(found.edges.mean() * 7), round(found.gap * 13)
+    (13, 49)
+    """
+    count = whole_number("n_references", n_references, 19)
+    with Pool(n_jobs) as pool:
+        return space_tendency(make_space(X, metric, scale, pool), seed_of(random_state), count)
+
+
+def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
+    """Test a space."""
+    rows, random = spatial_rows(space), np.random.default_rng(seed)
+    if rows is None or len(rows) < FEWEST_ROWS or not np.ptp(rows, axis=0).any():
+        return Tendency(len(space), 0, math.nan, np.empty(0), None, None)
+    chosen = np.sort(random.choice(len(rows), min(len(rows), MOST_ROWS), replace=False))
+    rows = unrounded(rows[canonical_order(rows)[chosen]], 0, random)
+    centred = rows - rows.mean(axis=0)
+    with Pool(1) as pool, one_blas_thread():
+        axes, spreads, _ = np.linalg.svd(centred, full_matrices=False)
+        spreads = spreads[spreads > 1e-9 * spreads[0]]
+        n, shape = len(rows), (len(rows), len(spreads))
+        box = _smaller_box(np.ptp(centred, axis=0), np.ptp(axes[:, : shape[1]], axis=0) * spreads)
+        edges, gap = _measure(rows, pool)
+        references: list[Reference] = []
+        for draw in (
+            lambda: random.random(shape) * box * (n + 1) / (n - 1),
+            lambda: random.normal(size=shape) * spreads / math.sqrt(n - 1),
+        ):
+            drawn = []
+            for number in range(count):
+                drawn.append(_measure(draw(), pool))
+                report("Testing for gaps", (len(references) + number / count) / 2)
+            references.append(_compare(edges, gap, drawn))
+    return Tendency(len(space), n, gap, edges, *references)
+
+
+def _smaller_box(own: Floats, principal: Floats) -> Floats:
+    own = own[own > 0]
+    is_own = len(own) == len(principal) and np.log(own).sum() <= np.log(principal).sum()
+    return own if is_own else principal
+
+
+def _measure(rows: Floats, pool: Pool) -> tuple[Floats, float]:
+    with listening(lambda stage, share_done: None):
+        span = span_space(make_space(rows, "euclidean", None, pool), 1, pool)
+    nodes = cluster_tree(span).nodes
+    is_large = (nodes.size >= max(2, math.ceil(len(rows) / 10))) & (nodes.death < np.inf)
+    splits = np.flatnonzero(np.bincount(nodes.parent[is_large]) >= 2)
+    mean = float(span.weights.mean())
+    return span.weights, float(nodes.birth[splits].max(initial=0)) / mean if mean else 0.0
+
+
+def _compare(edges: Floats, gap: float, drawn: list[tuple[Floats, float]]) -> Reference:
+    their_edges, gaps = (np.array(part) for part in zip(*drawn, strict=True))
+    lengths = their_edges.mean(axis=1)
+    p_gap, p_length = (
+        (1 + int(extreme.sum())) / (len(drawn) + 1)
+        for extreme in (gaps >= gap, lengths <= edges.mean())
+    )
+    return Reference(
+        their_edges.mean(axis=0), p_gap, p_length, float(1 - edges.mean() / lengths.mean())
+    )

@@ -1,0 +1,124 @@
+"""Count whether the density really dips where two branches meet.
+
+The rows around the meeting point are projected on the line between the two sides' centres. The
+evidence is the log likelihood ratio for a window between the centres that is emptier than the
+windows on both sides of it. On data with one mode it has much the same size in any dimension
+and shape, which the heights in the tree do not.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import inline, kernel
+
+_MOST_ROWS, _FEWEST_ROWS, _AROUND = 512, 8, 8
+_QUANTILES, _BETWEEN = np.linspace(0, 1, 16), np.linspace(-0.5, 0.5, 9)
+_DIP = 0.8
+"""A dip must go below this share of the density beside it. Mere unevenness does not count."""
+_MOST_BEND, _BEND_ERRORS = 0.06, 1.5
+
+
+class Valley(NamedTuple):
+    """The evidence for a dip, and the two sides' width as a share of their length."""
+
+    evidence: float
+    thickness: float
+
+
+def find_valley(rows: Floats, ours: Indices, theirs: Indices, saddle: Floats) -> Valley:
+    """Test a branch's rows against its rival's. Large ones are thinned, with all around them."""
+    step = len(ours) // _MOST_ROWS + 1
+    rows = rows[::step] - saddle
+    squares = np.einsum("ij,ij->i", rows, rows)
+    sides = [side[side % step == 0] // step for side in (ours, theirs)]
+    count = min(map(len, sides))
+    if count < 2:
+        return Valley(0.0, 0.0)
+    a, b = (_nearest(side, squares, count) for side in sides)
+    others = np.delete(np.arange(len(rows)), np.concatenate([a, b]))
+    near = rows[np.concatenate([a, b, _nearest(others, squares, _AROUND * (count + 8))])]
+    halvings = max((count // _FEWEST_ROWS).bit_length(), 1)
+    evidence = max(_evidence(near, count, count >> k) for k in range(halvings))
+    return Valley(evidence, _thickness(near[: 2 * count]))
+
+
+def _nearest(among: Indices, squares: Floats, count: int) -> Indices:
+    if count < len(among):
+        among = among[squares[among].argpartition(count)[:count]]
+    return among[squares[among].argsort()]
+
+
+def _thickness(rows: Floats) -> float:
+    centred = rows - rows.mean(axis=0)
+    gram = centred.T @ centred if centred.shape[1] < len(centred) else centred @ centred.T
+    *_, second, first = 0, *np.linalg.eigvalsh(gram).clip(0)
+    return math.sqrt(second / first) if first else 0.0
+
+
+def _evidence(near: Floats, second_start: int, count: int) -> float:
+    """Test the first ``count`` rows of each side, which are the nearest to the saddle."""
+    a, b = slice(0, count), slice(second_start, second_start + count)
+    start, end = near[a].mean(axis=0), near[b].mean(axis=0)
+    length = float(np.linalg.norm(end - start))
+    if not length:
+        return 0.0
+    offsets, direction = (near - (start + end) / 2) / length, (end - start) / length
+    along = offsets @ direction
+    if count >= 2 * _FEWEST_ROWS and _is_bent(offsets[a], offsets[b], direction):
+        return 0.0
+    across = np.einsum("ij,ij->i", offsets, offsets) - along**2
+    # A row pulls its own side's centre toward it, which in many dimensions would fake a gap.
+    pull = ((count / (count - 1)) ** 2 - 1) / 2
+    along[a] += pull * across[a]
+    along[b] -= pull * across[b]
+    is_inside = across <= max(across[a].max(), across[b].max()) + 1e-12
+    places = np.sort(along[is_inside & (along >= along[a].min()) & (along <= along[b].max())])
+    if len(places) < 5:
+        return 0.0
+    between = np.searchsorted(places, _BETWEEN)
+    marks = np.concatenate([np.rint(_QUANTILES * (len(places) - 1)), between, between - 1])
+    ranks = np.unique(marks.clip(0, len(places) - 1)).astype(np.intp)
+    return _deepest(ranks, places[ranks])
+
+
+def _is_bent(a: Floats, b: Floats, direction: Floats) -> bool:
+    """Along a curve, projected rows pile up at the ends, and both inner halves lie aside."""
+    shifts = [side[: len(side) // 2].mean(axis=0) - side.mean(axis=0) for side in (a, b)]
+    first, second = (shift - direction * (shift @ direction) for shift in shifts)
+    if first @ second <= 0:
+        return False
+    outward = (first + second) / np.linalg.norm(first + second)
+    error = np.concatenate([a @ outward, b @ outward]).std() / math.sqrt(len(a))
+    return math.sqrt(first @ second) > _MOST_BEND + _BEND_ERRORS * error
+
+
+@kernel
+def _deepest(ranks: Indices, places: Floats) -> float:
+    best = 0.0
+    for left in range(len(ranks)):
+        for right in range(left + 1, len(ranks)):
+            if places[left] >= 0.5 or places[right] <= -0.5:
+                continue
+            rows, width = ranks[right] - ranks[left], places[right] - places[left]
+            before = after = 0.0
+            for end in range(left):
+                beside = ranks[left] - ranks[end], places[left] - places[end]
+                before = max(before, _emptier(rows, width, beside[0], beside[1]))
+            for end in range(right + 1, len(ranks) if before > best else 0):
+                beside = ranks[end] - ranks[right], places[end] - places[right]
+                after = max(after, _emptier(rows, width, beside[0], beside[1]))
+            best = max(best, min(before, after))
+    return best
+
+
+@inline
+def _emptier(rows: int, width: float, other_rows: int, other_width: float) -> float:
+    width *= _DIP
+    rate = (rows + other_rows) / (width + other_width)
+    if other_width <= 0 or not rows < rate * width:
+        return 0.0
+    ours, theirs = rows / (rate * width), other_rows / (rate * other_width)
+    return rows * math.log(ours) + other_rows * math.log(theirs)

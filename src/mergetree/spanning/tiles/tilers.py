@@ -1,0 +1,65 @@
+"""Which tiles measure a space."""
+
+import numpy as np
+
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits
+from mergetree.space.given import Matrix
+from mergetree.space.metrics import Objects
+from mergetree.space.norms import SQUARES
+from mergetree.space.points import Points
+from mergetree.space.sparse import SparseRows
+from mergetree.spanning.tiles.blocks import Blocks
+from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
+from mergetree.spanning.tiles.integers import IntegerProduct, integers_pay
+from mergetree.spanning.tiles.plain import PlainTiler
+from mergetree.spanning.tiles.popcount import PopcountTiler
+from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
+from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
+from mergetree.spanning.tiles.tiler import Tiler
+
+TiledSpace = Points | Bits | SparseRows | Objects | Matrix
+
+
+def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
+    """Choose the tiles that give the space's exact distances."""
+    match space:
+        case Points():
+            return PlainTiler(space)
+        case Bits():
+            return PopcountTiler(space)
+        case SparseRows():
+            return SparseTiler(space)
+        case Objects():
+            return CallableTiler(space, stopped)
+        case Matrix():
+            return SquareTiler(space) if space.values.ndim == 2 else CondensedTiler(space)
+
+
+def has_filter(space: TiledSpace) -> bool:
+    """Say whether a matrix product can stand in for most of the exact work."""
+    if isinstance(space, Points) and (space.norm.slack or space.rows.shape[1] >= MAX_COLUMNS):
+        return False
+    return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
+
+
+def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Tiler]:
+    """List the space's tiles from the quickest to the exact. Blurred rows go on to the next."""
+    filters: list[Tiler] = []
+    if isinstance(space, Points) and has_filter(space):
+        # Integers have one centre for all rows, from which far blocks would look blurred.
+        if integers_pay(space.rows.shape[1]) and not blocks.are_far_apart:
+            filters.append(IntegerProduct(space, pool))
+        filters.append(DenseProduct(space))
+    elif isinstance(space, SparseRows) and has_filter(space):
+        filters.append(SparseProduct(space))
+    return [*filters, exact_tiler(space, pool.stopped)]
+
+
+def distances_between(space: TiledSpace, rows: Indices, others: Indices) -> Floats:
+    """Measure each of some rows against each of the others."""
+    tiler = exact_tiler(space, np.zeros(1, np.bool_))
+    distances = tiler.least_distances(tiler.hold(others)(rows).values)[:, : len(others)]
+    distances = np.where(rows[:, None] == others, 0.0, distances)
+    return np.ldexp(distances, space.exponent) if isinstance(space, SparseRows) else distances

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+
+import mergetree as mt
+from tests import oracles
+from tests.strategies import clouds, matrices, with_min_samples
+
+
+@given(with_min_samples(matrices(rows=(1, 20)), most=3))
+def test_a_score_is_the_height_at_which_a_row_has_company(case):
+    D, min_samples = case
+    U, size = oracles.merge_heights(oracles.reachability(D, min_samples)), min(3, len(D))
+    scores = mt.outlier_scores(mt.cluster_tree(D, "precomputed", min_samples), size)
+    assert scores.tolist() == np.sort(U, axis=1)[:, size - 1].tolist()
+
+
+@pytest.mark.parametrize("d", [1, 2, 10, 100])
+def test_the_flag_is_quiet_on_clean_data(d):
+    random = np.random.default_rng(d)
+    samples = [
+        draw(size=(n, d)) for draw in (random.normal, random.uniform) for n in (50, 300, 2000)
+    ]
+    assert not any(mt.find_clusters(X).outliers for X in samples)
+
+
+def test_a_flagged_row_has_its_distance_and_its_columns():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=list("abcd"))
+    table.loc[7, "c"] = -15
+    (outlier,) = mt.find_clusters(table).outliers
+    assert (outlier.row, [trait.column for trait in outlier.columns]) == (7, ["c"])
+    assert outlier.distance == pytest.approx(13, abs=1)
+    assert outlier.columns[0].deviations == pytest.approx(-15, abs=2)
+
+
+@given(clouds(rows=(1, 30)))
+def test_zahns_cut_equals_the_definition(X):
+    span = mt.spanning_tree(X)
+    vertex = np.unique(X, axis=0, return_inverse=True)[1]
+    edges = {k: set(vertex[ends]) for k, ends in enumerate(span.edges) if span.weights[k]}
+
+    def side(edge, end):
+        near = {end}.union(*(ends for k, ends in edges.items() if k != edge and end in ends))
+        return span.weights[[k for k, ends in edges.items() if k != edge and ends & near]]
+
+    def is_inconsistent(edge):
+        sides = [w for end in edges[edge] if len(w := side(edge, end))]
+        bars = [max(2 * w.mean(), w.mean() + 2 * w.std()) for w in sides]
+        return bool(bars) and span.weights[edge] > max(bars) * (1 + 1e-9)
+
+    cut = mt.zahn_cut(span)
+    assert np.flatnonzero(cut.is_cut).tolist() == list(filter(is_inconsistent, edges))
+    assert cut.labels.max() == cut.is_cut.sum()

@@ -1,0 +1,51 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mergetree as mt
+from tests import oracles
+
+
+@pytest.mark.filterwarnings("ignore:Merges tie", "ignore:Can't check dok")
+@parametrize_with_checks([mt.TreeClustering(), mt.SingleLinkage(), mt.HDBSCAN()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("d", [3, 40])
+@pytest.mark.parametrize(
+    "form", ["euclidean", "manhattan", "cosine", "jaccard", "sparse", "precomputed"]
+)
+def test_a_new_row_follows_its_nearest_within_the_height(form, d):
+    X = np.random.default_rng(0).normal(size=(900, d))
+    X = X > 0 if form == "jaccard" else X
+    metric = "euclidean" if form == "sparse" else form
+    D = oracles.distances(X, "euclidean" if form == "precomputed" else metric)
+    known, new = (D[:700, :700], D[700:, :700]) if form == "precomputed" else (X[:700], X[700:])
+    height = np.median(D[700:, :700].min(axis=1)) * (1 + 1e-9)
+    model = mt.SingleLinkage(height=height, metric=metric).fit(
+        sparse.csr_array(known) if form == "sparse" else known
+    )
+    for label, distances in zip(model.predict(new), D[700:, :700], strict=True):
+        nearest = model.labels_[distances == distances.min()]
+        assert label in (nearest if distances.min() <= height else [-1])
+
+
+@pytest.mark.parametrize(
+    "model", [mt.TreeClustering(scale="range"), mt.HDBSCAN(), mt.SingleLinkage(scale="zscore")]
+)
+def test_a_pickled_model_keeps_its_rows_scaling_and_tree(model):
+    X = (np.random.default_rng(0).normal(size=(100, 2)) + np.tile([[0, 0], [12, 0]], (50, 1))) * [
+        1,
+        0.01,
+    ]
+    rows = X.copy()
+    model.fit(rows)
+    rows[:] = 0
+    copy = pickle.loads(pickle.dumps(model))
+    assert np.array_equal(copy.predict(X), model.labels_)
+    assert copy.predict([[12.5, 0]]) == model.labels_[1] != model.labels_[0]
+    assert copy.tree_.cut(np.inf).max() == 0
