@@ -60,9 +60,9 @@ class Landscape:
 
     def attach(self, cores: Indices) -> Indices:
         """Label the other rows: along their shortest links, then by their neighbours' vote."""
-        if cores.max() == 0 and len(self.near.span.edges) == len(cores) - 1:
-            return np.zeros_like(cores)
         loose = np.flatnonzero(cores == NOISE)
+        if not len(loose):
+            return cores
         neighbours, distances = self.near.nearest(loose)
         labels = flood(self._links(cores, loose, neighbours, distances), cores)
         for _ in range(_VOTES):

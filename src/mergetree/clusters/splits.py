@@ -104,8 +104,7 @@ class Splits:
         rows, rivals = land.rows, self.branches.rivals(ends)
 
         def test(k: int) -> Valley:
-            ours, theirs = land.tree.members(ends[k]), land.tree.members(rivals[k])
-            return find_valley(rows, ours, theirs, land.saddle(ends[k]))
+            return find_valley(rows, land.tree, ends[k], rivals[k], land.saddle(ends[k]))
 
         while batch := pool.map(test, range(len(ends))[len(valleys) :][:_BATCH]):
             valleys += batch

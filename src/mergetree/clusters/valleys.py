@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 
@@ -28,12 +29,13 @@ class Valley(NamedTuple):
     thickness: float
 
 
-def find_valley(rows: Floats, ours: Indices, theirs: Indices, saddle: Floats) -> Valley:
+def find_valley(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle: Floats) -> Valley:
     """Test a branch's rows against its rival's. Large ones are thinned, with all around them."""
-    step = len(ours) // _MOST_ROWS + 1
-    rows = rows[::step] - saddle
+    start, size = tree.layout.start, tree.nodes.size
+    step = size[branch] // _MOST_ROWS + 1
+    rows, places = rows[::step] - saddle, start[: len(rows) : step].copy()
     squares = np.einsum("ij,ij->i", rows, rows)
-    sides = [side[side % step == 0] // step for side in (ours, theirs)]
+    sides = [np.flatnonzero((places >= start[k]) & (places < start[k] + size[k])) for k in (branch, rival)]
     count = min(map(len, sides))
     if count < 2:
         return Valley(0.0, 0.0)
