@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: demo test bench
+.PHONY: demo test wheel bench
 
 demo: .venv/has-package
-	$(BIN)/mergetree cluster examples/penguins.csv --names species
+	$(BIN)/mergetree cluster examples/penguins.csv --report penguins.html
 
 test: .venv/has-test
 	$(BIN)/ruff check .
@@ -13,6 +13,15 @@ test: .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# The wheel alone, without extras and away from the sources, must do the main job.
+wheel: | $(BIN)/python
+	rm -rf dist
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	$(PYTHON) -m venv "$$away"; \
+	"$$away/bin/python" -m pip install --quiet dist/*.whl; \
+	cd "$$away"; bin/mergetree cluster "$(CURDIR)/examples/penguins.csv" -o out.xlsx --report page.html
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(DATA) $(SUITES)

@@ -18,15 +18,25 @@ SUITES = [
     "calibration",
     "quality",
     "clusters",
+    "dask",
 ]
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("data", type=Path, help="the data folder; cases without their file are skipped")
-parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
-arguments = parser.parse_args()
-if unknown := set(arguments.suites) - set(SUITES):
-    parser.error(f"unknown suite {unknown.pop()}")
-for name in arguments.suites or SUITES:
-    suite = import_module(f"benchmarks.{name}")
-    print(f"\n## {name}\n\n{suite.__doc__}")
-    suite.run(arguments.data)
+
+def main() -> None:
+    """Run the command line."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "data", type=Path, help="the data folder; a case without its file is skipped"
+    )
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"unknown suite {unknown.pop()}")
+    for name in arguments.suites or SUITES:
+        suite = import_module(f"benchmarks.{name}")
+        print(f"\n## {name}\n\n{suite.__doc__}")
+        suite.run(arguments.data)
+
+
+if __name__ == "__main__":
+    main()

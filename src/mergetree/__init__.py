@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
     from mergetree.hierarchy.tree import load as load
+    from mergetree.plot.maps import pca_map as pca_map
+    from mergetree.plot.maps import sammon_map as sammon_map
     from mergetree.spanning.exact import spanning_tree as spanning_tree
     from mergetree.spanning.short import ShortSpanningTree as ShortSpanningTree
     from mergetree.spanning.short import short_spanning_tree as short_spanning_tree
@@ -60,9 +62,11 @@ _HOMES = {
     "load": "hierarchy.tree",
     "merge_distortion": "hierarchy.distortion",
     "outlier_scores": "clusters.outliers",
+    "pca_map": "plot.maps",
     "percolation": "clusters.percolation",
     "potential_clusters": "density.potential",
     "rate_bound": "density.rates",
+    "sammon_map": "plot.maps",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
     "tendency": "clusters.tendency",
@@ -74,6 +78,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name in ("plot", "distributed"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -11,3 +11,7 @@ class InputError(ValueError):
     def __init__(self, message: str, row: int | None = None) -> None:
         super().__init__(message)
         self.row = row
+
+    def renumbered(self, row: int, place: str | None = None) -> "InputError":
+        """Make the same error for a row that the user knows by another number or name."""
+        return InputError(str(self).replace(f"row {self.row}", place or f"row {row}", 1), row)

@@ -35,6 +35,8 @@ VARIANTS = {
     "comments": "# made by hand\n# mass in g, width in cm\n" + CLEAN,
     "empty rows": "".join([*LINES[:3], "\n,,,\n", *LINES[3:], ",,,\n\n"]),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "units row": "".join([LINES[0], ",,cm,g\n", *LINES[1:]]),
+    "groups above the header": "where,,size,size\n" + CLEAN,
     "totals": CLEAN + ",Total,12,5742\n",
     "missing cell": CLEAN + "5,Oslo,n/a,1000\n",
     "row names as R writes them": CLEAN.removeprefix("id,"),
@@ -55,6 +57,7 @@ def test_a_variant_reads_as_the_clean_file(cli, write, name):
     ("content", "message"),
     [
         ("a;b\n1,234;5\n2,345;6\n", "--decimal"),
+        ("a;b\n1.234;5\n817;6\n", "--decimal"),
         ("400,402,404\n7,1,5\n3,9,2\n", "--header"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
         ('a,b\n1,2\n"3,4\n', "quotes"),

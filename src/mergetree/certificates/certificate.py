@@ -75,8 +75,13 @@ class Certificate:
 
     def merge_height(self, i: ArrayLike, j: ArrayLike) -> tuple[Any, Any]:
         """Bound the true height at which rows i and j merge, as (low, high)."""
-        low, high = self._interval(self.tree.merge_height(i, j))
+        low, high = self.interval(self.tree.merge_height(i, j))
         return (low, high) if np.ndim(low) else (float(low), float(high))
+
+    def interval(self, heights: Any) -> tuple[Floats, Floats]:
+        """Bound what these heights of the tree can be in truth."""
+        low, high = self.drift.bracket(heights)
+        return (low if self.tree.origin.kind == "field" else np.maximum(low, 0)), high
 
     def ordered(self, first: Any, second: Any) -> Any:
         """Say whether it is proved that the first pair of rows merges before the second does."""
@@ -89,7 +94,7 @@ class Certificate:
         order = np.argsort(self.tree.origin.sign * heights, kind="stable")
         heights = heights[order]
         proved = self._precedes(heights[:-1], heights[1:])
-        return Ranking(order, heights, *self._interval(heights), proved)
+        return Ranking(order, heights, *self.interval(heights), proved)
 
     def cut(
         self, height: float | None = None, *, similarity: float | None = None
@@ -115,10 +120,6 @@ class Certificate:
     def _precedes(self, earlier: Any, later: Any) -> Flags:
         sign = self.tree.origin.sign
         return self.drift.room(sign * earlier, sign * later) > self.drift.delta
-
-    def _interval(self, heights: Any) -> tuple[Floats, Floats]:
-        low, high = self.drift.bracket(heights)
-        return (low if self.tree.origin.kind == "field" else np.maximum(low, 0)), high
 
 
 def certify(

@@ -2,16 +2,23 @@
 
 import atexit
 import gc
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from mergetree.cli.options import File, Grouping, Names, Reading, Running, Smoothing
-from mergetree.cli.terminal import errors_as_messages
+from mergetree.cli.commands import command_of
+from mergetree.cli.options import (
+    Dask,
+    File,
+    Grouping,
+    Names,
+    Reading,
+    Report,
+    Reporting,
+    Running,
+    Smoothing,
+)
 
 app = Typer(
     help="Cluster trees with error bars, from exact minimum spanning trees.",
@@ -23,49 +30,30 @@ app = Typer(
 )
 
 
-def _command(function: Callable[..., None]) -> None:
-    """Register a command, in which a dataclass parameter stands for the options that it holds."""
-    own = signature(function).parameters
-    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
-    flat = [
-        option.replace(kind=Parameter.KEYWORD_ONLY)
-        for name, parameter in own.items()
-        for option in (
-            signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
-    ]
-
-    def run(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        with errors_as_messages():
-            function(**given)
-
-    run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
-    app.command(function.__name__, help=function.__doc__)(run)
-
-
 def _output(description: str) -> Any:
     return Option("--output", "-o", help=description)
 
 
-@_command
+@command_of(app)
 def cluster(
     file: File,
     *,
     grouping: Grouping,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
     names: Names = None,
+    reporting: Reporting,
     reading: Reading,
+    dask: Dask,
     running: Running,
+    command: str,
 ) -> None:
     """Find groups and outliers, and say how far to trust them."""
     from mergetree.cli.cluster import run_cluster
 
-    run_cluster(file, reading, grouping, names, output, running)
+    run_cluster(file, reading, grouping, names, output, reporting, dask, running, command)
 
 
-@_command
+@command_of(app)
 def tree(
     file: File,
     *,
@@ -74,35 +62,39 @@ def tree(
         str | None,
         Option(
             help="edges, linkage, mergegram, newick or saved. Default: by the name of the output: "
-            "edges for .csv and .tsv, newick for .nwk and .newick, otherwise saved."
+            "edges for a table, newick for .nwk and .newick, otherwise saved."
         ),
     ] = None,
     names: Names = None,
     reading: Reading,
+    dask: Dask,
     running: Running,
 ) -> None:
     """Build the tree, and write it for other programs or for later cuts."""
     from mergetree.cli.tree import Export, run_tree
 
-    run_tree(file, reading, Export(output, format, names), running)
+    run_tree(file, reading, Export(output, format, names), dask, running)
 
 
-@_command
+@command_of(app)
 def modes(
     file: File,
     *,
     smoothing: Smoothing,
     output: Annotated[Path | None, _output("Write the rows with a column 'mode'.")] = None,
+    report: Report = None,
+    names: Names = None,
     reading: Reading,
     running: Running,
+    command: str,
 ) -> None:
     """Find the density's peaks, and test which are significant."""
     from mergetree.cli.modes import run_modes
 
-    run_modes(file, reading, smoothing, output, running)
+    run_modes(file, reading, smoothing, names, output, report, running, command)
 
 
-@_command
+@command_of(app)
 def compare(
     files: Annotated[
         list[Path], Argument(help="Two or more files, of any kind that cluster reads.")
@@ -110,16 +102,18 @@ def compare(
     *,
     output: Annotated[Path | None, _output("Write the matrix of mergegram distances.")] = None,
     names: Annotated[str | None, Option(help="The column by which to match the rows.")] = None,
+    report: Report = None,
     reading: Reading,
     running: Running,
+    command: str,
 ) -> None:
     """Measure how far the data sets' cluster trees differ."""
     from mergetree.cli.compare import run_compare
 
-    run_compare(files, reading, names, output, running)
+    run_compare(files, reading, names, output, report, running, command)
 
 
-@_command
+@command_of(app)
 def percolate(
     file: File,
     *,

@@ -1,5 +1,6 @@
 """A ``.npy`` file of rows or of distances."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,10 @@ from mergetree.space.given import condensed_side
 from mergetree.space.numbers import as_table
 
 
-def read_array(path: Path, metric: str | None) -> Dataset:
-    """Map the file into memory, and leave out rows with NaN as a table's are left out."""
+def read_array(path: Path, content: bytes | None, metric: str | None) -> Dataset:
+    """Map the file unless it is read already. Rows with NaN are left out, as a table's are."""
     try:
-        values = np.load(path, mmap_mode="r", allow_pickle=False)
+        values = np.load(path, mmap_mode="r") if content is None else np.load(BytesIO(content))
     except (ValueError, EOFError) as error:
         raise InputError(f"{path} is damaged, or is not an array of numbers: {error}") from error
     if metric == "precomputed" or (metric is None and looks_like_distances(values)):

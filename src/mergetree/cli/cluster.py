@@ -4,14 +4,16 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from mergetree.cli.dataset import Dataset
 from mergetree.cli.findings import Findings
-from mergetree.cli.grouping import chosen_method, find_groups
-from mergetree.cli.inputs import check_output, read_dataset
-from mergetree.cli.labels import write_labels
+from mergetree.cli.grouping import LINKAGES, chosen_method, find_groups
+from mergetree.cli.inputs import read_dataset
 from mergetree.cli.margins import parse_error
-from mergetree.cli.options import Grouping, Reading, Running
+from mergetree.cli.options import Dask, Grouping, Reading, Reporting, Running
+from mergetree.cli.outputs import check_outputs, write_labels, write_page
 from mergetree.cli.terminal import aligned, counted, show
 from mergetree.cli.waiting import showing_progress
+from mergetree.errors import InputError
 
 _SHOWN = 10
 
@@ -22,22 +24,47 @@ def run_cluster(
     options: Grouping,
     names: str | None,
     output: Path | None,
+    reporting: Reporting,
+    dask: Dask,
     running: Running,
+    command: str,
 ) -> None:
     """Find the file's groups, print them and write the labels."""
     chosen_method(options)
-    check_output(output, file)
+    check_outputs([file], output, reporting.report)
+    if reporting.color_by and not reporting.report:
+        raise InputError("--color-by colours the report. Name one with --report.")
     errors = None if options.error is None else parse_error(options.error)
     with showing_progress(is_exact=not reading.short):
-        dataset = read_dataset(file, reading, keeps_units=options.height is not None)
-        row_names = dataset.row_names(names) if names or dataset.labels is not None else None
+        dataset = _read(file, reading, options, dask)
+        row_names = dataset.given_names(names)
+        dataset.given_names(reporting.color_by)  # A misspelt name should fail before the work.
         findings = Findings(
             dataset, options, find_groups(dataset, options, running.jobs), errors, row_names
         )
         lines, facts = ([], findings.facts()) if running.json else (list(_summary(findings)), {})
+        html = ""
+        if reporting.report:
+            from mergetree.cli.pages.cluster import cluster_page
+
+            html = cluster_page(findings, reporting.color_by, command).html()
         lines += write_labels(output, dataset, findings.columns()) if output else []
-    _warn_of_chaining(findings)
+        lines += write_page(reporting.report, html)
+    for message in findings.warnings():
+        warnings.warn(message, stacklevel=1)
     show(lines, facts, running.json)
+
+
+def _read(file: Path, reading: Reading, options: Grouping, dask: Dask) -> Dataset:
+    keeps_units = options.height is not None
+    if not dask:
+        return read_dataset(file, reading, keeps_units=keeps_units)
+    from mergetree.cli.remote import read_remotely  # Dask is an extra.
+
+    if (method := chosen_method(options)) in LINKAGES:
+        raise InputError(f"--method {method} does not run on Dask.")
+    min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
+    return read_remotely(file, reading, dask, min_samples, keeps_units=keeps_units)
 
 
 def _summary(findings: Findings) -> Iterator[str]:
@@ -54,7 +81,7 @@ def _summary(findings: Findings) -> Iterator[str]:
 
 def _group_table(findings: Findings) -> list[str]:
     sizes, groups = findings.sizes, findings.groups
-    shown, rest = sizes[:_SHOWN], sizes[_SHOWN:]
+    shown = sizes[:_SHOWN]
     columns = {
         "cluster": list(map(str, range(len(shown)))),
         "rows": [f"{size:,}" for size in shown],
@@ -68,13 +95,7 @@ def _group_table(findings: Findings) -> list[str]:
     columns["representative"] = list(map(findings.title, findings.representatives(_SHOWN).tolist()))
     columns["set apart by"] = findings.distinctions(_SHOWN)
     filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
-    lines = aligned(list(zip(*filled, strict=True)), alignments)
-    if len(rest):
-        lines.append(
-            f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}; "
-            f"{(rest == 1).sum():,} of them are single rows."
-        )
-    return lines
+    return aligned(list(zip(*filled, strict=True)), alignments) + findings.the_rest(_SHOWN)
 
 
 def _outliers(findings: Findings) -> list[str]:
@@ -82,15 +103,3 @@ def _outliers(findings: Findings) -> list[str]:
     lines = [f"  {findings.title(each.row)}: {findings.reason(each)}" for each in outliers[:_SHOWN]]
     more = f", the furthest {_SHOWN}" if len(outliers) > _SHOWN else ""
     return [f"{counted(len(outliers), 'outlier')}{more}:", *lines] if outliers else []
-
-
-def _warn_of_chaining(findings: Findings) -> None:
-    sizes, groups = findings.sizes, findings.groups
-    share = sizes[:1].sum() / len(groups.labels)
-    if groups.method == "single" and share > 0.5 and sizes[0] > 10 * sizes[1:2].sum():
-        warnings.warn(
-            f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
-            "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
-            f"or raise --min-samples from {groups.tree.origin.min_samples}.",
-            stacklevel=1,
-        )

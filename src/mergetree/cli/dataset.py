@@ -21,6 +21,8 @@ from mergetree.spanning.tree import SpanningTree
 from mergetree.tables.columns import find_columns
 from mergetree.tables.table import Table
 
+_LONGEST_NAME = 90
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -41,6 +43,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     labels: Array | None = None
     """What the file itself calls each of its rows, as a distance matrix does."""
+    span: SpanningTree | None = None
+    """The spanning tree, where Dask has built it."""
     short: bool = False
     log_floors: tuple[float, ...] = ()
 
@@ -55,8 +59,22 @@ class Dataset:
         if column is None:
             return self.used if self.labels is None else self.labels[self.used]
         if self.table is None:
-            raise InputError(f"--names needs the rows of a table, and {self.path} has none.")
+            raise InputError(
+                f"The column {column!r} needs the rows of a table, and {self.path} has none."
+            )
         return self.table.cells[:, find_columns(self.table, column)[0]][self.used]
+
+    def given_names(self, column: str | None) -> Array | None:
+        """Name the used rows, if a column is given or the file names them itself."""
+        return self.row_names(column) if column or self.labels is not None else None
+
+    def title(self, row: int, names: Array | None) -> str:
+        """Name a used row by its number in the file, and by its name."""
+        name = "" if names is None else f": {names[row]}"
+        return (
+            "row "
+            f"{self.used[row]}{name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '…'}"
+        )
 
     @property
     def has_rows(self) -> bool:
@@ -67,8 +85,8 @@ class Dataset:
         """Return the data, which a saved tree does not have."""
         if not self.has_rows:
             raise InputError(
-                f"{purpose} needs the rows, and the saved tree {self.path} holds none. "
-                "Give the original file."
+                f"{purpose} needs the rows, which neither a saved tree nor a run on Dask holds. "
+                "Give the original file, on one machine."
             )
         return self.data
 
@@ -89,8 +107,8 @@ class Dataset:
         except InputError as error:
             if error.row is None:
                 raise
-            place = self.place(self.used[error.row])
-            raise InputError(str(error).replace(f"row {error.row}", place, 1)) from error
+            row = int(self.used[error.row])
+            raise error.renumbered(row, self.place(row)) from error
 
     def space(self, pool: Pool) -> Space:
         """Check and scale the usable rows."""
@@ -107,7 +125,7 @@ class Dataset:
     ) -> tuple[SpanningTree | None, ClusterTree]:
         """Build the spanning tree and the hierarchy. A saved tree has only the latter."""
         if isinstance(self.data, ClusterTree):
-            return None, self.data
+            return self.span, self.data
         min_samples = min_samples if self.min_samples is None else self.min_samples
         space = self.space(pool) if space is None else space
         span = self.stamped(self.spanner(space, min_samples, pool, None))
@@ -127,7 +145,7 @@ class Dataset:
 
     def for_each_row(self, values: Array) -> list[object]:
         """Spread one value for each used row over the file's rows, leaving the others empty."""
-        spread = np.full(self.n_rows, "", object)
+        spread = np.full(self.n_rows, None)
         spread[self.used] = values.tolist()
         return list(spread)
 

@@ -1,6 +1,7 @@
 """Tables that hold distances: a square matrix, or a list of edges."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ from mergetree.cli.options import Reading
 from mergetree.cli.terminal import counted
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
-from mergetree.tables.cells import TEXT
+from mergetree.tables.cells import TEXT, is_number, is_word
 from mergetree.tables.columns import choose_columns, find_columns, read_columns
 from mergetree.tables.table import Table
 
 MATRIX_NOTE = "Read as a matrix of distances. To read its rows as points, give a --metric."
+_STRAY_ROWS = 5
+"""Rows without a number, such as units and footnotes, are no part of a matrix."""
 _ENDS = (["source", "target"], ["from", "to"])
 
 
@@ -43,27 +46,34 @@ def warn_of_matrix(metric: str | None) -> None:
 def read_matrix(path: Path, table: Table, reading: Reading) -> Dataset | None:
     """Read the table as a matrix of distances, if it is one."""
     used = np.flatnonzero(table.is_record)
-    if not 1 < len(used) <= len(table.names):
+    if not 1 < len(used) <= len(table.names) + _STRAY_ROWS:
         return None
-    labels = np.strings.strip(table.cells[:, 0])
-    header, stub = [name.casefold() for name in table.names], [s.casefold() for s in labels[used]]
-    if is_labelled := not reading.columns and set(stub) <= set(header[1:]):
+    header = [name.casefold() for name in table.names]
+    # The first row of a lower triangle has a name and no number.
+    used = used[[any(is_number(c) or c.casefold() in header for c in table.cells[r]) for r in used]]
+    if len(used) < 2:
+        return None
+    key = next((c for c, cell in enumerate(table.cells[used[-1]]) if is_word(cell)), 0)
+    labels, header[key] = np.strings.strip(table.cells[:, key]), ""
+    stub = [label.casefold() for label in labels[used]]
+    if is_labelled := not reading.columns and set(stub) <= set(header) - {""}:
         # Matching by name makes the order of the columns irrelevant.
         names = list(table.names) if set(labels[used]) <= set(table.names) else header
-        place = {name: column for column, name in enumerate(names) if column}
+        place = {name: column for column, name in enumerate(names) if column != key}
         columns = [place[name] for name in (stub if names is header else labels[used])]
         is_labelled = len(set(columns)) == len(used)
     if not is_labelled:
         columns = choose_columns(table, reading.columns, reading.exclude)[0]
         if len(columns) != len(used):
             return None
+    table = replace(table, is_record=np.isin(np.arange(len(table)), used))
     values = _filled_in(read_columns(table, columns, reading.decimal)[used])
     if not (is_labelled or reading.metric or looks_like_distances(values)):
         return None
     if is_labelled and reading.exclude:
         raise InputError("--exclude does not apply to a labelled matrix of distances.")
     notes = (*table.notes, MATRIX_NOTE)
-    named = None if 0 in columns else labels
+    named = None if key in columns else labels
     return Dataset(
         path, values, len(table), used, "precomputed", table=table, notes=notes, labels=named
     )

@@ -59,9 +59,29 @@ class Findings:
 
     def title(self, row: int) -> str:
         """Name a used row."""
-        return f"row {self.dataset.used[row]}" + (
-            "" if self.names is None else f": {self.names[row]:.60}"
+        return self.dataset.title(row, self.names)
+
+    def the_rest(self, shown: int) -> list[str]:
+        """Sum up the clusters after the first few."""
+        rest = self.sizes[shown:]
+        singles = f"; {(rest == 1).sum():,} of them are single rows" if (rest == 1).any() else ""
+        return (
+            [f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}{singles}."]
+            if len(rest)
+            else []
         )
+
+    def warnings(self) -> list[str]:
+        """Warn where a plain cut has put most rows into one group."""
+        sizes, groups = self.sizes, self.groups
+        share = sizes[:1].sum() / len(groups.labels)
+        if groups.method != "single" or share <= 0.5 or sizes[0] <= 10 * sizes[1:2].sum():
+            return []
+        return [
+            f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
+            "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
+            f"or raise --min-samples from {groups.tree.origin.min_samples}."
+        ]
 
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""

@@ -17,7 +17,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.spanning.tree import SpanningTree
 
-_DENSITY, _LINKAGES = ("hdbscan", "leaf"), ("ward", "average", "complete")
+_DENSITY, LINKAGES = ("hdbscan", "leaf"), ("ward", "average", "complete")
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ def chosen_method(options: Grouping) -> str:
         if options.min_cluster_size
         else "auto"
     )
-    method = choose("method", options.method or default, ("auto", *_DENSITY, "single", *_LINKAGES))
-    if method in ("single", *_LINKAGES) and not cuts:
+    method = choose("method", options.method or default, ("auto", *_DENSITY, "single", *LINKAGES))
+    if method in ("single", *LINKAGES) and not cuts:
         raise InputError(f"--method {method} needs one of --height, --similarity and --clusters.")
     if cuts and (method in _DENSITY or (method == "auto" and cuts != ["clusters"])):
         raise InputError(f"--{cuts[0]} does not apply to --method {method}.")
     if options.min_cluster_size is not None and method not in _DENSITY:
         raise InputError("--min-cluster-size applies only to --method hdbscan and leaf.")
-    if options.error is not None and method in _LINKAGES:
+    if options.error is not None and method in LINKAGES:
         raise InputError(f"--method {method} has no certificates, so --error does not apply.")
     return method
 
@@ -73,7 +73,7 @@ def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups
         options = replace(options, min_cluster_size=size)
     with Pool(jobs) as pool:
         space = dataset.space(pool) if dataset.has_rows else None
-        if method in _LINKAGES:
+        if method in LINKAGES:
             groups = _linked(dataset, method, options, pool)
         elif method == "auto" and space is not None:
             found = cluster_space(

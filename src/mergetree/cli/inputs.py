@@ -14,26 +14,17 @@ from mergetree.cli.molecules import read_molecules
 from mergetree.cli.options import Reading
 from mergetree.cli.units import choose_units, take_logarithms
 from mergetree.errors import InputError
+from mergetree.hierarchy.archive import is_saved_tree
 from mergetree.hierarchy.tree import load
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import scale_method
-from mergetree.tables.reading import read_table
+from mergetree.tables.sources import read_bytes
 from mergetree.tables.table import Table
+from mergetree.tables.text import read_text
 
-TABLE_OPTIONS = ("columns", "exclude", "header", "decimal", "smiles")
-
-
-def check_output(output: Path | None, source: Path) -> None:
-    """Refuse, before any work, an output that cannot be written or would destroy the input."""
-    if output is None:
-        return
-    if output.exists() and output.samefile(source):
-        raise InputError(f"The output {output} is the input file. Choose another name.")
-    if output.is_dir():
-        raise InputError(f"The output {output} is a folder. Give the name of a file.")
-    if not output.parent.is_dir():
-        raise InputError(f"The folder {output.parent} for the output does not exist.")
+_NPY = b"\x93NUMPY"
+TABLE_OPTIONS = ("columns", "exclude", "header", "decimal", "smiles", "sheet")
 
 
 def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> Dataset:
@@ -43,13 +34,9 @@ def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> 
     if reading.decimal is not None:
         choose("decimal mark", reading.decimal, (".", ","))
     scale = choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range"))
-    if _starts_with(path, b"PK\x03\x04"):
-        return _read_saved(path, reading)
-    if _starts_with(path, b"\x93NUMPY"):
-        refuse_options(reading, "a .npy file", TABLE_OPTIONS)
-        dataset = read_array(path, reading.metric)
-    else:
-        dataset = _interpret(path, read_table(path, reading.header), reading)
+    dataset = _read_file(path, reading)
+    if not dataset.has_rows:
+        return dataset
     dataset = replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
     dataset = take_logarithms(dataset) if reading.log else dataset
     if scale != "auto":
@@ -57,6 +44,28 @@ def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> 
     return (
         dataset if keeps_units else choose_units(dataset, reading.metric is None, scale == "auto")
     )
+
+
+def _read_file(path: Path, reading: Reading) -> Dataset:
+    """Tell the kinds of file apart by their content. An array on disk is mapped, not read."""
+    if is_saved_tree(path):
+        return _read_saved(path, reading)
+    content = None if path.is_dir() or _starts_with(path, _NPY) else read_bytes(path)
+    if content is not None and content.startswith(b"PK\x03\x04"):
+        from mergetree.tables.workbooks import read_workbook  # Both libraries are slow to import.
+
+        return _interpret(
+            path, read_workbook(path, content, reading.sheet, reading.header), reading
+        )
+    refuse_options(reading, "a file that is not xlsx", ["sheet"])
+    if path.is_dir() or (content and content.startswith(b"PAR1")):
+        from mergetree.tables.parquet import read_parquet
+
+        return _interpret(path, read_parquet(path, content), reading)
+    if content is None or content.startswith(_NPY):
+        refuse_options(reading, "a .npy file", TABLE_OPTIONS)
+        return read_array(path, content, reading.metric)
+    return _interpret(path, read_text(path, content, reading.header), reading)
 
 
 def _interpret(path: Path, table: Table, reading: Reading) -> Dataset:

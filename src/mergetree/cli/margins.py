@@ -10,7 +10,7 @@ from typing import Any
 from mergetree.certificates.certificate import Certificate, certify
 from mergetree.certificates.cores import ClusterCertificate, ClusterCertificates
 from mergetree.certificates.drift import column_shares, has_columns
-from mergetree.cli.terminal import counted, finite, listed, rounded_down
+from mergetree.cli.terminal import counted, finite, rounded_down
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Indices
@@ -18,6 +18,7 @@ from mergetree.space.origin import Origin
 from mergetree.tables.cells import as_number
 
 NO_EVIDENCE = "Surviving an error is no evidence that clusters exist: slices of noise do so too."
+_COLUMNS_NAMED = 4
 _PAIR = re.compile(r"(?:([^,=][^=]*)=)?([^,=]+)(?:,|$)")
 
 
@@ -143,14 +144,19 @@ class Survival:
         if margin == math.inf:
             return "any error"
         if origin.metric == "jaccard":
-            return f"up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
+            bits = f"up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
+            delta = margin / self.certificate.drift.error_per_delta
+            return bits if margin > 1 else f"below ±{rounded_down(delta)} in each distance"
         if not has_columns(origin):
             return f"below ±{rounded_down(margin)} in {_subject(origin)}"
         shares = [rounded_down(share) for share in column_shares(origin, margin).tolist()]
         if not (origin.scaling or origin.log_floors):
             return f"below ±{shares[0]}{_unit(origin)} in each column"
         pairs = zip(_column_names(origin), shares, strict=True)
-        return "below " + listed([f"±{share} in {name}" for name, share in pairs], 4)
+        named = [f"±{share} in {name}" for name, share in pairs]
+        if len(named) <= _COLUMNS_NAMED:
+            return f"below {', '.join(named)}"
+        return f"below {', '.join(named[:2])}, and likewise in the other {len(named) - 2:,} columns"
 
 
 def _subject(origin: Origin) -> str:

@@ -1,6 +1,7 @@
 """A table whose rows are points."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,20 @@ def read_measurements(path: Path, table: Table, reading: Reading) -> Dataset:
     if gaps.any():
         incomplete = counted(int(table.is_record.sum()) - len(used), "row")
         notes += (f"Left out {incomplete} with missing values, in {worst}.",)
+    only_gap = missing[table.is_record & (missing.sum(axis=1) == 1)].sum(axis=0)
+    if only_gap.max() > len(used):
+        warnings.warn(
+            f"The sparse column {names[only_gap.argmax()]!r} costs most of the rows. With "
+            f"--exclude, {len(used) + only_gap.max():,} rows are used and not {len(used):,}.",
+            stacklevel=1,
+        )
+    if (
+        not reading.metric
+        and len(columns) == 2
+        and LATITUDE.fullmatch(names[0])
+        and LONGITUDE.fullmatch(names[1])
+    ):
+        notes += ("These look like places: --metric haversine measures them in km.",)
     data = exact_columns(table, columns, used, values[used])
     metric = reading.metric or "euclidean"
     return Dataset(path, data, len(table), used, metric, None, None, table, names, left_out, notes)

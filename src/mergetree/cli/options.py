@@ -9,11 +9,13 @@ from typer import Argument, Option
 File = Annotated[
     Path,
     Argument(
-        help="A table, distance matrix or edge list (CSV, gzip too), .npy, or a saved tree.",
+        help="A table, distance matrix or edge list (text, gzip, xlsx, Parquet, .npy), a saved "
+        "tree, or - for standard input.",
         metavar="FILE",
     ),
 ]
 Names = Annotated[str | None, Option(help="The column that names the rows.")]
+Report = Annotated[Path | None, Option(help="Write an HTML page with figures.")]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Reading:
     short: Annotated[
         bool | None, Option("--short", help="Use a short tree: quicker on large data, not exact.")
     ] = None
+    sheet: Annotated[str | None, Option(help="The sheet of an xlsx file.")] = None
     header: Annotated[
         bool | None,
         Option(
@@ -99,3 +102,28 @@ class Smoothing:
     ] = None
     level: Annotated[float, Option(help="The confidence of each statement.")] = 0.95
     seed: Annotated[int, Option(help="The seed of the bootstrap.")] = 0
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """Whether to write a page, and how to colour it."""
+
+    report: Report = None
+    color_by: Annotated[
+        str | None, Option(help="Colour the report's map by this column of known classes.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Dask:
+    """Where to build the tree, if not in this process."""
+
+    scheduler: Annotated[
+        str | None, Option(help="Build the tree on the Dask scheduler at this address.")
+    ] = None
+    workers: Annotated[int | None, Option(help="Start this many Dask workers on this machine.")] = (
+        None
+    )
+
+    def __bool__(self) -> bool:
+        return self.scheduler is not None or self.workers is not None

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from mergetree.cli.dataset import Dataset
-from mergetree.cli.inputs import check_output, read_dataset
+from mergetree.cli.inputs import read_dataset
 from mergetree.cli.options import Reading, Running
+from mergetree.cli.outputs import check_outputs
 from mergetree.cli.terminal import aligned, finite, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.clusters.percolation import Percolation, percolate_tree
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
-from mergetree.tables.writing import write_rows
+from mergetree.tables.writing import write_columns
 
 _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
@@ -22,7 +23,7 @@ def run_percolate(
     file: Path, reading: Reading, along: str | None, output: Path | None, running: Running
 ) -> None:
     """Sweep the file's tree, print the threshold and write the curve."""
-    check_output(output, file)
+    check_outputs([file], output)
     with showing_progress(is_exact=not reading.short), Pool(running.jobs) as pool:
         dataset = read_dataset(file, reading)
         axis = dataset.columns.index(choose("column", along, dataset.columns)) if along else 0
@@ -37,8 +38,12 @@ def run_percolate(
         *_table(found, tree.n_points),
     ]
     if output:
-        curve = (found.heights.tolist(), found.largest.tolist(), found.susceptibility.tolist())
-        write_rows(output, [("height", "largest", "susceptibility"), *zip(*curve, strict=True)])
+        curve = {
+            "height": found.heights,
+            "largest": found.largest,
+            "susceptibility": found.susceptibility,
+        }
+        write_columns(output, {name: values.tolist() for name, values in curve.items()})
         lines += ["", f"Wrote {output}: the largest cluster and the susceptibility at each height."]
     facts = {
         "threshold": finite(found.threshold),

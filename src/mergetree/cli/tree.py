@@ -1,12 +1,12 @@
 """``mergetree tree``."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from mergetree.cli.dataset import Dataset
-from mergetree.cli.inputs import check_output, read_dataset
-from mergetree.cli.options import Reading, Running
+from mergetree.cli.inputs import read_dataset
+from mergetree.cli.options import Dask, Reading, Running
+from mergetree.cli.outputs import check_outputs
 from mergetree.cli.terminal import counted, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
@@ -15,7 +15,7 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
-from mergetree.tables.writing import text_file, write_rows
+from mergetree.tables.writing import text_file, write_columns
 
 _CONTENTS = {
     "edges": "the spanning tree's edges, between rows by name, or by number from 0",
@@ -24,7 +24,9 @@ _CONTENTS = {
     "newick": "the tree in Newick format",
     "saved": "a saved tree, which the commands take in place of a table",
 }
-_BY_SUFFIX = {".csv": "edges", ".tsv": "edges", ".nwk": "newick", ".newick": "newick"}
+_BY_SUFFIX = dict.fromkeys((".csv", ".tsv", ".xlsx", ".parquet"), "edges") | dict.fromkeys(
+    (".nwk", ".newick"), "newick"
+)
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,24 @@ class Export:
         return _BY_SUFFIX.get(suffix, "saved")
 
 
-def run_tree(file: Path, reading: Reading, export: Export, running: Running) -> None:
+def run_tree(file: Path, reading: Reading, export: Export, dask: Dask, running: Running) -> None:
     """Build the file's tree, and write it."""
     form, output = export.chosen_format(), export.path
     if export.format and not output:
         raise InputError("--format needs a file to write. Name one with -o.")
     if export.names and form not in ("edges", "newick"):
         raise InputError("--names applies only to the formats edges and newick.")
-    check_output(output, file)
+    check_outputs([file], output)
     with showing_progress(is_exact=not reading.short), Pool(running.jobs) as pool:
-        dataset = read_dataset(file, reading)
+        if dask:
+            from mergetree.cli.remote import read_remotely  # Dask is an extra.
+        dataset = read_remotely(file, reading, dask, 1) if dask else read_dataset(file, reading)
         names = dataset.row_names(export.names)
-        if output and form == "edges":
+        if output and form == "edges" and not dataset.span:
             dataset.rows_for("A list of edges")
         span, tree = dataset.trees(None, pool)
         if output and span and form == "edges":
-            write_rows(output, _rows("source,target,distance", *names[span.edges].T, span.weights))
+            _write(output, "source,target,distance", *names[span.edges].T, span.weights)
         elif output:
             _write_hierarchy(output, form, tree, names)
     _summarise(
@@ -70,9 +74,9 @@ def _write_hierarchy(output: Path, form: str, tree: ClusterTree, names: Array) -
     if form == "linkage":
         left, right, height, size = tree.to_linkage().T
         columns = left.astype(int), right.astype(int), height, size.astype(int)
-        write_rows(output, _rows("left,right,height,size", *columns))
+        _write(output, "left,right,height,size", *columns)
     elif form == "mergegram":
-        write_rows(output, _rows("birth,death", *tree.mergegram().dots.T))
+        _write(output, "birth,death", *tree.mergegram().dots.T)
     elif form == "newick":
         with text_file(output) as text:
             print(tree.to_newick(names.tolist()), file=text)
@@ -80,9 +84,8 @@ def _write_hierarchy(output: Path, form: str, tree: ClusterTree, names: Array) -
         tree.save(output)
 
 
-def _rows(header: str, *columns: Array) -> Iterator[tuple[object, ...]]:
-    yield tuple(header.split(","))
-    yield from zip(*(column.tolist() for column in columns), strict=True)
+def _write(output: Path, header: str, *columns: Array) -> None:
+    write_columns(output, dict(zip(header.split(","), (c.tolist() for c in columns), strict=True)))
 
 
 def _summarise(dataset: Dataset, tree: ClusterTree, written: list[str], as_json: bool) -> None:

@@ -64,8 +64,11 @@ def choose_units(dataset: Dataset, may_choose_metric: bool, may_scale: bool) -> 
 
 
 def _judged_values(dataset: Dataset) -> Floats:
-    step = len(dataset.used) * len(dataset.columns) // _JUDGED_CELLS + 1
-    if isinstance(dataset.data, dict):
+    is_table = isinstance(dataset.data, dict)
+    step = (
+        len(dataset.used if is_table else dataset.data) * len(dataset.columns) // _JUDGED_CELLS + 1
+    )
+    if is_table:
         return np.column_stack([column[::step] for column in dataset.data.values()]).astype(float)
     return np.array(dataset.data[::step], float)
 

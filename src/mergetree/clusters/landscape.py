@@ -90,7 +90,7 @@ class Landscape:
         gaps = np.linalg.norm(
             rows[self.near.nearest(sample)[0][:, :1]] - rows[sample, None], axis=2
         )
-        spacing, random = float(np.median(gaps)), np.random.default_rng(0)
+        spacing, random = float(np.median(gaps)) if gaps.size else 0.0, np.random.default_rng(0)
         smooth = unrounded(rows, spacing / 100, random)
         is_copy = repeats_previous(smooth)
         if not is_copy.any() or self.span.core_distances.all():

@@ -35,7 +35,10 @@ def find_valley(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle
     step = size[branch] // _MOST_ROWS + 1
     rows, places = rows[::step] - saddle, start[: len(rows) : step].copy()
     squares = np.einsum("ij,ij->i", rows, rows)
-    sides = [np.flatnonzero((places >= start[k]) & (places < start[k] + size[k])) for k in (branch, rival)]
+    sides = [
+        np.flatnonzero((places >= start[k]) & (places < start[k] + size[k]))
+        for k in (branch, rival)
+    ]
     count = min(map(len, sides))
     if count < 2:
         return Valley(0.0, 0.0)

@@ -71,9 +71,14 @@ class GridEstimate:
     def forest(self) -> Indices:
         return grid_forest(self.values.reshape(self.shape))
 
+    def nodes(self) -> list[Floats]:
+        """Give the coordinates of the nodes along each axis."""
+        pairs = zip(self.axes, self.shape, strict=True)
+        return [axis.values_at(np.arange(side) - _padding(len(self.axes))) for axis, side in pairs]
+
     def locations(self, vertices: Indices) -> Floats:
-        nodes = np.subtract(np.unravel_index(vertices, self.shape), _padding(len(self.shape)))
-        return np.column_stack([a.values_at(k) for a, k in zip(self.axes, nodes, strict=True)])
+        places = np.unravel_index(vertices, self.shape)
+        return np.column_stack([nodes[k] for nodes, k in zip(self.nodes(), places, strict=True)])
 
     def root_errors(self, generators: list[np.random.Generator]) -> Floats:
         extremes = np.empty((len(generators), 2))

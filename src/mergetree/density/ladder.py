@@ -17,7 +17,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 
-GRID_DIMENSIONS = 3
+_GRID_DIMENSIONS = 3
 # Each rung's bandwidth, its share of the chance to fail, and its fewest replicates. The shares
 # add up to 1, which pays for choosing among the rungs.
 _RUNGS = ((1.0, 0.7, 999), (2.0, 0.1, 199), (0.5, 0.1, 199), (0.25, 0.1, 199))
@@ -39,7 +39,7 @@ def best_rung(
     """Keep the first estimate with the most significant modes. The rows are in canonical order."""
     best = None
     with Pool(n_jobs) as pool, one_blas_thread():
-        estimates = _on_grids if rows.shape[1] <= GRID_DIMENSIONS else _on_graph
+        estimates = _on_grids if rows.shape[1] <= _GRID_DIMENSIONS else _on_graph
         candidates = estimates(rows, bandwidth, np.random.default_rng(seed), pool)
         for number, (used, estimate, share, least) in enumerate(candidates):
             peaks, to_beat = Peaks(estimate), best.significant if best else 1

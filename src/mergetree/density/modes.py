@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.density.bootstrap import Bootstrap
-from mergetree.density.ladder import GRID_DIMENSIONS, Rung, best_rung
+from mergetree.density.grid import GridEstimate
+from mergetree.density.ladder import Rung, best_rung
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import number_groups
 from mergetree.hierarchy.tree import ClusterTree
@@ -80,7 +81,7 @@ class DensityFit:
     @property
     def is_on_grid(self) -> bool:
         """Whether the estimate is on a grid, rather than on a neighbour graph."""
-        return int(np.count_nonzero(self.bandwidth)) <= GRID_DIMENSIONS
+        return isinstance(self.bootstrap.estimate, GridEstimate)
 
     @property
     def band(self) -> float:
@@ -98,6 +99,13 @@ class DensityFit:
             pair = number, int(np.where(heights == mode.saddle, peaks, -1).argmax())
             merges.append(Merge(pair, mode.saddle, *self.merge_height(*pair)))
         return sorted(merges, key=lambda merge: -merge.height)
+
+    def grid(self) -> tuple[list[Floats], Floats]:
+        """Give the nodes along each column that varies, and the estimate on them."""
+        estimate = self.bootstrap.estimate
+        if not isinstance(estimate, GridEstimate):
+            raise InputError("Above three dimensions the density has no grid. Draw its tree.")
+        return estimate.nodes(), estimate.values.reshape(estimate.shape)
 
     def interval(self, density: Any) -> tuple[Any, Any]:
         """Bound the smoothed density's values or merge heights, given the estimate's."""

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -29,11 +29,25 @@ def write_archive(path: str | os.PathLike[str], nodes: Nodes, origin: Origin) ->
         np.savez(stream, mergetree=text, parent=nodes.parent, birth=nodes.birth)
 
 
+def is_saved_tree(path: Path) -> bool:
+    """Recognise the archive by its first entry, so that a damaged one is recognised too."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        start = stream.read(43)
+    return start.startswith(b"PK") and start.endswith(b"mergetree.npy")
+
+
 def read_archive(path: str | os.PathLike[str]) -> tuple[Nodes, Origin]:
     """Read and check a saved tree."""
     with Path(path).open("rb") as stream:
         try:
             archive = np.lib.npyio.NpzFile(stream, allow_pickle=False)
+            if (
+                sum(entry.file_size for entry in ZipFile(stream).infolist())
+                > 100 * Path(path).stat().st_size
+            ):
+                raise ValueError("it would unpack to far more than its size")
             header = json.loads(archive["mergetree"].tobytes())
             if header["version"] == VERSION:
                 parent = archive["parent"].astype(np.int32, casting="equiv")

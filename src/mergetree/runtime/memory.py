@@ -12,11 +12,17 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def require_memory(size: int, job: str) -> None:
     """Raise an error, with the size needed, unless this many more bytes are to be had."""
-    if size > _ALWAYS_FITS and size > (free := _free_bytes()):
+    if not fits_in_memory(size):
+        free = _free_bytes()
         raise InputError(
             f"{job} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
             "free. Use fewer rows or columns, a lower min_samples, or a larger machine."
         )
+
+
+def fits_in_memory(size: int) -> bool:
+    """Say whether this many more bytes are to be had."""
+    return size <= _ALWAYS_FITS or size <= _free_bytes()
 
 
 def _free_bytes() -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
@@ -89,9 +89,14 @@ def span_space(
     if isinstance(space, SparseRows):
         with np.errstate(over="ignore"):
             weights, core = np.ldexp(weights, space.exponent), np.ldexp(core, space.exponent)
-    is_whole = len(weights) == len(core) - 1 and not np.isinf(weights[-1:]).any()
-    if isinstance(space, Points | SparseRows) and not is_whole:
+    if isinstance(space, Points | SparseRows):
+        check_whole(weights, len(core))
+    return SpanningTree(ends, weights, core, replace(space.origin, min_samples=min_samples))
+
+
+def check_whole(weights: Floats, n: int) -> None:
+    """Rows of coordinates always have a tree, unless their distances overflow."""
+    if len(weights) < n - 1 or np.isinf(weights[-1:]).any():
         raise InputError(
             "Some distances overflow float64 (1.8e308). Divide the data by a constant first."
         )
-    return SpanningTree(ends, weights, core, replace(space.origin, min_samples=min_samples))

@@ -44,8 +44,9 @@ def nearest_known(
     try:
         space = make_space(both, metric, None, pool)
     except InputError as error:
-        row = (error.row or n) - n
-        raise InputError(str(error).replace(f"row {error.row}", f"row {row}"), row) from error
+        if error.row is None:
+            raise
+        raise error.renumbered(error.row - n) from error
     assert not isinstance(space, Graph)
     if isinstance(space, Points) and space.is_spatial and space.rows.shape[1] <= _KD_TREE_COLUMNS:
         power = {SQUARES: 2, SUM: 1, MAX: np.inf}[space.norm.fold]

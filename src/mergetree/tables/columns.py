@@ -104,15 +104,23 @@ def read_columns(table: Table, columns: list[int], decimal: str | None) -> Float
             raise _not_a_number(table, column, decimal)
         marks = list(reading)
         if len(marks) > 1 and not np.array_equal(reading["."], reading[","], equal_nan=True):
-            has_comma = np.strings.find(text, ",") >= 0
-            if len(evident) != 1 and has_comma.any():
-                raise InputError(
-                    f"In column {table.names[column]!r}, the comma of {text[has_comma][0]!r} could "
-                    "mark decimals or thousands. Give the decimal mark: --decimal , or --decimal ."
-                )
+            if len(evident) != 1:
+                _refuse_doubt(table, column, text, reading)
             marks = list(evident) if len(evident) == 1 else ["."]
         values[place, table.is_record] = reading[marks[0]]
     return values.T
+
+
+def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Floats]) -> None:
+    """A point marks decimals, unless semicolons or whole hundreds beside it suggest thousands."""
+    differs = np.abs(reading["."] - reading[","]) > 0
+    has_comma, has_hundreds = np.strings.find(text, ",") >= 0, (reading["."][~differs] >= 100).any()
+    if has_comma.any() or table.separator == ";" or (table.separator and has_hundreds):
+        cell = text[has_comma if has_comma.any() else differs][0]
+        raise InputError(
+            f"In column {table.names[column]!r}, the mark in {cell!r} could stand for decimals or "
+            "thousands. Give the decimal mark: --decimal , or --decimal ."
+        )
 
 
 def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:

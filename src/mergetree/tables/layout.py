@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 from mergetree.errors import InputError
-from mergetree.tables.cells import is_missing, is_number, is_word, mostly_quantities
+from mergetree.tables.cells import is_missing, is_number, is_quantity, is_word, mostly_quantities
 
 Rows = list[list[str]]
 _SEPARATORS = "\t;|,"  # The comma is last: it also appears inside numbers.
@@ -90,6 +90,17 @@ def has_header(rows: Rows) -> bool:
             "Say which with --header or --no-header."
         )
     return False
+
+
+def header_rows(rows: Rows) -> tuple[int, int]:
+    """Count the header's rows, as with units or groups, and find the one that names the columns."""
+    numeric, count = _numeric_columns(rows[2:]), 1
+    for row in rows[1:3] if len(rows) > 3 else []:
+        cells = [row[column] for column in numeric if column < len(row)]
+        if any(map(is_quantity, cells)) or 2 * _words_in(row, numeric) < max(len(numeric), 2):
+            break
+        count += 1
+    return count, max(range(count), key=lambda k: len({cell.strip() for cell in rows[k]} - {""}))
 
 
 def _whole_numbers(rows: Rows) -> bool:

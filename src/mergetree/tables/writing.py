@@ -1,18 +1,25 @@
-"""Write tables whole or not at all."""
+"""Write tables whole or not at all, in the format that the name asks for."""
 
 import csv
 import gzip
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import chain, count
+from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import TextIO
 
 from mergetree.runtime.files import replacing
+from mergetree.tables.cells import as_number, is_missing, is_number
 from mergetree.tables.table import Table
 
+Columns = dict[str, Sequence[object]]
+"""Each column's values by its name. None is an empty cell."""
+
 _CHUNK_CELLS = 2**14
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+_CODE = re.compile(r"\s*(\+|0\d)")
 
 
 @contextmanager
@@ -27,26 +34,96 @@ def text_file(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
         yield text
 
 
-def write_rows(
+def write_columns(path: Path, columns: Columns) -> None:
+    """Write a new table."""
+    if not _write_typed(path, columns):
+        _write_text(
+            path, map(_defused, chain([list(columns)], zip(*columns.values(), strict=True)))
+        )
+
+
+def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
+    """Write the table's cells as they were, and more columns. Return the names that they got."""
+    added = {_unused(name, table.names): values for name, values in added.items()}
+    if path.suffix.lower() == ".parquet" and table.arrow is not None:
+        _write_typed(path, added, table.arrow)
+    elif path.suffix.lower() in (".xlsx", ".parquet"):
+        _write_typed(path, dict(zip(table.names, _typed_columns(table), strict=True)) | added)
+    else:
+        step = _CHUNK_CELLS // len(table.names) + 1
+        chunks = (
+            table.cells[start : start + step].tolist() for start in range(0, len(table), step)
+        )
+        pairs = zip(chain.from_iterable(chunks), zip(*added.values(), strict=True), strict=True)
+        rows = chain(
+            [[*(table.header or table.names), *added]], ([*row, *new] for row, new in pairs)
+        )
+        # Those who save with semicolons have spreadsheets that expect them.
+        separator = ";" if table.separator == ";" else ","
+        # A text file's cells mean what they always did. Others must not turn into formulas.
+        _write_text(
+            path, rows if table.separator else map(_defused, rows), separator, table.encoding
+        )
+    return list(added)
+
+
+def _write_text(
     path: Path, rows: Iterable[Sequence[object]], separator: str = ",", encoding: str = "utf-8"
 ) -> None:
-    """Write CSV, or TSV if the name says so."""
     separator = "\t" if ".tsv" in map(str.lower, path.suffixes) else separator
     with text_file(path, encoding) as text:
         csv.writer(text, delimiter=separator).writerows(rows)
 
 
-def write_with_columns(path: Path, table: Table, added: dict[str, list[object]]) -> list[str]:
-    """Write the table's cells as they were, and more columns. Return the names that they got."""
-    names = [_unused(name, table.names) for name in added]
-    step = _CHUNK_CELLS // len(table.names) + 1
-    chunks = (table.cells[start : start + step].tolist() for start in range(0, len(table), step))
-    pairs = zip(chain.from_iterable(chunks), zip(*added.values(), strict=True), strict=True)
-    # Those who save with semicolons have spreadsheets that expect them.
-    separator = ";" if table.separator == ";" else ","
-    header, body = [*(table.header or table.names), *names], ([*row, *new] for row, new in pairs)
-    write_rows(path, chain([header], body), separator, table.encoding)
-    return names
+def _write_typed(path: Path, columns: Columns, arrow: object = None) -> bool:
+    """Write xlsx or Parquet, if the name asks for that. Their libraries are slow to import."""
+    if path.suffix.lower() == ".xlsx":
+        from mergetree.tables.workbooks import write_workbook
+
+        with replacing(path) as stream:
+            length = len(next(iter(columns.values())))
+            write_workbook(stream, list(columns), zip(*columns.values(), strict=True), length)
+    elif path.suffix.lower() == ".parquet":
+        from mergetree.tables.parquet import write_parquet
+
+        with replacing(path) as stream:
+            write_parquet(stream, columns, arrow)
+    return path.suffix.lower() in (".xlsx", ".parquet")
+
+
+def _defused(row: Sequence[object]) -> list[object]:
+    return [
+        f"'{cell}"
+        if isinstance(cell, str)
+        and _FORMULA.match(cell)
+        and not (is_number(cell) or is_missing(cell))
+        else cell
+        for cell in row
+    ]
+
+
+def _typed_columns(table: Table) -> Iterable[Sequence[object]]:
+    if table.originals is None:
+        return (_numbers_or_text(cells.tolist()) for cells in table.cells.T)
+    return [column[1:] for column in zip_longest(table.names, *table.originals)]
+
+
+def _numbers_or_text(cells: list[str]) -> Sequence[object]:
+    """Turn a column into numbers, unless that would spoil a cell, such as the code 007."""
+    filled = {cell for cell in cells if not is_missing(cell)}
+    if filled and not any(map(_CODE.match, filled)):
+        if all(re.fullmatch(r"\s*-?[0-9]{1,18}\s*", cell) for cell in filled):
+            return [int(cell) if cell in filled else None for cell in cells]
+        readings = [{cell: as_number(cell, mark) for cell in filled} for mark in ".,"]
+        readings = [reading for reading in readings if None not in reading.values()]
+        is_long = any(cell.strip().isdecimal() and len(cell) > 15 for cell in filled)
+        if (
+            readings
+            and not is_long
+            and (len(readings) == 1 or not any("," in cell for cell in filled))
+        ):
+            return [readings[0].get(cell) for cell in cells]
+    return [cell or None for cell in cells]
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

@@ -1,0 +1,50 @@
+"""The tree on worker processes with one thread each, against the local engine on two threads."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import mergetree as mt
+from benchmarks import cases
+from benchmarks.measure import header, race, row
+from mergetree.distributed.clients import connected
+from mergetree.distributed.files import npy_array
+
+_MEMORY_LIMIT = 600 * 10**6
+
+
+def run(data: Path) -> None:
+    """Print the tables."""
+    with TemporaryDirectory() as folder:
+        _compare(Path(folder, "rows.npy"))
+        _exceed_memory(Path(folder, "wide.npy"))
+
+
+def _compare(path: Path) -> None:
+    X = cases.surface(100_000, 384).astype(np.float32)
+    np.save(path, X)
+    header("surface 100k x 384", "Seconds", "Over the local engine", "Over one worker")
+    local, times = partial(mt.spanning_tree, X, n_jobs=2), []
+    for workers in (1, 2):
+        with connected(None, workers) as client:
+            mt.distributed.spanning_tree(X[:8000], client)  # The workers load their kernels.
+            remote = partial(
+                mt.distributed.spanning_tree, npy_array(path, X.shape, X.dtype), client
+            )
+            (here, there), spans = race(local, remote, rounds=2, enough=60)
+        np.testing.assert_array_equal(spans[0].weights, spans[1].weights)
+        times.append(there)
+        row(f"{workers} worker" + "s" * (workers > 1), there, there / here, there / times[0])
+
+
+def _exceed_memory(path: Path) -> None:
+    X = cases.surface(40_000, 2048)
+    np.save(path, X)
+    header("Input, MB", "Each of two workers' limit, MB", "Seconds")
+    with connected(None, 2, str(_MEMORY_LIMIT)) as client:
+        remote = partial(mt.distributed.spanning_tree, npy_array(path, X.shape, X.dtype), client)
+        (seconds,), (span,) = race(remote, rounds=1)
+    np.testing.assert_array_equal(span.weights, mt.spanning_tree(X).weights)
+    row(X.nbytes // 10**6, _MEMORY_LIMIT // 10**6, seconds)

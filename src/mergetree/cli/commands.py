@@ -1,0 +1,63 @@
+"""Turn functions that take groups of options into commands."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from inspect import Parameter, Signature, signature
+from typing import Any
+
+from typer import Typer
+
+from mergetree.cli.terminal import errors_as_messages
+
+
+def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
+    """Register a command, in which a dataclass parameter stands for the options that it holds.
+
+    A parameter named ``command`` is no option: it receives the line that repeats the run.
+    """
+
+    def register(function: Callable[..., None]) -> None:
+        own = signature(function).parameters
+        groups: dict[str, Any] = {
+            n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)
+        }
+        flat = [
+            option.replace(kind=Parameter.KEYWORD_ONLY)
+            for name in own
+            for option in (
+                signature(groups[name]).parameters.values() if name in groups else [own[name]]
+            )
+            if name != "command"
+        ]
+
+        def run(**given: Any) -> None:
+            if "command" in own:
+                given["command"] = _command_line(function.__name__, flat, given)
+            for name, group in groups.items():
+                given[name] = group(
+                    **{field.name: given.pop(field.name) for field in fields(group)}
+                )
+            with errors_as_messages():
+                function(**given)
+
+        run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+        app.command(function.__name__, help=function.__doc__)(run)
+
+    return register
+
+
+def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any]) -> str:
+    words = ["mergetree", name]
+    for parameter in parameters:
+        value, option = given[parameter.name], parameter.name.replace("_", "-")
+        if parameter.default is Parameter.empty:
+            paths = map(str, value if isinstance(value, list) else [value])
+            words += [
+                f"./{path}" if path.startswith("-") and path != "-" else path for path in paths
+            ]
+        elif isinstance(value, bool):
+            words += [f"--{option}" if value else f"--no-{option}"] * (value != parameter.default)
+        elif value != parameter.default:
+            words += [f"--{option}", str(value)]
+    return shlex.join(words)

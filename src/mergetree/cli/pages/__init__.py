@@ -1,0 +1,1 @@
+"""What each command's report says. Only ``--report`` imports this, and with it Matplotlib."""

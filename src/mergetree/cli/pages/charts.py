@@ -1,0 +1,89 @@
+"""Choose the map that suits the data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.cli.dataset import Dataset
+from mergetree.cli.grouping import Groups
+from mergetree.plot.maps import pca_map, sammon_of
+from mergetree.plot.networks import tree_layout
+from mergetree.plot.style import plain
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.given import Matrix
+from mergetree.space.metrics import spatial_rows
+from mergetree.space.numbers import read_floats
+
+_SAMMON_ROWS, _FAITHFUL = 300, 0.25
+
+
+class Chart(NamedTuple):
+    """A place for each row, what the map is, and its axes' titles if they mean anything."""
+
+    places: Floats
+    caption: str
+    titles: tuple[str, ...] = ()
+    shows_edges: bool = True
+
+
+def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
+    """Take the data's own two columns, or else the first map that keeps enough of them."""
+    space, origin = groups.space, groups.tree.origin
+    rows = None if space is None else spatial_rows(space)
+    if rows is not None and origin.metric == "haversine":
+        return Chart(read_floats(dataset.data)[:, ::-1], "The places.", ("longitude", "latitude"))
+    if rows is not None and rows.shape[1] == 2 and origin.metric != "cosine":
+        form = "log {}" if dataset.log_floors else "{}"
+        titles = (
+            plain(form.format(name), 40) + " (scaled)" * bool(origin.scaling)
+            for name in dataset.columns
+        )
+        return Chart(rows, "The rows in their two columns.", tuple(titles))
+    if rows is not None:
+        return _projection(rows, groups.labels, origin.column_names)
+    if isinstance(space, Matrix) and len(space) <= _SAMMON_ROWS and np.isfinite(space.values).all():
+        with Pool(1) as pool:
+            flat = sammon_of(space, 2, pool)
+        return Chart(
+            flat.points,
+            f"Sammon's map of the distances, with stress {flat.stress:.2g} (0 is faithful).",
+        )
+    if groups.span is None:
+        return None
+    caption = (
+        "The spanning tree with its true edge lengths. Only distances along the lines have a "
+        "meaning."
+    )
+    return Chart(tree_layout(groups.span), caption)
+
+
+def _projection(rows: Floats, labels: Indices, names: tuple[str, ...]) -> Chart:
+    flat = pca_map(rows)
+    assert flat.explained is not None
+    share = flat.explained.sum()
+    if share < _FAITHFUL and labels.max() >= 2:
+        centres = np.array(
+            [rows[labels == k].mean(axis=0) for k in range(min(labels.max() + 1, 10))]
+        )
+        plane = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)[2][:2]
+        caption = (
+            "The plane that best spreads the largest clusters' centres. It flatters their "
+            "separation."
+        )
+        return Chart(rows @ plane.T, caption, shows_edges=False)
+    caption = f"The first two principal components, which hold {share:.0%} of the variance."
+    caption += " That is little: rows that overlap here may be far apart." * bool(share < _FAITHFUL)
+    titles = []
+    for number, (scores, explained) in enumerate(
+        zip(flat.points.T, flat.explained, strict=True), 1
+    ):
+        loadings = scores @ rows
+        leading = np.argsort(-np.abs(loadings), kind="stable")[
+            : 3 * bool(names and explained > 1e-9)
+        ]
+        follows = ", ".join(
+            f"{'+' if loadings[k] > 0 else '-'}{plain(names[k], 18)}" for k in leading
+        )
+        titles.append(f"component {number} ({explained:.0%})" + (f": {follows}" if follows else ""))
+    return Chart(flat.points, caption, tuple(titles), share >= _FAITHFUL)

@@ -1,0 +1,64 @@
+"""The report of ``compare``."""
+
+from functools import partial
+
+from matplotlib.axes import Axes
+
+from mergetree import plot
+from mergetree.cli.comparison import Comparison, Side
+from mergetree.cli.pages.methods import distance_name, methods_section
+from mergetree.report.figures import picture
+from mergetree.report.page import Listing, Page, Section
+
+
+def compare_page(
+    sides: list[Side], comparisons: list[Comparison], reading: list[str], command: str
+) -> Page:
+    """Put the page together. Its figures are of the pair that is furthest apart."""
+    ranked = sorted(comparisons, key=lambda comparison: -comparison.matching.value)
+    a, b = ranked[0].a, ranked[0].b
+    rows = [
+        (c.a.title, c.b.title, f"{c.matching.value:.4g}", f"{c.persistence:.4g}") for c in ranked
+    ]
+    matched = "Lines join matched dots; the thick one sets the distance."
+    units = "value" if a.tree.origin.kind == "field" else "distance"
+    figures = [
+        picture(lambda ax: plot.mergegram(a.tree, b.tree, ax=ax), f"The two mergegrams. {matched}"),
+        picture(
+            lambda ax: plot.persistence(a.tree, b.tree, ax=ax),
+            f"The two persistence diagrams. {matched}",
+        ),
+        *(
+            picture(
+                partial(_dendrogram, side, label),
+                f"The dendrogram of {side.title}, in {units} units.",
+            )
+            for label, side in enumerate((a, b))
+        ),
+    ]
+    scaling = " All data sets were scaled alike, from their pooled observations." * bool(
+        a.tree.origin.scaling
+    )
+    sentences = [
+        f"For each of {len(sides)} data sets, the single-linkage hierarchy was computed under "
+        f"{distance_name(a.tree.origin)}.{scaling}",
+        "Hierarchies were compared by the exact bottleneck distance between their mergegrams "
+        "(Elkin and Kurlin, arXiv:2007.11278) and between their 0-dimensional persistence "
+        "diagrams.",
+    ]
+    sections = [
+        Section("What was read", reading),
+        Section(
+            "Distances", listing=Listing(("First", "Second", "Mergegram", "Persistence"), rows)
+        ),
+        Section("Figures", legend=[a.title, b.title], pictures=figures),
+        methods_section(sentences, command),
+    ]
+    lead = "Furthest apart: " * (len(sides) > 2) + f"{a.title} against {b.title}"
+    return Page(f"mergetree compare: {lead}", ranked[0].lines(), sections)
+
+
+def _dendrogram(side: Side, label: int, ax: Axes) -> None:
+    plot.dendrogram(
+        side.tree, [label] * side.tree.n_points, names=side.row_names, max_tips=40, ax=ax
+    )

@@ -1,0 +1,95 @@
+"""The methods paragraph of each report."""
+
+from importlib.metadata import version
+
+from mergetree.cli.dataset import Dataset
+from mergetree.cli.findings import Findings
+from mergetree.cli.terminal import counted
+from mergetree.report.page import Section
+from mergetree.space.origin import Origin
+
+_SCALINGS = {
+    "zscore": "standardised to zero mean and unit variance",
+    "range": "scaled to the range 0 to 1",
+}
+_DISTANCES = {
+    "precomputed": "the given distances",
+    "haversine": "great-circle distance",
+    "jaccard": "Tanimoto (Jaccard) distance",
+    "cosine": "cosine distance",
+}
+
+
+def methods_section(sentences: list[str], command: str) -> Section:
+    """End a report with its methods and its command."""
+    text = " ".join([*sentences, f"The analysis used mergetree {version('mergetree')}."])
+    return Section("Methods", [text, "This command repeats the run:"], command=command)
+
+
+def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
+    """Say which rows were used, and how they were prepared."""
+    unused = dataset.n_rows - len(dataset.used)
+    columns = (
+        f" with {counted(len(dataset.columns), 'variable')}" if len(dataset.columns) > 1 else ""
+    )
+    left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
+    sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
+    sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
+    steps = ["log-transformed"] * bool(dataset.log_floors)
+    steps += [_SCALINGS[origin.scaling.method]] if origin and origin.scaling else []
+    return sentences + ([f"Variables were {' and '.join(steps)}."] if steps else [])
+
+
+def distance_name(origin: Origin) -> str:
+    """Name the distance that the tree was built under."""
+    name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
+    return (
+        name
+        if origin.min_samples == 1
+        else f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
+    )
+
+
+def cluster_sentences(findings: Findings) -> list[str]:
+    """Describe a run of ``cluster``."""
+    groups, origin = findings.groups, findings.groups.tree.origin
+    built = {
+        "exact": "The exact minimum spanning tree",
+        "short": "An approximate minimum spanning tree",
+    }
+    tree = built.get(origin.kind, f"A hierarchy by {groups.method} linkage")
+    sentences = [
+        *data_sentences(findings.dataset, origin),
+        f"{tree} was computed under {distance_name(origin)}.",
+    ]
+    result = counted(len(findings.sizes), "cluster")
+    if groups.height is not None:
+        sentences.append(f"Cutting it at the height {groups.height:g} gave {result}.")
+    elif groups.min_cluster_size:
+        how = "leaves" if groups.method == "leaf" else "excess of mass"
+        sentences.append(
+            f"HDBSCAN selection by {how}, with a minimum cluster size of "
+            f"{groups.min_cluster_size}, gave {result}."
+        )
+    else:
+        rule = "Its strongest branches were kept, for a number of clusters fixed beforehand"
+        if not findings.options.clusters:
+            rule = (
+                "Its branches were kept where their prominence, or a likelihood ratio for a dip "
+                "in density between them, passed thresholds calibrated on unimodal data"
+            )
+        rest = "left as noise" if findings.noise else "attached through their nearest neighbours"
+        sentences.append(
+            f"{rule}. This gave {result}; observations outside the branches were {rest}."
+        )
+    if groups.tendency and groups.tendency.rows_tested:
+        sentences.append(
+            "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
+            f"of two fitted nulls: {groups.tendency.summary()}."
+        )
+    if findings.survival:
+        sentences.append(
+            "Robustness to measurement error is a worst-case bound on the merge heights, not a "
+            "statistical estimate."
+        )
+    return sentences

@@ -1,0 +1,106 @@
+"""Edge lengths against their references, the density, and the percolation curve."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mergetree.clusters.percolation import Percolation
+from mergetree.clusters.tendency import Tendency
+from mergetree.density.modes import DensityFit
+from mergetree.errors import InputError
+from mergetree.plot import style
+from mergetree.plot.networks import draw_rows, drawn_rows
+
+_CURVE_POINTS, _OTHER_MODES = 2000, 10
+
+
+def edge_lengths(tendency: Tendency, *, ax: Axes | None = None) -> Axes:
+    """Draw the tree's edge lengths beside those of uniform and of Gaussian data."""
+    if not (tendency.uniform and tendency.gaussian):
+        raise InputError(f"There are no edge lengths to draw. The data were {tendency.summary()}.")
+    ax, shares = style.prepared(ax), np.linspace(0, 100, len(tendency.edges))
+    ax.plot(tendency.edges, shares, color=style.INK, linewidth=2, label="the data")
+    ax.plot(tendency.gaussian.edges, shares, "--", color=style.OTHERS, label="one Gaussian")
+    ax.plot(tendency.uniform.edges, shares, ":", color=style.OTHERS, label="uniform")
+    ax.set(xlabel="edge length", ylabel="% of edges that are shorter")
+    ax.legend(frameon=False)
+    return ax
+
+
+def density(
+    fit: DensityFit, X: Any = None, *, names: Sequence[str] = (), ax: Axes | None = None
+) -> Axes:
+    """Draw the estimate and its modes, with the rows ``X`` if given. Significant modes are filled.
+
+    One column gives a curve with its band. More give contours, three those of the highest value
+    along the last. ``names`` are the columns'.
+    """
+    ax, (axes, values), used = style.prepared(ax), fit.grid(), np.flatnonzero(fit.bandwidth)[:2]
+    rows = None if X is None else np.asarray(X, float).reshape(len(fit.labels), -1)[:, used]
+    titles = [style.plain(names[column], 40) if names else f"column {column}" for column in used]
+    if len(axes) == 1:
+        ax.fill_between(axes[0], *fit.interval(values), color=style.BAND, alpha=0.6, linewidth=0)
+        ax.plot(axes[0], values, color=style.INK)
+        drawn = drawn_rows(fit.labels)
+        for part, look in style.by_cluster(fit.labels[drawn]):
+            if rows is None:
+                break
+            ax.scatter(
+                rows[drawn[part], 0],
+                np.zeros(part.sum()),
+                60,
+                marker="|",
+                linewidths=0.7,
+                **look,
+            )
+    else:
+        highest = values.reshape(*values.shape[:2], -1).max(axis=2)
+        levels = highest.max() * np.linspace(0.15, 0.95, 7) ** 2
+        ax.contour(*axes[:2], highest.T, levels, colors=style.OTHERS, linewidths=0.6)
+        if rows is not None:
+            draw_rows(ax, rows, fit.labels)
+        ax.set_aspect("auto")
+    for mode in fit.modes[: fit.n_significant + _OTHER_MODES]:
+        x, y, *_ = *mode.location[used], mode.peak
+        face = style.cluster_color(mode.label) if mode.significant else "none"
+        gid = f"cluster-{mode.label if mode.significant else 'other'}"
+        ax.scatter(
+            x,
+            y,
+            s=90 if mode.significant else 30,
+            marker="^",
+            facecolors=face,
+            edgecolors=style.INK,
+            zorder=3,
+            gid=gid,
+        )
+    ax.set(xlabel=titles[0], ylabel=titles[1] if len(titles) > 1 else "density")
+    return ax
+
+
+def percolation(found: Percolation, *, ax: Axes | None = None) -> Axes:
+    """Draw the largest cluster and the susceptibility, each as a share of its greatest value."""
+    ax, count = style.prepared(ax), len(found.heights)
+    kept = np.union1d(
+        np.linspace(0, count - 1, _CURVE_POINTS).astype(int), found.susceptibility.argmax()
+    )
+    for values, look, name in (
+        (found.largest, "-", "largest cluster"),
+        (found.susceptibility, "--", "susceptibility"),
+    ):
+        shares = values[kept] / (values.max() or 1)
+        ax.step(
+            found.heights[kept],
+            shares,
+            look,
+            where="post",
+            color=style.INK if look == "-" else style.OTHERS,
+            label=name,
+        )
+    if np.isfinite(found.threshold):
+        ax.axvline(found.threshold, color=style.INK, linestyle=":", label="spanning threshold")
+    ax.set(xlabel="linking distance", ylabel="share of its greatest value")
+    ax.legend(frameon=False)
+    return ax

@@ -1,0 +1,98 @@
+"""From a file's rows of text to a table: its title, header, records and totals."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Flags
+from mergetree.tables import layout
+from mergetree.tables.cells import TEXT
+from mergetree.tables.sources import MAX_CELLS, too_large
+from mergetree.tables.table import Table
+
+JUDGED_ROWS, _CHUNK_CELLS = 100, 2**14
+_TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+
+Record = tuple[int, list[str]]
+"""A row that is not a blank line, with the line that it starts on."""
+
+
+def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Table:
+    """Make the table. ``header`` overrides the guess whether its first row names the columns."""
+    head = list(islice(records, JUDGED_ROWS))
+    if not any(layout.filled_width(row) for _, row in head):
+        raise InputError(f"{path} is empty: there are no rows.")
+    skipped = layout.count_title_rows([row for _, row in head])
+    notes = [f"Skipped the title above line {head[skipped][0]}."] if skipped else []
+    rows = [row for _, row in head[skipped:]]
+    titles, width = None, max(map(len, rows))
+    if layout.has_header(rows) if header is None else header:
+        count, chosen = layout.header_rows(rows)
+        titles = [""] * layout.lacks_row_names(rows[chosen], rows[count:]) + rows[chosen]
+        if count > 1:
+            notes.append(
+                f"The header has {count} rows; line {head[skipped + chosen][0]} names the columns."
+            )
+        skipped, width = skipped + count, len(titles)
+    elif header is None:
+        notes.append("The first row is read as data; --header reads it as column names.")
+    cells, numbers = _gather(path, chain(head[skipped:], records), width)
+    is_record: Flags = np.count_nonzero(np.strings.str_len(np.strings.strip(cells)), axis=1) > 0
+    if not is_record.any():
+        raise InputError(f"{path} has a header but no rows.")
+    kept = slice(is_record.argmax(), len(cells) - is_record[::-1].argmax())
+    cells, numbers, is_record = cells[kept], numbers[kept], is_record[kept]
+    notes += _mark_totals(cells, numbers, is_record)
+    given = tuple(titles) if titles else None
+    return Table(
+        distinct_names(titles or [""] * width), given, cells, numbers, is_record, (*notes,)
+    )
+
+
+def _gather(path: Path, records: Iterator[Record], width: int) -> tuple[Array, Array]:
+    """Pack the rows in small batches, because Python's strings take several times the room."""
+    cells: list[Array] = [np.empty((0, width), TEXT)]
+    lines: list[Array] = [np.empty(0, int)]
+    while batch := list(islice(records, _CHUNK_CELLS // width + 1)):
+        rows = [row if len(row) == width else _fitted(line, row, width) for line, row in batch]
+        if len(cells) * len(batch) * width > MAX_CELLS:
+            raise too_large(path)
+        cells.append(np.array(rows, TEXT))
+        lines.append(np.array([line for line, _ in batch]))
+    return np.concatenate(cells), np.concatenate(lines)
+
+
+def _fitted(line: int, row: list[str], width: int) -> list[str]:
+    if layout.filled_width(row) > width:
+        raise InputError(
+            f"Line {line} has {len(row)} cells, but the table has {width} columns. "
+            "Put quotes around cells that hold the separator."
+        )
+    return row[:width] + [""] * (width - len(row))
+
+
+def _mark_totals(cells: Array, lines: Array, is_record: Flags) -> list[str]:
+    notes = []
+    for row in np.flatnonzero(is_record)[:1:-1]:
+        words = [(column, c) for column, c in enumerate(cells[row]) if _TOTALS.fullmatch(c)]
+        # A word that other rows share is a category, not the label of a summary.
+        if all((cells[:row, column] == word).any() for column, word in words):
+            break
+        is_record[row] = False
+        notes.append(f"Line {lines[row]} sums up the others, and is left out.")
+    return notes
+
+
+def distinct_names(titles: list[str]) -> tuple[str, ...]:
+    """Name the columns that have no name, and tell apart those that share one."""
+    names: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        name = title.strip() or f"column{number}"
+        while name in names:
+            name += f"_{number}"
+        names[name] = None
+    return tuple(names)

@@ -1,0 +1,103 @@
+"""Read and write xlsx."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZipFile
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+from mergetree.errors import InputError
+from mergetree.runtime.choices import choose
+from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
+from mergetree.tables.layout import filled_width
+from mergetree.tables.sources import too_large, unpacked_limit
+from mergetree.tables.table import Table
+
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
+
+
+def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | None) -> Table:
+    """Read a sheet, by name or by number from 1, or else the first that holds a table."""
+    try:
+        if sum(entry.file_size for entry in ZipFile(BytesIO(content)).infolist()) > unpacked_limit(
+            content
+        ):
+            raise too_large(path)
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+            book = load_workbook(BytesIO(content), read_only=True, data_only=True)
+            sheets = {each.title: each for each in book.worksheets}
+            name, originals = _sheet_name(sheets, sheet), dict[int, Sequence[object]]()
+            table = assemble(path, _records(sheets[name], originals), header)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # A damaged archive or its XML can raise nearly anything.
+        raise InputError(f"{path} is not an xlsx file, or is damaged: {error}") from error
+    others = ", ".join(repr(other) for other in sheets if other != name)
+    notes = (
+        (f"Read the sheet {name!r}. --sheet chooses among the others: {others}.",) if others else ()
+    )
+    assert table.lines is not None
+    rows = [originals[line] for line in table.lines.tolist()]
+    return replace(table, notes=(*notes, *table.notes), originals=rows)
+
+
+def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:
+    numbered = {str(number): name for number, name in enumerate(sheets, 1)}
+    if wanted is not None:
+        return (
+            numbered[wanted]
+            if wanted in numbered and wanted not in sheets
+            else choose("sheet", wanted, sheets)
+        )
+
+    def holds_table(name: str) -> bool:
+        rows = islice(sheets[name].iter_rows(values_only=True), JUDGED_ROWS)
+        full = [any(isinstance(v, int | float) for v in row) for row in rows]
+        return sheets[name].sheet_state == "visible" and sum(full) > 1
+
+    return next(filter(holds_table, sheets), numbered["1"])
+
+
+def _records(sheet: Any, originals: dict[int, Sequence[object]]) -> Iterator[Record]:
+    sheet.reset_dimensions()  # Some programs state them wrongly, which would cut the table off.
+    for line, values in enumerate(islice(sheet.iter_rows(values_only=True), _MOST_ROWS), 1):
+        row = ["" if value is None else str(value) for value in values]
+        if width := filled_width(row):
+            originals[line] = values[:width]
+            yield line, row[:width]
+
+
+def write_workbook(
+    stream: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[object]], count: int
+) -> None:
+    """Write one sheet, in which text stays text."""
+    if count >= _MOST_ROWS or len(header) > _MOST_COLUMNS:
+        raise InputError("The table is too large for a spreadsheet. Write CSV or Parquet.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("mergetree")
+
+    def cell(value: object) -> object:
+        if isinstance(value, float | int) and not abs(value) < (
+            10**15 if isinstance(value, int) else float("inf")
+        ):
+            value = str(value)  # A spreadsheet would round it, or has no such number.
+        if not isinstance(value, str):
+            return value
+        if len(value) > _LONGEST_TEXT:
+            raise InputError("A cell is too long for a spreadsheet. Write CSV or Parquet.")
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))
+        text.data_type = "s"  # Otherwise what starts with = would become a formula.
+        return text if value else None
+
+    try:
+        sheet.append(list(map(cell, header)))
+        for row in rows:
+            sheet.append(list(map(cell, row)))
+    finally:
+        book.save(stream)  # Only that removes its temporary file.

@@ -1,0 +1,105 @@
+import datetime
+import gzip
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from mergetree.tables import sources
+
+DAY = datetime.datetime(2020, 1, 2)
+ROWS = [["code", "day", "x", "y"], ["007", DAY, 0, 0.5], ["=1+1", DAY, 3, 4.5], ["@x", DAY, 3, 5.5]]
+CSV = "code,x,y\n007,0,0.5\n=1+1,3,4.5\n@x,3,5.5\n"
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for cell in (cell for row in sheet for cell in row if isinstance(cell.value, str)):
+            cell.data_type = "s"
+    book.save("data.xlsx")
+    return "data.xlsx"
+
+
+def parquet():
+    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_parquet("data.parquet")
+    return "data.parquet"
+
+
+def test_a_sheet_is_found_behind_its_cover(cli):
+    messy = [
+        ["Survey"],
+        [],
+        ROWS[0],
+        [None, None, "mm", "mm"],
+        *ROWS[1:],
+        [],
+        ["Total", None, 6, 10.5],
+    ]
+    file = workbook(About=[["Notes"]], Data=messy, Other=[["x"], [0], [2]])
+    facts = cli.json("tree", file)
+    assert (facts["columns"], facts["rows_used"], facts["tree_length"]) == (["x", "y"], 3, 6)
+    assert "'Other'" in facts["notes"][0]
+    assert cli.json("tree", file, "--sheet", "other")["tree_length"] == 2
+    assert "Did you mean 'Data'" in cli.error("tree", file, "--sheet", "Datum")
+
+
+def test_parquet_with_a_column_of_embeddings(cli):
+    pd.DataFrame({"text": list("abc"), "vector": [[0, 0.5], [3, 4.5], [3, 5.5]]}).to_parquet("data")
+    facts = cli.json("tree", "data")
+    assert (facts["columns"], facts["tree_length"]) == (["vector_0", "vector_1"], 6)
+
+
+@pytest.mark.parametrize("kind", ["text", "gzip", "xlsx", "parquet", "npy"])
+def test_standard_input(cli, kind):
+    np.save("data.npy", [row[2:] for row in ROWS[1:]])
+    files = {"xlsx": workbook(Data=ROWS), "parquet": parquet(), "npy": "data.npy"}
+    text = {"text": CSV.encode(), "gzip": gzip.compress(CSV.encode())}
+    assert (
+        cli.json("tree", "-", input=text.get(kind) or Path(files[kind]).read_bytes())["tree_length"]
+        == 6
+    )
+
+
+@pytest.mark.parametrize("source", ["text", "xlsx", "parquet"])
+def test_each_output_keeps_text_as_text_and_numbers_as_numbers(cli, write, source):
+    file = {"text": write(CSV), "xlsx": workbook(Data=ROWS), "parquet": parquet()}[source]
+    for suffix in ("csv", "xlsx", "parquet"):
+        cli("cluster", file, "--height", 1, "-o", f"out.{suffix}")
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [
+        (row[0], "s") for row in ROWS[1:]
+    ]
+    assert [cell.value for cell in sheet[3]][-3:] == [3, 4.5, 0]
+    frame = pd.read_parquet("out.parquet")
+    assert frame[["code", "x", "y", "cluster"]].iloc[0].tolist() == ["007", 0, 0.5, 1]
+    if source == "xlsx":
+        assert sheet["B2"].value == frame.day[0] == DAY
+    assert pd.read_csv("out.csv").code[1] == ("=1+1" if source == "text" else "'=1+1")
+
+
+def test_one_sparse_column_is_named(cli, write):
+    rows = "".join(f"{k / 7},{k % 3 / 2},{k / 3 if k < 4 else 'n/a'}\n" for k in range(20))
+    assert "sparse column 'c' costs most of the rows" in cli("tree", write("a,b,c\n" + rows)).stderr
+
+
+@pytest.mark.parametrize("make", [lambda: workbook(Data=ROWS), parquet])
+def test_a_file_that_was_cut_off(cli, write, make):
+    assert "damaged" in cli.error("tree", write(Path(make()).read_bytes()[:-40]))
+
+
+def test_an_archive_that_unpacks_too_far(cli, write, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_BYTES", 10**5)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", bytes(10**6))
+    for content in (packed.getvalue(), gzip.compress(b"1\n" * 10**6), b"1\n" * 10**6):
+        assert "too large" in cli.error("tree", write(content))
