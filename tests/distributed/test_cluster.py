@@ -1,6 +1,8 @@
 """On a real cluster of worker processes."""
 
 import socket
+import subprocess
+import sys
 import time
 
 import dask.array as da
@@ -13,6 +15,7 @@ import mergetree as mt
 from mergetree.distributed import bands
 from mergetree.distributed.clients import connected
 from mergetree.runtime.progress import NEIGHBOURS, listening
+from mergetree.runtime.threads import thread_count
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 RANDOM = np.random.default_rng(0)
@@ -65,7 +68,7 @@ def test_every_metric(client, metric):
 
 
 def test_bands_large_enough_to_skip_far_blocks(client):
-    X = RANDOM.normal(size=(5000, 12)) + 40 * NOISE[RANDOM.integers(9, size=5000)]
+    X = RANDOM.normal(size=(14_000, 12)) + 40 * NOISE[RANDOM.integers(9, size=14_000)]
     assert_same(mt.distributed.spanning_tree(X, client, min_samples=10), X, min_samples=10)
 
 
@@ -112,6 +115,12 @@ def test_a_local_cluster_listens_on_loopback_only(client):
         s for process in processes for s in process.net_connections() if s.status == "LISTEN"
     ]
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+
+
+def test_local_calls_keep_all_their_threads(client):
+    script = "from mergetree.runtime.threads import thread_count; print(thread_count(None))"
+    alone = subprocess.check_output([sys.executable, "-c", script], env=psutil.Process().environ())
+    assert thread_count(None) == int(alone)
 
 
 def test_the_command_line(client, cli, tmp_path):

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numba
 import numpy as np
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_info
 
 import mergetree as mt
@@ -67,9 +69,11 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-def test_a_workers_share_of_the_cores_is_respected(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert [thread_count(n_jobs) for n_jobs in (None, -1, -5, 3)] == [1, 1, 1, 3]
+def test_a_workers_share_of_the_cores_is_respected():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        counts = joblib.Parallel(2)(joblib.delayed(thread_count)(k) for k in (None, -1, -5, 3))
+    get_reusable_executor().shutdown()
+    assert counts == [1, 1, 1, 3]
 
 
 def test_a_failed_write_leaves_the_old_file(write):

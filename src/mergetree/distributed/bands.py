@@ -15,10 +15,10 @@ from mergetree.runtime.arrays import Indices
 from mergetree.space.metrics import Metric
 from mergetree.space.origin import Origin
 
-_MOST_CELLS, _MOST_ROWS = 2**23, 2**16
+_MOST_CELLS, _MOST_ROWS = 2**24, 2**16
 _BYTES_PER_CELL = 160
 """A task holds about 40 bytes for each cell of a band, and may use a quarter of its memory."""
-_PAIRS_PER_THREAD = 8
+_PAIRS_PER_THREAD = 4
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,12 @@ def prepare(rows: Any, first_row: int, metric: Metric) -> Band | InputError:
         assert isinstance(space, Points | Bits | Objects)
         is_wide = (rows.dtype.kind in "iu" and rows.dtype.itemsize == 8) or rows.dtype.itemsize > 8
         varies = space.origin.metric == "hamming" or (is_wide and isinstance(space, Points))
-        return Band(space, divide(space, pool), rows if varies else None)
+        division = divide(space, pool)
+        if not bound_blocks(space, division, pool).are_far_apart:
+            division = Division(
+                division.members
+            )  # Bounds would cost each task more than they save.
+        return Band(space, division, rows if varies else None)
 
 
 def origin_of(band: Band | InputError) -> Origin | InputError:

@@ -1,6 +1,7 @@
 """A thread pool made per call, which survives ``fork`` and lets Ctrl-C in."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import Self, TypeVar
 
 import joblib
 import numpy as np
+import psutil
 
 from mergetree.errors import InputError
 from mergetree.runtime.progress import report
@@ -26,7 +28,9 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    limits = [int(text) for name in _THREAD_LIMITS if (text := os.getenv(name, "")).isdecimal()]
+    # Dask leaves its workers' limit behind in the process that started them.
+    variables = psutil.Process().environ() if "distributed.nanny" in sys.modules else os.environ
+    limits = [int(text) for name in _THREAD_LIMITS if (text := variables.get(name, "")).isdecimal()]
     allowed: int = min([joblib.cpu_count(), *filter(None, limits)])
     return max(1, allowed + 1 + (n_jobs or -1))
 

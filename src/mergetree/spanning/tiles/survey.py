@@ -153,7 +153,10 @@ class Survey:
         is_whole = 2 * counts > self.sizes
         parties = [_Party(self.blocks.members[b], np.array([b])) for b in np.flatnonzero(is_whole)]
         scattered = np.flatnonzero(~is_whole & (counts > 0))
-        number = counts[scattered].cumsum() // _PIECE_ROWS
+        # A party visits what any member needs, so its members must be barred from the same blocks.
+        number = 2 * (counts[scattered].cumsum() // _PIECE_ROWS) + np.isinf(
+            self.blocks.gap[scattered, 0]
+        )
         for blocks in (scattered[number == party] for party in np.unique(number)):
             parties.append(_Party(self.question.asking[np.isin(self.home, blocks)], blocks))
         return parties, is_whole
