@@ -19,6 +19,7 @@ SUITES = [
     "quality",
     "clusters",
     "dask",
+    "rivals",
 ]
 
 

@@ -85,5 +85,5 @@ def _projection(rows: Floats, labels: Indices, names: tuple[str, ...]) -> Chart:
         follows = ", ".join(
             f"{'+' if loadings[k] > 0 else '-'}{plain(names[k], 18)}" for k in leading
         )
-        titles.append(f"component {number} ({explained:.0%})" + (f": {follows}" if follows else ""))
+        titles.append(f"component {number} ({explained:.0%})" + (f"\n{follows}" if follows else ""))
     return Chart(flat.points, caption, tuple(titles), share >= _FAITHFUL)

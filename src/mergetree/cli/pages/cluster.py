@@ -19,6 +19,7 @@ from mergetree.report.figures import Dots, Picture, picture
 from mergetree.report.page import Listing, Page, Section
 
 _OUTLIERS, _NAMED_DOTS, _SMALL_GROUPS = 50, 1000, 20
+_TIPS = 40
 
 
 def cluster_page(findings: Findings, color_by: str | None, command: str) -> Page:
@@ -146,12 +147,18 @@ def _tree_pictures(findings: Findings) -> Iterator[Picture]:
 
     def draw_dendrogram(ax: Axes) -> None:
         plot.dendrogram(
-            tree, groups.labels, certificate=certificate, names=findings.names, max_tips=40, ax=ax
+            tree,
+            groups.labels,
+            certificate=certificate,
+            names=findings.names,
+            max_tips=_TIPS,
+            ax=ax,
         )
         if groups.height is not None and np.isfinite(groups.height):
             ax.axhline(groups.height, color=INK, linewidth=0.7, linestyle="--")
 
     caption = "The dendrogram: the height at which branches merge."
+    caption += " Rows that join singly or in small groups are not drawn." * (tree.n_points > _TIPS)
     caption += " The dashed line is the cut." if groups.height is not None else ""
     yield picture(
         draw_dendrogram,
