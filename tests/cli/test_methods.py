@@ -79,7 +79,7 @@ def test_a_saved_tree_needs_no_options_either(cli):
         (["--method", "auto", "--height", 2], "does not apply"),
         (["--method", "ward", "--clusters", 2, "--metric", "cosine"], "needs Euclidean"),
         (["--clusters", 2, "--min-cluster-size", 9], "does not apply"),
-        (["--clusters", 201], "n_clusters"),
+        (["--clusters", 201], "--clusters must"),
         (["--log"], "needs values above 0, but 'c1'"),
     ],
 )

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import pdist
@@ -39,7 +39,7 @@ def blobs(sizes, d=2, apart=8, seed=0):
         blobs([2000, 2000, 12], apart=12),
         blobs([3000, 10], 10, apart=14),
         blobs([150] * 4, 30, apart=6),
-        blobs([3, 3], 1, apart=100),
+        blobs([4] * 5, 1, apart=100),
         (blobs([300, 300])[0].round(), blobs([300, 300])[1]),
     ],
     ids=["moons", "circles", "uneven", "small", "small in 10-D", "overlapping", "tiny", "rounded"],
@@ -175,3 +175,46 @@ def test_neighbours_are_the_nearest_distinct_rows(X, metric):
             distances[row, is_sure].tolist()
             == np.sort(D[row, firsts])[1:][: is_sure.sum()].tolist()
         )
+
+
+@pytest.mark.parametrize("metric", ["haversine", "cosine"])
+def test_rounding_is_undone_before_rows_become_unit_vectors(metric):
+    X = np.round(np.random.default_rng(0).normal([48, 11], 0.15, (1000, 2)), 1)
+    assert mt.find_clusters(X, metric=metric).n_clusters == 1
+    assert not mt.tendency(X, metric=metric).clustered
+
+
+@pytest.mark.parametrize(("levels", "other"), [(3, 0), (3, 1), (7, 1)])
+def test_evenly_spaced_groups_are_not_taken_for_rounding(levels, other):
+    X = np.random.default_rng(0).normal(0, other, (100 * levels, 2))
+    X[:, 1] = np.arange(levels).repeat(100) * 100
+    assert np.bincount(mt.find_clusters(X).labels).tolist() == [100] * levels
+
+
+@pytest.mark.parametrize("form", ["sparse", "callable", "bits"])
+@settings(max_examples=8)
+@given(generators)
+def test_a_told_number_among_ties_in_any_row_order(form, random):
+    X, order = random.poisson(0.7, (60, 6)) * 1.0, random.permutation(60)
+    X = X > 0 if form == "bits" else X
+    wrap = sparse.csr_array if form == "sparse" else np.asarray
+    metric = {"sparse": "euclidean", "callable": lambda a, b: abs(a - b).sum(), "bits": "jaccard"}[
+        form
+    ]
+    try:
+        labels = mt.find_clusters(wrap(X), 3, metric).labels
+    except mt.InputError:
+        reject()
+    assert oracles.partition(
+        mt.find_clusters(wrap(X[order]), 3, metric).labels
+    ) == oracles.partition(labels[order])
+    assert form != "bits" or len(np.unique(np.column_stack([X, labels]), axis=0)) == len(
+        np.unique(X, axis=0)
+    )
+
+
+def test_a_trees_own_edges_are_a_graph_with_its_clusters():
+    X, classes = blobs([20, 20], apart=20)
+    span = mt.spanning_tree(X)
+    graph = sparse.coo_array((span.weights, tuple(span.edges.T)), shape=(40, 40))
+    assert mt.find_clusters(graph, metric="precomputed").labels.tolist() == classes.tolist()

@@ -52,3 +52,13 @@ def test_zahns_cut_equals_the_definition(X):
     cut = mt.zahn_cut(span)
     assert np.flatnonzero(cut.is_cut).tolist() == list(filter(is_inconsistent, edges))
     assert cut.labels.max() == cut.is_cut.sum()
+
+
+@pytest.mark.parametrize(("n", "far"), [(7, 1), (11, 1), (30, 3)])
+def test_gross_outliers_do_not_hide_among_few_rows(n, far):
+    X = np.vstack(
+        [np.random.default_rng(0).normal(size=(n, 2)), [[1e3, 1e3], [-1e3, 0], [0, 2e3]][:far]]
+    )
+    assert sorted(outlier.row for outlier in mt.find_clusters(X).outliers) == list(
+        range(n, n + far)
+    )

@@ -40,3 +40,12 @@ def test_potential_clusters_equal_the_definition(random, h, columns):
     assert sorted(found.centres) == np.flatnonzero(is_centre).tolist()
     assert (found.labels == found.labels[upward.argmin(axis=1)])[~is_centre].all()
     assert found.labels[found.centres].tolist() == list(range(is_centre.sum()))
+
+
+def test_long_integers_keep_their_differences():
+    assert mt.potential_clusters(np.array([0, 1, 2, 10, 11, 12]) + 2**62, 1).centres.tolist() == [
+        1,
+        4,
+    ]
+    times = np.random.default_rng(0).normal([0, 80], 10, (200, 2)).astype(int).ravel() + 2**62
+    assert mt.density_tree(times).n_significant == 2

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -49,3 +50,16 @@ def test_a_pickled_model_keeps_its_rows_scaling_and_tree(model):
     assert np.array_equal(copy.predict(X), model.labels_)
     assert copy.predict([[12.5, 0]]) == model.labels_[1] != model.labels_[0]
     assert copy.tree_.cut(np.inf).max() == 0
+
+
+@pytest.mark.parametrize(
+    "model", [mt.TreeClustering(scale="range"), mt.SingleLinkage(scale="range")]
+)
+def test_errors_go_to_a_frames_columns_by_name(model):
+    frame, errors = (
+        pd.DataFrame({"a": [0, 0.5, 1], "b": [0, 1, 1000]}),
+        pd.Series({"b": 0, "a": 0.1}),
+    )
+    assert mt.certify(model.fit(frame).tree_, column_errors=errors).error == pytest.approx(0.1)
+    with pytest.raises(mt.InputError, match="Unknown column 'b'"):
+        mt.certify(model.fit(frame.to_numpy()).tree_, column_errors=errors)

@@ -38,6 +38,13 @@ VARIANTS = {
     "units row": "".join([LINES[0], ",,cm,g\n", *LINES[1:]]),
     "groups above the header": "where,,size,size\n" + CLEAN,
     "totals": CLEAN + ",Total,12,5742\n",
+    "totals and a footnote": CLEAN + ",Total,12,5742\nWeighed twice\n",
+    "totals without a label": CLEAN + ",,12,5742\n",
+    "mean and deviation": CLEAN + ",Mean,3,1435.5\n,SD,1.4,539\n",
+    "a subtotal": "".join(
+        [*LINES[:3], ",Subtotal,3.75,2550.75\n", *LINES[3:], ",Grand Total,12,5742\n"]
+    ),
+    "an earlier output": CLEAN.replace("\n", ",0.5\n").replace("mass,0.5", "mass,outlier_score"),
     "missing cell": CLEAN + "5,Oslo,n/a,1000\n",
     "row names as R writes them": CLEAN.removeprefix("id,"),
     "index as pandas writes it": CLEAN.removeprefix("id"),
@@ -61,6 +68,9 @@ def test_a_variant_reads_as_the_clean_file(cli, write, name):
         ("400,402,404\n7,1,5\n3,9,2\n", "--header"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
         ('a,b\n1,2\n"3,4\n', "quotes"),
+        ("n,a,b\nS1,n.d.,n.d.\nS2,1,2\nS3,2,4\nS4,3,1\n", "'n.d.' in row 0"),
+        ("n,a,b\nS1,lost,lost\nS2,1,2\nS3,2,4\nS4,3,1\n", "'lost' in row 0"),
+        ("a,Hg\n1,n.d.\n2,n.d.\n4,0.3\n", "Column 'Hg'"),
         ("a,b\nx,y\n", "No column of numbers"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
         (bytes(range(256)) * 9, "not a text file"),
@@ -73,3 +83,12 @@ def test_doubt_gets_a_message(cli, write, content, message):
 def test_long_integers_stay_exact(cli, write):
     source = write("time\n1731000000000000001\n1731000000000000004\n")
     assert cli.json("tree", source)["tree_length"] == 3
+
+
+def test_a_name_is_no_statistic(cli, write):
+    assert cli.json("tree", write("name,x\nAl,1\nBo,2\nMax,4\n"))["rows_used"] == 3
+
+
+def test_new_columns_have_the_files_decimal_mark(cli, write, tmp_path):
+    cli("cluster", write(VARIANTS["decimal commas"]), "-o", "out.csv")
+    assert "." not in (tmp_path / "out.csv").read_text(encoding="utf-8")

@@ -13,6 +13,7 @@ from mergetree.hierarchy.cuts import labels_at
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import positive
+from mergetree.space.numbers import as_real
 
 _REFUSALS = {
     "short": "A short tree may miss edges, so it proves nothing. Build the exact tree.",
@@ -85,12 +86,15 @@ class Certificate:
 
     def ordered(self, first: Any, second: Any) -> Any:
         """Say whether it is proved that the first pair of rows merges before the second does."""
-        proved = self._precedes(self._heights(first), self._heights(second))
+        earlier, later = self._heights(first), self._heights(second)
+        if np.ndim(earlier) and np.ndim(later) and earlier.shape != later.shape:
+            raise InputError("Give as many first pairs as second ones.")
+        proved = self._precedes(earlier, later)
         return proved if proved.ndim else bool(proved)
 
     def ranking(self, pairs: ArrayLike) -> Ranking:
         """Put the merges of many pairs of rows in order, and say which gaps are proved."""
-        heights = np.ravel(self._heights(pairs if np.size(pairs) else np.empty((0, 2), int)))
+        heights = np.ravel(self._heights(pairs if as_real(pairs).size else np.empty((0, 2), int)))
         order = np.argsort(self.tree.origin.sign * heights, kind="stable")
         heights = heights[order]
         proved = self._precedes(heights[:-1], heights[1:])
@@ -113,6 +117,7 @@ class Certificate:
         return ClusterCertificates(self.tree, self.drift, labels)
 
     def _heights(self, pairs: Any) -> Any:
+        pairs = as_real(pairs)
         if np.shape(pairs)[-1:] != (2,):
             raise InputError(f"Expected pairs of rows, but these have shape {np.shape(pairs)}.")
         return self.tree.merge_height(*np.moveaxis(pairs, -1, 0))

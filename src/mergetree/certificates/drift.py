@@ -4,7 +4,6 @@ Every height is built from distances by max and min alone, so it moves no furthe
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -133,8 +132,11 @@ def point_error(origin: Origin, column_errors: Any) -> float:
     given = _by_column(origin, column_errors)
     errors = np.array([positive("A column's error", e, or_zero=True) for e in given])
     if origin.log_floors:
-        if (errors >= origin.log_floors).any():
-            raise InputError("An error reaches a column's least value, so it bounds no logarithm.")
+        for column in np.flatnonzero(errors >= origin.log_floors)[:1]:
+            raise InputError(
+                f"The error in {origin.column_names[column]!r} reaches its least value, so it "
+                "bounds no logarithm."
+            )
         errors = -np.log1p(-errors / origin.log_floors)
     moves = errors / _column_units(origin)
     largest = moves.max()  # Dividing by it keeps the powers from vanishing.
@@ -153,7 +155,7 @@ def _column_units(origin: Origin) -> Floats:
 
 
 def _by_column(origin: Origin, errors: Any) -> list[Any]:
-    if isinstance(errors, Mapping) or (hasattr(errors, "keys") and origin.column_names):
+    if hasattr(errors, "items"):
         names = origin.column_names or tuple(map(str, range(origin.n_columns)))
         named = {choose("column", str(name), names): error for name, error in errors.items()}
         if missing := [name for name in names if name not in named]:

@@ -88,7 +88,7 @@ def modes(
     running: Running,
     command: str,
 ) -> None:
-    """Find the density's peaks, and test which are significant."""
+    """Find the peaks of the columns' density, and test them. It takes no metric."""
     from mergetree.cli.modes import run_modes
 
     run_modes(file, reading, smoothing, names, output, report, running, command)

@@ -70,6 +70,8 @@ class Dataset:
 
     def title(self, row: int, names: Array | None) -> str:
         """Name a used row by its number in the file, and by its name."""
+        if names is not None and not self.table:  # The nodes of a graph have no rows in the file.
+            return f"node {names[row]}"
         name = "" if names is None else f": {names[row]}"
         return (
             "row "

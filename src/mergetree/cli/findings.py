@@ -17,6 +17,8 @@ from mergetree.clusters.representatives import representatives
 from mergetree.hierarchy.cuts import NOISE, edge_heights
 from mergetree.runtime.arrays import Array, Indices
 
+_FEW_ROWS = 30
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -127,9 +129,7 @@ class Findings:
             how = f" of at least {groups.min_cluster_size} rows by HDBSCAN"
         lines = [f"{counted(count, 'cluster')}{how}{noise}."]
         if groups.method == "auto" and self.noise > len(groups.labels) / 2:
-            lines.append(
-                "They are dense spots in a cloud that does not fall into parts as a whole."
-            )
+            lines.append("The clusters are dense spots in a cloud that does not fall into parts.")
         elif count > 1 and has_gap is not None:
             lines.append(self._support(has_gap))
         return [*lines, *self._gap_test(), *self._alternatives()]
@@ -142,7 +142,9 @@ class Findings:
                 f"{lead} cluster, but narrowly: no dip in density is clear enough for a split, "
                 "though the widest gap is wider than chance usually makes it. Look at --clusters 2."
             )
-        return f"{lead} cluster: no gaps found; gradients may exist."
+        is_few = len(self.groups.labels) < _FEW_ROWS
+        few = " With so few rows, even a wide gap could be chance: look at the tree." * is_few
+        return f"{lead} cluster: no gaps found; gradients may exist.{few}"
 
     def _support(self, has_gap: bool) -> str:
         if has_gap:

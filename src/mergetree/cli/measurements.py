@@ -12,6 +12,7 @@ from mergetree.cli.terminal import counted, listed
 from mergetree.errors import InputError
 from mergetree.tables.columns import choose_columns, exact_columns, read_columns
 from mergetree.tables.table import Table
+from mergetree.tables.totals import ends_with_sums
 
 LATITUDE = re.compile(r"(.*[\W_]|decimal)?lat(itude)?([\W_].*)?", re.IGNORECASE)
 LONGITUDE = re.compile(r"(.*[\W_]|decimal)?(lng|lon|long|longitude)([\W_].*)?", re.IGNORECASE)
@@ -34,9 +35,14 @@ def read_measurements(path: Path, table: Table, reading: Reading) -> Dataset:
             "Leave such a column out with --exclude."
         )
     notes = table.notes
+    if any(name.casefold() in ("smiles", "canonical_smiles") for name in left_out):
+        notes += ("To compare the molecules themselves, name their column with --smiles.",)
     if gaps.any():
         incomplete = counted(int(table.is_record.sum()) - len(used), "row")
         notes += (f"Left out {incomplete} with missing values, in {worst}.",)
+    if ends_with_sums(values[used]):
+        notes += (f"Left out as the sum of the other rows: {table.place(used[-1])}.",)
+        used = used[:-1]
     only_gap = missing[table.is_record & (missing.sum(axis=1) == 1)].sum(axis=0)
     if only_gap.max() > len(used):
         warnings.warn(

@@ -121,9 +121,10 @@ class Dask:
     scheduler: Annotated[
         str | None, Option(help="Build the tree on the Dask scheduler at this address.")
     ] = None
-    workers: Annotated[int | None, Option(help="Start this many Dask workers on this machine.")] = (
-        None
-    )
+    workers: Annotated[
+        int | None,
+        Option(help="Start this many Dask workers here. On Dask, --method auto is hdbscan."),
+    ] = None
 
     def __bool__(self) -> bool:
         return self.scheduler is not None or self.workers is not None

@@ -25,6 +25,10 @@ def check_outputs(sources: list[Path], *outputs: Path | None) -> None:
             raise InputError(f"-o and --report both name {output}. Choose two names.")
         if output.is_dir() or output == STANDARD_INPUT:
             raise InputError(f"The output {output} is no file. Give the name of one.")
+        if output.suffix.lower() in (".xls", ".xlsm", ".ods", ".json"):
+            raise InputError(
+                f"{output.suffix} cannot be written. Choose .csv, .tsv, .xlsx or .parquet."
+            )
         if not output.parent.is_dir():
             raise InputError(f"The folder {output.parent} for the output does not exist.")
 

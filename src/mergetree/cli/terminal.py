@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -69,6 +70,11 @@ def errors_as_messages() -> Iterator[None]:
             raise
         except (InputError, OSError, MemoryError) as error:
             reason = getattr(error, "strerror", None) or str(error) or "Out of memory."
+            reason = re.sub(
+                r"\b(?:n_)?(clusters|jobs|min_samples|level) must",
+                lambda m: f"--{m[1].replace('_', '-')} must",
+                reason,
+            )
             file = getattr(error, "filename", None)
             say(f"Error: {file}: {reason}." if file else f"Error: {reason}")
             raise SystemExit(2) from error

@@ -37,7 +37,7 @@ class Branches:
         order = np.lexsort((-sizes, self._peak[rivals]))
         _reach_shared(self.nodes, self._largest_child, self._peak, rivals, sizes, order, reached)
         heights = np.maximum([self.nodes.death[ends], reached], self._floor)
-        return np.where(self.nodes.size[ends] >= sizes, np.log(heights[0] / heights[1]), 0)
+        return np.log(heights[0] / heights[1])
 
     def cores(self, ends: Indices) -> Indices:
         """Label each row by the largest node around it that holds just one of these branches.

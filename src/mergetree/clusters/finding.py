@@ -18,8 +18,10 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
+from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
-from mergetree.space.numbers import canonical_order, repeats_previous
+from mergetree.space.numbers import repeats_previous
+from mergetree.space.order import in_content_order
 from mergetree.space.points import Points, make_points
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
@@ -78,7 +80,7 @@ class Clustering:
 
 def least_size(n: int) -> int:
     """Choose the fewest rows that make a cluster."""
-    return min(max(2, n // 4), _LEAST_SIZE, n)
+    return min(2 + n // 16, _LEAST_SIZE, n)
 
 
 def find_clusters(
@@ -91,7 +93,8 @@ def find_clusters(
 ) -> Clustering:
     """Find the clusters that dips in the density set apart, or one cluster if there are no dips.
 
-    The data and the options are those of ``spanning_tree``. ``min_samples`` defaults to 4.
+    The data and the options are those of ``spanning_tree``. ``min_samples`` defaults to 4,
+    or less for very few rows and for a graph.
 
     Examples
     --------
@@ -116,14 +119,11 @@ def cluster_space(
     """Cluster a space. All choices are made in canonical order, so row order cannot matter."""
     n, least = len(space), least_size(len(space))
     wanted = 0 if n_clusters is None else row_count("n_clusters", n_clusters, n)
-    order, ordered = np.arange(n), space
-    if isinstance(space, Points | Bits):
-        order = canonical_order(space.rows)
-        ordered = space.take(order)
+    order, ordered = in_content_order(space)
+    if min_samples is None:  # In a graph, many rows have too few edges for a core distance.
+        min_samples = 1 if isinstance(space, Graph) else max(least - 1, 1)
     with one_blas_thread():
-        land = Landscape(
-            ordered, max(least - 1, 1) if min_samples is None else min_samples, pool, spanner
-        )
+        land = Landscape(ordered, min_samples, pool, spanner)
         splits = _clearest_splits(land, least, wanted, pool)
         labels, cores = _told(ordered, splits, wanted, pool) if wanted else _chosen(ordered, splits)
     place = np.empty_like(order)
@@ -196,7 +196,7 @@ def _told(space: Space, splits: Splits, wanted: int, pool: Pool) -> tuple[Indice
 
 def _same_for_copies(space: Space, labels: Indices, cores: Indices) -> tuple[Indices, Indices]:
     """Undoing the rounding moved equal rows apart. They are adjacent, and follow the first."""
-    if not isinstance(space, Points):
+    if not isinstance(space, Points | Bits):
         return labels, cores
     first = np.maximum.accumulate(np.arange(len(space)) * ~repeats_previous(space.rows))
     return labels.take(first), cores.take(first)

@@ -28,11 +28,11 @@ class Landscape:
         self.spanner, self.near = spanner, Neighbourhood(space, min_samples, pool, spanner)
         self.span, self.rows = self.near.span, spatial_rows(space)
         if isinstance(space, Points) and self.rows is not None:
-            smooth = self._smoothed(space.rows)
+            smooth = self._smoothed(space)
             if smooth is not space.rows:
                 self.rows = frozen_view(smooth)
                 self.near = Neighbourhood(
-                    replace(space, rows=self.rows), min_samples, pool, spanner
+                    replace(space, rows=self.rows, columns=None), min_samples, pool, spanner
                 )
         self.tree = cluster_tree(self.near.span)
 
@@ -85,13 +85,14 @@ class Landscape:
         edges = self.near.span.edges if self.rows is not None else self.tree.path()[0]
         return np.vstack([listed, edges[np.minimum(*cores.take(edges).T) == NOISE]])
 
-    def _smoothed(self, rows: Floats) -> Floats:
+    def _smoothed(self, points: Points) -> Floats:
+        rows = points.rows
         sample = np.arange(0, len(rows), len(rows) // 512 + 1)
         gaps = np.linalg.norm(
             rows[self.near.nearest(sample)[0][:, :1]] - rows[sample, None], axis=2
         )
         spacing, random = float(np.median(gaps)) if gaps.size else 0.0, np.random.default_rng(0)
-        smooth = unrounded(rows, spacing / 100, random)
+        smooth = unrounded(points, spacing / 100, random)
         is_copy = repeats_previous(smooth)
         if not is_copy.any() or self.span.core_distances.all():
             return smooth

@@ -9,11 +9,9 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import report
-from mergetree.space.bits import Bits
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
-from mergetree.space.numbers import canonical_order
-from mergetree.space.points import Points
+from mergetree.space.order import content_order
 from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.tiles.tilers import distances_between
 
@@ -35,7 +33,7 @@ def linkage_tree(space: Space, method: str) -> ClusterTree:
             f"not {n:,}. The methods auto, hdbscan and single have no such limit."
         )
     require_memory(8 * n * n, f"The method {method} on {n:,} rows")
-    order = canonical_order(space.rows) if isinstance(space, Points | Bits) else np.arange(n)
+    order = content_order(space)
     condensed, filled = np.empty(n * (n - 1) // 2), 0
     for band in chop(np.arange(n), 256):
         distances = distances_between(space, order[band], order[band[0] :])

@@ -54,10 +54,13 @@ def find_outliers(space: Space, labels: Indices, scores: Floats) -> list[Outlier
     judged = [(group, group) for group in groups if len(group) >= _FEWEST_PEERS]
     found: list[Outlier] = []
     for members, peers in judged + ([(np.concatenate(small), order)] if small else []):
-        spacing = 1.5 * float(np.quantile(scores[peers], 0.9, method="lower"))
+        middle, high = np.quantile(scores[peers], [0.5, 0.9], method="lower").tolist()
+        spacing = 1.5 * min(high, 6 * middle or high)  # Among few rows, outliers reach the tenth.
         if scores[members].max() > spacing:
-            far = members[scores[members] > spacing + 2.5 * _deviation(space, peers, scores)]
-            reasons = traits(space, far[:, None], peers)
+            far = members[scores[members] > spacing + 3 * _deviation(space, peers, scores)]
+            if not 0 < len(far) < len(peers):
+                continue
+            reasons = traits(space, far[:, None], np.setdiff1d(peers, far))
             found += map(Outlier, far.tolist(), scores[far].tolist(), reasons)
     return sorted(found, key=lambda outlier: (-outlier.distance, outlier.row))
 
@@ -74,5 +77,6 @@ def _deviation(space: Space, members: Indices, scores: Floats) -> float:
     if not len(distances):
         return 0.0
     # In a Gaussian cloud of any dimension, the distances' own deviation is about that spread.
-    low, high = np.quantile(distances, [0.16, 0.84])
-    return float(high - low) / 2
+    # The long ones are left out of it, since outliers make those.
+    low, middle = np.quantile(distances, [0.16, 0.5])
+    return float(middle - low)

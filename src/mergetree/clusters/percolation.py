@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -81,11 +82,13 @@ def percolation(
 def percolate_tree(tree: ClusterTree, space: Space | None, axis: int) -> Percolation:
     """Sweep a tree, whose faces come from its space."""
     nodes, rows = tree.nodes, None if space is None else spatial_rows(space)
+    if not np.isfinite(nodes.birth).any():
+        raise InputError("No row has enough edges for this min_samples. Lower it.")
     if rows is None or tree.origin.metric not in FOLDS:
         heights, largest, susceptibility = curves(nodes)
         return Percolation(tree.origin.sign * heights, largest, susceptibility)
     (n, d), sides = rows.shape, np.ptp(rows, axis=0)
-    if axis not in range(d):
+    if not isinstance(axis, Integral) or axis not in range(d):
         raise InputError(f"axis must be a column from 0 to {d - 1}, not {axis!r}.")
     along = rows[:, axis]
     threshold = spanning_height(nodes, 2 * (along - along.min()), 2 * (along.max() - along))

@@ -19,13 +19,12 @@ class Trait(NamedTuple):
 
 
 def traits(space: Space, groups: Iterable[Indices], reference: Indices) -> list[list[Trait]]:
-    """Name the few columns whose mean in each group is furthest from the reference rows' centre."""
+    """Name the few columns whose mean in each group is furthest from the reference rows'."""
     rows, origin = spatial_rows(space), space.origin
     if rows is None or origin.metric in ("haversine", "cosine"):
         return [[] for _ in groups]
-    low, centre, high = np.quantile(rows[reference], [0.05, 0.5, 0.95], axis=0)
-    # Quantiles are not swayed by an outlier, as its own column's standard deviation would be.
-    spread = np.where(high > low, (high - low) / 3.29, rows[reference].std(axis=0))
+    centre, spread = rows[reference].mean(axis=0), rows[reference].std(axis=0)
+    spread = np.where(spread > 1e-12 * np.abs(centre), spread, rows.std(axis=0))
     names = origin.column_names or [f"column {number}" for number in range(rows.shape[1])]
     found = []
     for group in groups:

@@ -2,23 +2,42 @@
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.space.points import Points, make_points
+
+_FEW_LEVELS, _FLAT = 4, 0.75
+_WIDEST_STEP = 10
+"""In deviations of the columns that are not rounded. A wider step is a true gap."""
 
 
-def unrounded(rows: Floats, negligible: float, random: np.random.Generator) -> Floats:
+def unrounded(points: Points, negligible: float, random: np.random.Generator) -> Floats:
     """Spread the repeated values of rounded columns. Without any, the rows come back as they are.
 
-    The rows are in canonical order. Steps of a negligible size are left alone.
+    The points are in canonical order. Steps of a negligible size are left alone.
     """
-    result = rows
-    for column, values in enumerate(rows.T):
-        ordered = np.sort(values)
-        repeats = ordered[1:] == ordered[:-1]
-        levels = np.unique(ordered[1:][repeats])
-        if len(levels) < 3 or 2 * (repeats.sum() + len(levels)) < len(values):
+    if points.columns is None:
+        return _spread(points.rows, negligible, random)
+    spread = _spread(points.columns, 0, random)
+    if spread is points.columns:
+        return points.rows
+    limits = np.array([90, 360]) if points.origin.metric == "haversine" else np.inf
+    return make_points(spread.clip(-limits, limits), points.origin.metric, None).rows
+
+
+def _spread(rows: Floats, negligible: float, random: np.random.Generator) -> Floats:
+    repeated = [_repeated_values(values) for values in rows.T]
+    smooth = [column for column, (levels, _) in enumerate(repeated) if not len(levels)]
+    if len(smooth) == len(repeated):
+        return rows
+    result, widest = rows, _WIDEST_STEP * (rows[:, smooth].std(axis=0).max(initial=0) or np.inf)
+    for column, (levels, counts) in enumerate(repeated):
+        # A few equally full levels are groups. Rounding leaves the outer ones emptier.
+        if len(levels) < 3 or (
+            len(levels) <= _FEW_LEVELS and counts[[0, -1]].min() > _FLAT * counts.max()
+        ):
             continue
-        below, above = _cells(levels)
-        if np.median(below + above) > negligible:
+        values, (below, above) = rows[:, column], _cells(levels)
+        if negligible < np.median(below + above) < widest:
             level = np.searchsorted(levels, values).clip(max=len(levels) - 1)
             # Two draws let the cells overlap, or a rounded line would pinch at their corners.
             noise = random.uniform(-below[level], above[level], (2, len(values))).sum(axis=0)
@@ -27,10 +46,19 @@ def unrounded(rows: Floats, negligible: float, random: np.random.Generator) -> F
     return result
 
 
+def _repeated_values(values: Floats) -> tuple[Floats, Indices]:
+    """List the values that repeat, with their counts, if at least half of the rows have one."""
+    ordered = np.sort(values)
+    levels, repeats = np.unique(ordered[1:][ordered[1:] == ordered[:-1]], return_counts=True)
+    kept = slice(None if 2 * (repeats.sum() + len(levels)) >= len(values) else 0)
+    return levels[kept], repeats[kept] + 1
+
+
 def _cells(levels: Floats) -> tuple[Floats, Floats]:
     """Reach halfway to the next level, but not across a gap that is wide beside those near it."""
     gaps = np.pad(np.diff(levels), 2, "edge")
     least = np.lib.stride_tricks.sliding_window_view(gaps, 4).min(axis=1)
-    below, above = gaps[1:-2], gaps[2:-1]
-    below, above = (np.where(gap <= 2.5 * least, gap, least) / 2 for gap in (below, above))
+    below, above = (
+        np.where(gap <= 2.5 * least, gap, least) / 2 for gap in (gaps[1:-2], gaps[2:-1])
+    )
     return below, above

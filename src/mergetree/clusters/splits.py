@@ -36,15 +36,17 @@ class Splits:
         ends, d = self.branches.ends, land.dimension
         size = land.tree.nodes.size[ends].astype(np.intp)
         at_half = d * self.branches.prominences(ends, (size + 1) // 2)
+        # Half of a branch that holds several clusters is reached late, but √n rows of it early.
+        root_n, at_root_n = max(math.isqrt(self.n) + 1, least_size), np.zeros(len(ends))
+        large = np.flatnonzero(size >= root_n)
+        at_root_n[large] = d * self.branches.prominences(ends[large], np.full(len(large), root_n))
         is_apart = at_half > _APART + math.log(self.n) / size
-        order = np.lexsort((-at_half * np.sqrt(size), ~is_apart))
+        order = np.lexsort((-np.maximum(at_half, at_root_n) * np.sqrt(size), ~is_apart))
         valleys = self._test(ends[order], int(is_apart.sum()), wanted, pool)
         tested = order[: len(valleys)]
-        ends, size = ends[tested], size[tested]
-        at_half, is_apart = at_half[tested], is_apart[tested]
+        ends, size, is_apart = ends[tested], size[tested], is_apart[tested]
+        at_half, at_root_n, basin = at_half[tested], at_root_n[tested], self._basins(ends)
         evidence, thickness = np.reshape(valleys, (-1, 2)).T
-        root_n = np.full(len(ends), max(math.isqrt(self.n) + 1, least_size))
-        at_root_n, basin = d * self.branches.prominences(ends, root_n), self._basins(ends)
         is_plain = at_root_n > np.where(thickness > _THICK, _PROMINENT_IF_THICK, _PROMINENT_IF_THIN)
         is_plain |= is_apart
         # Only rows that are no denser could have formed such a branch by chance.

@@ -13,8 +13,9 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import seed_of, whole_number
 from mergetree.runtime.progress import listening, report
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, Space, make_space, spatial_rows
-from mergetree.space.numbers import canonical_order
+from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.order import content_order
+from mergetree.space.points import Points
 from mergetree.spanning.exact import span_space
 
 MOST_ROWS, FEWEST_ROWS = 600, 8
@@ -53,6 +54,7 @@ class Tendency:
     edges: Floats
     uniform: Reference | None
     gaussian: Reference | None
+    why_untested: str = ""
 
     @property
     def p_uniform(self) -> float:
@@ -74,10 +76,8 @@ class Tendency:
 
     def summary(self) -> str:
         """Say it in words."""
-        if not self.rows_tested:
-            return (
-                f"not tested: it needs coordinates, and {FEWEST_ROWS} rows that are not all equal"
-            )
+        if self.why_untested:
+            return f"not tested: {self.why_untested}"
         sample = (
             f", on a sample of {self.rows_tested:,} rows" if self.rows_tested < self.rows else ""
         )
@@ -115,11 +115,18 @@ def tendency(
 
 def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
     """Test a space."""
-    rows, random = spatial_rows(space), np.random.default_rng(seed)
-    if rows is None or len(rows) < FEWEST_ROWS or not np.ptp(rows, axis=0).any():
-        return Tendency(len(space), 0, math.nan, np.empty(0), None, None)
-    chosen = np.sort(random.choice(len(rows), min(len(rows), MOST_ROWS), replace=False))
-    rows = unrounded(rows[canonical_order(rows)[chosen]], 0, random)
+    random = np.random.default_rng(seed)
+    if not isinstance(space, Points) or not space.is_spatial:
+        why = (
+            "the values are too extreme"
+            if isinstance(space, Points) and space.origin.metric != "hamming"
+            else "there are no coordinates"
+        )
+        return _untested(space, why)
+    if len(space) < FEWEST_ROWS or not np.ptp(space.rows, axis=0).any():
+        return _untested(space, f"it needs {FEWEST_ROWS} rows, not all equal")
+    chosen = np.sort(random.choice(len(space), min(len(space), MOST_ROWS), replace=False))
+    rows = unrounded(space.take(content_order(space)[chosen]), 0, random)
     centred = rows - rows.mean(axis=0)
     with Pool(1) as pool, one_blas_thread():
         axes, spreads, _ = np.linalg.svd(centred, full_matrices=False)
@@ -137,7 +144,11 @@ def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
                 drawn.append(_measure(draw(), pool))
                 report("Testing for gaps", (len(references) + number / count) / 2)
             references.append(_compare(edges, gap, drawn))
-    return Tendency(len(space), n, gap, edges, *references)
+    return Tendency(len(space), n, gap, edges, references[0], references[1])
+
+
+def _untested(space: Space, why: str) -> Tendency:
+    return Tendency(len(space), 0, math.nan, np.empty(0), None, None, why)
 
 
 def _smaller_box(own: Floats, principal: Floats) -> Floats:

@@ -43,6 +43,8 @@ def field_tree(values: Any, graph: Any = None) -> ClusterTree:
     field = np.atleast_1d(as_real(values))
     check_shape((field.size,))
     require_memory(120 * field.size, f"The tree of {field.size:,} cells")
+    if field.dtype.kind in "iu" and max(int(field.max()), -int(field.min())) > 2**53:
+        raise InputError("Integers beyond 2⁵³ cannot be heights exactly. Subtract an offset first.")
     field = field.astype(float)
     for cell in np.flatnonzero(np.isinf(field))[:1].tolist():
         raise InputError(f"Found {field.flat[cell]} in cell {cell}. Use NaN to mask a cell.")

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from mergetree.hierarchy.cuts import number_groups
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import seed_of
-from mergetree.space.numbers import as_real, canonical_order, read_floats
+from mergetree.space.numbers import as_real, canonical_order, read_numbers
 
 
 class Mode(NamedTuple):
@@ -122,8 +122,14 @@ class DensityFit:
         gap = math.sqrt(self._height(*first)) - math.sqrt(self._height(*second))
         return gap > self.bootstrap.spread()
 
-    def _height(self, *modes: int) -> float:
-        if unknown := [mode for mode in modes if mode not in range(len(self.modes))]:
+    def _height(self, *modes: Any) -> float:
+        if len(modes) != 2:
+            raise InputError(f"Expected a pair of modes, not {modes}.")
+        if unknown := [
+            mode
+            for mode in modes
+            if not isinstance(mode, Integral) or mode not in range(len(self.modes))
+        ]:
             raise InputError(
                 f"There is no mode {unknown[0]}: modes are 0 to {len(self.modes) - 1}."
             )
@@ -153,7 +159,7 @@ def density_tree(
     >>> sorted(round(mode.location[0]) for mode in fit.modes if mode.significant)
     [0, 8]
     """
-    rows = read_floats(X)
+    rows, _, offset, _ = read_numbers(X, may_shift=True)
     if not isinstance(level, Real) or not 0.5 <= float(level) <= 0.999:
         raise InputError(f"level must be from 0.5 to 0.999, not {level!r}.")
     varies = rows.min(axis=0) < rows.max(axis=0)
@@ -173,7 +179,7 @@ def density_tree(
     label_of[basins] = labels
     locations = np.tile(rows[0], (len(label_of), 1))
     locations[:, varies] = rung.peaks.estimate.locations(rung.peaks.vertices)
-    modes = _modes(rung, locations, label_of)
+    modes = _modes(rung, locations + offset, label_of)
     return DensityFit(rung.peaks.tree, widths, modes, labels, level, len(rung.used), rung.bootstrap)
 
 

@@ -13,7 +13,7 @@ from mergetree.hierarchy.cuts import number_groups
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import positive
 from mergetree.runtime.threads import Pool
-from mergetree.space.numbers import read_floats
+from mergetree.space.numbers import read_numbers
 from mergetree.spanning.tiles.tiler import chop
 
 _LINK_REACH = 3
@@ -43,7 +43,7 @@ def potential_clusters(X: Any, bandwidth: float, n_jobs: int | None = None) -> P
     >>> found.labels.tolist(), found.centres.tolist()
     ([0, 0, 0, 1, 1, 1], [1, 4])
     """
-    h, rows = positive("bandwidth", bandwidth), read_floats(X)
+    h, rows = positive("bandwidth", bandwidth), read_numbers(X, may_shift=True).values
     if max(np.abs(rows).max(), h, 1 / h) > 1e140:
         raise InputError("Squared distances at this scale overflow. Rescale the data first.")
     points, first, copy_of, copies = np.unique(

@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
+import numpy as np
+
 from mergetree.errors import InputError
 from mergetree.runtime.choices import positive
 
@@ -55,7 +57,7 @@ def rate_bound(
     """
     given = {"n": n, "d": d, "beta": beta, "c1": c1, "c2": c2, "bandwidth": bandwidth, "gap": gap}
     for name, value in given.items():
-        if value is not None:
+        if value is not None or name not in ("bandwidth", "gap"):
             positive(name, value)
     if n < 3:
         raise InputError(f"The rate needs n of 3 or more, not {n}.")
@@ -64,7 +66,9 @@ def rate_bound(
         return bandwidth or (math.log(rows) / rows) ** (1 / (2 * beta + d))
 
     def error(rows: int, h: float) -> float:
-        return c1 * math.sqrt(math.log(rows) / rows) * h ** (-d / 2) + c2 * h**beta
+        with np.errstate(over="ignore"):
+            noise, bias = np.power(float(h), [-d / 2, beta]).tolist()
+        return c1 * math.sqrt(math.log(rows) / rows) * noise + c2 * bias
 
     best = (d * c1 * math.sqrt(math.log(n) / n) / (2 * beta * c2)) ** (2 / (2 * beta + d))
     needed = _MOST_ROWS

@@ -38,6 +38,7 @@ def prepare(rows: Any, first_row: int, metric: Metric) -> Band | InputError:
         assert isinstance(space, Points | Bits | Objects)
         is_wide = (rows.dtype.kind in "iu" and rows.dtype.itemsize == 8) or rows.dtype.itemsize > 8
         varies = space.origin.metric == "hamming" or (is_wide and isinstance(space, Points))
+        space = replace(space, columns=None) if isinstance(space, Points) else space
         division = divide(space, pool)
         if not bound_blocks(space, division, pool).are_far_apart:
             division = Division(

@@ -1,9 +1,11 @@
 """What the estimators share: checked input, and labels for new rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -12,6 +14,7 @@ from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
 from mergetree.spanning.queries import nearest_known
 
@@ -49,7 +52,15 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self._rows = None if self.metric == "precomputed" else rows.copy()
         return rows
 
+    def _keep(self, tree: ClusterTree) -> None:
+        """Keep the tree, with the names by which a certificate may ask for its columns."""
+        names = tuple(getattr(self, "feature_names_in_", ())) if tree.origin.n_columns else ()
+        self.tree_ = replace(tree, origin=replace(tree.origin, column_names=names))
+
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        if self.metric == "precomputed" and reset and np.ndim(X) == 1:
+            condensed_side(len(X))
+            X = squareform(X)
         try:
             rows = validate_data(
                 self,

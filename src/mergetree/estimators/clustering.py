@@ -47,7 +47,8 @@ class TreeClustering(TreeEstimator):
             found.is_core,
         )
         self.alternatives_, self.outlier_scores_ = found.alternatives, found.outlier_scores
-        self.tree_, self._reach = found.tree, np.full(len(found.labels), np.inf)
+        self._keep(found.tree)
+        self._reach = np.full(len(found.labels), np.inf)
         return self
 
 
@@ -85,7 +86,8 @@ class SingleLinkage(TreeEstimator):
     def fit(self, X: Any, y: None = None) -> Self:
         """Build the tree, and cut it."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
-        self.tree_, is_counted = cluster_tree(self._remember(X), *options), self.height is None
+        self._keep(cluster_tree(self._remember(X), *options))
+        is_counted = self.height is None
         self.labels_ = self.tree_.cut(
             self.height, n_clusters=self.n_clusters if is_counted else None
         )

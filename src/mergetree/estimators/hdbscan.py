@@ -69,7 +69,7 @@ class HDBSCAN(TreeEstimator):
             raise InputError(
                 f"min_samples is {min_samples}, but n_samples = {rows.shape[0]}. Lower it."
             )
-        self.tree_ = cluster_tree(rows, self._own_metric(), min_samples, None, self.n_jobs)
+        self._keep(cluster_tree(rows, self._own_metric(), min_samples, None, self.n_jobs))
         found = select_clusters(self.tree_.nodes, selection)
         self.labels_, self.probabilities_, self.outlier_scores_, self._reach = found
         return self

@@ -18,6 +18,7 @@ _CURVE_POINTS, _OTHER_MODES = 2000, 10
 
 def edge_lengths(tendency: Tendency, *, ax: Axes | None = None) -> Axes:
     """Draw the tree's edge lengths beside those of uniform and of Gaussian data."""
+    style.expect(tendency, Tendency, "tendency")
     if not (tendency.uniform and tendency.gaussian):
         raise InputError(f"There are no edge lengths to draw. The data were {tendency.summary()}.")
     ax, shares = style.prepared(ax), np.linspace(0, 100, len(tendency.edges))
@@ -37,6 +38,7 @@ def density(
     One column gives a curve with its band. More give contours, three those of the highest value
     along the last. ``names`` are the columns'.
     """
+    style.expect(fit, DensityFit, "density_tree")
     ax, (axes, values), used = style.prepared(ax), fit.grid(), np.flatnonzero(fit.bandwidth)[:2]
     rows = None if X is None else np.asarray(X, float).reshape(len(fit.labels), -1)[:, used]
     titles = [style.plain(names[column], 40) if names else f"column {column}" for column in used]
@@ -82,6 +84,7 @@ def density(
 
 def percolation(found: Percolation, *, ax: Axes | None = None) -> Axes:
     """Draw the largest cluster and the susceptibility, each as a share of its greatest value."""
+    style.expect(found, Percolation, "percolation")
     ax, count = style.prepared(ax), len(found.heights)
     kept = np.union1d(
         np.linspace(0, count - 1, _CURVE_POINTS).astype(int), found.susceptibility.argmax()

@@ -14,8 +14,9 @@ from mergetree.runtime.choices import whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
-from mergetree.space.numbers import canonical_order, read_floats
-from mergetree.space.points import Points, make_points
+from mergetree.space.numbers import read_floats
+from mergetree.space.order import content_order
+from mergetree.space.points import make_points
 from mergetree.space.scaling import scale_method
 from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.tiles.tilers import distances_between
@@ -58,9 +59,9 @@ def pca_map(X: Any, n_components: int = 2, *, scale: str | None = None) -> Map:
         if (method := scale_method(scale))
         else read_floats(X)
     )
-    centred = rows - rows.mean(axis=0)
-    size = np.abs(centred).max() or 1
-    centred /= size
+    size = np.abs(rows).max() or 1
+    centred = rows / size
+    centred -= centred.mean(axis=0)
     is_wide = centred.shape[1] > len(centred)
     gram = centred @ centred.T if is_wide else centred.T @ centred
     variances, axes = _leading(gram, count)
@@ -102,8 +103,7 @@ def sammon_of(space: Space, count: int, pool: Pool) -> Map:
     """Map a space."""
     if isinstance(space, Graph):
         raise InputError("Sammon's map needs all distances, and a graph has only some.")
-    order = canonical_order(space.rows) if isinstance(space, Points) else np.arange(len(space))
-    order = np.random.default_rng(0).permutation(order)
+    order = np.random.default_rng(0).permutation(content_order(space))
     landmarks = order[: _ALL_ROWS if len(order) <= _ALL_ROWS else _LANDMARKS]
     distances = distances_between(space, landmarks, landmarks)
     unit = distances.max() or 1

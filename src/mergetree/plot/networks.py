@@ -31,6 +31,7 @@ def spanning_tree(
     lengths. ``color_by`` colours the rows by known classes instead. Of many rows, all edges but
     only a sample of the dots are drawn.
     """
+    style.expect(span, SpanningTree, "spanning_tree")
     ax, n = style.prepared(ax), span.n_points
     places = tree_layout(span) if points is None else np.asarray(points, float)
     if places.shape != (n, 2):
@@ -130,7 +131,8 @@ def tree_layout(span: SpanningTree) -> Floats:
             2j * np.pi * (free[row] + sizes[row] / 2) / n
         )
         free[row] += 0.5
-    places *= np.exp(-0.5j * np.angle(np.square(places - places.mean()).sum()))  # Longest across.
+    spokes = (places - places.mean()) / (lengths.max(initial=0) or 1)
+    places *= np.exp(-0.5j * np.angle(np.square(spokes).sum()))  # Longest across.
     return np.column_stack([places.real, places.imag])
 
 

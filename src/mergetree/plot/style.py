@@ -41,6 +41,12 @@ def prepared(ax: Axes | None) -> Axes:
     return ax
 
 
+def expect(value: object, kind: type, source: str) -> None:
+    """Refuse another kind of result than the figure draws."""
+    if not isinstance(value, kind):
+        raise InputError(f"This draws the result of {source}, not a {type(value).__name__}.")
+
+
 def plain(text: object, most: int = 28) -> str:
     """Shorten a user's text, and keep Matplotlib from reading it as mathematics."""
     shown = "".join(c if c.isprintable() else " " for c in str(text))

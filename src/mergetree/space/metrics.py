@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -81,7 +81,11 @@ def spatial_rows(space: Space) -> Floats | None:
 def _make_objects(data: Any, distance: Callable[[Any, Any], float], scale: str | None) -> Objects:
     if scale:
         rows, scaling = scale_columns(read_numbers(data, may_shift=True), scale)
-        return Objects(list(frozen_view(rows)), distance, Origin("exact", "callable", 1, scaling))
+        return Objects(
+            list(frozen_view(rows)),
+            distance,
+            Origin("exact", "callable", 1, scaling, rows.shape[1]),
+        )
     origin = Origin(metric="callable")
     try:
         rows = as_table(data)
@@ -90,4 +94,4 @@ def _make_objects(data: Any, distance: Callable[[Any, Any], float], scale: str |
         check_shape((len(items),))
         return Objects(items, distance, origin)
     check_finite(rows)
-    return Objects(list(frozen_view(rows)), distance, origin)
+    return Objects(list(frozen_view(rows)), distance, replace(origin, n_columns=rows.shape[1]))

@@ -27,6 +27,8 @@ class Numbers(NamedTuple):
 
 def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     """Check and convert rows. ``may_shift`` allows an offset, where only differences matter."""
+    if is_sparse(data):
+        raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
     columns, names = _named_columns(data), column_names(data)
     blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
     if len({len(block) for block in blocks}) > 1:
@@ -47,8 +49,6 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
 
 def read_floats(data: Any) -> Floats:
     """Check dense rows, and round them to float64."""
-    if is_sparse(data):
-        raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
     return read_numbers(data, may_shift=False).values
 
 

@@ -14,6 +14,7 @@ from mergetree.space.origin import Origin
 from mergetree.space.scaling import scale_columns
 
 FOLDS = {"euclidean": SQUARES, "manhattan": SUM, "chebyshev": MAX}
+_FEW_COLUMNS = 16
 # Between these sizes, no gap of two values has a square that overflows or loses bits.
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 2.0**-450, 2.0**490
 
@@ -25,6 +26,8 @@ class Points:
     rows: Floats
     norm: Norm
     origin: Origin
+    columns: Floats | None = None
+    """Few columns as they were before they became unit vectors, where their rounding shows."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,7 +40,8 @@ class Points:
 
     def take(self, rows: Indices) -> "Points":
         """Keep only these rows."""
-        return replace(self, rows=frozen_view(self.rows.take(rows, axis=0)))
+        columns = None if self.columns is None else self.columns.take(rows, axis=0)
+        return replace(self, rows=frozen_view(self.rows.take(rows, axis=0)), columns=columns)
 
 
 def make_points(data: Any, metric: str, scale: str | None) -> Points:
@@ -48,6 +52,7 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
         (rows, scaling), leftovers = scale_columns(numbers, scale), None
     smallest, largest = _sizes(frozen_view(rows).ravel())
     origin = Origin("exact", metric, 1, scaling, rows.shape[1], numbers.names, 0.0, largest)
+    columns = rows if metric in ("haversine", "cosine") and rows.shape[1] <= _FEW_COLUMNS else None
     if metric == "haversine":
         rows, norm = _on_sphere(rows), Norm(SQUARES, ARC)
     elif metric == "cosine":
@@ -66,7 +71,7 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
         norm = Norm(SQUARES, ROOT if squares_fit(smallest, largest) else CAREFUL)
     else:
         norm = Norm(SUM if metric == "manhattan" else MAX, PLAIN)
-    return Points(frozen_view(rows), norm, origin)
+    return Points(frozen_view(rows), norm, origin, columns)
 
 
 def squares_fit(smallest: float, largest: float) -> bool:

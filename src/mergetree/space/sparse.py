@@ -1,6 +1,6 @@
 """Sparse rows of features, such as TF-IDF."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +35,21 @@ class SparseRows:
 
     def __len__(self) -> int:
         return len(self.rows.starts) - 1
+
+    def take(self, rows: Indices) -> "SparseRows":
+        """Keep only these rows."""
+        entries, places = entries_of(self.rows, rows)
+        starts = np.searchsorted(places, np.arange(len(rows) + 1))
+        return replace(
+            self, rows=Compressed(starts, self.rows.columns[entries], self.rows.values[entries])
+        )
+
+
+def entries_of(rows: Compressed, chosen: Indices) -> tuple[Indices, Indices]:
+    """List the entries of the chosen rows, and for each the place of its row among them."""
+    counts = rows.starts[chosen + 1] - rows.starts[chosen]
+    places = np.repeat(np.arange(len(chosen)), counts)
+    return np.arange(len(places)) + (rows.starts[chosen + 1] - counts.cumsum())[places], places
 
 
 def make_sparse_rows(data: Any, metric: str) -> SparseRows:

@@ -10,13 +10,14 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.order import content_order
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.boruvka import Edges, Glimpse, Look
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.tiles.engine import TileSearch, list_length
-from mergetree.spanning.tiles.nearby import ROWS_COMPARED, content_order, nearby_blocks
+from mergetree.spanning.tiles.nearby import ROWS_COMPARED, nearby_blocks
 from mergetree.spanning.tiles.tilers import TiledSpace, tilers_for
 from mergetree.spanning.tree import SpanningTree
 

@@ -1,8 +1,7 @@
 """From a file's rows of text to a table: its title, header, records and totals."""
 
-import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from mergetree.tables import layout
 from mergetree.tables.cells import TEXT
 from mergetree.tables.sources import MAX_CELLS, too_large
 from mergetree.tables.table import Table
+from mergetree.tables.totals import labelled_totals
 
 JUDGED_ROWS, _CHUNK_CELLS = 100, 2**14
-_TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
 Record = tuple[int, list[str]]
 """A row that is not a blank line, with the line that it starts on."""
@@ -33,6 +32,15 @@ def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Tabl
     if layout.has_header(rows) if header is None else header:
         count, chosen = layout.header_rows(rows)
         titles = [""] * layout.lacks_row_names(rows[chosen], rows[count:]) + rows[chosen]
+        for other in rows[:count]:
+            titles = (
+                [
+                    ours if ours.strip() else theirs
+                    for ours, theirs in zip(titles, chain(other, repeat("")), strict=False)
+                ]
+                if count > 1
+                else titles
+            )
         if count > 1:
             notes.append(
                 f"The header has {count} rows; line {head[skipped + chosen][0]} names the columns."
@@ -46,7 +54,11 @@ def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Tabl
         raise InputError(f"{path} has a header but no rows.")
     kept = slice(is_record.argmax(), len(cells) - is_record[::-1].argmax())
     cells, numbers, is_record = cells[kept], numbers[kept], is_record[kept]
-    notes += _mark_totals(cells, numbers, is_record)
+    is_total = labelled_totals(cells, is_record)
+    if is_total.any():
+        lines = ", ".join(map(str, numbers[is_total][:10])) + ", ..." * int(is_total.sum() > 10)
+        notes.append(f"Left out as a summary of other rows: line {lines}.")
+    is_record &= ~is_total
     given = tuple(titles) if titles else None
     return Table(
         distinct_names(titles or [""] * width), given, cells, numbers, is_record, (*notes,)
@@ -73,18 +85,6 @@ def _fitted(line: int, row: list[str], width: int) -> list[str]:
             "Put quotes around cells that hold the separator."
         )
     return row[:width] + [""] * (width - len(row))
-
-
-def _mark_totals(cells: Array, lines: Array, is_record: Flags) -> list[str]:
-    notes = []
-    for row in np.flatnonzero(is_record)[:1:-1]:
-        words = [(column, c) for column, c in enumerate(cells[row]) if _TOTALS.fullmatch(c)]
-        # A word that other rows share is a category, not the label of a summary.
-        if all((cells[:row, column] == word).any() for column, word in words):
-            break
-        is_record[row] = False
-        notes.append(f"Line {lines[row]} sums up the others, and is left out.")
-    return notes
 
 
 def distinct_names(titles: list[str]) -> tuple[str, ...]:

@@ -7,6 +7,8 @@ import numpy as np
 TEXT = np.dtypes.StringDType()
 _NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none")
 MISSING = frozenset([*_NO_VALUE, "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"])
+# Without its points or its sign, such a mark could be a name, as Nd is neodymium.
+_BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(lo[dq]|dl))")
 
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SPELLINGS = {
@@ -42,7 +44,8 @@ def is_number(cell: str) -> bool:
 
 def is_quantity(cell: str) -> bool:
     """Say whether the cell is meant as a measurement, even a censored or marked one."""
-    return is_number(cell.strip().lstrip("<>=~≤≥$€£").rstrip("%*€"))
+    text = cell.strip().lstrip("<>=~≤≥$€£").rstrip("%*€")
+    return is_number(text) or bool(_BELOW_DETECTION.fullmatch(cell.strip()))
 
 
 def is_word(cell: str) -> bool:

@@ -12,9 +12,10 @@ from mergetree.tables.cells import as_number, is_missing, mostly_quantities
 from mergetree.tables.table import Table
 
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[_. -])?id|id[_. -].*|index|row|rownames?|no\.?|#|unnamed: 0)|.*[a-z]I[dD]"
+    r"(?i:(.*[_. -])?(id|no\.?|nr\.?)|id[_. -].*|index|row|rownames?|#|unnamed: 0)|.*[a-z]I[dD]"
 )
-_CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|group|category|target)(_\d+)?)")
+_CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|mode|group|category|target)(_\d+)?)")
+_RESULT = re.compile(r"(outlier_score|is_outlier|is_core)(_\d+)?")
 _WHOLE = re.compile(r"\s*-?\d+\s*")
 _JUDGED_CELLS = 64
 _HANDFUL, _MOST_CATEGORIES, _JUDGED_ROWS = 10, 5, 2000
@@ -46,7 +47,10 @@ def choose_columns(
     left_out = {table.names[column]: reasons[column] for column in sorted(reasons)}
     if not used:
         found = ", ".join(f"{name} ({why})" for name, why in list(left_out.items())[:10])
-        raise InputError(f"No column of numbers is left to measure: {found}.")
+        raise InputError(
+            f"No column of numbers is left to measure: {found}. Name columns with --columns, or "
+            "molecules with --smiles."
+        )
     return used, left_out
 
 
@@ -55,6 +59,8 @@ def _objection(table: Table, column: int) -> str | None:
     sample = cells[:: len(cells) // _JUDGED_CELLS + 1].tolist()
     if sum(map(is_missing, sample)) > len(sample) // 2:
         sample = [cell for cell in set(cells.tolist()) if not is_missing(cell)]
+    if _RESULT.fullmatch(table.names[column]):
+        return "earlier result"
     if not sample:
         return "empty"
     if not mostly_quantities(sample):

@@ -11,6 +11,7 @@ from mergetree.tables.cells import is_missing, is_number, is_quantity, is_word, 
 Rows = list[list[str]]
 _SEPARATORS = "\t;|,"  # The comma is last: it also appears inside numbers.
 _JUDGED_COLUMNS = 50
+_UNITS = re.compile(r"unit|[(\[]", re.IGNORECASE)
 
 
 def find_separator(lines: list[str]) -> str:
@@ -98,6 +99,15 @@ def header_rows(rows: Rows) -> tuple[int, int]:
     for row in rows[1:3] if len(rows) > 3 else []:
         cells = [row[column] for column in numeric if column < len(row)]
         if any(map(is_quantity, cells)) or 2 * _words_in(row, numeric) < max(len(numeric), 2):
+            break
+        # A data row of words has a name, under a header that is complete. Units have none.
+        above, texts = rows[count - 1], [c for k, c in enumerate(row) if k not in numeric]
+        is_complete = len(set(above) - {""}) == len(above)
+        if (
+            is_complete
+            and len(set(cells)) == 1
+            and any(is_word(c) and not _UNITS.search(c) for c in texts)
+        ):
             break
         count += 1
     return count, max(range(count), key=lambda k: len({cell.strip() for cell in rows[k]} - {""}))

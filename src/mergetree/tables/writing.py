@@ -50,6 +50,13 @@ def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
     elif path.suffix.lower() in (".xlsx", ".parquet"):
         _write_typed(path, dict(zip(table.names, _typed_columns(table), strict=True)) | added)
     else:
+        if table.separator == ";" and any(
+            re.search(r"\d,\d", cell) for cell in table.cells[:100].flat
+        ):
+            added = {
+                name: [str(v).replace(".", ",") if isinstance(v, float) else v for v in values]
+                for name, values in added.items()
+            }
         step = _CHUNK_CELLS // len(table.names) + 1
         chunks = (
             table.cells[start : start + step].tolist() for start in range(0, len(table), step)

@@ -58,7 +58,9 @@ def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
     """Take a few of the columns that were not measured, and whose values repeat."""
     found = [first] if first else []
     for column, reason in dataset.columns_left_out.items():
-        is_new = reason not in ("identifier", "empty") and not (first and first.column == column)
+        is_new = reason not in ("identifier", "empty", "earlier result") and not (
+            first and first.column == column
+        )
         if is_new and len(found) < _COLUMNS:
             classes = Classes.of(dataset, column)
             is_numeric = all(value.replace(".", "").isdecimal() for value in classes.values[:5])

@@ -5,27 +5,15 @@ import numpy as np
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
-from mergetree.space.numbers import canonical_order
 from mergetree.space.points import Points
-from mergetree.space.sparse import SparseRows
+from mergetree.space.sparse import SparseRows, entries_of
 from mergetree.spanning.tiles.blocks import Blocks, blocks_of_cells, point_sketch
 from mergetree.spanning.tiles.cells import Sketch, find_cells
-from mergetree.spanning.tiles.sparse import entries_of
 
 _BLOCK_ROWS, _MOST_BLOCKS, _REACH = 192, 2048, 52
 ROWS_COMPARED = 4 * _BLOCK_ROWS * _REACH
 """Each row costs about as much as in an exact search of this many rows."""
 _SKETCH_COLUMNS = 1024
-
-
-def content_order(space: Points | Bits | SparseRows) -> Indices:
-    """Order the rows by their content, so that a sample of them does not depend on row order."""
-    if isinstance(space, SparseRows):
-        starts, columns, values = space.rows
-        entries = np.column_stack([columns, values])
-        keys = [part.tobytes() for part in np.split(entries, starts[1:-1])]
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__))
-    return canonical_order(space.rows)
 
 
 def nearby_blocks(space: Points | Bits | SparseRows, order: Indices, pool: Pool) -> Blocks:

@@ -7,7 +7,7 @@ import numpy as np
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.space.norms import Norm, key_distance
-from mergetree.space.sparse import Compressed, SparseRows, sparse_key
+from mergetree.space.sparse import Compressed, SparseRows, entries_of, sparse_key
 from mergetree.spanning.tiles.product import ProductFilter
 from mergetree.spanning.tiles.ranking import padded_rows
 from mergetree.spanning.tiles.tiler import Tile, Tiler
@@ -50,13 +50,6 @@ class SparseProduct(ProductFilter):
 
     def distances(self, rows: Indices, neighbours: Indices, scores: Floats) -> Floats:
         return _distances(self.space, rows, neighbours)
-
-
-def entries_of(rows: Compressed, chosen: Indices) -> tuple[Indices, Indices]:
-    """List the entries of the chosen rows, and for each the place of its row among them."""
-    counts = rows.starts[chosen + 1] - rows.starts[chosen]
-    places = np.repeat(np.arange(len(chosen)), counts)
-    return np.arange(len(places)) + (rows.starts[chosen + 1] - counts.cumsum())[places], places
 
 
 def _by_column(space: SparseRows, held: Indices) -> Compressed:

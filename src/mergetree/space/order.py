@@ -1,0 +1,35 @@
+"""The canonical order of a space's rows, which settles ties and samples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mergetree.runtime.arrays import Indices
+from mergetree.space.bits import Bits
+from mergetree.space.metrics import Objects, Space
+from mergetree.space.numbers import canonical_order
+from mergetree.space.points import Points
+from mergetree.space.sparse import SparseRows
+
+
+def content_order(space: Space) -> Indices:
+    """Order the rows by their content. Given distances have none, and keep their order."""
+    if isinstance(space, Points) and space.columns is not None:
+        return canonical_order(np.hstack([space.rows, space.columns]))
+    if isinstance(space, Points | Bits):
+        return canonical_order(space.rows)
+    if isinstance(space, Objects) and space.origin.n_columns:
+        return canonical_order(np.array(space.items))
+    if not isinstance(space, SparseRows):
+        return np.arange(len(space))
+    starts, columns, values = space.rows
+    keys = [part.tobytes() for part in np.split(np.column_stack([columns, values]), starts[1:-1])]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def in_content_order(space: Space) -> tuple[Indices, Space]:
+    """Return the order, and the space in it."""
+    order = content_order(space)
+    if isinstance(space, Objects):
+        return order, replace(space, items=[space.items[row] for row in order])
+    return order, space.take(order) if isinstance(space, Points | Bits | SparseRows) else space
