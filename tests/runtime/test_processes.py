@@ -45,8 +45,10 @@ def test_from_several_threads_and_blas_is_restored():
 
 @posix_only
 @pytest.mark.parametrize("shape", [(200_000, 3), (8000, 40)])
-def test_ctrl_c_abandons_the_search(shape):
-    shares = []
+def test_ctrl_c_abandons_the_search(shape, request):
+    # A process that runs in the background inherits an order to ignore the signal.
+    before, shares = signal.signal(signal.SIGINT, signal.default_int_handler), []
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
 
     def interrupt(stage, share_done):
         if stage == NEIGHBOURS:

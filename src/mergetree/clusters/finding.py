@@ -1,5 +1,6 @@
 """Clusters with no tuning."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -170,16 +171,12 @@ def _chosen(space: Space, splits: Splits) -> tuple[Indices, Indices]:
 
 
 def _told(space: Space, splits: Splits, wanted: int, pool: Pool) -> tuple[Indices, Indices]:
-    """Take the strongest splits, lowering the least size until there are enough."""
-    for least in (None, 2):
-        if least:
-            splits = Splits(
-                Landscape(space, min(2, len(space)), pool, splits.land.spanner), least, wanted, pool
-            )
-        cores = splits.branches.cores(
-            splits.ranked()[: max(wanted - len(splits.branches.roots), 0)]
+    """Take the strongest splits of the first choice that has enough."""
+    for choice in _choices(space, splits, wanted, pool):
+        cores = choice.branches.cores(
+            choice.ranked()[: max(wanted - len(choice.branches.roots), 0)]
         )
-        labels, cores = _same_for_copies(space, splits.land.attach(cores), cores)
+        labels, cores = _same_for_copies(space, choice.land.attach(cores), cores)
         if np.count_nonzero(np.bincount(labels + 1)[1:]) == wanted:
             return labels, cores
     tree = cluster_tree(splits.land.spanner(space, 1, pool, None))
@@ -192,6 +189,19 @@ def _told(space: Space, splits: Splits, wanted: int, pool: Pool) -> tuple[Indice
         )
     labels = tree.cut(n_clusters=wanted)
     return labels, labels
+
+
+def _choices(space: Space, splits: Splits, wanted: int, pool: Pool) -> Iterator[Splits]:
+    """Small groups go before doubtful large ones only if significant, and more than pairs."""
+
+    def finer(least: int) -> Splits:
+        land = Landscape(space, min(least, len(space)), pool, splits.land.spanner)
+        return Splits(land, least, wanted, pool)
+
+    if splits.count_sure() < wanted and (small := finer(3)).count_sure() >= wanted:
+        yield small
+    yield splits
+    yield finer(2)
 
 
 def _same_for_copies(space: Space, labels: Indices, cores: Indices) -> tuple[Indices, Indices]:

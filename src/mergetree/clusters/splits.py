@@ -35,7 +35,7 @@ class Splits:
         self.land, self.branches, self.n = land, Branches(land.tree, least_size), land.tree.n_points
         ends, d = self.branches.ends, land.dimension
         size = land.tree.nodes.size[ends].astype(np.intp)
-        at_half = d * self.branches.prominences(ends, (size + 1) // 2)
+        at_half = d * self.branches.prominences(ends, np.maximum((size + 1) // 2, 2))
         # Half of a branch that holds several clusters is reached late, but √n rows of it early.
         root_n, at_root_n = max(math.isqrt(self.n) + 1, least_size), np.zeros(len(ends))
         large = np.flatnonzero(size >= root_n)
@@ -69,6 +69,10 @@ class Splits:
         """Flag the splits that chance does not explain. Their peers in height have a lower bar."""
         is_sure = self._excess > 0
         return is_sure | ((self._excess > -_LENIENCE) & ~self._is_inside(is_sure))
+
+    def count_sure(self) -> int:
+        """Count the clusters that the significant splits make."""
+        return int(self.significant().sum()) + len(self.branches.roots)
 
     def leading(self) -> Flags:
         """Of those, drop the detail: small subdivisions below a wide gap in strength."""

@@ -55,10 +55,9 @@ def field_tree(values: Any, graph: Any = None) -> ClusterTree:
 
 
 def tree_of_forest(field: Floats, edges: Indices) -> ClusterTree:
-    """Build the tree from the field's maximum spanning forest."""
+    """Build the tree from the field's maximum spanning forest, each edge's lower end first."""
     depth = _depths(field)
-    weights = np.maximum(*depth.take(edges).T)
-    return ClusterTree(merge_edges(edges, weights, depth), Origin("field", "field"))
+    return ClusterTree(merge_edges(edges, depth[edges[:, 0]], depth), Origin("field", "field"))
 
 
 def grid_forest(field: Floats) -> Indices:
@@ -74,15 +73,16 @@ def grid_forest(field: Floats) -> Indices:
     rank.ravel()[places] = np.arange(len(order))
     steps = np.array([*product((-1, 0, 1), repeat=len(shape))]) @ rank.strides // rank.itemsize
     edges, sets = np.empty((len(order), 2), np.int32), np.arange(len(order), dtype=np.int32)
-    return order.take(edges[: _descend(rank.ravel(), places, steps, sets, edges)])
+    return edges[: _descend(rank.ravel(), places, order, steps, sets, edges)]
 
 
 def graph_forest(field: Floats, ends: Indices) -> Indices:
     """Do the same for any edges."""
     depth = _depths(field)
-    upper, lower = np.sort(depth[ends], axis=1).T
+    ends = np.take_along_axis(ends, np.argsort(-depth[ends], axis=1), 1)
+    lower, upper = depth[ends].T
     order = np.lexsort((upper, lower))[: np.isfinite(lower).sum()]
-    return ends[order[kruskal(order, ends, len(depth))[order]]].astype(np.intp)
+    return ends[order[kruskal(order, ends, len(depth))[order]]]
 
 
 def _depths(field: Floats) -> Floats:
@@ -109,7 +109,9 @@ def _ends(graph: Any, n: int) -> Indices:
 
 
 @kernel
-def _descend(rank: Indices, places: Indices, steps: Indices, sets: Indices, edges: Indices) -> int:
+def _descend(
+    rank: Indices, places: Indices, order: Indices, steps: Indices, sets: Indices, edges: Indices
+) -> int:
     count = 0
     for cell in range(len(places)):
         highest = cell
@@ -117,11 +119,11 @@ def _descend(rank: Indices, places: Indices, steps: Indices, sets: Indices, edge
             highest = min(highest, rank[places[cell] + step])
         if not unite(sets, cell, highest):
             continue  # A peak.
-        edges[count, 0], edges[count, 1] = cell, highest
+        edges[count, 0], edges[count, 1] = order[cell], order[highest]
         count += 1
         for step in steps:
             other = rank[places[cell] + step]
             if other < cell and sets[other] != sets[cell] and unite(sets, cell, other):
-                edges[count, 0], edges[count, 1] = cell, other
+                edges[count, 0], edges[count, 1] = order[cell], order[other]
                 count += 1
     return count
