@@ -7,6 +7,7 @@ from mergetree.hierarchy.nodes import Nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.prefetching import ahead, prefetch
 
 
 class Branches:
@@ -59,6 +60,8 @@ _NONE, _SEVERAL = -1, -2
 @kernel
 def _follow_largest(nodes: Nodes, largest_child: Indices, peak: Indices) -> None:
     for node in range(len(peak)):
+        prefetch(largest_child, nodes.parent[ahead(peak, node)])
+        prefetch(peak, nodes.parent[ahead(peak, node)])
         parent = nodes.parent[node]
         rival = largest_child[parent]
         if parent != node and (rival < 0 or nodes.size[node] > nodes.size[rival]):

@@ -134,7 +134,8 @@ def cluster_space(
         span, edges=order.take(span.edges), core_distances=span.core_distances.take(place)
     )
     counts = [k + len(splits.branches.roots) for k in splits.natural_counts()]
-    alternatives = [k for k in counts if k != labels.max() + 1][:_ALTERNATIVES]
+    found = labels.max() + 1
+    alternatives = [k for k in counts if k != found][:_ALTERNATIVES]
     return Clustering(
         labels, (cores.take(place) != NOISE) & (labels != NOISE), alternatives, span, space
     )

@@ -14,9 +14,11 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, spatial_rows
 from mergetree.space.numbers import repeats_previous
 from mergetree.space.points import Points
+from mergetree.spanning.boruvka import GRAIN
 from mergetree.spanning.exact import Spanner
 from mergetree.spanning.flooding import flood
 from mergetree.spanning.neighbours import Neighbourhood
+from mergetree.spanning.sorting import sort_edges
 
 _SAMPLE, _VOTES = 20_000, 5
 
@@ -26,7 +28,7 @@ class Landscape:
 
     def __init__(self, space: Space, min_samples: int, pool: Pool, spanner: Spanner) -> None:
         self.spanner, self.near = spanner, Neighbourhood(space, min_samples, pool, spanner)
-        self.span, self.rows = self.near.span, spatial_rows(space)
+        self.span, self.rows, self._pool = self.near.span, spatial_rows(space), pool
         if isinstance(space, Points) and self.rows is not None:
             smooth = self._smoothed(space)
             if smooth is not space.rows:
@@ -65,9 +67,13 @@ class Landscape:
             return cores
         neighbours, distances = self.near.nearest(loose)
         labels = flood(self._links(cores, loose, neighbours, distances), cores)
+        votes = np.empty(len(loose), labels.dtype)
+
+        def vote(start: int, stop: int) -> None:
+            _vote(labels, loose[start:stop], neighbours[start:stop], votes[start:stop])
+
         for _ in range(_VOTES):
-            votes = np.empty(len(loose), labels.dtype)
-            _vote(labels, loose, neighbours, votes)
+            self._pool.ranges(vote, len(loose), GRAIN)
             labels[loose] = votes
         return labels
 
@@ -78,12 +84,13 @@ class Landscape:
         reach = np.maximum(np.maximum(distances, core[loose, None]), core.take(neighbours))
         # Of the links that one core distance sets, the shortest goes first.
         keys = (reach + 1e-9 * distances).ravel()
-        order = keys.argsort()[: np.isfinite(keys).sum()]
-        listed = np.column_stack([loose.take(order // reach.shape[1]), neighbours.take(order)])
+        ends = np.column_stack([loose.repeat(reach.shape[1]), neighbours.ravel()])
+        listed = sort_edges(ends, keys, self._pool)[0][: np.isfinite(keys).sum()]
         # What is still cut off follows the tree. Rows without places tie too often for its edges
         # to be the same in each run, but neighbours in the dendrogram are.
         edges = self.near.span.edges if self.rows is not None else self.tree.path()[0]
-        return np.vstack([listed, edges[np.minimum(*cores.take(edges).T) == NOISE]])
+        is_loose = (cores == NOISE).take(edges)
+        return np.vstack([listed, edges.compress(is_loose[:, 0] | is_loose[:, 1], axis=0)])
 
     def _smoothed(self, points: Points) -> Floats:
         rows = points.rows

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.hierarchy.tree import ClusterTree
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 
 _MOST_ROWS, _FEWEST_ROWS, _AROUND = 512, 8, 8
+_SAMPLE_STEP = 16
 _QUANTILES, _BETWEEN = np.linspace(0, 1, 16), np.linspace(-0.5, 0.5, 9)
 _DIP = 0.8
 """A dip must go below this share of the density beside it. Mere unevenness does not count."""
@@ -32,25 +33,49 @@ class Valley(NamedTuple):
 def find_valley(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle: Floats) -> Valley:
     """Test a branch's rows against its rival's. Large ones are thinned, with all around them."""
     start, size = tree.layout.start, tree.nodes.size
-    step = size[branch] // _MOST_ROWS + 1
-    rows, places = rows[::step] - saddle, start[: len(rows) : step].copy()
-    squares = np.einsum("ij,ij->i", rows, rows)
-    sides = [
-        np.flatnonzero((places >= start[k]) & (places < start[k] + size[k]))
-        for k in (branch, rival)
-    ]
-    count = min(map(len, sides))
+    step = int(size[branch]) // _MOST_ROWS + 1
+    squares, sides = np.empty(len(rows[::step])), np.empty((2, len(rows[::step])), np.bool_)
+    runs = np.array([[start[k], start[k] + size[k]] for k in (branch, rival)])
+    _survey(rows, step, saddle, start, runs, squares, sides)
+    count = int(min(np.count_nonzero(side) for side in sides))
     if count < 2:
         return Valley(0.0, 0.0)
-    a, b = (_nearest(side, squares, count) for side in sides)
-    others = np.delete(np.arange(len(rows)), np.concatenate([a, b]))
-    near = rows[np.concatenate([a, b, _nearest(others, squares, _AROUND * (count + 8))])]
+    pair = np.concatenate([_nearest(side, squares, count) for side in sides])
+    is_other = np.ones(len(squares), np.bool_)
+    is_other[pair] = False
+    around = _nearest(is_other, squares, _AROUND * (count + 8))
+    near = rows[np.concatenate([pair, around]) * step] - saddle
     halvings = max((count // _FEWEST_ROWS).bit_length(), 1)
     evidence = max(_evidence(near, count, count >> k) for k in range(halvings))
     return Valley(evidence, _thickness(near[: 2 * count]))
 
 
-def _nearest(among: Indices, squares: Floats, count: int) -> Indices:
+@kernel
+def _survey(
+    rows: Floats,
+    step: int,
+    saddle: Floats,
+    start: Indices,
+    runs: Indices,
+    squares: Floats,
+    sides: Flags,
+) -> None:
+    """Find each thinned row's squared distance to the saddle, and whether it is in each run."""
+    for kept in range(len(squares)):
+        row, square, place = rows[kept * step], 0.0, start[kept * step]
+        for column in range(len(row)):
+            square += (row[column] - saddle[column]) ** 2
+        squares[kept] = square
+        for side in range(2):
+            sides[side, kept] = (runs[side, 0] <= place) & (place < runs[side, 1])
+
+
+def _nearest(is_among: Flags, squares: Floats, count: int) -> Indices:
+    # The nearest of all are no further than the nearest of a sample, which spares most of the work.
+    sample = squares[::_SAMPLE_STEP][is_among[::_SAMPLE_STEP]]
+    if count < len(sample):
+        is_among = is_among & (squares <= np.partition(sample, count)[count])
+    among = np.flatnonzero(is_among)
     if count < len(among):
         among = among[squares[among].argpartition(count)[:count]]
     return among[squares[among].argsort()]

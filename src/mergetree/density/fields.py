@@ -1,5 +1,6 @@
 """The tree of a field's upper level sets. Inside, values are negated so that heights rise."""
 
+import math
 from itertools import product
 from typing import Any
 
@@ -11,10 +12,12 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.memory import require_memory
+from mergetree.runtime.prefetching import ahead, prefetch
+from mergetree.runtime.sorting import ascending
 from mergetree.space.numbers import as_real, check_shape, is_sparse
 from mergetree.space.origin import Origin
 from mergetree.spanning.graph import kruskal
-from mergetree.spanning.union_find import unite
+from mergetree.spanning.union_find import find, unite
 
 MAX_AXES = 6
 
@@ -65,14 +68,17 @@ def grid_forest(field: Floats) -> Indices:
     shape = [side for side in field.shape if side > 1] or [1]
     if len(shape) > MAX_AXES:
         raise InputError(f"A grid has at most {MAX_AXES} axes, not {len(shape)}. Give a graph.")
+    if math.prod(side + 2 for side in shape) >= 2**31:
+        raise InputError("With a border of one cell, a grid must have fewer than 2³¹ cells.")
     depth = _depths(field)
-    order = depth.argsort()[: np.isfinite(depth).sum()]
+    order = ascending(depth)[: np.isfinite(depth).sum()]
     # A border that is never reached spares the sweep all tests for the edge of the grid.
     rank = np.full([side + 2 for side in shape], len(order), np.int32)
-    places = np.arange(rank.size).reshape(rank.shape)[(slice(1, -1),) * len(shape)].ravel()[order]
-    rank.ravel()[places] = np.arange(len(order))
+    sets = np.arange(rank.size, dtype=np.int32)
+    places = sets.reshape(rank.shape)[(slice(1, -1),) * len(shape)].ravel().take(order)
+    rank.ravel()[places] = np.arange(len(order), dtype=np.int32)
     steps = np.array([*product((-1, 0, 1), repeat=len(shape))]) @ rank.strides // rank.itemsize
-    edges, sets = np.empty((len(order), 2), np.int32), np.arange(len(order), dtype=np.int32)
+    edges = np.empty((len(order), 2), np.int32)
     return edges[: _descend(rank.ravel(), places, order, steps, sets, edges)]
 
 
@@ -114,16 +120,21 @@ def _descend(
 ) -> int:
     count = 0
     for cell in range(len(places)):
-        highest = cell
+        place = highest = places[cell]
+        for step in steps[1::3]:
+            prefetch(rank, places[ahead(places, cell)] + step)
+            prefetch(sets, places[ahead(places, cell)] + step)
         for step in steps:
-            highest = min(highest, rank[places[cell] + step])
-        if not unite(sets, cell, highest):
+            prefetch(sets, sets[places[ahead(places, cell, 3)] + step])
+            highest = place + step if rank[place + step] < rank[highest] else highest
+        if highest == place:
             continue  # A peak.
-        edges[count, 0], edges[count, 1] = order[cell], order[highest]
+        sets[place] = find(sets, highest)
+        edges[count, 0], edges[count, 1] = order[cell], order[rank[highest]]
         count += 1
         for step in steps:
-            other = rank[places[cell] + step]
-            if other < cell and sets[other] != sets[cell] and unite(sets, cell, other):
-                edges[count, 0], edges[count, 1] = order[cell], order[other]
+            other = place + step
+            if (rank[other] < cell) & (sets[other] != sets[place]) and unite(sets, place, other):
+                edges[count, 0], edges[count, 1] = order[cell], order[rank[other]]
                 count += 1
     return count

@@ -10,6 +10,7 @@ from mergetree.density.fields import grid_forest
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import WIDTH, load, spread, store
+from mergetree.runtime.sorting import ascending
 
 MAX_NODES = 4_000_000
 _CUT_OFF = 4  # Bandwidths.
@@ -44,7 +45,7 @@ class GridEstimate:
     batch = 16
 
     def __init__(self, rows: Floats, bandwidth: Floats) -> None:
-        (self.n, d), orders = rows.shape, [column.argsort() for column in rows.T]
+        (self.n, d), orders = rows.shape, list(map(ascending, rows.T))
         self.axes = _axes([rows[order, j] for j, order in enumerate(orders)], bandwidth)
         self.bandwidth, self.shape, m = bandwidth, _shape(self.axes), _nodes_per_bandwidth(d)
         self.kappa = math.exp(d / (16 * m**2)) if d > 1 else 1.0

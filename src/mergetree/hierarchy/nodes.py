@@ -6,7 +6,8 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices, freeze, frozen_view
 from mergetree.runtime.compiling import kernel
-from mergetree.spanning.union_find import find, unite
+from mergetree.runtime.prefetching import ahead, prefetch
+from mergetree.spanning.union_find import find, prefetch_ends, unite
 
 
 class Nodes(NamedTuple):
@@ -66,6 +67,7 @@ def _merge(
     while start < len(weights):
         stop = start
         while stop < len(weights) and weights[stop] == weights[start]:
+            prefetch_ends(sets, node_of, edges, stop)
             a, b = find(sets, edges[stop, 0]), find(sets, edges[stop, 1])
             ended[stop, 0], ended[stop, 1] = node_of[a], node_of[b]
             unite(sets, a, b)
@@ -85,6 +87,8 @@ def _merge(
 def _sum_up(parent: Indices, birth: Floats, death: Floats, size: Indices) -> None:
     # Children precede their parents, so a node is complete when the sweep reaches it.
     for node in range(len(parent)):
+        prefetch(birth, parent[ahead(parent, node)])
+        prefetch(size, parent[ahead(parent, node)])
         if parent[node] == node:
             death[node] = np.inf
         else:

@@ -9,6 +9,7 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
+from mergetree.runtime.sorting import ascending
 
 MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
 _EXACT_INTEGERS = 2**53
@@ -54,8 +55,9 @@ def read_floats(data: Any) -> Floats:
 
 def canonical_order(rows: Array) -> Indices:
     """Sort rows by value, so that what follows does not depend on the order they came in."""
-    order = rows[:, 0].argsort()
-    first = rows[order, 0]
+    first = np.ascontiguousarray(rows[:, 0])
+    order = ascending(first)
+    first = first.take(order)
     repeats = np.concatenate([[False], first[1:] == first[:-1]])
     places = np.flatnonzero(repeats | np.roll(repeats, -1))
     tied = rows[order[places]] + 0  # That turns -0.0 into 0.0.

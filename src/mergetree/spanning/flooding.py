@@ -4,7 +4,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.compiling import kernel
-from mergetree.spanning.union_find import find, unite
+from mergetree.spanning.union_find import find, prefetch_ends, unite
 
 
 def flood(edges: Indices, seeds: Indices) -> Indices:
@@ -17,6 +17,7 @@ def flood(edges: Indices, seeds: Indices) -> Indices:
 @kernel
 def _flood(edges: Indices, sets: Indices, labels: Indices) -> None:
     for edge in range(len(edges)):
+        prefetch_ends(sets, labels, edges, edge)
         a, b = find(sets, edges[edge, 0]), find(sets, edges[edge, 1])
         if min(labels[a], labels[b]) < 0:
             unite(sets, a, b)

@@ -4,6 +4,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.sorting import ascending
 from mergetree.runtime.threads import Pool
 
 _BUCKET = 1 << 14
@@ -14,7 +15,7 @@ def sort_edges(ends: Indices, weights: Floats, pool: Pool) -> tuple[Indices, Flo
     """Return the ends and the weights, by ascending weight."""
     m = len(weights)
     if m < 4 * _BUCKET:
-        order = weights.argsort()
+        order = ascending(weights)
         return ends[order].astype(np.intp), weights[order]
     count = 1 << min((m // _BUCKET).bit_length(), _MOST_LEVELS)
     sample = np.sort(weights[:: m // (16 * count)])
@@ -36,7 +37,7 @@ def sort_edges(ends: Indices, weights: Floats, pool: Pool) -> tuple[Indices, Flo
 
     def finish(number: int) -> None:
         part = slice(stops[-1, number - 1] if number else 0, stops[-1, number])
-        order = new_weights[part].argsort()
+        order = ascending(new_weights[part])
         new_ends[part] = new_ends[part].take(order, axis=0)
         new_weights[part] = new_weights[part].take(order)
 

@@ -3,6 +3,7 @@
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.atomics import replace_if
 from mergetree.runtime.compiling import inline
+from mergetree.runtime.prefetching import ahead, prefetch
 
 
 @inline
@@ -29,3 +30,16 @@ def unite_shared(parent: Indices, a: int, b: int) -> bool:
         a, b = find(parent, a), find(parent, b)
         if a == b or replace_if(parent, max(a, b), max(a, b), min(a, b)):
             return a != b
+
+
+@inline
+def prefetch_ends(parent: Indices, beside: Indices, edges: Indices, edge: int) -> None:
+    """Prepare the finds of the coming edges, and a look at ``beside`` where they end."""
+    for end in range(2):
+        prefetch(parent, edges[ahead(edges, edge), end])
+        above = parent[edges[ahead(edges, edge, 2), end]]
+        prefetch(parent, above)
+        prefetch(beside, above)
+        above = parent[parent[edges[ahead(edges, edge, 4), end]]]
+        prefetch(parent, above)
+        prefetch(beside, above)

@@ -1,5 +1,7 @@
 """Build a k-d tree over distinct rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +26,28 @@ class KdTree(NamedTuple):
     """For each node and column, the least and the greatest value."""
 
 
-def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices]:
+Upward = Callable[[Callable[[int, int], None]], None]
+"""Calls a sweep with ranges of nodes, on all threads, so that children are done before parents."""
+
+
+def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices, Upward]:
     """Return the tree, whose leaves each fit the lanes, and where its rows came from."""
     rows, order = rows.copy(), np.arange(len(rows), dtype=np.int32)
     nodes = np.array([[0, len(rows), 0, 0, 0]], np.int32)
     # Each stage leaves enough subtrees for the next to share among the threads.
     for size in (len(rows) * 3 // 4, len(rows) // 8, len(rows) // 64):
         if size > 4096:
-            nodes = _deepen(rows, order, nodes, size, pool)
-    nodes = _deepen(rows, order, nodes, WIDTH, pool)
+            nodes = np.concatenate(_deepen(rows, order, nodes, size, pool))
+    parts = _deepen(rows, order, nodes, WIDTH, pool)
+    nodes, stops = np.concatenate(parts), np.cumsum([len(part) for part in parts]).tolist()
+
+    def upward(sweep: Callable[[int, int], None]) -> None:
+        pool.ranges(lambda first, last: sweep(stops[first], stops[last]), len(stops) - 1, 1)
+        sweep(0, stops[0])
+
     tree = KdTree(rows, nodes, np.empty((len(nodes), rows.shape[1], 2)))
-    pool.run(lambda: _fit_boxes(tree))
-    return tree, order
+    upward(partial(_fit_boxes, tree))
+    return tree, order, upward
 
 
 def leaves_in_order(nodes: Indices) -> Indices:
@@ -44,8 +56,8 @@ def leaves_in_order(nodes: Indices) -> Indices:
     return leaves[np.argsort(nodes[leaves, START])]
 
 
-def _deepen(rows: Floats, order: Indices, nodes: Indices, size: int, pool: Pool) -> Indices:
-    """Split every leaf until none is larger than ``size``."""
+def _deepen(rows: Floats, order: Indices, nodes: Indices, size: int, pool: Pool) -> list[Indices]:
+    """Split every leaf until none is larger than ``size``. List the old nodes and each subtree."""
 
     def grow(leaf: int) -> Indices:
         room = 2 * (nodes[leaf, STOP] - nodes[leaf, START])
@@ -60,7 +72,7 @@ def _deepen(rows: Floats, order: Indices, nodes: Indices, size: int, pool: Pool)
         nodes[leaf] = subtree[0]
         parts.append(subtree[1:])
         count += len(subtree) - 1
-    return np.concatenate(parts)
+    return parts
 
 
 @kernel
@@ -121,9 +133,9 @@ def _partition(rows: Floats, order: Indices, start: int, stop: int, axis: int, p
 
 
 @kernel
-def _fit_boxes(tree: KdTree) -> None:
+def _fit_boxes(tree: KdTree, start: int, stop: int) -> None:
     rows, nodes, boxes = tree
-    for node in range(len(nodes) - 1, -1, -1):
+    for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         for column in range(rows.shape[1]):
             if child:

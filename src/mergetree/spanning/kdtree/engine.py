@@ -31,7 +31,7 @@ class KdSearch:
         self.ranked = min(max(_SHORTEST_LIST, min_samples - 1), n)
         self.listed = min(self.ranked, _LONGEST_LIST)
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
-        self.tree, self.order = build(points.rows, pool)
+        self.tree, self.order, self.upward = build(points.rows, pool)
         self.given_copies = copies
         self.copies = copies if copies.max() == 1 else copies[self.order]
         self.leaves = leaves_in_order(self.tree.nodes)
@@ -64,10 +64,10 @@ class KdSearch:
             look(Glimpse(lists, self.order, self.given_copies, self.norm))
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
         if self.min_samples > 1:
-            find_least_cores(nodes, core, least_core)
+            self.upward(partial(find_least_cores, nodes, core, least_core))
         forest = Forest(lists, core, self.pool)
         while forest.components > 1:
-            find_owners(nodes, forest.exits.component, owner)
+            self.upward(partial(find_owners, nodes, forest.exits.component, owner))
             largest = int(forest.sizes.argmax())
             state = Round(
                 forest.exits, lists.radius, forest.shortest, core, least_core, owner, largest

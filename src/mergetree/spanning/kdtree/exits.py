@@ -44,9 +44,9 @@ class Round(NamedTuple):
 
 
 @kernel
-def find_least_cores(nodes: Indices, core: Floats, least: Floats) -> None:
+def find_least_cores(nodes: Indices, core: Floats, least: Floats, start: int, stop: int) -> None:
     """Fill ``Round.least_core``."""
-    for node in range(len(nodes) - 1, -1, -1):
+    for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         if child:
             least[node] = min(least[child], least[child + 1])
@@ -57,9 +57,9 @@ def find_least_cores(nodes: Indices, core: Floats, least: Floats) -> None:
 
 
 @kernel
-def find_owners(nodes: Indices, component: Indices, owner: Indices) -> None:
+def find_owners(nodes: Indices, component: Indices, owner: Indices, start: int, stop: int) -> None:
     """Fill ``Round.owner``."""
-    for node in range(len(nodes) - 1, -1, -1):
+    for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         if child:
             owner[node] = owner[child] if owner[child] == owner[child + 1] else _MIXED
