@@ -4,12 +4,15 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import dask
 from distributed import Client, LocalCluster
 
 from mergetree.errors import InputError
 from mergetree.runtime.choices import whole_number
 
 _SECONDS_TO_CONNECT = 5
+# These feed only the dashboard and warnings, and by default take 5% of a core in each process.
+_QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
 
 
 @contextmanager
@@ -25,14 +28,17 @@ def connected(
         with client:
             yield client
         return
-    cluster = LocalCluster(
-        n_workers=whole_number("--workers", workers, 1),
-        threads_per_worker=1,
-        memory_limit=memory_limit,
-        host="127.0.0.1",
-        # Even without a dashboard the scheduler serves HTTP, by default on every interface.
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
-    with cluster, Client(cluster) as client:
+    with (
+        dask.config.set(_QUIET),
+        LocalCluster(
+            n_workers=whole_number("--workers", workers, 1),
+            threads_per_worker=1,
+            memory_limit=memory_limit,
+            host="127.0.0.1",
+            # Even without a dashboard the scheduler serves HTTP, by default on every interface.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
         yield client

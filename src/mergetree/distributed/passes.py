@@ -59,8 +59,13 @@ def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> 
 
 
 def _pairs(is_asked: list[bool]) -> Iterator[tuple[int, ...]]:
-    """Walk in squares, so that tasks near in time share bands. The half-size ones come last."""
+    """Walk in squares, so that tasks near in time share bands.
+
+    Tasks within one band come first, while the bands travel, and last, to even out the finish.
+    """
     count, side = len(is_asked), 4
+    singles = [(k,) for k in range(count) if is_asked[k]]
+    yield from singles[: len(singles) // 2]
     for top in range(0, count, side):
         for left in range(top, count, side):
             for i in range(top, min(top + side, count)):
@@ -69,7 +74,7 @@ def _pairs(is_asked: list[bool]) -> Iterator[tuple[int, ...]]:
                     for j in range(max(left, i + 1), min(left + side, count))
                     if is_asked[i] or is_asked[j]
                 )
-    yield from ((k,) for k in range(count) if is_asked[k])
+    yield from singles[len(singles) // 2 :]
 
 
 def _narrowed(question: Question, rows: Indices, places: Indices) -> Question:

@@ -11,6 +11,7 @@ those of the product. A row with |a| < 2⁻⁸⁰ gets q = 0, and is then off by
 |a||b| <= p|b|²/2 + |a|²/2p, whose second term the allowance for underflow covers.
 """
 
+import threading
 from functools import cache
 from typing import NamedTuple
 
@@ -61,15 +62,25 @@ class IntegerProduct(DenseProduct):
             self.rounded.steps[part], self.rounded.offsets[part] = steps, self.offsets(squares)
 
         pool.map(round_rows, range(0, n, _CHUNK_ROWS))
+        self._own = threading.local()
 
     def sweep(self, held: Held, others: Indices, mutual: bool, contest: Contest) -> None:
         pairs, steps, offsets = self.rounded
         lanes = held.rows.take(np.arange(-(-len(held.rows) // 32) * 32), mode="clip")
-        panels = pairs[lanes].reshape(-1, 2 * WIDTH, pairs.shape[1]).transpose(0, 2, 1).copy()
+        panels, tile = self._workspace(len(lanes))
+        _arrange(pairs, lanes, panels)
         held.offset[: len(held.rows)] = offsets[held.rows]
-        tile = np.empty((_TILE_ROWS, len(lanes)), np.float32)
         job = self.rounded, panels, -steps[lanes], tile
         _sweep(*job, held, others, offsets[others], mutual, contest)
+
+    def _workspace(self, lanes: int) -> tuple[Array, Floats]:
+        """Reuse this thread's memory. In a Dask worker, each new array would fault page by page."""
+        width = self.rounded.pairs.shape[1]
+        size = lanes * (width + _TILE_ROWS)
+        if len(getattr(self._own, "words", ())) < size:
+            self._own.words = np.empty(size, np.int32)
+        panels, tile = np.split(self._own.words[:size], [lanes * width])
+        return panels.reshape(-1, width, 2 * WIDTH), tile.view(np.float32).reshape(-1, lanes)
 
 
 @kernel
@@ -78,6 +89,14 @@ def _round(singles: Floats, steps: Floats, levels: Array) -> None:
         factor = 1 / np.float64(steps[row]) if steps[row] else 0.0
         for column in range(singles.shape[1]):
             levels[row, column] = np.int32(np.rint(singles[row, column] * factor))
+
+
+@kernel
+def _arrange(pairs: Array, rows: Indices, panels: Array) -> None:
+    for place in range(len(rows)):
+        panel, lane = divmod(place, 2 * WIDTH)
+        for pair in range(pairs.shape[1]):
+            panels[panel, pair, lane] = pairs[rows[place], pair]
 
 
 @kernel
