@@ -71,6 +71,16 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
+def test_a_later_process_runs_the_kernels_without_the_compiler():
+    script = (
+        "import sys, numpy as np, mergetree as mt;"
+        "print(mt.spanning_tree(np.random.default_rng(0).normal(size=(3000, 2))).length,"
+        "'numba.np.arraymath' in sys.modules)"
+    )
+    expected = f"{tree_length(2)} False\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == expected
+
+
 def test_a_workers_share_of_the_cores_is_respected():
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         counts = joblib.Parallel(2)(joblib.delayed(thread_count)(k) for k in (None, -1, -5, 3))

@@ -42,7 +42,7 @@ def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices, Upward]:
     nodes, stops = np.concatenate(parts), np.cumsum([len(part) for part in parts]).tolist()
 
     def upward(sweep: Callable[[int, int], None]) -> None:
-        pool.ranges(lambda first, last: sweep(stops[first], stops[last]), len(stops) - 1, 1)
+        pool.ranges(lambda first, last: sweep(stops[first], stops[last]), len(stops) - 1, 4)
         sweep(0, stops[0])
 
     tree = KdTree(rows, nodes, np.empty((len(nodes), rows.shape[1], 2)))
