@@ -145,3 +145,11 @@ def test_long_exact_work_names_the_short_tree(capsys, share, is_said):
     notice(NEIGHBOURS, 0.001)
     notice(NEIGHBOURS, share)
     assert ("--short" in capsys.readouterr().err) == is_said
+
+
+def test_columns_that_name_or_colour_the_rows_are_not_measured(cli, write):
+    rows = "".join(f"{k * 37 % 101},{k % 12},{k % 7},{k % 5 * 20 + k}\n" for k in range(36))
+    options = write("sample,digit,x,y\n" + rows), "--names", "sample", "--report", "page.html"
+    assert cli.json("cluster", *options, "--color-by", "digit")["columns"] == ["x", "y"]
+    assert cli.json("cluster", *options, "--color-by", "y")["columns"] == ["digit", "x", "y"]
+    assert "0 to " in Path("page.html").read_text(encoding="utf-8")

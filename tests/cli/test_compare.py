@@ -53,3 +53,19 @@ def test_trees_that_were_scaled_apart_are_refused(cli, lines):
         cli("tree", file, "--scale", "range", "-o", name)
     assert "differ in their scaling" in cli.error("compare", "a", "b")
     assert "at least two" in cli.error("compare", "a")
+
+
+def test_a_column_is_measured_in_all_files_or_in_none(cli, write):
+    a, b = (
+        write("x,y,z\n" + "".join(f"{k / 7},{k / 3},{k % 3 + e}\n" for k in range(20)), f"{e}.csv")
+        for e in (0, 0.001)
+    )
+    assert "'z' is measured in" in cli.error("compare", a, b)
+    assert cli.json("compare", a, b, "--columns", "x,y,z")["hausdorff_at_least"] <= 0.001
+
+
+def test_logarithms_are_compared_only_with_logarithms(cli, lines):
+    files = lines([1, 2, 9], [1, 5, 30])
+    cli("tree", files[0], "--log", "-o", "logged")
+    assert "in logarithms" in cli.error("compare", "logged", files[0])
+    assert "clouds of logarithms" in cli("compare", *files, "--log").stdout

@@ -47,6 +47,8 @@ def test_certificates_for_a_program_and_from_a_saved_tree(cli, write):
         (["x=1"], "No error is given for the column 'mass'"),
         (["1,y=1"], "Unknown column 'y'"),
         (["0,5"], "decimal point"),
+        (["x=1,mass=0,5"], "decimal point"),
+        (["mass=0,5,x=1"], "decimal point"),
         (["-1"], "cannot be read"),
         (["x="], "cannot be read"),
         (["x=1,x=2,mass=0"], "each column once"),

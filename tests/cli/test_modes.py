@@ -30,3 +30,7 @@ def test_above_three_columns_it_speaks_of_the_graph(cli, penguins):
 )
 def test_refusals(cli, write, content, options, message):
     assert message in cli.error("modes", write(content), *options)
+
+
+def test_locations_in_logarithms_say_so(cli, penguins):
+    assert "ln body_mass_g" in cli("modes", penguins, "--columns", "body_mass_g", "--log").stdout

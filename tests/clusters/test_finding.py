@@ -218,3 +218,35 @@ def test_a_trees_own_edges_are_a_graph_with_its_clusters():
     span = mt.spanning_tree(X)
     graph = sparse.coo_array((span.weights, tuple(span.edges.T)), shape=(40, 40))
     assert mt.find_clusters(graph, metric="precomputed").labels.tolist() == classes.tolist()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_threads_do_not_decide_among_ties(form, metric):
+    random = np.random.default_rng(4)
+    X = (random.random((5, 48)) < 0.3)[random.integers(0, 5, 2000)] ^ (
+        random.random((2000, 48)) < 0.06
+    )
+    first, *others = (
+        mt.find_clusters(form(X * 1.0), 8, metric, n_jobs=jobs).labels for jobs in (1, 2, 5)
+    )
+    assert all((labels == first).all() for labels in others)
+
+
+@pytest.mark.parametrize("n", [1000, 10_000])
+def test_a_few_finer_values_do_not_hide_the_rounding(n):
+    random = np.random.default_rng(0)
+    X = random.normal([57, 0], [2.2, 1], (n, 2))
+    X[:, 0] = np.where(random.random(n) < 0.98, X[:, 0].round(), X[:, 0].round(1))
+    assert mt.find_clusters(X).n_clusters == 1
+    assert mt.density_tree(X[:, 0]).n_significant == 1
+
+
+def test_a_frame_with_longitude_first_is_refused():
+    frame = pd.DataFrame({"lon": np.arange(9.0), "lat": 50.0})
+    for run in (
+        mt.TreeClustering(metric="haversine").fit,
+        lambda X: mt.spanning_tree(X, "haversine"),
+    ):
+        with pytest.raises(mt.InputError, match="swapped"):
+            run(frame)

@@ -141,3 +141,9 @@ def test_sammons_stress_is_its_own_and_below_classical_scalings(monkeypatch, has
     assert found.stress == pytest.approx(stress(found), rel=0.01)
     assert found.stress < 0.7 * stress(mt.pca_map(X))
     assert mt.sammon_map(cdist(X[:9], X[:9]), metric="precomputed").stress < 0.1
+
+
+def test_real_numbers_colour_by_a_scale():
+    X, ax = np.random.default_rng(0).normal(size=(40, 2)), Figure().subplots()
+    mt.plot.spanning_tree(mt.spanning_tree(X), X, color_by=X[:, 0], ax=ax)
+    assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) > 25

@@ -103,3 +103,25 @@ def test_an_archive_that_unpacks_too_far(cli, write, monkeypatch):
         archive.writestr("xl/workbook.xml", bytes(10**6))
     for content in (packed.getvalue(), gzip.compress(b"1\n" * 10**6), b"1\n" * 10**6):
         assert "too large" in cli.error("tree", write(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "written"),
+    [
+        ("a;b\n0,5;1.624\n2,25;819\n", [], [1624, 819]),
+        ("a\tb\n1\t1.624\n2\t819\n", ["--decimal", ","], [1624, 819]),
+        ("a;b\n1;1.624\n2;819\n", ["--columns", "a"], ["1.624", "819"]),
+        ("a,b\n1,1.624\n2,0.819\n", [], [1.624, 0.819]),
+    ],
+)
+def test_numbers_are_written_as_they_were_read(cli, write, content, options, written):
+    cli("cluster", write(content), *options, "--height", 1, "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet").b.tolist() == written
+
+
+def test_formulas_that_were_never_computed_are_named(cli):
+    book = openpyxl.Workbook()
+    for row in ["x", "twice", "y"], [1, "=2*A2", 3], [2, "=2*A3", 5]:
+        book.active.append(row)
+    book.save("data.xlsx")
+    assert "formulas in 'twice' have no saved values" in cli("tree", "data.xlsx").stderr

@@ -41,6 +41,16 @@ VARIANTS = {
     "totals and a footnote": CLEAN + ",Total,12,5742\nWeighed twice\n",
     "totals without a label": CLEAN + ",,12,5742\n",
     "mean and deviation": CLEAN + ",Mean,3,1435.5\n,SD,1.4,539\n",
+    "more statistics": CLEAN + ",Mean,3,1435.5\n,SD,1.4,539\n,RSD %,47,38\n",
+    "statistics as typed": CLEAN + ",Average (n=4),3,1435.5\n,Std. dev.,1.4,539\n",
+    "statistics without a mean": CLEAN + ",Min,1.5,980\n,Median,2.9,1275\n,Maximum,4.75,2210\n",
+    "German totals": CLEAN + ",Mittelwert,3,1435.5\n,Summe,12,5742\n",
+    "a spreadsheet's subtotals": "".join(
+        [*LINES[:3], ",A Total,3.75,2550.75\n", *LINES[3:], ",B Total,8.25,3191.25\n"]
+    ),
+    "a name like a total": CLEAN.replace("Zürich", "Total Recall"),
+    "signs in the cells": re.sub(r"([\d.]+),([\d.]+)\n", r"\1%,$\2\n", CLEAN),
+    "units in the cells": re.sub(r"([\d.]+),([\d.]+)\n", r"\1 cm,\2 g\n", CLEAN),
     "a subtotal": "".join(
         [*LINES[:3], ",Subtotal,3.75,2550.75\n", *LINES[3:], ",Grand Total,12,5742\n"]
     ),
@@ -71,6 +81,8 @@ def test_a_variant_reads_as_the_clean_file(cli, write, name):
         ("n,a,b\nS1,n.d.,n.d.\nS2,1,2\nS3,2,4\nS4,3,1\n", "'n.d.' in row 0"),
         ("n,a,b\nS1,lost,lost\nS2,1,2\nS3,2,4\nS4,3,1\n", "'lost' in row 0"),
         ("a,Hg\n1,n.d.\n2,n.d.\n4,0.3\n", "Column 'Hg'"),
+        ("a,b\n1,2.5 g\n2,3.5 g\n4,0.1 kg\n", "'0.1 kg' in row 2"),
+        ("長さ,重さ\n1,2\n4,6\n".encode("cp932"), "--encoding"),
         ("a,b\nx,y\n", "No column of numbers"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
         (bytes(range(256)) * 9, "not a text file"),
@@ -92,3 +104,21 @@ def test_a_name_is_no_statistic(cli, write):
 def test_new_columns_have_the_files_decimal_mark(cli, write, tmp_path):
     cli("cluster", write(VARIANTS["decimal commas"]), "-o", "out.csv")
     assert "." not in (tmp_path / "out.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("header", ["Cu µg/g,Temp °C", "Größe,Höhe", "año,tamaño", "price €,Å"])
+@pytest.mark.parametrize("rows", [3, 300])
+def test_western_headers_among_numbers(cli, write, header, rows):
+    text = header + "\n" + "".join(f"{k / 7:.3f},{k / 3:.3f}\n" for k in range(rows))
+    assert cli.json("tree", write(text.encode("cp1252")))["columns"] == header.split(",")
+
+
+def test_another_encoding_is_given(cli, write):
+    source = write("長さ,重さ\n1,2\n4,6\n".encode("cp932"))
+    assert cli.json("tree", source, "--encoding", "cp932")["columns"] == ["長さ", "重さ"]
+    assert "nonsense" in cli.error("tree", source, "--encoding", "nonsense")
+
+
+def test_dates_and_doses_stay_labels(cli, write):
+    source = write("day,dose,x\n5 May,10 mg,1\n6 May,20 mg,2\n1 Jun,10 mg,4\n")
+    assert cli.json("tree", source)["columns"] == ["x"]

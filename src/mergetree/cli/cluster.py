@@ -14,6 +14,7 @@ from mergetree.cli.outputs import check_outputs, write_labels, write_page
 from mergetree.cli.terminal import aligned, counted, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
+from mergetree.tables.columns import Labelling
 
 _SHOWN = 10
 
@@ -36,7 +37,7 @@ def run_cluster(
         raise InputError("--color-by colours the report. Name one with --report.")
     errors = None if options.error is None else parse_error(options.error)
     with showing_progress(is_exact=not reading.short):
-        dataset = _read(file, reading, options, dask)
+        dataset = _read(file, reading, options, dask, Labelling(names, reporting.color_by))
         row_names = dataset.given_names(names)
         dataset.given_names(reporting.color_by)  # A misspelt name should fail before the work.
         findings = Findings(
@@ -55,16 +56,18 @@ def run_cluster(
     show(lines, facts, running.json)
 
 
-def _read(file: Path, reading: Reading, options: Grouping, dask: Dask) -> Dataset:
+def _read(
+    file: Path, reading: Reading, options: Grouping, dask: Dask, labelling: Labelling
+) -> Dataset:
     keeps_units = options.height is not None
     if not dask:
-        return read_dataset(file, reading, keeps_units=keeps_units)
+        return read_dataset(file, reading, labelling, keeps_units=keeps_units)
     from mergetree.cli.remote import read_remotely  # Dask is an extra.
 
     if (method := chosen_method(options)) in LINKAGES:
         raise InputError(f"--method {method} does not run on Dask.")
     min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
-    return read_remotely(file, reading, dask, min_samples, keeps_units=keeps_units)
+    return read_remotely(file, reading, labelling, dask, min_samples, keeps_units=keeps_units)
 
 
 def _summary(findings: Findings) -> Iterator[str]:

@@ -15,6 +15,7 @@ from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.progress import report
+from mergetree.tables.columns import Labelling
 from mergetree.tables.writing import write_columns
 
 _MOST_DETAILED, _MOST_TABLED = 3, 12
@@ -63,7 +64,7 @@ def run_compare(
 def _read_sides(
     files: list[Path], reading: Reading, names: str | None, running: Running
 ) -> list[Side]:
-    datasets = [read_dataset(file, reading, keeps_units=True) for file in files]
+    datasets = [read_dataset(file, reading, Labelling(names), keeps_units=True) for file in files]
     datasets = choose_units_together(datasets, reading)
     row_names = [dataset.row_names(names) for dataset in datasets]
     trees = comparable_trees(datasets, running.jobs)

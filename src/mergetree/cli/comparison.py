@@ -57,6 +57,7 @@ class Comparison:
             lines.append(f"The cause: {cause}.")
         if mismatch := self._mismatch():
             clouds = "scaled clouds" if self.a.tree.origin.scaling else "clouds"
+            clouds += " of logarithms" * bool(self.a.dataset.log_floors)
             lines.append(
                 f"No rigid motion brings the two {clouds} closer than {rounded_down(mismatch, 4)} "
                 "(Hausdorff distance). A small value would not show that they are close."

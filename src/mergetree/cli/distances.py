@@ -12,8 +12,9 @@ from mergetree.cli.terminal import counted
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.tables.cells import TEXT, is_number, is_word
-from mergetree.tables.columns import choose_columns, find_columns, read_columns
+from mergetree.tables.columns import choose_columns, find_columns
 from mergetree.tables.table import Table
+from mergetree.tables.values import read_columns
 
 MATRIX_NOTE = "Read as a matrix of distances. To read its rows as points, give a --metric."
 _STRAY_ROWS = 5
@@ -67,7 +68,7 @@ def read_matrix(path: Path, table: Table, reading: Reading) -> Dataset | None:
         if len(columns) != len(used):
             return None
     table = replace(table, is_record=np.isin(np.arange(len(table)), used))
-    values = _filled_in(read_columns(table, columns, reading.decimal)[used])
+    values = _filled_in(read_columns(table, columns)[used])
     if not (is_labelled or reading.metric or looks_like_distances(values)):
         return None
     if is_labelled and reading.exclude:
@@ -104,7 +105,7 @@ def read_edge_list(path: Path, table: Table, reading: Reading) -> Dataset | None
     if "simil" in names[2].casefold():
         raise InputError(f"Edges need distances, not {names[2]!r}. Convert them: 1 - similarity.")
     rows = np.flatnonzero(table.is_record)
-    weights = read_columns(table, [columns[2]], reading.decimal)[rows, 0]
+    weights = read_columns(table, [columns[2]])[rows, 0]
     cells = np.strings.strip(table.cells[rows][:, columns[:2]])
     for edge in np.flatnonzero(~(weights >= 0) | (cells == "").any(axis=1))[:1]:
         raise InputError(

@@ -19,15 +19,18 @@ from mergetree.hierarchy.tree import load
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import scale_method
+from mergetree.tables.columns import UNLABELLED, Labelling
 from mergetree.tables.sources import read_bytes
 from mergetree.tables.table import Table
 from mergetree.tables.text import read_text
 
 _NPY = b"\x93NUMPY"
-TABLE_OPTIONS = ("columns", "exclude", "header", "decimal", "smiles", "sheet")
+TABLE_OPTIONS = ("columns", "exclude", "header", "encoding", "decimal", "smiles", "sheet")
 
 
-def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> Dataset:
+def read_dataset(
+    path: Path, reading: Reading, labelling: Labelling = UNLABELLED, *, keeps_units: bool = False
+) -> Dataset:
     """Read whichever kind of file this is. ``keeps_units`` stops the automatic choices."""
     if reading.metric is not None:
         reading = replace(reading, metric=metric_name(reading.metric))
@@ -35,6 +38,8 @@ def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> 
         choose("decimal mark", reading.decimal, (".", ","))
     scale = choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range"))
     dataset = _read_file(path, reading)
+    if isinstance(dataset, Table):
+        dataset = _interpret(path, replace(dataset, decimal=reading.decimal), reading, labelling)
     if not dataset.has_rows:
         return dataset
     dataset = replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
@@ -46,7 +51,7 @@ def read_dataset(path: Path, reading: Reading, *, keeps_units: bool = False) -> 
     )
 
 
-def _read_file(path: Path, reading: Reading) -> Dataset:
+def _read_file(path: Path, reading: Reading) -> Dataset | Table:
     """Tell the kinds of file apart by their content. An array on disk is mapped, not read."""
     if is_saved_tree(path):
         return _read_saved(path, reading)
@@ -54,21 +59,19 @@ def _read_file(path: Path, reading: Reading) -> Dataset:
     if content is not None and content.startswith(b"PK\x03\x04"):
         from mergetree.tables.workbooks import read_workbook  # Both libraries are slow to import.
 
-        return _interpret(
-            path, read_workbook(path, content, reading.sheet, reading.header), reading
-        )
+        return read_workbook(path, content, reading.sheet, reading.header)
     refuse_options(reading, "a file that is not xlsx", ["sheet"])
     if path.is_dir() or (content and content.startswith(b"PAR1")):
         from mergetree.tables.parquet import read_parquet
 
-        return _interpret(path, read_parquet(path, content), reading)
+        return read_parquet(path, content)
     if content is None or content.startswith(_NPY):
         refuse_options(reading, "a .npy file", TABLE_OPTIONS)
         return read_array(path, content, reading.metric)
-    return _interpret(path, read_text(path, content, reading.header), reading)
+    return read_text(path, content, reading.header, reading.encoding)
 
 
-def _interpret(path: Path, table: Table, reading: Reading) -> Dataset:
+def _interpret(path: Path, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
     if reading.smiles is not None:
         if reading.metric not in (None, "jaccard") or reading.columns or reading.exclude:
             raise InputError("--smiles compares by Tanimoto, with no other --metric or columns.")
@@ -78,7 +81,7 @@ def _interpret(path: Path, table: Table, reading: Reading) -> Dataset:
             return given
     elif read_matrix(path, table, replace(reading, metric=None)):
         warn_of_matrix(reading.metric)
-    return read_measurements(path, table, reading)
+    return read_measurements(path, table, reading, labelling)
 
 
 def _starts_with(path: Path, signature: bytes) -> bool:
@@ -103,4 +106,15 @@ def _read_saved(path: Path, reading: Reading) -> Dataset:
     skipped = list(tree.origin.skipped_rows)
     n_rows = tree.n_points + len(skipped)
     used = np.delete(np.arange(n_rows), skipped)
-    return Dataset(path, tree, n_rows, used, tree.origin.metric, columns=tree.origin.column_names)
+    floors = tree.origin.log_floors
+    notes = ("The tree is of natural logarithms.",) * bool(floors)
+    return Dataset(
+        path,
+        tree,
+        n_rows,
+        used,
+        tree.origin.metric,
+        columns=tree.origin.column_names,
+        notes=notes,
+        log_floors=floors,
+    )

@@ -19,16 +19,18 @@ from mergetree.tables.cells import as_number
 
 NO_EVIDENCE = "Surviving an error is no evidence that clusters exist: slices of noise do so too."
 _COLUMNS_NAMED = 4
-_PAIR = re.compile(r"(?:([^,=][^=]*)=)?([^,=]+)(?:,|$)")
+_PAIR = re.compile(r"([^=]+)=([^,=]+)(?:,|$)")
 
 
 def parse_error(text: str) -> dict[str | None, float]:
     """Read ``0.1``, ``a=0.1,b=2`` or ``0.1,b=2``. The key None holds the value for the rest."""
     bare, _, rest = text.partition(",")
-    items = [("", bare), *_PAIR.findall(rest)] if "=" not in bare else _PAIR.findall(text)
+    items, pairs = ([], text) if "=" in bare else ([("", bare)], rest)
+    items += _PAIR.findall(pairs)
     errors = {name.strip() or None: as_number(value.lstrip(" ±"), ".") for name, value in items}
     bounds = {name: e for name, e in errors.items() if e is not None and 0 <= e < math.inf}
-    if len(bounds) < max(len(items), text.count("="), 1):
+    has_decimal_comma = any(re.match(r"\s*\d+\s*,", name) for name, _ in items)
+    if len(bounds) < max(len(items), 1) or _PAIR.sub("", pairs).strip() or has_decimal_comma:
         raise InputError(
             f"--error {text!r} cannot be read. Give a number of 0 or more with a decimal point, "
             "or column=number pairs separated by commas, each column once."

@@ -1,5 +1,6 @@
 """``mergetree modes``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mergetree.cli.terminal import aligned, finite, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.density.modes import DensityFit, density_tree
 from mergetree.errors import InputError
+from mergetree.tables.columns import Labelling
 
 _TREE_OPTIONS = ("metric", "min_samples", "smiles", "short")
 
@@ -31,7 +33,9 @@ def run_modes(
     refuse_options(reading, "modes, which works on columns in their own units", _TREE_OPTIONS)
     check_outputs([file], output, page)
     with showing_progress():
-        dataset = read_dataset(file, reading, keeps_units=True)
+        dataset = read_dataset(file, reading, Labelling(names), keeps_units=True)
+        if dataset.log_floors:
+            dataset = replace(dataset, columns=tuple(f"ln {name}" for name in dataset.columns))
         rows, row_names = dataset.coordinates("A density"), dataset.given_names(names)
         with dataset.naming_rows():
             bandwidth = _bandwidth(smoothing.bandwidth)

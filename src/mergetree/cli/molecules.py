@@ -48,9 +48,7 @@ def _fingerprints(smiles: list[str]) -> Flags:
         from rdkit import Chem, rdBase
         from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
     except ImportError as error:
-        raise InputError(
-            '--smiles needs RDKit. In the mergetree folder, run: pip install ".[chem]"'
-        ) from error
+        raise InputError('--smiles needs RDKit. Run: pip install "mergetree[chem]"') from error
     generator = GetMorganGenerator(radius=_RADIUS, fpSize=_BITS)
     bits = np.zeros((len(smiles), _BITS), np.bool_)
     with rdBase.BlockLogs():

@@ -57,6 +57,9 @@ class Reading:
             "--header/--no-header", help="Whether the first row names the columns, if in doubt."
         ),
     ] = None
+    encoding: Annotated[
+        str | None, Option(help="A text file's encoding, if not Unicode or Windows-1252.")
+    ] = None
     decimal: Annotated[str | None, Option(help="The decimal mark, . or , if in doubt.")] = None
 
 

@@ -24,6 +24,7 @@ def choose_units_together(datasets: list[Dataset], reading: Reading) -> list[Dat
 
 def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterTree]:
     """Build each file's tree, with one scaling from all their rows."""
+    _check_read_alike(datasets)
     if datasets[0].scale:
         trees = _scaled_together(datasets, datasets[0].scale, jobs)
     else:
@@ -36,6 +37,23 @@ def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterT
                     "trees cannot be compared. Give files of one kind, or the original tables."
                 )
     return trees
+
+
+def _check_read_alike(datasets: list[Dataset]) -> None:
+    """Each file's columns were chosen from its own values, and the choices may differ."""
+    measured = {name.casefold(): dataset for dataset in datasets for name in dataset.columns}
+    for dataset in datasets:
+        for name, why in dataset.columns_left_out.items():
+            if other := measured.get(name.casefold()):
+                raise InputError(
+                    f"The column {name!r} is measured in {other.path}, but left out of "
+                    f"{dataset.path} ({why}). Settle that with --columns or --exclude."
+                )
+        if bool(dataset.log_floors) != bool(datasets[0].log_floors):
+            raise InputError(
+                f"Only one of {datasets[0].path} and {dataset.path} is in logarithms, so their "
+                "trees cannot be compared. Give the original tables."
+            )
 
 
 def _scaled_together(datasets: list[Dataset], method: str, jobs: int | None) -> list[ClusterTree]:

@@ -18,24 +18,32 @@ from mergetree.hierarchy.tree import cluster_tree
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import metric_name
 from mergetree.space.numbers import as_table
-from mergetree.tables.columns import choose_columns
+from mergetree.tables.columns import Labelling, choose_columns
 from mergetree.tables.parquet import first_rows, numbers_of, parquet_files
 
 _JUDGED_ROWS = 2000
 
 
 def read_remotely(
-    path: Path, reading: Reading, dask: Dask, min_samples: int, *, keeps_units: bool = False
+    path: Path,
+    reading: Reading,
+    labelling: Labelling,
+    dask: Dask,
+    min_samples: int,
+    *,
+    keeps_units: bool = False,
 ) -> Dataset:
     """Give a data set that holds only its tree, unless one machine is the better place for it."""
     if dask.scheduler is not None and dask.workers is not None:
         raise InputError("Give either --scheduler or --workers.")
     dataset, array = _open(path, reading)
     if is_for_one_machine(dataset.n_rows, len(dataset.columns), dataset.metric):
-        local = read_dataset(path, reading, keeps_units=keeps_units)
+        local = read_dataset(path, reading, labelling, keeps_units=keeps_units)
         return replace(local, notes=(*local.notes, LOCAL_NOTE))
     refuse_options(
-        reading, "a Dask cluster", ("smiles", "short", "log", "sheet", "header", "decimal")
+        reading,
+        "a Dask cluster",
+        ("smiles", "short", "log", "sheet", "header", "encoding", "decimal"),
     )
     scale = choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range"))
     if not keeps_units:
@@ -73,11 +81,13 @@ def _open(path: Path, reading: Reading) -> tuple[Dataset, Any]:
     else:
         refuse_options(reading, "a .npy file", ("columns", "exclude"))
         try:
-            rows = as_table(np.lib.format.open_memmap(path, mode="r"))
+            mapped = np.lib.format.open_memmap(path, mode="r")
         except ValueError as error:
             raise InputError(
-                f"A Dask cluster reads .npy or Parquet, and {path} is neither: {error}"
+                f"A Dask cluster reads numbers in .npy or Parquet, and {path} is neither. Convert "
+                "it, or leave out --workers and --scheduler."
             ) from error
+        rows = as_table(mapped)
         columns, sample = (
             tuple(map(str, range(rows.shape[1]))),
             rows[:: len(rows) // _JUDGED_ROWS + 1],

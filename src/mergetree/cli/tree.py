@@ -15,6 +15,7 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
+from mergetree.tables.columns import Labelling
 from mergetree.tables.writing import text_file, write_columns
 
 _CONTENTS = {
@@ -56,7 +57,12 @@ def run_tree(file: Path, reading: Reading, export: Export, dask: Dask, running: 
     with showing_progress(is_exact=not reading.short), Pool(running.jobs) as pool:
         if dask:
             from mergetree.cli.remote import read_remotely  # Dask is an extra.
-        dataset = read_remotely(file, reading, dask, 1) if dask else read_dataset(file, reading)
+        labelling = Labelling(export.names)
+        dataset = (
+            read_remotely(file, reading, labelling, dask, 1)
+            if dask
+            else read_dataset(file, reading, labelling)
+        )
         names = dataset.row_names(export.names)
         if output and form == "edges" and not dataset.span:
             dataset.rows_for("A list of edges")

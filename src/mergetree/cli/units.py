@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from mergetree.cli.dataset import Dataset
-from mergetree.cli.measurements import LATITUDE, LONGITUDE
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
 from mergetree.space.numbers import read_floats
 from mergetree.space.points import FOLDS
+from mergetree.space.sphere import LATITUDE, LONGITUDE
 
 _JUDGED_CELLS = 2**22
 _UNLIKE = 5

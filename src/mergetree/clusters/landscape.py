@@ -21,6 +21,7 @@ from mergetree.spanning.neighbours import Neighbourhood
 from mergetree.spanning.sorting import sort_edges
 
 _SAMPLE, _VOTES = 20_000, 5
+_RARE_TIES, _TIE_BREAK = 0.01, 1e-6
 
 
 class Landscape:
@@ -101,6 +102,9 @@ class Landscape:
         spacing, random = float(np.median(gaps)) if gaps.size else 0.0, np.random.default_rng(0)
         smooth = unrounded(points, spacing / 100, random)
         is_copy = repeats_previous(smooth)
+        if smooth is rows and self.near.tied_share(sample) > _RARE_TIES:
+            # Among ties, which edges the tree holds is chance, and the threads decide it.
+            smooth = rows + random.normal(0, _TIE_BREAK * spacing, rows.shape)
         if not is_copy.any() or self.span.core_distances.all():
             return smooth
         # A heap of equal rows would be infinitely dense.

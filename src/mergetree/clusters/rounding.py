@@ -3,6 +3,7 @@
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.space.heaps import heap_step
 from mergetree.space.points import Points, make_points
 
 _FEW_LEVELS, _FLAT = 4, 0.75
@@ -25,33 +26,42 @@ def unrounded(points: Points, negligible: float, random: np.random.Generator) ->
 
 
 def _spread(rows: Floats, negligible: float, random: np.random.Generator) -> Floats:
-    repeated = [_repeated_values(values) for values in rows.T]
-    smooth = [column for column, (levels, _) in enumerate(repeated) if not len(levels)]
+    repeated = [_repeated_values(np.sort(values)) for values in rows.T]
+    smooth = [k for k, (levels, _, step) in enumerate(repeated) if not (len(levels) or step)]
     if len(smooth) == len(repeated):
         return rows
     result, widest = rows, _WIDEST_STEP * (rows[:, smooth].std(axis=0).max(initial=0) or np.inf)
-    for column, (levels, counts) in enumerate(repeated):
-        # A few equally full levels are groups. Rounding leaves the outer ones emptier.
-        if len(levels) < 3 or (
-            len(levels) <= _FEW_LEVELS and counts[[0, -1]].min() > _FLAT * counts.max()
-        ):
-            continue
-        values, (below, above) = rows[:, column], _cells(levels)
-        if negligible < np.median(below + above) < widest:
+    for column, (levels, counts, step) in enumerate(repeated):
+        values = rows[:, column]
+        # Two draws let the cells overlap, or a rounded line would pinch at their corners.
+        if negligible < step < widest:
+            noise = random.uniform(-step / 2, step / 2, (2, len(values))).sum(axis=0)
+            _, level, repeats = np.unique(values, return_inverse=True, return_counts=True)
+            noise *= repeats[level] > 1
+        elif _is_rounded(counts) and negligible < np.median(sum(_cells(levels))) < widest:
+            below, above = _cells(levels)
             level = np.searchsorted(levels, values).clip(max=len(levels) - 1)
-            # Two draws let the cells overlap, or a rounded line would pinch at their corners.
             noise = random.uniform(-below[level], above[level], (2, len(values))).sum(axis=0)
-            result = rows.copy() if result is rows else result
-            result[:, column] += np.where(levels[level] == values, noise, 0)
+            noise *= levels[level] == values
+        else:
+            continue
+        result = rows.copy() if result is rows else result
+        result[:, column] += noise
     return result
 
 
-def _repeated_values(values: Floats) -> tuple[Floats, Indices]:
-    """List the values that repeat, with their counts, if at least half of the rows have one."""
-    ordered = np.sort(values)
+def _repeated_values(ordered: Floats) -> tuple[Floats, Indices, float]:
+    """List the values that repeat, if half of the rows do, their counts, and the heaps' step."""
     levels, repeats = np.unique(ordered[1:][ordered[1:] == ordered[:-1]], return_counts=True)
-    kept = slice(None if 2 * (repeats.sum() + len(levels)) >= len(values) else 0)
-    return levels[kept], repeats[kept] + 1
+    kept = slice(None if 2 * (repeats.sum() + len(levels)) >= len(ordered) else 0)
+    return levels[kept], repeats[kept] + 1, heap_step(ordered)
+
+
+def _is_rounded(counts: Indices) -> bool:
+    """A few equally full levels are groups. Rounding leaves the outer ones emptier."""
+    return len(counts) > _FEW_LEVELS or (
+        len(counts) >= 3 and counts[[0, -1]].min() <= _FLAT * counts.max()
+    )
 
 
 def _cells(levels: Floats) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.space.heaps import heap_step
 
 _BINS_PER_PILOT, _PILOT_REACH = 8, 10
 
@@ -39,7 +40,8 @@ def lay_axis(ordered: Floats, spacing: float, reach: int) -> Axis:
 def resolution(ordered: Floats) -> float:
     """Find the step of rounded values. The median gap, since one stray value hides the least."""
     gaps = np.diff(ordered)
-    return float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) if gaps.any() else 0.0
+    median = float(np.quantile(gaps[gaps > 0], 0.5, method="lower")) if gaps.any() else 0.0
+    return max(median, heap_step(ordered))
 
 
 def curvature_scale(ordered: Floats, step: float) -> float:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from mergetree.errors import InputError
 
 if not find_spec("distributed"):
-    raise InputError('This needs Dask. In the mergetree folder, run: pip install ".[dask]"')
+    raise InputError('This needs Dask. Run: pip install "mergetree[dask]"')
 
 from mergetree.distributed.driver import spanning_tree
 

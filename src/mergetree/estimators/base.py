@@ -16,6 +16,8 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
+from mergetree.space.numbers import column_names
+from mergetree.space.sphere import refuse_swapped
 from mergetree.spanning.queries import nearest_known
 
 
@@ -49,6 +51,8 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _remember(self, X: Any) -> Any:
         """Check the rows to fit, and keep a copy that the caller cannot change."""
         rows = self._checked(X, reset=True)
+        if self.metric == "haversine":
+            refuse_swapped(column_names(X))
         self._rows = None if self.metric == "precomputed" else rows.copy()
         return rows
 

@@ -25,7 +25,10 @@ def edge_lengths(tendency: Tendency, *, ax: Axes | None = None) -> Axes:
     ax.plot(tendency.edges, shares, color=style.INK, linewidth=2, label="the data")
     ax.plot(tendency.gaussian.edges, shares, "--", color=style.OTHERS, label="one Gaussian")
     ax.plot(tendency.uniform.edges, shares, ":", color=style.OTHERS, label="uniform")
-    ax.set(xlabel="edge length", ylabel="% of edges that are shorter")
+    ax.set(
+        xlabel="edge length in the tested rows' Euclidean tree",
+        ylabel="% of edges that are shorter",
+    )
     ax.legend(frameon=False)
     return ax
 

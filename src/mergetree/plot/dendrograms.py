@@ -131,6 +131,8 @@ def _label_tips(ax: Axes, tree: ClusterTree, tips: Indices, names: Any) -> None:
     ax.set_xticks(
         range(len(tips) * is_legible), texts * is_legible, rotation=90, fontsize="x-small"
     )
-    ax.set_xlabel("" if is_whole else "the larger branches" + ", with their rows" * is_legible)
+    ax.set_xlabel(
+        "" if is_whole else "tips of the larger branches" + ", with their rows" * is_legible
+    )
     ax.tick_params(axis="x", length=0)
     ax.spines["bottom"].set_visible(False)

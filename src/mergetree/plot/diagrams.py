@@ -98,7 +98,7 @@ def _draw(
             linewidth=0,
             zorder=0,
         )
-    scale = style.height_scale(diagrams[0].dots[:, 0])
+    scale = {"value": "linear"} if units == "value" else style.height_scale(diagrams[0].dots[:, 0])
     ax.set_xscale(**scale)
     ax.set_yscale(**scale)
     cell = (np.ptp(ax.xaxis.get_transform().transform(np.array([low, high]))) or 1) / _CELLS

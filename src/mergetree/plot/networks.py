@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.plot import style
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.spanning.tree import SpanningTree
 
 _MOST_DOTS, _MOST_NAMES, _MOST_VECTOR_EDGES = 6000, 30, 3000
@@ -28,8 +30,8 @@ def spanning_tree(
     """Draw the tree, with the edges between clusters dotted.
 
     ``points`` is a map, or any two columns. Without it the tree is laid out with its true edge
-    lengths. ``color_by`` colours the rows by known classes instead. Of many rows, all edges but
-    only a sample of the dots are drawn.
+    lengths. ``color_by`` colours the rows by known classes, or by real numbers, instead.
+    Of many rows, all edges but only a sample of the dots are drawn.
     """
     style.expect(span, SpanningTree, "spanning_tree")
     ax, n = style.prepared(ax), span.n_points
@@ -79,17 +81,28 @@ def draw_rows(
 ) -> None:
     """Draw the rows as dots."""
     n, rows = len(labels), drawn_rows(labels)
-    classes = None if color_by is None else style.row_labels(color_by, n)
+    colours = (
+        None if color_by is None else _colours(ax, style.one_each("color_by", color_by, n), rows)
+    )
     size = float(np.clip(7000 / len(rows), 4, 36))
     for part, look in style.by_cluster(labels[rows]):
-        if classes is not None:
-            look["color"] = [style.cluster_color(k) for k in classes[rows[part]].tolist()]
+        if colours is not None:
+            look["color"] = colours[part]
         ax.scatter(
             places[rows[part], 0], places[rows[part], 1], size, linewidths=0, zorder=2, **look
         )
     if names is not None and n <= _MOST_NAMES:
         _name_dots(ax, places, style.one_each("names", names, n))
     ax.set_aspect("equal", "datalim")
+
+
+def _colours(ax: Axes, values: Array, rows: Indices) -> Array:
+    if values.dtype.kind != "f":
+        classes = style.row_labels(values, len(values))[rows]
+        return np.array([style.cluster_color(k) for k in classes.tolist()])
+    scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), "viridis")
+    ax.figure.colorbar(scale, ax=ax)
+    return np.asarray(scale.to_rgba(values[rows]))
 
 
 def _name_dots(ax: Axes, places: Floats, names: Any) -> None:

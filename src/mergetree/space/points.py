@@ -12,6 +12,7 @@ from mergetree.space.norms import ARC, CAREFUL, DIFFERS, HALF, MAX, PLAIN, ROOT,
 from mergetree.space.numbers import read_numbers
 from mergetree.space.origin import Origin
 from mergetree.space.scaling import scale_columns
+from mergetree.space.sphere import on_sphere, refuse_swapped
 
 FOLDS = {"euclidean": SQUARES, "manhattan": SUM, "chebyshev": MAX}
 _FEW_COLUMNS = 16
@@ -54,7 +55,8 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
     origin = Origin("exact", metric, 1, scaling, rows.shape[1], numbers.names, 0.0, largest)
     columns = rows if metric in ("haversine", "cosine") and rows.shape[1] <= _FEW_COLUMNS else None
     if metric == "haversine":
-        rows, norm = _on_sphere(rows), Norm(SQUARES, ARC)
+        refuse_swapped(numbers.names)
+        rows, norm = on_sphere(rows), Norm(SQUARES, ARC)
     elif metric == "cosine":
         width = rows.shape[1]
         flat, shortest = to_unit_length(rows.ravel(), np.arange(0, rows.size + 1, width))
@@ -117,25 +119,3 @@ def _sizes(values: Floats) -> tuple[float, float]:
     for value in values:
         smallest, largest = min(smallest, abs(value) if value else np.inf), max(largest, abs(value))
     return smallest, largest
-
-
-def _on_sphere(degrees: Floats) -> Floats:
-    if degrees.shape[1] != 2:
-        raise InputError(
-            "Haversine distance needs two columns, latitude and longitude in degrees, "
-            f"not {degrees.shape[1]}."
-        )
-    for values, name, limit, hint in (
-        (degrees[:, 0], "latitude", 90, "Are the columns swapped? Latitude comes first."),
-        (degrees[:, 1], "longitude", 360, "Give it in degrees."),
-    ):
-        row = int((np.abs(values) > limit).argmax())
-        if abs(values[row]) > limit:
-            problem = f"The {name} {values[row]:.10g} in row {row} is beyond {limit} degrees."
-            raise InputError(f"{problem} {hint}", row)
-    latitude, longitude = degrees.T
-    # In this form each pole is one point, and so are the longitudes 180 and -180.
-    longitude = np.radians(longitude - 360 * (longitude >= 180) + 360 * (longitude < -180))
-    width = np.sin(np.radians(90 - np.abs(latitude)))
-    height = np.sin(np.radians(latitude))
-    return np.column_stack([width * np.cos(longitude), width * np.sin(longitude), height])

@@ -34,6 +34,10 @@ class Lists(NamedTuple):
         return cls(np.empty((n, length), np.int32), np.empty((n, length)), np.empty(n))
 
 
+GLIMPSED = 6
+"""How many of the first neighbours in a glimpse are surely the nearest."""
+
+
 class Glimpse(NamedTuple):
     """The distinct rows' nearest neighbours, as an engine holds them before it joins any."""
 

@@ -9,10 +9,8 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
 from mergetree.space.norms import distances_of
-from mergetree.spanning.boruvka import Glimpse, Lists
+from mergetree.spanning.boruvka import GLIMPSED, Glimpse, Lists
 from mergetree.spanning.exact import Spanner
-
-COUNT = 6
 
 
 class Neighbourhood:
@@ -28,6 +26,13 @@ class Neighbourhood:
         """Give the ascending distances to the neighbours of an even sample of the distinct rows."""
         step = len(self._order) // most + 1
         return self._distances(self._weight[np.flatnonzero(self._order % step == 0)])
+
+    def tied_share(self, rows: Indices) -> float:
+        """Give the share of these rows that have two neighbours at the same distance."""
+        weight = self._weight.take(self._places.take(rows), axis=0)
+        return float(
+            ((weight[:, 1:] == weight[:, :-1]) & (weight[:, 1:] < np.inf)).any(axis=1).mean()
+        )
 
     def nearest(self, rows: Indices) -> tuple[Indices, Floats]:
         """Give these rows' nearest distinct rows and the distances to them.
@@ -62,7 +67,7 @@ class Neighbourhood:
 
     def _look(self, glimpse: Glimpse) -> None:
         lists, self._order, self._copies, self._norm = glimpse
-        self._neighbour, self._weight = lists.neighbour[:, :COUNT], lists.weight[:, :COUNT]
+        self._neighbour, self._weight = lists.neighbour[:, :GLIMPSED], lists.weight[:, :GLIMPSED]
         if self._norm is None:  # The tile engine goes on to rewrite its lists.
             self._neighbour, self._weight = self._neighbour.copy(), self._weight.copy()
 
@@ -71,8 +76,8 @@ def _graph_lists(graph: Graph) -> Lists:
     rows, others, weights = graph.ends.ravel(), graph.ends[:, ::-1].ravel(), graph.weights.repeat(2)
     order = np.lexsort((weights, rows))
     rank = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-    kept, rank = order[rank < COUNT], rank[rank < COUNT]
-    lists = Lists.blank(len(graph), COUNT)
+    kept, rank = order[rank < GLIMPSED], rank[rank < GLIMPSED]
+    lists = Lists.blank(len(graph), GLIMPSED)
     lists.neighbour[:], lists.weight[:] = 0, np.inf
     lists.neighbour[rows[kept], rank], lists.weight[rows[kept], rank] = others[kept], weights[kept]
     return lists

@@ -82,7 +82,7 @@ def _fitted(line: int, row: list[str], width: int) -> list[str]:
     if layout.filled_width(row) > width:
         raise InputError(
             f"Line {line} has {len(row)} cells, but the table has {width} columns. "
-            "Put quotes around cells that hold the separator."
+            "Remove any note beside the table, or put quotes around cells that hold the separator."
         )
     return row[:width] + [""] * (width - len(row))
 

@@ -1,6 +1,7 @@
 """What a single cell's text stands for."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -10,6 +11,7 @@ MISSING = frozenset([*_NO_VALUE, "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM 
 # Without its points or its sign, such a mark could be a name, as Nd is neodymium.
 _BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(lo[dq]|dl))")
 
+_WITH_UNIT = re.compile(r"([$€£]?) ?(.{0,30}\d)(\s?[%€]|\s[^\d\s]{1,8}|)")
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SPELLINGS = {
     decimal: re.compile(
@@ -55,5 +57,20 @@ def is_word(cell: str) -> bool:
 
 def mostly_quantities(cells: list[str]) -> bool:
     """Say whether at least half of the filled cells are measurements."""
-    kinds = [is_quantity(cell) for cell in cells if not is_missing(cell)]
+    kinds = [is_quantity(cell) for cell in without_unit(cells) if not is_missing(cell)]
     return 2 * sum(kinds) >= len(kinds) > 0
+
+
+def without_unit(cells: list[str]) -> list[str]:
+    """Drop the sign or unit that most cells carry, as in $12 or 3.5 mg. Another unit stays."""
+    matches = {cell: _WITH_UNIT.fullmatch(cell.strip()) for cell in cells if not is_missing(cell)}
+    units = Counter(
+        match.group(1, 3) for match in matches.values() if match and is_number(match[2])
+    )
+    unit, count = units.most_common(1)[0] if units else (None, 0)
+    if 2 * count <= len(matches):
+        return cells
+    bare = {cell: m[2] for cell, m in matches.items() if m and m.group(1, 3) == unit}
+    # Whole numbers before a word are more often labels, as in 5 May or 10 mg.
+    is_label = unit and unit[1].strip().isalpha() and all(map(str.isdecimal, bare.values()))
+    return cells if is_label else [bare.get(cell, cell) for cell in cells]

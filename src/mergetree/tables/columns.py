@@ -1,14 +1,14 @@
-"""Choose the columns to measure, and read their numbers."""
+"""Choose the columns to measure."""
 
 import re
-from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.arrays import Array
 from mergetree.runtime.choices import choose
-from mergetree.tables.cells import as_number, is_missing, mostly_quantities
+from mergetree.tables.cells import is_missing, mostly_quantities
 from mergetree.tables.table import Table
 
 _IDENTIFIER = re.compile(
@@ -21,6 +21,16 @@ _JUDGED_CELLS = 64
 _HANDFUL, _MOST_CATEGORIES, _JUDGED_ROWS = 10, 5, 2000
 
 
+class Labelling(NamedTuple):
+    """The columns that the user gave to name the rows, and to colour them."""
+
+    names: str | None = None
+    colours: str | None = None
+
+
+UNLABELLED = Labelling()
+
+
 def find_columns(table: Table, listed: str) -> list[int]:
     """Look up names that are separated by commas."""
     names = [listed] if listed in table.names else listed.split(",")
@@ -31,7 +41,7 @@ def find_columns(table: Table, listed: str) -> list[int]:
 
 
 def choose_columns(
-    table: Table, columns: str | None, exclude: str | None
+    table: Table, columns: str | None, exclude: str | None, labelling: Labelling = UNLABELLED
 ) -> tuple[list[int], dict[str, str]]:
     """Return the columns to use, and for each other column's name the reason against it."""
     everything = range(len(table.names))
@@ -42,6 +52,8 @@ def choose_columns(
         reasons = {column: why for column in everything if (why := _objection(table, column))}
         numeric = [column for column in everything if column not in reasons]
         reasons |= dict.fromkeys(_categories(table, numeric), "category")
+        if len(numeric) > 1:
+            reasons = _labels(table, labelling) | reasons
     reasons |= dict.fromkeys(excluded, "excluded")
     used = [column for column in wanted if column not in reasons]
     left_out = {table.names[column]: reasons[column] for column in sorted(reasons)}
@@ -52,6 +64,21 @@ def choose_columns(
             "molecules with --smiles."
         )
     return used, left_out
+
+
+def _labels(table: Table, labelling: Labelling) -> dict[int, str]:
+    """Colours may stand for a measurement, but codes that count up from 0 or 1 are classes."""
+    found = {}
+    if labelling.colours:
+        column = find_columns(table, labelling.colours)[0]
+        cells = {c for c in table.cells[table.is_record, column].tolist() if not is_missing(c)}
+        if cells and all(map(_is_whole, cells)):
+            codes = sorted(map(float, cells))
+            if len(codes) <= _HANDFUL or (codes[0] in (0, 1) and codes[-1] <= len(codes)):
+                found[column] = "category"
+    if labelling.names:
+        found[find_columns(table, labelling.names)[0]] = "identifier"
+    return found
 
 
 def _objection(table: Table, column: int) -> str | None:
@@ -96,81 +123,3 @@ def _categories(table: Table, numeric: list[int]) -> list[int]:
     # Many such columns are counts, as among molecular descriptors.
     is_among_reals = 3 * len(levels) <= 2 * len(numeric) and len(few) <= _MOST_CATEGORIES
     return named + few if is_among_reals else named
-
-
-def read_columns(table: Table, columns: list[int], decimal: str | None) -> Floats:
-    """Read the numbers, with NaN for a missing value and in rows that are no records."""
-    cells = [table.cells[table.is_record, column] for column in columns]
-    readings = [_readings(text, decimal) for text in cells]
-    # A column such as 1,234 can be read both ways. The table's other columns may settle it.
-    evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    values = np.full((len(columns), len(table)), np.nan)
-    for place, (column, text, reading) in enumerate(zip(columns, cells, readings, strict=True)):
-        if not reading:
-            raise _not_a_number(table, column, decimal)
-        marks = list(reading)
-        if len(marks) > 1 and not np.array_equal(reading["."], reading[","], equal_nan=True):
-            if len(evident) != 1:
-                _refuse_doubt(table, column, text, reading)
-            marks = list(evident) if len(evident) == 1 else ["."]
-        values[place, table.is_record] = reading[marks[0]]
-    return values.T
-
-
-def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Floats]) -> None:
-    """A point marks decimals, unless semicolons or whole hundreds beside it suggest thousands."""
-    differs = np.abs(reading["."] - reading[","]) > 0
-    has_comma, has_hundreds = np.strings.find(text, ",") >= 0, (reading["."][~differs] >= 100).any()
-    if has_comma.any() or table.separator == ";" or (table.separator and has_hundreds):
-        cell = text[has_comma if has_comma.any() else differs][0]
-        raise InputError(
-            f"In column {table.names[column]!r}, the mark in {cell!r} could stand for decimals or "
-            "thousands. Give the decimal mark: --decimal , or --decimal ."
-        )
-
-
-def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
-    """Read a column under each decimal mark that fits all of it."""
-    if decimal != ",":
-        with suppress(ValueError):
-            plain = text.astype(float)
-            sample = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
-            if (plain == np.round(plain)).all() and not any("." in cell for cell in sample):
-                return {".": plain, ",": plain}
-            if decimal or any(as_number(cell, ",") is None for cell in sample):
-                return {".": plain}
-    cells, readings = text.tolist(), {}
-    for mark in decimal or ".,":
-        numbers: dict[str, float | None] = dict.fromkeys(cells)
-        for cell in numbers:
-            numbers[cell] = as_number(cell, mark)
-            if numbers[cell] is None:
-                break
-        else:
-            readings[mark] = np.array([numbers[cell] for cell in cells])
-    return readings
-
-
-def _not_a_number(table: Table, column: int, decimal: str | None) -> InputError:
-    rows = np.flatnonzero(table.is_record).tolist()
-    misfits = [
-        [row for row in rows if as_number(table.cells[row, column], mark) is None]
-        for mark in decimal or ".,"
-    ]
-    row = min(misfits, key=len)[0]
-    return InputError(
-        f"Column {table.names[column]!r} has {table.cells[row, column]!r} in {table.place(row)}, "
-        "which cannot be read as a number like the rest. Mend or empty the cell, or leave the "
-        "column out with --exclude."
-    )
-
-
-def exact_columns(
-    table: Table, columns: list[int], rows: Array, values: Floats
-) -> dict[str, Array]:
-    """Name the columns, and reread as integers those too long for float64, such as nanoseconds."""
-    named = {table.names[column]: values[:, place] for place, column in enumerate(columns)}
-    for place in np.flatnonzero(np.abs(values).max(axis=0) >= 2**53):
-        with suppress(ValueError, OverflowError):
-            named[table.names[columns[place]]] = table.cells[rows, columns[place]].astype(np.int64)
-    return named

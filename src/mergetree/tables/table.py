@@ -24,6 +24,8 @@ class Table:
     separator: str | None = None
     """None unless the file was text."""
     encoding: str = "utf-8"
+    decimal: str | None = None
+    """The decimal mark, if the user gave it."""
     originals: list[Sequence[object]] | None = None
     """A spreadsheet's rows, with their numbers and dates."""
     arrow: Any = None

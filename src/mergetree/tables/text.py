@@ -14,14 +14,24 @@ from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
 from mergetree.tables.layout import find_separator
 from mergetree.tables.table import Table
 
+# Among numbers, a few letters are too little to tell one old code page from another.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
-def read_text(path: Path, content: bytes, header: bool | None) -> Table:
+
+def read_text(path: Path, content: bytes, header: bool | None, encoding: str | None) -> Table:
     """Read the table. ``header`` overrides the guess whether its first row names the columns."""
     if not content.strip():
         raise InputError(f"{path} is empty: there are no rows.")
-    match = from_bytes(content).best()
+    match = from_bytes(
+        content,
+        threshold=1 if encoding else 0.2,
+        cp_isolation=[encoding] if encoding else _ENCODINGS,
+    ).best()
     if match is None:
-        raise InputError(f"{path} is not a text file. Save the table as CSV, xlsx or Parquet.")
+        raise InputError(
+            f"{path} is not a text file in {encoding or 'Unicode or Windows-1252'}. Save the table "
+            "as UTF-8 CSV, xlsx or Parquet, or name its --encoding, such as cp1251."
+        )
     encoding = "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
     lines = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     try:
@@ -29,9 +39,9 @@ def read_text(path: Path, content: bytes, header: bool | None) -> Table:
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from error
     lines.seek(0)
-    return replace(
-        assemble(path, _records(lines, separator), header), separator=separator, encoding=encoding
-    )
+    table = assemble(path, _records(lines, separator), header)
+    notes = ("Read as Windows-1252; --encoding overrides that.",) * (encoding == "cp1252")
+    return replace(table, separator=separator, encoding=encoding, notes=(*notes, *table.notes))
 
 
 def _records(lines: io.TextIOWrapper, separator: str) -> Iterator[Record]:

@@ -1,41 +1,74 @@
 """Rows that sum up the others, and so are no records."""
 
+import re
+
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Flags, Floats
 from mergetree.tables.cells import is_number
 
-_SUMMARIES = ["total", "totals", "subtotal", "sub-total", "grand total", "sum", "mean", "average"]
-_STATISTICS = {"sd", "std", "stdev", "std dev", "se", "median", "min", "max", "count", "n"}
-"""These are names too, so they count only at the end, beside one of the others."""
-_LABEL_COLUMNS, _LAST_ROWS = 3, 10
+_SUMS = ("total", "totals", "totale", "sum", "summe", "gesamt", "ergebnis", "somme", "suma")
+_SUMMARIES = (
+    *_SUMS,
+    *("subtotal", "sub-total", "grand total", "zwischensumme", "gesamtergebnis"),
+    *("mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "promedio"),
+)
+_STATISTIC = re.compile(
+    r"(rel(ative)? )?(s ?d|s ?e|sem|rsd|cv|st(d|andard)? ?(dev(iation|a|p)?|err(or)?)|std)"
+    r"|median|mode|min(imum)?|max(imum)?|range|iqr|var(iance)?|skew(ness)?|kurtosis|count|n|ci"
+    r"|standardabweichung|stabw|anzahl|écart type|médiane|media|mediana|desviación \w+"
+)
+"""These are names too, so they count only at the end, beside a summary or two more of them."""
+_LABEL_COLUMNS, _LAST_ROWS = 3, 20
 
 
 def labelled_totals(cells: Array, is_record: Flags) -> Flags:
     """Flag the rows that are labelled as a summary."""
     is_total, rows = np.zeros(len(cells), np.bool_), np.flatnonzero(is_record)
-    for column in cells.T[:_LABEL_COLUMNS]:
-        if is_number(column[rows[0]]) and is_number(column[rows[-1]]):
-            continue
-        labels = np.strings.lower(np.strings.strip(column, " :"))
+    for labels in _label_columns(cells, rows):
+        short = np.flatnonzero(np.isin(np.strings.str_len(labels), [*map(len, _SUMMARIES)]))
         for word in _SUMMARIES:
-            is_so = labels == word
+            found = short[labels[short] == word]
             # A word that many rows share is a category.
-            is_total |= is_so & (is_so.sum() <= max(1, len(rows) / 5))
-        end = []
+            is_total[found] |= len(found) <= max(1, len(rows) / 5)
+        end, statistics, has_summary = [], set(), False
         for row in rows[: -_LAST_ROWS - 1 : -1]:
-            if not (is_total[row] or labels[row] in _STATISTICS) and any(
-                map(is_number, cells[row])
-            ):
+            words = " ".join(re.findall(r"[^\W\d]+", re.sub(r"\(.*\)", "", labels[row])))
+            if _STATISTIC.fullmatch(words) and not re.search(r"\d$", labels[row]):
+                statistics.add(words)
+            elif is_total[row] or (words in _SUMMARIES and re.search(r"[(.]", labels[row])):
+                has_summary = True
+            elif any(map(is_number, cells[row])):
                 break
             end.append(row)
-        is_total[end] = is_total[end].any()
+        is_total[end] = has_summary or len(statistics) >= 3
     return is_total & (len(rows) - is_total.sum() >= 2)
 
 
-def ends_with_sums(values: Floats) -> bool:
-    """Say whether the last row holds the sums of the others, which chance does not explain."""
+def _label_columns(cells: Array, rows: Array) -> list[Array]:
+    return [
+        np.strings.lower(np.strings.strip(column, " :"))
+        for column in cells.T[:_LABEL_COLUMNS]
+        if not (is_number(column[rows[0]]) and is_number(column[rows[-1]]))
+    ]
+
+
+def summing_rows(cells: Array, is_record: Flags, values: Floats) -> list[int]:
+    """Find rows that hold the sums of those above: the last, or one named like "North Total"."""
+    rows, found, start = np.flatnonzero(is_record), list[int](), 0
+    is_named = np.zeros(len(cells), np.bool_)
+    for labels in _label_columns(cells, rows):
+        is_named |= np.strings.find(labels, "total") >= 0
+        is_named |= np.strings.endswith(labels, "ergebnis")
     with np.errstate(over="ignore", invalid="ignore"):
-        sums = values[:-1].sum(axis=0)
-        is_beyond = np.abs(sums) > 2 * np.abs(values[:-1]).max(axis=0, initial=0)
-        return bool(is_beyond.sum() >= 2 and np.allclose(values[-1], sums, rtol=1e-3, atol=0))
+        sums = np.nancumsum(values, axis=0) if is_named.any() else values
+        for row in np.flatnonzero(is_named & is_record).tolist():
+            above = sums[row] - values[row] - (sums[start - 1] if start else 0)
+            if row > start and np.allclose(values[row], above, rtol=1e-3, atol=0):
+                found, start = [*found, row], row + 1
+        rest = np.delete(values[: rows[-1]], [row for row in found if row < rows[-1]], axis=0)
+        total = np.nansum(rest, axis=0)
+        # Without a name, the sums must be beyond what chance could give.
+        is_beyond = np.abs(total) > 2 * np.nanmax(np.abs(rest), axis=0, initial=0)
+        is_sum = is_beyond.sum() >= 2 and np.allclose(values[rows[-1]], total, rtol=1e-3, atol=0)
+    return sorted({*found, int(rows[-1])}) if is_sum else found

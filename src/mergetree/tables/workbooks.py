@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
+import numpy as np
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -34,10 +35,17 @@ def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | 
             sheets = {each.title: each for each in book.worksheets}
             name, originals = _sheet_name(sheets, sheet), dict[int, Sequence[object]]()
             table = assemble(path, _records(sheets[name], originals), header)
+            unsaved = _unsaved_formulas(content, name, table)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged archive or its XML can raise nearly anything.
         raise InputError(f"{path} is not an xlsx file, or is damaged: {error}") from error
+    if unsaved:
+        warnings.warn(
+            f"The formulas in {', '.join(map(repr, unsaved))} have no saved values, so they read "
+            "as empty. Open the file in a spreadsheet and save it.",
+            stacklevel=1,
+        )
     others = ", ".join(repr(other) for other in sheets if other != name)
     notes = (
         (f"Read the sheet {name!r}. --sheet chooses among the others: {others}.",) if others else ()
@@ -45,6 +53,18 @@ def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | 
     assert table.lines is not None
     rows = [originals[line] for line in table.lines.tolist()]
     return replace(table, notes=(*notes, *table.notes), originals=rows)
+
+
+def _unsaved_formulas(content: bytes, sheet: str, table: Table) -> list[str]:
+    """Name the empty columns that hold formulas, which a program wrote and nothing computed."""
+    empty = np.flatnonzero((table.cells == "").all(axis=0))
+    if not len(empty) or table.lines is None:
+        return []
+    line = int(table.lines[0])
+    rows = load_workbook(BytesIO(content), read_only=True)[sheet].iter_rows(
+        line, line, 1, len(table.names)
+    )
+    return [table.names[k] for row in rows for k in empty if row[k].data_type == "f"]
 
 
 def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:

@@ -109,28 +109,32 @@ def _defused(row: Sequence[object]) -> list[object]:
     ]
 
 
-def _typed_columns(table: Table) -> Iterable[Sequence[object]]:
-    if table.originals is None:
-        return (_numbers_or_text(cells.tolist()) for cells in table.cells.T)
-    return [column[1:] for column in zip_longest(table.names, *table.originals)]
+def _typed_columns(table: Table) -> Iterator[Sequence[object]]:
+    if table.originals is not None:
+        yield from (column[1:] for column in zip_longest(table.names, *table.originals))
+        return
+    readings = [_numbers(set(cells.tolist())) for cells in table.cells.T]
+    evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    for column, reading in zip(table.cells.T, readings, strict=True):
+        cells, marks = column.tolist(), set(reading)
+        if len(reading) == 2 and reading["."] != reading[","]:  # As 1.624 is, in some countries.
+            is_plain = table.separator != ";" and not any("," in cell for cell in cells)
+            marks = set(table.decimal or evident or "." * is_plain)
+            marks = marks if len(marks) == 1 else set()
+        yield list(map(reading[min(marks)].get, cells)) if marks else [c or None for c in cells]
 
 
-def _numbers_or_text(cells: list[str]) -> Sequence[object]:
-    """Turn a column into numbers, unless that would spoil a cell, such as the code 007."""
+def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:
+    """Read cells under each decimal mark that fits, unless that would spoil one, such as 007."""
     filled = {cell for cell in cells if not is_missing(cell)}
-    if filled and not any(map(_CODE.match, filled)):
-        if all(re.fullmatch(r"\s*-?[0-9]{1,18}\s*", cell) for cell in filled):
-            return [int(cell) if cell in filled else None for cell in cells]
-        readings = [{cell: as_number(cell, mark) for cell in filled} for mark in ".,"]
-        readings = [reading for reading in readings if None not in reading.values()]
-        is_long = any(cell.strip().isdecimal() and len(cell) > 15 for cell in filled)
-        if (
-            readings
-            and not is_long
-            and (len(readings) == 1 or not any("," in cell for cell in filled))
-        ):
-            return [readings[0].get(cell) for cell in cells]
-    return [cell or None for cell in cells]
+    if not filled or any(map(_CODE.match, filled)):
+        return {}
+    if all(re.fullmatch(r"\s*-?[0-9]{1,18}\s*", cell) for cell in filled):
+        return {mark: {cell: int(cell) for cell in filled} for mark in ".,"}
+    if any(cell.strip().isdecimal() and len(cell) > 15 for cell in filled):
+        return {}
+    readings = {mark: {cell: as_number(cell, mark) for cell in filled} for mark in ".,"}
+    return {mark: reading for mark, reading in readings.items() if None not in reading.values()}
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Known classes in a table's other columns, and how the clusters are made up of them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,15 @@ from mergetree.cli.dataset import Dataset
 from mergetree.cli.terminal import printable
 from mergetree.hierarchy.cuts import number_groups
 from mergetree.runtime.arrays import Flags, Indices
+from mergetree.tables.cells import mostly_quantities
+from mergetree.tables.columns import find_columns
+from mergetree.tables.values import read_columns
 
 _COLUMNS, _MOST_NAMED, _COLOURED = 3, 3, 10
 
 
 class Classes(NamedTuple):
-    """A column's values by descending count, and each used row's place among them."""
+    """A column's values by descending count, or its ranges, and each used row's place there."""
 
     column: str
     values: list[str]
@@ -27,6 +31,22 @@ class Classes(NamedTuple):
         codes = number_groups(first_seen)
         values = [cells[row] or "(empty)" for row in np.unique(codes, return_index=True)[1]]
         return cls(column, [printable(value)[:40] for value in values], codes)
+
+    @classmethod
+    def for_colours(cls, dataset: Dataset, column: str) -> "Classes":
+        """Read a column, and part a measurement into five ranges of about equal count."""
+        classes, table = cls.of(dataset, column), dataset.table
+        assert table is not None
+        place = find_columns(table, column)[0]
+        is_class = dataset.columns_left_out.get(table.names[place]) in ("category", "text")
+        if is_class or len(classes.values) <= _COLOURED or not mostly_quantities(classes.values):
+            return classes
+        numbers = read_columns(table, [place])[dataset.used, 0]
+        bounds = np.unique(np.nanquantile(numbers, np.linspace(0, 1, 6), method="nearest"))
+        ranges = [f"{low:.4g} to {high:.4g}" for low, high in pairwise(bounds)]
+        codes = np.searchsorted(bounds[1:-1], numbers, "right")
+        is_empty = np.isnan(numbers)
+        return cls(column, ranges + ["(empty)"] * int(is_empty.any()), codes + is_empty)
 
     def make_up(self, members: Flags) -> str:
         """Give the shares of the commonest values among some rows."""

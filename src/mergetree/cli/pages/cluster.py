@@ -25,7 +25,7 @@ _TIPS = 40
 def cluster_page(findings: Findings, color_by: str | None, command: str) -> Page:
     """Put the page together."""
     dataset, groups = findings.dataset, findings.groups
-    classes = Classes.of(dataset, color_by) if color_by else None
+    classes = Classes.for_colours(dataset, color_by) if color_by else None
     hints = [
         "Choose a cluster in the table or in a figure to highlight it. Point at a dot for its name."
     ]

@@ -40,6 +40,7 @@ def compare_page(
         a.tree.origin.scaling
     )
     sentences = [
+        *["Variables were log-transformed."] * bool(a.dataset.log_floors),
         f"For each of {len(sides)} data sets, the single-linkage hierarchy was computed under "
         f"{distance_name(a.tree.origin)}.{scaling}",
         "Hierarchies were compared by the exact bottleneck distance between their mergegrams "

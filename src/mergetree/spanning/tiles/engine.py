@@ -43,14 +43,17 @@ class TileSearch:
             lambda tier, asked: answer(tilers[tier], blocks, asked, pool), len(tilers), copies, pool
         )
 
-    def nearest(self, rows: Indices, length: int, min_samples: int) -> tuple[Lists, Floats]:
-        """List these rows' neighbours by ascending distance, and prove their core distances."""
+    def nearest(
+        self, rows: Indices, length: int, min_samples: int, proved: int = 0
+    ) -> tuple[Lists, Floats]:
+        """List neighbours by distance. Prove the core distances, and the first ``proved``."""
         lists, core = self._nearest(0, rows, length, min_samples, np.full(len(rows), np.inf))
         for tier in range(1, self.tiers):
-            unsure = np.flatnonzero(core > lists.radius)
+            needed = np.maximum(core, lists.weight[:, proved - 1]) if proved else core
+            unsure = np.flatnonzero(needed > lists.radius)
             if not len(unsure):
                 break
-            horizon = np.nextafter(core[unsure], np.inf)
+            horizon = np.nextafter(needed[unsure], np.inf)
             again, core[unsure] = self._nearest(tier, rows[unsure], length, min_samples, horizon)
             for whole, part in zip(lists, again, strict=True):
                 whole[unsure] = part
