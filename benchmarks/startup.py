@@ -14,7 +14,7 @@ _CALL = "import numpy as np, mergetree as mt; mt.spanning_tree(np.random.rand(10
 
 def run(data: Path) -> None:
     """Print the table."""
-    olive = ["-m", "mergetree", "cluster", data / "olive.csv", "--height", "1"]
+    olive = ["-m", "mergetree", "cluster", data / "olive.csv"]
     cities = ["-m", "mergetree", "cluster", data / "world_cities.csv.gz", "--height", "10"]
     cities += ["--metric", "haversine", "-o", os.devnull]
     header("Process", "Seconds")
@@ -34,4 +34,4 @@ def run(data: Path) -> None:
 def _time(name: str, cache: str, words: list[object], rounds: int = 3) -> None:
     command, variables = [sys.executable, *map(str, words)], os.environ | {"NUMBA_CACHE_DIR": cache}
     job = partial(subprocess.run, command, env=variables, check=True, capture_output=True)
-    row(name, race(job, rounds=rounds)[0][0])
+    row(name, race(job, rounds=rounds, enough=60)[0][0])

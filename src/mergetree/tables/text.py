@@ -15,7 +15,7 @@ from mergetree.tables.layout import find_separator
 from mergetree.tables.table import Table
 
 # Among numbers, a few letters are too little to tell one old code page from another.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: Path, content: bytes, header: bool | None, encoding: str | None) -> Table:
