@@ -14,7 +14,9 @@ from mergetree.tables.sources import MAX_CELLS, too_large
 from mergetree.tables.table import Table
 from mergetree.tables.totals import labelled_totals
 
-JUDGED_ROWS, _CHUNK_CELLS = 100, 2**14
+JUDGED_ROWS = 100
+CHUNK_CELLS = 2**11
+"""So few strings reuse the memory of the last batch, which is several times as quick as fresh."""
 
 Record = tuple[int, list[str]]
 """A row that is not a blank line, with the line that it starts on."""
@@ -49,7 +51,7 @@ def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Tabl
     elif header is None:
         notes.append("The first row is read as data; --header reads it as column names.")
     cells, numbers = _gather(path, chain(head[skipped:], records), width)
-    is_record: Flags = np.count_nonzero(np.strings.str_len(np.strings.strip(cells)), axis=1) > 0
+    is_record: Flags = np.any((cells != "") & ~np.strings.isspace(cells), axis=1)
     if not is_record.any():
         raise InputError(f"{path} has a header but no rows.")
     kept = slice(is_record.argmax(), len(cells) - is_record[::-1].argmax())
@@ -69,7 +71,7 @@ def _gather(path: Path, records: Iterator[Record], width: int) -> tuple[Array, A
     """Pack the rows in small batches, because Python's strings take several times the room."""
     cells: list[Array] = [np.empty((0, width), TEXT)]
     lines: list[Array] = [np.empty(0, int)]
-    while batch := list(islice(records, _CHUNK_CELLS // width + 1)):
+    while batch := list(islice(records, CHUNK_CELLS // width + 1)):
         rows = [row if len(row) == width else _fitted(line, row, width) for line, row in batch]
         if len(cells) * len(batch) * width > MAX_CELLS:
             raise too_large(path)

@@ -1,18 +1,26 @@
 """Rows that sum up the others, and so are no records."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Flags, Floats
 from mergetree.tables.cells import is_number
 
-_SUMS = ("total", "totals", "totale", "sum", "summe", "gesamt", "ergebnis", "somme", "suma")
-_SUMMARIES = (
-    *_SUMS,
-    *("subtotal", "sub-total", "grand total", "zwischensumme", "gesamtergebnis"),
-    *("mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "promedio"),
-)
+_SUMMARIES = {
+    *("total", "totals", "subtotal", "sub-total", "grand total", "sum", "mean", "average", "avg"),
+    *(
+        "summe",
+        "zwischensumme",
+        "gesamt",
+        "ergebnis",
+        "gesamtergebnis",
+        "mittelwert",
+        "durchschnitt",
+    ),
+    *("somme", "moyenne", "totale", "promedio"),
+}
 _STATISTIC = re.compile(
     r"(rel(ative)? )?(s ?d|s ?e|sem|rsd|cv|st(d|andard)? ?(dev(iation|a|p)?|err(or)?)|std)"
     r"|median|mode|min(imum)?|max(imum)?|range|iqr|var(iance)?|skew(ness)?|kurtosis|count|n|ci"
@@ -26,11 +34,10 @@ def labelled_totals(cells: Array, is_record: Flags) -> Flags:
     """Flag the rows that are labelled as a summary."""
     is_total, rows = np.zeros(len(cells), np.bool_), np.flatnonzero(is_record)
     for labels in _label_columns(cells, rows):
-        short = np.flatnonzero(np.isin(np.strings.str_len(labels), [*map(len, _SUMMARIES)]))
-        for word in _SUMMARIES:
-            found = short[labels[short] == word]
-            # A word that many rows share is a category.
-            is_total[found] |= len(found) <= max(1, len(rows) / 5)
+        found = [row for row, label in enumerate(labels) if label in _SUMMARIES]
+        counts = Counter(labels[row] for row in found)
+        # A word that many rows share is a category.
+        is_total[[row for row in found if counts[labels[row]] <= max(1, len(rows) / 5)]] = True
         end, statistics, has_summary = [], set(), False
         for row in rows[: -_LAST_ROWS - 1 : -1]:
             words = " ".join(re.findall(r"[^\W\d]+", re.sub(r"\(.*\)", "", labels[row])))
@@ -45,9 +52,9 @@ def labelled_totals(cells: Array, is_record: Flags) -> Flags:
     return is_total & (len(rows) - is_total.sum() >= 2)
 
 
-def _label_columns(cells: Array, rows: Array) -> list[Array]:
+def _label_columns(cells: Array, rows: Array) -> list[list[str]]:
     return [
-        np.strings.lower(np.strings.strip(column, " :"))
+        [cell.strip(" :").lower() for cell in column.tolist()]
         for column in cells.T[:_LABEL_COLUMNS]
         if not (is_number(column[rows[0]]) and is_number(column[rows[-1]]))
     ]
@@ -58,8 +65,9 @@ def summing_rows(cells: Array, is_record: Flags, values: Floats) -> list[int]:
     rows, found, start = np.flatnonzero(is_record), list[int](), 0
     is_named = np.zeros(len(cells), np.bool_)
     for labels in _label_columns(cells, rows):
-        is_named |= np.strings.find(labels, "total") >= 0
-        is_named |= np.strings.endswith(labels, "ergebnis")
+        is_named[[k for k, text in enumerate(labels) if "total" in text or "ergebnis" in text]] = (
+            True
+        )
     with np.errstate(over="ignore", invalid="ignore"):
         sums = np.nancumsum(values, axis=0) if is_named.any() else values
         for row in np.flatnonzero(is_named & is_record).tolist():

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TextIO
 
 from mergetree.runtime.files import replacing
+from mergetree.tables.assembly import CHUNK_CELLS
 from mergetree.tables.cells import as_number, is_missing, is_number
 from mergetree.tables.table import Table
 
 Columns = dict[str, Sequence[object]]
 """Each column's values by its name. None is an empty cell."""
 
-_CHUNK_CELLS = 2**14
 _FORMULA = re.compile(r"[=+\-@\t\r]")
 _CODE = re.compile(r"\s*(\+|0\d)")
 
@@ -57,7 +57,7 @@ def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
                 name: [str(v).replace(".", ",") if isinstance(v, float) else v for v in values]
                 for name, values in added.items()
             }
-        step = _CHUNK_CELLS // len(table.names) + 1
+        step = CHUNK_CELLS // len(table.names) + 1
         chunks = (
             table.cells[start : start + step].tolist() for start in range(0, len(table), step)
         )
