@@ -152,4 +152,4 @@ def test_columns_that_name_or_colour_the_rows_are_not_measured(cli, write):
     options = write("sample,digit,x,y\n" + rows), "--names", "sample", "--report", "page.html"
     assert cli.json("cluster", *options, "--color-by", "digit")["columns"] == ["x", "y"]
     assert cli.json("cluster", *options, "--color-by", "y")["columns"] == ["digit", "x", "y"]
-    assert "0 to " in Path("page.html").read_text(encoding="utf-8")
+    assert "[0, " in Path("page.html").read_text(encoding="utf-8")
