@@ -1,7 +1,8 @@
 """The single-linkage hierarchy of Gaussian rows, against every peer: their time over ours.
 
 Our side also selects HDBSCAN's clusters, as three of the peers do. A blank is a run that was not
-started, because it would take minutes or too much memory, or crashes (fast_hdbscan on 1M rows).
+started, because it would take minutes or too much memory. fast_hdbscan crashes on the million rows,
+and is not exact in many columns.
 """
 
 from functools import partial
@@ -23,7 +24,7 @@ from mergetree.plot import cluster_color
 _RIVALS = {  # Each with the most rows for it, in 3 and in 64 columns.
     "mergetree": (mt.HDBSCAN(5, 1).fit, 10**6, 10**4),
     "quitefastmst": (quitefastmst_weights, 10**6, 10**4),
-    "fast_hdbscan": (fast_hdbscan.HDBSCAN(min_samples=1).fit, 10**5, 10**4),
+    "fast_hdbscan": (fast_hdbscan.HDBSCAN(min_samples=1).fit, 10**5, 0),
     "hdbscan": (hdbscan.HDBSCAN(min_samples=1, approx_min_span_tree=False).fit, 10**5, 10**4),
     "scikit-learn": (cluster.HDBSCAN(min_samples=1, copy=True).fit, 10**4, 10**4),
     "fastcluster": (fastcluster.linkage_vector, 10**5, 10**4),

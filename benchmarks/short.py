@@ -17,6 +17,6 @@ def run(data: Path) -> None:
     header("Case", "Short, s", "Exact, s", "Speed-up", "Longer by", "Recall")
     for name, X in cases.available(inputs):
         jobs = partial(mt.short_spanning_tree, X), partial(mt.spanning_tree, X)
-        times, (short, exact) = race(*jobs)
+        times, (short, exact) = race(*jobs, rounds=3, enough=100)
         excess = f"{short.length / exact.length - 1:.2%}"
         row(name, *times, times[1] / times[0], excess, f"{short.recall:.1%}")
