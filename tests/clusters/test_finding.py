@@ -250,3 +250,10 @@ def test_a_frame_with_longitude_first_is_refused():
     ):
         with pytest.raises(mt.InputError, match="swapped"):
             run(frame)
+
+
+@pytest.mark.parametrize("apart", [10, 100])
+def test_tight_groups_of_rounded_values_are_no_heaps(apart):
+    X = np.random.default_rng(0).normal(apart * np.arange(5).repeat(100)[:, None], 0.5, (500, 2))
+    assert mt.find_clusters(X.round()).n_clusters == 5
+    assert mt.density_tree(X[:, 0].round()).n_significant == 5

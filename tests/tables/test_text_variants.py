@@ -43,7 +43,9 @@ VARIANTS = {
     "mean and deviation": CLEAN + ",Mean,3,1435.5\n,SD,1.4,539\n",
     "more statistics": CLEAN + ",Mean,3,1435.5\n,SD,1.4,539\n,RSD %,47,38\n",
     "statistics as typed": CLEAN + ",Average (n=4),3,1435.5\n,Std. dev.,1.4,539\n",
-    "statistics without a mean": CLEAN + ",Min,1.5,980\n,Median,2.9,1275\n,Maximum,4.75,2210\n",
+    "statistics without a mean": CLEAN + ",Min,1.5,980.75\n,Median,2.9,1275\n,Maximum,4.75,2210\n",
+    "quartiles": CLEAN + ",Mean,3,1435.5\n,Q1,2,1145\n,Q3,3.8,1565\n",
+    "pandas' description": CLEAN + ",count,4,4\n,mean,3,1435.5\n,std,1.4,539\n,25%,2,1145\n",
     "German totals": CLEAN + ",Mittelwert,3,1435.5\n,Summe,12,5742\n",
     "a spreadsheet's subtotals": "".join(
         [*LINES[:3], ",A Total,3.75,2550.75\n", *LINES[3:], ",B Total,8.25,3191.25\n"]
@@ -81,8 +83,9 @@ def test_a_variant_reads_as_the_clean_file(cli, write, name):
         ("n,a,b\nS1,n.d.,n.d.\nS2,1,2\nS3,2,4\nS4,3,1\n", "'n.d.' in row 0"),
         ("n,a,b\nS1,lost,lost\nS2,1,2\nS3,2,4\nS4,3,1\n", "'lost' in row 0"),
         ("a,Hg\n1,n.d.\n2,n.d.\n4,0.3\n", "Column 'Hg'"),
+        ("a,b\n1,25%\n2,32%\n4,0.45\n", "'25%' in row 0"),
         ("a,b\n1,2.5 g\n2,3.5 g\n4,0.1 kg\n", "'0.1 kg' in row 2"),
-        ("長さ,重さ\n1,2\n4,6\n".encode("cp932"), "--encoding"),
+        ("a,b\n1,2\n4,6\n".encode("utf-16-le"), "--encoding"),
         ("a,b\nx,y\n", "No column of numbers"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
         (bytes(range(256)) * 9, "not a text file"),
@@ -106,11 +109,22 @@ def test_new_columns_have_the_files_decimal_mark(cli, write, tmp_path):
     assert "." not in (tmp_path / "out.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("header", ["Cu µg/g,Temp °C", "Größe,Höhe", "año,tamaño", "price €,Å"])
+@pytest.mark.parametrize(
+    "header", ["Cu µg/g,Temp °C", "Größe,Höhe", "año,tamaño", "price €,Å", "°C,±"]
+)
 @pytest.mark.parametrize("rows", [3, 300])
 def test_western_headers_among_numbers(cli, write, header, rows):
     text = header + "\n" + "".join(f"{k / 7:.3f},{k / 3:.3f}\n" for k in range(rows))
     assert cli.json("tree", write(text.encode("cp1252")))["columns"] == header.split(",")
+
+
+@pytest.mark.parametrize("name", ["✗", "Ã", "é ±°"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_symbols_are_not_garbled(cli, write, name, encoding):
+    content = f"{name},y\n1,2\n4,6\n".encode(encoding, "replace")
+    expected = content.decode(encoding).split(",")[0]
+    for options in [], ["--encoding", encoding]:
+        assert cli.json("tree", write(content), "--header", *options)["columns"][0] == expected
 
 
 def test_another_encoding_is_given(cli, write):
@@ -120,5 +134,28 @@ def test_another_encoding_is_given(cli, write):
 
 
 def test_dates_and_doses_stay_labels(cli, write):
-    source = write("day,dose,x\n5 May,10 mg,1\n6 May,20 mg,2\n1 Jun,10 mg,4\n")
+    source = write("day,dose,engine,x\n5 Jan.,10 mg/L,1.6 TDI,1\n6 Jan.,20 mg/L,2.0 TDI,2\n")
     assert cli.json("tree", source)["columns"] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("names", "closing"),
+    [
+        ("1S 2S 3S 1N 2N 3N", "Mean"),
+        ("Oil Oil Bank Media Media Media", "Average"),
+        ("min median max min median max", ""),
+        ("a b c count range variance", ""),
+        ("CA NY TX OH FL SD", "Total"),
+        ("Ain Somme AVG Tarn Oise Var", "Total"),
+        ("Y Y N N N N", "Mean"),
+    ],
+)
+def test_names_that_look_like_statistics_are_records(cli, write, names, closing):
+    rows = [f"{name},{k * k + 0.5},{7.25 - k}\n" for k, name in enumerate(names.split())]
+    source = write("".join(["name,x,y\n", *rows, f"{closing},9,4\n" * bool(closing)]))
+    assert cli.json("tree", source)["rows_used"] == 6
+
+
+def test_equal_rows_are_no_subtotal(cli, write):
+    source = write("name,x,y\nTotal Corn,110,2\nTotal Grain,110,2\nOats,90,5\n")
+    assert cli.json("tree", source)["rows_used"] == 3

@@ -1,6 +1,7 @@
 """A table whose rows are points."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from mergetree.errors import InputError
 from mergetree.space.sphere import LATITUDE, LONGITUDE, names_places
 from mergetree.tables.columns import Labelling, choose_columns
 from mergetree.tables.table import Table
-from mergetree.tables.totals import summing_rows
-from mergetree.tables.values import exact_columns, read_columns
+from mergetree.tables.totals import computed_rows
+from mergetree.tables.values import exact_columns, read_with_mark
 
 
 def read_measurements(path: Path, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
@@ -21,7 +22,8 @@ def read_measurements(path: Path, table: Table, reading: Reading, labelling: Lab
     columns, left_out = choose_columns(table, reading.columns, reading.exclude, labelling)
     if reading.metric == "haversine" and not reading.columns:
         columns, left_out = _coordinates(table, columns, left_out)
-    values = read_columns(table, columns)
+    values, decimal = read_with_mark(table, columns)
+    table = replace(table, decimal=decimal)
     names = tuple(table.names[column] for column in columns)
     missing = np.isnan(values)
     used = np.flatnonzero(~missing.any(axis=1))
@@ -38,8 +40,8 @@ def read_measurements(path: Path, table: Table, reading: Reading, labelling: Lab
     if gaps.any():
         incomplete = counted(int(table.is_record.sum()) - len(used), "row")
         notes += (f"Left out {incomplete} with missing values, in {worst}.",)
-    if sums := summing_rows(table.cells, table.is_record, values):
-        notes += (f"Left out as the sum of other rows: {listed([*map(table.place, sums)])}.",)
+    if sums := computed_rows(table.cells, table.is_record, values):
+        notes += (f"Left out as a summary of other rows: {listed([*map(table.place, sums)])}.",)
         used = np.setdiff1d(used, sums)
     only_gap = missing[table.is_record & (missing.sum(axis=1) == 1)].sum(axis=0)
     if only_gap.max() > len(used):

@@ -58,7 +58,7 @@ class Reading:
         ),
     ] = None
     encoding: Annotated[
-        str | None, Option(help="A text file's encoding, if not Unicode or Windows-1252.")
+        str | None, Option(help="A text file's encoding, if not UTF-8 or Windows-1252.")
     ] = None
     decimal: Annotated[str | None, Option(help="The decimal mark, . or , if in doubt.")] = None
 

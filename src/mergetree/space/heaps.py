@@ -22,6 +22,11 @@ def heap_step(ordered: Floats) -> float:
     gaps, weights = np.diff(levels[heaps]), np.minimum(counts[heaps[1:]], counts[heaps[:-1]])
     step = float(np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf"))
     is_even = np.abs(gaps - step) < 0.01 * step
-    has_strays = np.diff(is_stray.cumsum()[heaps]) > 0
-    is_heaped = np.average(is_even, weights=weights) >= _EVEN_SHARE and has_strays[is_even].any()
-    return step if is_heaped else 0.0
+    if np.average(is_even, weights=weights) < _EVEN_SHARE:
+        return 0.0
+    # Finer values lie anywhere between the heaps. The fringes of tight groups stay near them.
+    gap = np.searchsorted(levels[heaps], levels[is_stray]) - 1
+    is_between = (gap >= 0) & (gap < len(gaps)) & is_even[gap.clip(0, len(gaps) - 1)]
+    phases = (levels[is_stray] - levels[heaps][gap])[is_between] / step
+    strays = counts[is_stray][is_between]
+    return step if strays[np.abs(phases - 0.5) < 0.2].sum() > strays.sum() / 5 else 0.0

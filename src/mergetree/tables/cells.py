@@ -11,7 +11,8 @@ MISSING = frozenset([*_NO_VALUE, "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM 
 # Without its points or its sign, such a mark could be a name, as Nd is neodymium.
 _BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(lo[dq]|dl))")
 
-_WITH_UNIT = re.compile(r"([$€£]?) ?(.{0,30}\d)(\s?[%€]|\s[^\d\s]{1,8}|)")
+_UNIT = r"[kcmµμun]?[gmlL](?:/[kdm]?[glL])?|pp[mb]|°[CF]"
+_WITH_UNIT = re.compile(rf"([$€£]?) ?(.{{0,30}}\d)(\s?[%€]|\s(?:{_UNIT})|)")
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SPELLINGS = {
     decimal: re.compile(
@@ -71,6 +72,8 @@ def without_unit(cells: list[str]) -> list[str]:
     if 2 * count <= len(matches):
         return cells
     bare = {cell: m[2] for cell, m in matches.items() if m and m.group(1, 3) == unit}
-    # Whole numbers before a word are more often labels, as in 5 May or 10 mg.
-    is_label = unit and unit[1].strip().isalpha() and all(map(str.isdecimal, bare.values()))
+    # Whole numbers before a unit are more often labels, as doses of 10 mg are.
+    is_label = (
+        unit and unit[1].strip() not in ("", "%", "€") and all(map(str.isdecimal, bare.values()))
+    )
     return cells if is_label else [bare.get(cell, cell) for cell in cells]

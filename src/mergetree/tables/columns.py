@@ -17,7 +17,7 @@ _IDENTIFIER = re.compile(
 _CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|mode|group|category|target)(_\d+)?)")
 _RESULT = re.compile(r"(outlier_score|is_outlier|is_core)(_\d+)?")
 _WHOLE = re.compile(r"\s*-?\d+\s*")
-_JUDGED_CELLS = 64
+_JUDGED_CELLS, _MOST_CODES = 64, 30
 _HANDFUL, _MOST_CATEGORIES, _JUDGED_ROWS = 10, 5, 2000
 
 
@@ -74,7 +74,8 @@ def _labels(table: Table, labelling: Labelling) -> dict[int, str]:
         cells = {c for c in table.cells[table.is_record, column].tolist() if not is_missing(c)}
         if cells and all(map(_is_whole, cells)):
             codes = sorted(map(float, cells))
-            if len(codes) <= _HANDFUL or (codes[0] in (0, 1) and codes[-1] <= len(codes)):
+            counts_up = codes[0] in (0, 1) and codes[-1] <= len(codes)
+            if len(codes) <= min(_MOST_CODES if counts_up else _HANDFUL, len(table) / 3):
                 found[column] = "category"
     if labelling.names:
         found[find_columns(table, labelling.names)[0]] = "identifier"

@@ -25,7 +25,7 @@ class Table:
     """None unless the file was text."""
     encoding: str = "utf-8"
     decimal: str | None = None
-    """The decimal mark, if the user gave it."""
+    """The decimal mark, if the user gave it or the measured columns showed it."""
     originals: list[Sequence[object]] | None = None
     """A spreadsheet's rows, with their numbers and dates."""
     arrow: Any = None

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -22,14 +23,13 @@ def read_text(path: Path, content: bytes, header: bool | None, encoding: str | N
     """Read the table. ``header`` overrides the guess whether its first row names the columns."""
     if not content.strip():
         raise InputError(f"{path} is empty: there are no rows.")
-    match = from_bytes(
-        content,
-        threshold=1 if encoding else 0.2,
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
-    ).best()
-    if match is None:
+    tried = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
+    # The library's judgement of which text looks likelier takes symbols in UTF-8 for noise.
+    matches = from_bytes(content, threshold=math.inf, cp_isolation=tried)
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
+    if match is None or "\0" in str(match):
         raise InputError(
-            f"{path} is not a text file in {encoding or 'Unicode or Windows-1252'}. Save the table "
+            f"{path} is not a text file in {encoding or 'UTF-8 or Windows-1252'}. Save the table "
             "as UTF-8 CSV, xlsx or Parquet, or name its --encoding, such as cp1251."
         )
     encoding = "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding

@@ -6,7 +6,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
-from mergetree.tables.cells import TEXT, as_number, without_unit
+from mergetree.tables.cells import TEXT, as_number, is_number, without_unit
 from mergetree.tables.table import Table
 
 _JUDGED_CELLS = 64
@@ -14,10 +14,15 @@ _JUDGED_CELLS = 64
 
 def read_columns(table: Table, columns: list[int]) -> Floats:
     """Read the numbers, with NaN for a missing value and in rows that are no records."""
+    return read_with_mark(table, columns)[0]
+
+
+def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None]:
+    """Read the numbers, and say which decimal mark they have, if that is known."""
     cells = [table.cells[table.is_record, column] for column in columns]
     readings = [_readings(text, table.decimal) for text in cells]
     for place in [place for place, reading in enumerate(readings) if not reading]:
-        cells[place] = np.array(without_unit(cells[place].tolist()), TEXT)
+        cells[place] = np.array(_bare(cells[place].tolist()), TEXT)
         readings[place] = _readings(cells[place], table.decimal)
     # A column such as 1,234 can be read both ways. The table's other columns may settle it.
     evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
@@ -31,7 +36,12 @@ def read_columns(table: Table, columns: list[int]) -> Floats:
                 _refuse_doubt(table, column, text, reading)
             marks = list(evident) if len(evident) == 1 else ["."]
         values[place, table.is_record] = reading[marks[0]]
-    return values.T
+    return values.T, table.decimal or (min(evident) if len(evident) == 1 else None)
+
+
+def _bare(cells: list[str]) -> list[str]:
+    """A number without the unit may be on another scale, as 0.45 is beside 32%."""
+    return cells if any(map(is_number, cells)) else without_unit(cells)
 
 
 def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Floats]) -> None:
@@ -70,7 +80,7 @@ def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
 
 def _not_a_number(table: Table, column: int) -> InputError:
     rows = np.flatnonzero(table.is_record).tolist()
-    cells = without_unit(table.cells[rows, column].tolist())
+    cells = _bare(table.cells[rows, column].tolist())
     misfits = [
         [row for row, cell in zip(rows, cells, strict=True) if as_number(cell, mark) is None]
         for mark in table.decimal or ".,"

@@ -113,15 +113,16 @@ def _typed_columns(table: Table) -> Iterator[Sequence[object]]:
     if table.originals is not None:
         yield from (column[1:] for column in zip_longest(table.names, *table.originals))
         return
-    readings = [_numbers(set(cells.tolist())) for cells in table.cells.T]
-    evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    for column, reading in zip(table.cells.T, readings, strict=True):
-        cells, marks = column.tolist(), set(reading)
+    for column in table.cells.T:
+        cells = column.tolist()
+        reading = _numbers(set(cells))
         if len(reading) == 2 and reading["."] != reading[","]:  # As 1.624 is, in some countries.
             is_plain = table.separator != ";" and not any("," in cell for cell in cells)
-            marks = set(table.decimal or evident or "." * is_plain)
-            marks = marks if len(marks) == 1 else set()
-        yield list(map(reading[min(marks)].get, cells)) if marks else [c or None for c in cells]
+            mark = table.decimal or "." * is_plain
+        else:  # Among decimal points, 1,4 is a list.
+            has_commas = table.decimal == "," or table.separator == ";"
+            mark = "." if "." in reading else "," * has_commas
+        yield list(map(reading[mark].get, cells)) if mark in reading else [c or None for c in cells]
 
 
 def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:

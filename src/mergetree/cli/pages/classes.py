@@ -43,7 +43,7 @@ class Classes(NamedTuple):
             return classes
         numbers = read_columns(table, [place])[dataset.used, 0]
         bounds = np.unique(np.nanquantile(numbers, np.linspace(0, 1, 6), method="nearest"))
-        ranges = [f"[{low:.4g}, {high:.4g}]" for low, high in pairwise(bounds)]
+        ranges = [f"[{low:.10g}, {high:.10g}]" for low, high in pairwise(bounds)]
         codes = np.searchsorted(bounds[1:-1], numbers, "right")
         is_empty = np.isnan(numbers)
         return cls(column, ranges + ["(empty)"] * int(is_empty.any()), codes + is_empty)
