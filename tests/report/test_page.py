@@ -138,3 +138,10 @@ def test_no_file_is_lost_to_a_report(cli, table):
         "cluster", table, "--report", "page.html", "--color-by", "x"
     )
     assert not Path("page.html").exists()
+
+
+def test_the_dots_of_a_large_tree_share_their_shapes(cli):
+    np.save("rows.npy", np.random.default_rng(0).normal(size=(20_000, 2)))
+    cli("cluster", "rows.npy", "--height", 0.03, "--report", "page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert page.count("<path") < page.count("<use") / 5

@@ -122,8 +122,11 @@ def _scatter(ax: Axes, dots: Floats, cell: float, look: dict[str, Any], total: i
     scaled = ax.xaxis.get_transform().transform(dots.ravel()).reshape(-1, 2)
     keys = dots @ [1, 1j] if is_few else np.rint(scaled / cell) @ [8 * _CELLS, 1]
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    sizes = (30 if is_few else 9) * (1 + np.log2(counts) / (1 if is_few else 3))
-    ax.scatter(dots[first, 0], dots[first, 1], sizes, alpha=0.75, linewidths=0, **look)
+    sizes = 30 * (1 + np.log2(counts)) if is_few else 9 * (1 + np.rint(np.log2(counts) / 1.5) / 2)
+    # In SVG, dots of one size share their shape, and take a fifth of the room.
+    for size in np.unique(sizes):
+        x, y = dots[first[sizes == size]].T
+        ax.scatter(x, y, size, alpha=0.75, linewidths=0, **look)
     for dot, count in zip(dots[first], counts, strict=True) if is_few else ():
         if count > 1:
             ax.annotate(
