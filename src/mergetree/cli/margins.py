@@ -30,7 +30,7 @@ def parse_error(text: str) -> dict[str | None, float]:
     errors = {name.strip() or None: as_number(value.lstrip(" ±"), ".") for name, value in items}
     bounds = {name: e for name, e in errors.items() if e is not None and 0 <= e < math.inf}
     has_decimal_comma = any(re.match(r"\s*\d+\s*,", name) for name, _ in items)
-    if len(bounds) < max(len(items), 1) or _PAIR.sub("", pairs).strip() or has_decimal_comma:
+    if len(bounds) < len(items) or _PAIR.sub("", pairs).strip() or has_decimal_comma:
         raise InputError(
             f"--error {text!r} cannot be read. Give a number of 0 or more with a decimal point, "
             "or column=number pairs separated by commas, each column once."

@@ -31,22 +31,24 @@ def _spread(rows: Floats, negligible: float, random: np.random.Generator) -> Flo
     if len(smooth) == len(repeated):
         return rows
     result, widest = rows, _WIDEST_STEP * (rows[:, smooth].std(axis=0).max(initial=0) or np.inf)
+    low: Floats | float
+    high: Floats | float
     for column, (levels, counts, step) in enumerate(repeated):
         values = rows[:, column]
-        # Two draws let the cells overlap, or a rounded line would pinch at their corners.
         if negligible < step < widest:
-            noise = random.uniform(-step / 2, step / 2, (2, len(values))).sum(axis=0)
             _, level, repeats = np.unique(values, return_inverse=True, return_counts=True)
-            noise *= repeats[level] > 1
-        elif _is_rounded(counts) and negligible < np.median(sum(_cells(levels))) < widest:
+            low, high, is_spread = -step / 2, step / 2, repeats[level] > 1
+        elif _is_rounded(counts):
             below, above = _cells(levels)
+            if not negligible < np.median(below + above) < widest:
+                continue
             level = np.searchsorted(levels, values).clip(max=len(levels) - 1)
-            noise = random.uniform(-below[level], above[level], (2, len(values))).sum(axis=0)
-            noise *= levels[level] == values
+            low, high, is_spread = -below[level], above[level], levels[level] == values
         else:
             continue
         result = rows.copy() if result is rows else result
-        result[:, column] += noise
+        # Two draws let the cells overlap, or a rounded line would pinch at their corners.
+        result[:, column] += random.uniform(low, high, (2, len(values))).sum(axis=0) * is_spread
     return result
 
 

@@ -7,7 +7,7 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import DIFFERS
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import GLIMPSED, Edges, Glimpse, Look
+from mergetree.spanning.boruvka import Edges, Look
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
@@ -34,11 +34,7 @@ def tile_edges(
     with one_blas_thread():
         blocks = exact_blocks(space, pool)
         search = TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
-        rows = np.arange(len(space))
-        lists, core = search.nearest(rows, length, min_samples, GLIMPSED if look else 0)
-        if look:
-            look(Glimpse(lists, rows, copies, None))
-        return search.join(lists, core)
+        return search.join(*search.nearest(np.arange(len(space)), length, min_samples, look))
 
 
 def paying_kd_tree(

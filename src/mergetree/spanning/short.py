@@ -13,7 +13,7 @@ from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.order import content_order
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.boruvka import GLIMPSED, Edges, Glimpse, Look
+from mergetree.spanning.boruvka import Edges, Look
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.tiles.engine import TileSearch, list_length
@@ -97,9 +97,7 @@ class _ShortEngine:
         length, blocks = list_length(n, min_samples), nearby_blocks(space, order, pool)
         tilers = tilers_for(space, blocks, pool)
         search = TileSearch.local(tilers, blocks, copies, pool)
-        lists, core = search.nearest(
-            np.arange(n), length, min_samples, GLIMPSED if self.look else 0
-        )
+        lists, core = search.nearest(np.arange(n), length, min_samples, self.look)
         unbounded = blocks._replace(reach=None)
         everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
         lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.
@@ -111,8 +109,6 @@ class _ShortEngine:
         self.recall = float(found.mean())
         is_census = len(sample) == n
         self.interval = (self.recall,) * 2 if is_census else _wilson(self.recall, len(sample))
-        if self.look:
-            self.look(Glimpse(lists, np.arange(n), copies, None))
         return search.join(lists, core)
 
 

@@ -64,16 +64,13 @@ def mostly_quantities(cells: list[str]) -> bool:
 
 def without_unit(cells: list[str]) -> list[str]:
     """Drop the sign or unit that most cells carry, as in $12 or 3.5 mg. Another unit stays."""
-    matches = {cell: _WITH_UNIT.fullmatch(cell.strip()) for cell in cells if not is_missing(cell)}
-    units = Counter(
-        match.group(1, 3) for match in matches.values() if match and is_number(match[2])
-    )
-    unit, count = units.most_common(1)[0] if units else (None, 0)
-    if 2 * count <= len(matches):
+    filled = {cell for cell in cells if not is_missing(cell)}
+    matches = {c: m for c in filled if (m := _WITH_UNIT.fullmatch(c.strip())) and (m[1] or m[3])}
+    units = Counter(match.group(1, 3) for match in matches.values() if is_number(match[2]))
+    unit = next((unit for unit, count in units.items() if 2 * count > len(filled)), None)
+    if unit is None:
         return cells
-    bare = {cell: m[2] for cell, m in matches.items() if m and m.group(1, 3) == unit}
+    bare = {cell: match[2] for cell, match in matches.items() if match.group(1, 3) == unit}
     # Whole numbers before a unit are more often labels, as doses of 10 mg are.
-    is_label = (
-        unit and unit[1].strip() not in ("", "%", "€") and all(map(str.isdecimal, bare.values()))
-    )
+    is_label = unit[1].strip() not in ("", "%", "€") and all(map(str.isdecimal, bare.values()))
     return cells if is_label else [bare.get(cell, cell) for cell in cells]

@@ -7,6 +7,7 @@ mean, or hold what its label says.
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -34,14 +35,8 @@ def labelled_totals(cells: Array, is_record: Flags) -> Flags:
         counts = Counter(labels[row] for row in found)
         # A word that many rows share is a category.
         for row in (row for row in found if counts[labels[row]] <= max(1, len(rows) / 5)):
-            is_total[row], seen = True, {labels[row]}
-            for below in rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS].tolist():
-                is_new = labels[row] in _MEANS and labels[below] not in seen
-                if any(map(is_number, cells[below])) and not (
-                    is_new and _is_statistic(labels[below])
-                ):
-                    break
-                is_total[below], seen = True, seen | {labels[below]}
+            below = rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS]
+            is_total[[row, *_under_summary(labels[row], below, labels, cells)]] = True
     return is_total & (len(rows) - is_total.sum() >= 2)
 
 
@@ -53,12 +48,7 @@ def computed_rows(cells: Array, is_record: Flags, values: Floats) -> list[int]:
         found = {row for labels in columns for row in _subtotals(labels, is_record, values)}
         rest = rows[~np.isin(rows, list(found))]
         found |= {row for labels in columns for row in _closing_statistics(labels, rest, values)}
-        total, largest = (
-            np.nansum(values[rest[:-1]], 0),
-            np.nanmax(abs(values[rest[:-1]]), 0, initial=0),
-        )
-        # Without a label, the sums must be beyond what chance could give.
-        if (abs(total) > 2 * largest).sum() >= 2 and _are_close(values[rest[-1]], total).all():
+        if _ends_with_sums(values[rest]):
             found.add(int(rest[-1]))
     return sorted(found)
 
@@ -71,6 +61,17 @@ def _label_columns(cells: Array, rows: Indices) -> list[list[str]]:
     ]
 
 
+def _under_summary(summary: str, below: Indices, labels: list[str], cells: Array) -> Iterator[int]:
+    """Yield the notes that follow a summary and, after a mean, each statistic once."""
+    seen = {summary}
+    for row in below.tolist():
+        is_further = summary in _MEANS and labels[row] not in seen and _is_statistic(labels[row])
+        if not is_further and any(map(is_number, cells[row])):
+            return
+        seen.add(labels[row])
+        yield row
+
+
 def _is_statistic(label: str) -> bool:
     words = " ".join(re.findall(r"\w+", re.sub(r"\(.*\)", "", label)))
     return bool(_STATISTIC.fullmatch(words)) and not label.isdecimal()
@@ -78,6 +79,12 @@ def _is_statistic(label: str) -> bool:
 
 def _are_close(row: Floats, expected: Floats, tolerance: float = 0) -> Flags:
     return np.isclose(row, expected, rtol=1e-3, atol=tolerance)
+
+
+def _ends_with_sums(values: Floats) -> bool:
+    """Without a label, the sums must be beyond what chance could give."""
+    total, largest = np.nansum(values[:-1], 0), np.nanmax(abs(values[:-1]), 0, initial=0)
+    return bool((abs(total) > 2 * largest).sum() >= 2 and _are_close(values[-1], total).all())
 
 
 def _subtotals(labels: list[str], is_record: Flags, values: Floats) -> list[int]:

@@ -26,17 +26,18 @@ def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None
         readings[place] = _readings(cells[place], table.decimal)
     # A column such as 1,234 can be read both ways. The table's other columns may settle it.
     evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    settled = min(evident) if len(evident) == 1 else None
     values = np.full((len(columns), len(table)), np.nan)
     for place, (column, text, reading) in enumerate(zip(columns, cells, readings, strict=True)):
         if not reading:
             raise _not_a_number(table, column)
-        marks = list(reading)
-        if len(marks) > 1 and not np.array_equal(reading["."], reading[","], equal_nan=True):
-            if len(evident) != 1:
+        mark = next(iter(reading))
+        if len(reading) > 1 and not np.array_equal(reading["."], reading[","], equal_nan=True):
+            if not settled:
                 _refuse_doubt(table, column, text, reading)
-            marks = list(evident) if len(evident) == 1 else ["."]
-        values[place, table.is_record] = reading[marks[0]]
-    return values.T, table.decimal or (min(evident) if len(evident) == 1 else None)
+            mark = settled or "."
+        values[place, table.is_record] = reading[mark]
+    return values.T, table.decimal or settled
 
 
 def _bare(cells: list[str]) -> list[str]:

@@ -131,7 +131,7 @@ def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:
     if not filled or any(map(_CODE.match, filled)):
         return {}
     if all(re.fullmatch(r"\s*-?[0-9]{1,18}\s*", cell) for cell in filled):
-        return {mark: {cell: int(cell) for cell in filled} for mark in ".,"}
+        return {".": {cell: int(cell) for cell in filled}}
     if any(cell.strip().isdecimal() and len(cell) > 15 for cell in filled):
         return {}
     readings = {mark: {cell: as_number(cell, mark) for cell in filled} for mark in ".,"}

@@ -9,7 +9,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import JOINING, report
 from mergetree.runtime.threads import Pool
-from mergetree.spanning.boruvka import Edges, Forest, Lists
+from mergetree.spanning.boruvka import GLIMPSED, Edges, Forest, Glimpse, Lists, Look
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.survey import Answer, Question, answer, reach_of
 from mergetree.spanning.tiles.tiler import Tiler
@@ -44,12 +44,12 @@ class TileSearch:
         )
 
     def nearest(
-        self, rows: Indices, length: int, min_samples: int, proved: int = 0
+        self, rows: Indices, length: int, min_samples: int, look: Look | None = None
     ) -> tuple[Lists, Floats]:
-        """List neighbours by distance. Prove the core distances, and the first ``proved``."""
+        """List neighbours by distance, and prove the core distances and whatever ``look`` sees."""
         lists, core = self._nearest(0, rows, length, min_samples, np.full(len(rows), np.inf))
         for tier in range(1, self.tiers):
-            needed = np.maximum(core, lists.weight[:, proved - 1]) if proved else core
+            needed = np.maximum(core, lists.weight[:, GLIMPSED - 1]) if look else core
             unsure = np.flatnonzero(needed > lists.radius)
             if not len(unsure):
                 break
@@ -57,6 +57,8 @@ class TileSearch:
             again, core[unsure] = self._nearest(tier, rows[unsure], length, min_samples, horizon)
             for whole, part in zip(lists, again, strict=True):
                 whole[unsure] = part
+        if look:
+            look(Glimpse(lists, rows, self.copies, None))
         return lists, core
 
     def join(self, lists: Lists, core: Floats) -> Edges:
