@@ -17,6 +17,7 @@ SUITES = [
     "density",
     "calibration",
     "quality",
+    "steadiness",
     "clusters",
     "dask",
     "rivals",

@@ -2,13 +2,42 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Floats, Indices
 
 Cases = dict[str, Callable[[], Floats]]
+
+
+class LabelledSet(NamedTuple):
+    """Rows with known classes, counted from 0."""
+
+    name: str
+    X: Floats
+    classes: Indices
+    metric: str
+
+    @property
+    def count(self) -> int:
+        """The number of classes."""
+        return len(np.unique(self.classes[self.classes >= 0]))
+
+
+def labelled_sets(data: Path) -> list[LabelledSet]:
+    """Read the folder ``labelled``. Text embeddings are compared by cosine."""
+    files = {path.stem: np.load(path) for path in sorted(data.glob("labelled/*.npz"))}
+    return [
+        LabelledSet(
+            name,
+            file["X"].astype(float),
+            np.unique(file["y"], return_inverse=True)[1],
+            "cosine" if name.startswith("text_") else "euclidean",
+        )
+        for name, file in files.items()
+    ]
 
 
 def available(cases: Cases) -> Iterator[tuple[str, Floats]]:

@@ -9,6 +9,12 @@ import numpy as np
 import mergetree as mt
 from benchmarks import cases
 from benchmarks.measure import header, race, row
+from benchmarks.peers import umap_hdbscan
+
+_MANY_COLUMNS: cases.Cases = {
+    f"{make.__name__} 200k x 32": partial(make, 200_000, 32)
+    for make in (cases.gaussian, cases.blobs, cases.surface)
+}
 
 
 def run(data: Path) -> None:
@@ -26,6 +32,26 @@ def run(data: Path) -> None:
             partial(mt.find_clusters, X), partial(mt.spanning_tree, X, min_samples=4)
         )
         row(make.__name__, ours, theirs / ours, found, found / tree)
+    header(
+        "`find_clusters`",
+        "Seconds",
+        "Over its tree",
+        "With the map, s",
+        "Speed-up on UMAP with HDBSCAN",
+    )
+    umap_hdbscan(cases.gaussian(5000, 20), "cosine", None)  # It compiles in each process.
+    for name, X in cases.available(_MANY_COLUMNS | {"embeddings": partial(cases.embeddings, data)}):
+        metric = "cosine" if name == "embeddings" else "euclidean"
+        jobs = [partial(run, X, metric=metric) for run in (mt.find_clusters, mt.spanning_tree)]
+        if name == "embeddings":
+            jobs += [partial(mt.neighbor_map, X, metric), partial(umap_hdbscan, X, metric, None)]
+        found, tree, *mapped = race(*jobs)[0]
+        row(
+            name,
+            found,
+            found / tree,
+            *([found + mapped[0], mapped[1] / (found + mapped[0])] if mapped else ["", ""]),
+        )
     header("Percolation, 200 runs", "Known", "Mean", "Its standard error", "Deviation of one run")
     discs = [mt.percolation(X).filling for X in np.random.default_rng(0).random((200, 10_000, 2))]
     for name, known, found in (

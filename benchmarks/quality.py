@@ -1,133 +1,103 @@
-"""Mean adjusted Rand index. Reference label 0 is not scored, and noise counts as one cluster."""
+"""The default clusters against known classes, by the adjusted Rand index (1 is perfect, 0 chance).
 
-from collections.abc import Callable, Iterator
-from itertools import product
+A noise row takes the label of its nearest labelled row, so that no method loses by abstaining.
+Every third labelled set, by name, played no part in choosing the rule and is reported apart.
+"""
+
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn import cluster, datasets
+from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import mergetree as mt
-from benchmarks import samples
+from benchmarks import shapes
+from benchmarks.cases import LabelledSet, labelled_sets
 from benchmarks.measure import header, row
-from mergetree.runtime.arrays import Floats, Indices
+from benchmarks.peers import umap_hdbscan
+from mergetree.runtime.arrays import Indices
 
-Labelled = tuple[Floats, Indices]
-_REAL = {  # The file, its classes, other columns to drop, and whether to z-score it.
-    "olive.csv": ("region", [], True),
-    "wine.csv": ("cultivar", [], True),
-    "wdbc.csv": ("diagnosis", [], True),
-    "penguins.csv": ("species", ["year"], True),
-    "digits.csv": ("digit", [], False),
-    "tissue_expression.csv.gz": ("tissue", [], False),
+Method = Callable[[LabelledSet], list[Indices]]
+"""Gives one labelling, or several of which the best is scored."""
+
+_OURS: dict[str, Method] = {
+    "`find_clusters`": lambda s: [mt.find_clusters(s.X, metric=s.metric).labels],
+    "`find_clusters`, told the number": lambda s: [mt.find_clusters(s.X, s.count, s.metric).labels],
+    "`find_clusters`, the best level": lambda s: mt.find_clusters(s.X, metric=s.metric).levels,
 }
-_METHODS: dict[str, Callable[[Floats, int], Indices]] = {
-    "`find_clusters`": lambda X, k: mt.find_clusters(X).labels,
-    "`find_clusters`, told the number": lambda X, k: mt.find_clusters(X, k).labels,
-    "`HDBSCAN`": lambda X, k: mt.HDBSCAN().fit_predict(X),
-    "scikit-learn's `HDBSCAN`": lambda X, k: cluster.HDBSCAN(copy=True).fit_predict(X),
+_HDBSCAN: dict[str, Method] = {
+    "scikit-learn's HDBSCAN": lambda s: [cluster.HDBSCAN(copy=True).fit_predict(s.X)]
+}
+_PEERS: dict[str, Method] = {
+    "UMAP with HDBSCAN": lambda s: [umap_hdbscan(s.X, s.metric)],
+    "k-means, told the number": lambda s: [
+        cluster.KMeans(s.count, random_state=0).fit_predict(s.X)
+    ],
+    "Ward, told the number": lambda s: [cluster.AgglomerativeClustering(s.count).fit_predict(s.X)],
 }
 
 
 def run(data: Path) -> None:
     """Print the tables."""
-    suites = {"Benchmark suite": bench(data), "Real": real(data), "Generated": generated()}
+    warnings.simplefilter("ignore")
+    if sets := labelled_sets(data):
+        small = [part for each in sets if (part := _small_sample(each))]
+        header("Real data", "All", "Put aside", f"{len(small)} samples of 50 to 300 rows")
+        for name, method in (_OURS | _HDBSCAN | _PEERS).items():
+            scores = [score(method, each) for each in sets]
+            few = [score(method, each) for each in small]
+            row(name, *(float(np.mean(part)) for part in (scores, scores[2::3], few)))
+    generated = [
+        LabelledSet(name, X, y, "euclidean")
+        for seed in range(100, 106)
+        for name, (X, y) in shapes.shapes(seed)
+    ]
+    suites = {"Benchmark suite": _bench(data), "Generated": generated}
     suites = {name: sets for name, sets in suites.items() if sets}
-    header("Method", *suites)
-    for name, method in _METHODS.items():
+    header("Shapes", *suites)
+    for name, method in (_OURS | _HDBSCAN).items():
         row(
             name,
-            *(
-                float(np.mean([score(method, *case) for case in sets.values()]))
-                for sets in suites.values()
-            ),
+            *(float(np.mean([score(method, each) for each in sets])) for sets in suites.values()),
         )
-    header(
-        "Unimodal, 1 to 20 dimensions",
-        "Samples",
-        "One cluster, %",
-        "With an outlier, %",
-        '"Clustered", %',
+
+
+def score(method: Method, case: LabelledSet) -> float:
+    """Score one method on one set. Rows of the class -1 are background, and are not scored."""
+    is_scored = case.classes >= 0
+    filled = (_without_noise(case, labels) for labels in method(case))
+    return max(adjusted_rand_score(case.classes[is_scored], each[is_scored]) for each in filled)
+
+
+def _without_noise(case: LabelledSet, labels: Indices) -> Indices:
+    is_noise, labels = labels < 0, labels.copy()
+    if is_noise.any() and not is_noise.all():
+        nearest = KNeighborsClassifier(1).fit(case.X[~is_noise], labels[~is_noise])
+        labels[is_noise] = nearest.predict(case.X[is_noise])
+    return labels
+
+
+def _small_sample(case: LabelledSet) -> LabelledSet | None:
+    """Draw 50 to 300 rows from the six largest classes of a larger set."""
+    random = np.random.default_rng(len(case.X))
+    rows = np.flatnonzero(
+        np.isin(case.classes, np.argsort(-np.bincount(case.classes), kind="stable")[:6])
     )
-    for name, clouds in unimodal().items():
-        found = [mt.find_clusters(X) for X in clouds]
-        flags = [
-            (f.n_clusters == 1, bool(f.outliers), mt.tendency(X).clustered)
-            for f, X in zip(found, clouds, strict=True)
-        ]
-        row(name, len(clouds), *(100 * np.mean(flags, axis=0)).tolist())
+    if len(rows) < 100:
+        return None
+    rows = random.choice(rows, random.integers(50, min(300, len(rows) // 2) + 1), replace=False)
+    return case._replace(X=case.X[rows], classes=case.classes[rows])
 
 
-def score(method: Callable[[Floats, int], Indices], X: Floats, classes: Indices) -> float:
-    """Score one method on one set."""
-    is_scored = classes > 0
-    labels = method(X, len(np.unique(classes[is_scored])))
-    return adjusted_rand_score(classes[is_scored], labels[is_scored])
-
-
-def bench(data: Path) -> dict[str, Labelled]:
-    """Read the sets of the folder ``bench``."""
+def _bench(data: Path) -> list[LabelledSet]:
     tables = {path.stem: pd.read_csv(path) for path in sorted(data.glob("bench/*.csv"))}
-    return {
-        name: (t.drop(columns="label").to_numpy(float), t.label.to_numpy())
-        for name, t in tables.items()
-    }
-
-
-def real(data: Path) -> dict[str, Labelled]:
-    """Read the real sets."""
-    sets = {}
-    for name, (classes, dropped, is_scaled) in _REAL.items():
-        if (data / name).exists():
-            table = pd.read_csv(data / name)
-            X = table.drop(columns=[classes, *dropped]).select_dtypes("number").dropna()
-            rows = (X - X.mean()) / X.std(ddof=0) if is_scaled else X
-            sets[name] = rows.to_numpy(float), pd.factorize(table[classes][X.index])[0] + 1
-    return sets
-
-
-def generated() -> dict[str, Labelled]:
-    """Make sets of known make-up, from seeds that played no part in choosing the rule."""
-    return {
-        f"{name} {seed}": (X, y + 1) for seed in range(100, 104) for name, (X, y) in _draw(seed)
-    }
-
-
-def _draw(seed: int) -> Iterator[tuple[str, Labelled]]:
-    random = np.random.default_rng(seed)
-    yield "moons", datasets.make_moons(600, noise=0.09, random_state=seed)
-    yield "circles", datasets.make_circles(900, noise=0.06, factor=0.45, random_state=seed)
-    for d, (name, sizes, apart) in product(
-        (2, 5, 30),
-        [
-            ("even", [150] * 5, 5),
-            ("uneven", [900, 300, 100, 40], 7),
-            ("small", [2000, 2000, 15], 10),
-        ],
-    ):
-        grid = np.column_stack(np.divmod(np.arange(len(sizes)), 2))
-        centres = np.eye(len(sizes), d) / np.sqrt(2) if d >= len(sizes) else grid
-        X, y = datasets.make_blobs(sizes, centers=apart * centres, random_state=seed)
-        yield f"{name} {d}", (X, y)
-        yield (
-            f"{name} {d} sheared and rounded",
-            ((X @ (np.eye(d) + random.normal(0, 0.3 / d**0.5, (d, d)))).round(1), y),
+    return [
+        LabelledSet(
+            name, t.drop(columns="label").to_numpy(float), t.label.to_numpy() - 1, "euclidean"
         )
-
-
-def unimodal() -> dict[str, list[Floats]]:
-    """Draw each shape in several sizes and dimensions, as it is and rounded."""
-    random, clouds = np.random.default_rng(100), {}
-    for name, shape in (samples.UNIMODAL | {"arc": samples.arc}).items():
-        if name not in ("plateau", "rounded"):
-            sizes = product(
-                (100, 400, 2000), (2, 2, 3, 5, 10, 20) if name == "arc" else (1, 2, 3, 5, 10, 20)
-            )
-            drawn = [shape(random, n, d) for n, d in list(sizes) * 4]
-            clouds[name] = [
-                X if k % 2 == k // 18 % 2 else (4 * X / X[:, 0].std()).round()
-                for k, X in enumerate(drawn)
-            ]
-    return clouds
+        for name, t in tables.items()
+    ]

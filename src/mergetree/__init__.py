@@ -30,8 +30,9 @@ if TYPE_CHECKING:
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
     from mergetree.hierarchy.tree import load as load
-    from mergetree.plot.maps import pca_map as pca_map
-    from mergetree.plot.maps import sammon_map as sammon_map
+    from mergetree.maps.flat import pca_map as pca_map
+    from mergetree.maps.flat import sammon_map as sammon_map
+    from mergetree.maps.neighbours import neighbor_map as neighbor_map
     from mergetree.spanning.exact import spanning_tree as spanning_tree
     from mergetree.spanning.short import ShortSpanningTree as ShortSpanningTree
     from mergetree.spanning.short import short_spanning_tree as short_spanning_tree
@@ -61,12 +62,13 @@ _HOMES = {
     "lattice_percolation": "clusters.lattices",
     "load": "hierarchy.tree",
     "merge_distortion": "hierarchy.distortion",
+    "neighbor_map": "maps.neighbours",
     "outlier_scores": "clusters.outliers",
-    "pca_map": "plot.maps",
+    "pca_map": "maps.flat",
     "percolation": "clusters.percolation",
     "potential_clusters": "density.potential",
     "rate_bound": "density.rates",
-    "sammon_map": "plot.maps",
+    "sammon_map": "maps.flat",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
     "tendency": "clusters.tendency",

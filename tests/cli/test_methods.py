@@ -33,7 +33,7 @@ def test_penguins_need_no_options(cli, penguins):
 
 def test_one_cluster_leads_with_its_outliers(cli):
     text = cli("cluster", save(np.vstack([CLOUD, [0, 0, 14]])), "--scale", "none").stdout
-    assert "1 outlier. Otherwise one cluster: no gaps found; gradients may exist." in text
+    assert "1 outlier. Otherwise one cluster: no group of rows stands apart." in text
     assert "row 200: " in text
     assert "high c2" in text
 
@@ -121,3 +121,13 @@ def test_percolate(cli, write):
     assert cli.json("percolate", source, "-o", "curve.csv")["threshold"] == 4
     assert pd.read_csv("curve.csv").largest.tolist() == [1, 2, 3, 3, 5]
     assert "no spanning threshold" in cli("percolate", write(",a,b\na,0,1\nb,1,0\n")).stdout
+
+
+def test_detail_picks_a_level_and_says_if_it_lacks_evidence(cli, penguins):
+    levels = cli.json("cluster", penguins)["levels"]
+    assert [
+        cli.json("cluster", penguins, "--detail", k)["clusters"] for k in range(len(levels))
+    ] == levels
+    assert "may be slices" in cli("cluster", penguins, "--detail", len(levels) - 1).stdout
+    assert "--detail must be from 0 to" in cli.error("cluster", penguins, "--detail", 9)
+    assert "Gap test" not in cli("cluster", penguins).stdout

@@ -1,3 +1,6 @@
+import math
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,15 +8,19 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import pdist
-from sklearn.datasets import make_circles, make_moons
+from scipy.stats import norm
+from sklearn.datasets import load_wine, make_circles, make_moons, make_s_curve
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
-from mergetree.clusters.branches import Branches
+from mergetree.clusters.auto.branches import Branches
+from mergetree.clusters.auto.evidence import LeakTest
+from mergetree.clusters.auto.graph import neighbour_graph
+from mergetree.clusters.auto.prepare import Preparation
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning.exact import exact_span
-from mergetree.spanning.neighbours import Neighbourhood
+from mergetree.spanning.neighbours import span_with_neighbours
 from tests import oracles
 from tests.strategies import bit_rows, clouds, generators
 
@@ -163,18 +170,14 @@ def test_prominences_equal_a_walk_down_each_side(X, random):
 
 @given(clouds(rows=(1, 60)), st.sampled_from(["euclidean", "hamming"]))
 def test_neighbours_are_the_nearest_distinct_rows(X, metric):
-    X = X[np.lexsort(X.T)]
     with Pool(2) as pool:
-        near = Neighbourhood(make_space(X, metric, None, pool), 1, pool, exact_span)
-    neighbours, distances = near.nearest(np.arange(len(X)))
+        near = span_with_neighbours(make_space(X, metric, None, pool), 1, 18, pool, exact_span)[1]
+    neighbours, distances = near.of(np.arange(len(X)))
     D, firsts = oracles.distances(X, metric), np.unique(X, axis=0, return_index=True)[1]
     for row in range(len(X)):
-        is_sure = distances[row] < np.inf
-        assert D[row, neighbours[row, is_sure]].tolist() == distances[row, is_sure].tolist()
-        assert (
-            distances[row, is_sure].tolist()
-            == np.sort(D[row, firsts])[1:][: is_sure.sum()].tolist()
-        )
+        is_used = distances[row] < np.inf
+        assert D[row, neighbours[row, is_used]].tolist() == distances[row, is_used].tolist()
+        assert distances[row, is_used].tolist() == np.sort(D[row, firsts])[1:19].tolist()
 
 
 @pytest.mark.parametrize("metric", ["haversine", "cosine"])
@@ -257,3 +260,159 @@ def test_tight_groups_of_rounded_values_are_no_heaps(apart):
     X = np.random.default_rng(0).normal(apart * np.arange(5).repeat(100)[:, None], 0.5, (500, 2))
     assert mt.find_clusters(X.round()).n_clusters == 5
     assert mt.density_tree(X[:, 0].round()).n_significant == 5
+
+
+def scaled_wine():
+    X, classes = load_wine(return_X_y=True)
+    return (X - X.mean(axis=0)) / X.std(axis=0), classes
+
+
+def test_wine_keeps_its_cultivars_when_a_row_is_dropped():
+    X, classes = scaled_wine()
+    for row in range(0, len(X), 6):
+        labels = mt.find_clusters(np.delete(X, row, axis=0)).labels
+        assert adjusted_rand_score(np.delete(classes, row), labels) > 0.75
+
+
+@pytest.mark.parametrize("digits", [9, 0])
+@pytest.mark.parametrize("d", [2, 12])
+@settings(max_examples=6)
+@given(generators)
+def test_changes_that_should_not_matter(d, digits, random):
+    X = (3 * blobs([150, 100, 60], d, 4.5, random.integers(1000))[0]).round(digits)
+    expected = oracles.partition(mt.find_clusters(X).labels)
+    for changed in (X[:, ::-1], 1.0001 * X, X + random.normal(0, 1e-9, X.shape)):
+        assert oracles.partition(mt.find_clusters(changed).labels) == expected
+
+
+@pytest.mark.parametrize(("d", "metric"), [(2, "euclidean"), (20, "euclidean"), (20, "cosine")])
+def test_a_matrix_gives_the_clusters_of_its_rows(d, metric):
+    X = blobs([500, 300, 224], d, 5)[0]
+    labels = mt.find_clusters(X, metric=metric).labels
+    assert labels.max() == 2
+    assert (mt.find_clusters(pdist(X, metric), metric="precomputed").labels == labels).all()
+
+
+@pytest.mark.parametrize("noise", [0, 1e-6])
+@pytest.mark.parametrize("d", [2, 40])
+def test_copies_count_once(d, noise):
+    X = blobs([120] * 3, d, 6)[0]
+    copies = np.where(np.arange(len(X)) % 20, 1, 8)
+    repeated = X.repeat(copies, axis=0)
+    repeated += np.random.default_rng(0).normal(0, noise, repeated.shape)
+    expected = mt.find_clusters(X).labels.repeat(copies)
+    assert oracles.partition(mt.find_clusters(repeated).labels) == oracles.partition(expected)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "hamming"])
+def test_among_a_few_bits_the_counts_are_the_evidence(metric):
+    random, classes = np.random.default_rng(0), np.arange(2).repeat(1000)
+    X = classes[:, None] ^ (random.random((2000, 7)) < 0.1)
+    assert adjusted_rand_score(classes, mt.find_clusters(X, metric=metric).labels) > 0.95
+    assert mt.find_clusters(random.random((2000, 7)) < 0.4, metric=metric).n_clusters == 1
+
+
+def test_a_far_heap_of_equal_rows_is_a_cluster():
+    X = np.vstack([np.random.default_rng(0).normal(size=(200, 5)), np.full((80, 5), 30)])
+    found = mt.find_clusters(X)
+    assert np.bincount(found.labels).tolist() == [200, 80]
+    assert [(each.nearest, each.significant) for each in found.evidence] == [(1, True), (0, True)]
+
+
+def test_empty_documents_do_not_tie_the_topics_together():
+    random, topics = np.random.default_rng(0), np.arange(4).repeat(100)
+    X = (random.random((400, 800)) < 0.02 + 0.1 * (np.arange(800) // 200 == topics[:, None])) * 1.0
+    X = np.vstack([X / np.linalg.norm(X, axis=1, keepdims=True), np.zeros((3, 800))])
+    assert adjusted_rand_score(topics, mt.find_clusters(sparse.csr_array(X)).labels[:400]) > 0.95
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.normal(size=3000),
+        lambda random: random.normal(500, 50, 100).round(),
+        lambda random: random.random((1500, 5)),
+        lambda random: random.standard_cauchy((2000, 4)),
+        lambda random: np.hstack([random.poisson(0.7, (600, 1)), random.normal(0, 0.5, (600, 3))]),
+        lambda random: (
+            np.pad(make_s_curve(800, random_state=random.integers(99))[0], [(0, 0), (0, 7)])
+            + random.normal(0, 0.03, (800, 10))
+        ),
+    ],
+    ids=["long column", "rounded column", "uniform", "Cauchy", "a count", "surface"],
+)
+def test_no_false_clusters(draw):
+    random = np.random.default_rng(0)
+    assert sum(mt.find_clusters(draw(random)).n_clusters == 1 for _ in range(10)) >= 8
+
+
+def test_overlapping_groups_are_found_beside_far_ones():
+    X, classes = blobs([150] * 6, 30, apart=5.5)
+    X[:, -1] += 40 * (classes // 2)
+    assert adjusted_rand_score(classes, mt.find_clusters(X).labels) > 0.9
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([1, 2, 8]), st.integers(1, 9), st.none() | st.integers(1, 12), generators)
+def test_levels_are_nested_and_each_has_its_evidence(d, count, wanted, random):
+    X = random.normal(0, 4, (count, d)).repeat(40, axis=0) + random.normal(size=(40 * count, d))
+    found = mt.find_clusters(X, wanted)
+    assert 1 <= len(found.levels) <= 6
+    assert any((labels == found.labels).all() for labels in found.levels)
+    for coarse, fine in pairwise(found.levels):
+        assert coarse.max() < fine.max()
+        assert len(set(zip(coarse, fine, strict=True))) == len(set(fine))
+    for number, labels in enumerate(found.levels):
+        level = found.at_level(number)
+        assert (level.labels == labels).all()
+        assert len(level.evidence) == labels.max() + 1
+
+
+@pytest.mark.parametrize("d", [2, 10])
+def test_the_evidence_tells_clusters_from_slices(d):
+    X = blobs([200, 150, 100], d, 7)[0]
+    found = mt.find_clusters(X).evidence
+    assert all(each.significant and each.nearest != k for k, each in enumerate(found))
+    assert not any(each.significant for each in mt.find_clusters(X[:200], 2).evidence)
+
+
+@given(clouds(rows=(2, 40)))
+def test_the_graph_equals_its_definition(X):
+    with Pool(1) as pool:
+        space = make_space(X, "euclidean", None, pool)
+        rows = Preparation(space, None, pool, exact_span, for_map=True).rows
+    D, counts = oracles.distances(rows.space.rows), rows.counts.astype(int)
+    k = min(15, max(math.isqrt(counts.sum()), 4))
+    expected = np.zeros_like(D)
+    for row, last in enumerate(rows.near.of(np.arange(len(D)))[1][:, -1]):
+        others = np.delete(np.arange(len(D)), row)
+        ranked = np.sort(D[row, others].repeat(counts[others]))
+        weights = np.arange(1, len(ranked) + 1) ** -0.5 * (np.arange(len(ranked)) < k)
+        for other in others[D[row, others] * (1 + 1e-6) < last]:
+            is_tied = np.isclose(ranked, D[row, other], rtol=1e-6, atol=0)
+            expected[row, other] = counts[row] * counts[other] * weights[is_tied].mean()
+    most = counts * k * (np.arange(1, k + 1) ** -0.5).sum()
+    expected /= np.maximum(expected.sum(axis=0) / most, 1) ** 2
+    assert neighbour_graph(rows).toarray() == pytest.approx(expected + expected.T)
+
+
+@given(generators)
+def test_the_leak_equals_its_definition(random):
+    X = random.normal(size=(80, 6))
+    with Pool(1) as pool:
+        space = make_space(X, "euclidean", None, pool)
+        rows = Preparation(space, None, pool, exact_span, for_map=True).rows
+    X, graph = rows.space.rows, neighbour_graph(rows)
+    a, b = np.split(random.permutation(80)[:60], [25])
+    both, W = np.concatenate([a, b]), graph.toarray()
+
+    def square_to(group, row):
+        return ((X[row] - X[group[group != row]].mean(axis=0)) ** 2).sum()
+
+    along = np.array([square_to(b, row) - square_to(a, row) for row in both])
+    inside = W[np.ix_(both, both)]
+    density = norm.pdf(norm.ppf(inside[:25].sum() / inside.sum())) / along.std()
+    expected = (inside * np.abs(along - along[:, None])).sum() / 2 * density
+    test = LeakTest(rows, graph, np.arange(80))
+    found = test(a, b, np.array([X[a].mean(axis=0), X[b].mean(axis=0)]))
+    assert found.value == pytest.approx(W[np.ix_(a, b)].sum() / expected)

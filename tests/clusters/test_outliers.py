@@ -62,3 +62,31 @@ def test_gross_outliers_do_not_hide_among_few_rows(n, far):
     assert sorted(outlier.row for outlier in mt.find_clusters(X).outliers) == list(
         range(n, n + far)
     )
+
+
+@pytest.mark.parametrize("d", [2, 10])
+@pytest.mark.parametrize("size", [3, 5, 12])
+def test_a_small_far_group_does_not_hide_itself(d, size):
+    X = np.random.default_rng(0).normal(size=(600, d))
+    X[:size] = 0.1 * X[:size] + 12 * np.eye(d)[0]
+    found = mt.find_clusters(X)
+    assert found.outlier_scores[:size].min() > found.outlier_scores[size:].max()
+    assert sorted(outlier.row for outlier in found.outliers) == list(range(size))
+
+
+def test_the_furthest_rows_are_listed_even_if_none_is_flagged():
+    found = mt.find_clusters(np.random.default_rng(0).normal(size=(300, 5)))
+    furthest = found.remoteness.furthest(3)
+    assert not found.outliers
+    assert len(furthest) == 3
+    assert all(row.columns for row in furthest)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-6])
+def test_a_heap_of_copies_makes_no_outliers_of_the_rest(noise):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 20))
+    X = np.vstack([X, X[0] + random.normal(0, noise, (700, 20)), np.full((1, 20), 9)])
+    assert [outlier.row for outlier in mt.find_clusters(X).outliers] == [1000]
+    scores = mt.HDBSCAN(20).fit(X).outlier_scores_
+    assert scores[-1] > scores[:-1].max() + 0.2

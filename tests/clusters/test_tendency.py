@@ -32,3 +32,13 @@ def test_what_cannot_be_tested_says_so(X, metric):
     found = mt.tendency(X, metric=metric)
     assert found.clustered is None
     assert "not tested" in found.summary()
+
+
+@pytest.mark.parametrize("d", [2, 3, 10])
+def test_a_curve_is_not_clustered(d):
+    random, flagged = np.random.default_rng(0), 0
+    for angles in random.uniform(0, np.pi, (20, 100)):
+        X = random.normal(0, 0.03, (100, d))
+        X[:, :2] += np.column_stack([np.cos(angles), np.sin(angles)])
+        flagged += mt.tendency(X, n_references=19).clustered
+    assert flagged <= 2

@@ -148,3 +148,16 @@ def test_many_rows_above_three_dimensions_are_sampled(monkeypatch):
 def test_bad_samples(X, options, message):
     with pytest.raises(mt.InputError, match=message):
         mt.density_tree(X, **options)
+
+
+@pytest.mark.parametrize("rescale", [np.log1p, np.sqrt, np.asarray])
+def test_counts_with_one_peak_have_one_mode_on_any_scale(rescale):
+    samples = np.random.default_rng(0).negative_binomial(3, 0.2, (4, 3000))
+    assert [mt.density_tree(rescale(counts)).n_significant for counts in samples] == [1] * 4
+
+
+def test_two_peaks_among_five_ratings():
+    values = np.arange(1, 6).repeat([300, 700, 100, 700, 200])
+    fit = mt.density_tree(values)
+    assert sorted(round(mode.location[0]) for mode in fit.modes if mode.significant) == [2, 4]
+    assert len(set(zip(values, fit.labels, strict=True))) == 5

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist, pdist
 
 import mergetree as mt
-from mergetree.plot import maps
+from mergetree.maps import flat as maps
 from mergetree.plot.networks import tree_layout
 from tests.strategies import clouds, matrices, with_min_samples
 

@@ -92,11 +92,15 @@ def test_the_sections_and_a_command_that_repeats_the_run(cli, table):
     ("content", "options", "caption"),
     [
         (",a,b,c\na,0,1,7\nb,1,0,5\nc,7,5,0\n", [], "Sammon"),
-        ("source,target,distance\na,b,1\nc,d,5\n", ["--height", 2], "true edge lengths"),
+        (
+            "source,target,distance\na,b,1\nc,d,5\n",
+            ["--height", 2],
+            "true edge lengths",
+        ),
         (
             "smiles\nCCO\nCCCO\nc1ccccc1\n",
             ["--smiles", "smiles", "--similarity", 0.5],
-            "true edge lengths",
+            "beside its nearest neighbours",
         ),
         ("lat,lon\n0,179\n0,-179\n50,0\n", ["--metric", "haversine"], "The places"),
         ("x\n1\n", [], "principal components"),

@@ -11,7 +11,7 @@ from mergetree.cli.inputs import read_dataset
 from mergetree.cli.margins import parse_error
 from mergetree.cli.options import Dask, Grouping, Reading, Reporting, Running
 from mergetree.cli.outputs import check_outputs, write_labels, write_page
-from mergetree.cli.terminal import aligned, counted, show
+from mergetree.cli.terminal import aligned, show
 from mergetree.cli.waiting import showing_progress
 from mergetree.errors import InputError
 from mergetree.tables.columns import Labelling
@@ -94,7 +94,8 @@ def _group_table(findings: Findings) -> list[str]:
         columns["core"] = [
             f"{(groups.labels[groups.is_core] == k).sum():,}" for k in range(len(shown))
         ]
-    alignments = ">" * len(columns) + "<<"
+    alignments = ">" * len(columns) + "<<<"
+    columns["nearest"] = findings.separations(_SHOWN)
     columns["representative"] = list(map(findings.title, findings.representatives(_SHOWN).tolist()))
     columns["set apart by"] = findings.distinctions(_SHOWN)
     filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
@@ -102,7 +103,6 @@ def _group_table(findings: Findings) -> list[str]:
 
 
 def _outliers(findings: Findings) -> list[str]:
-    outliers = findings.groups.outliers
-    lines = [f"  {findings.title(each.row)}: {findings.reason(each)}" for each in outliers[:_SHOWN]]
-    more = f", the furthest {_SHOWN}" if len(outliers) > _SHOWN else ""
-    return [f"{counted(len(outliers), 'outlier')}{more}:", *lines] if outliers else []
+    heading, rows = findings.listed_rows(_SHOWN)
+    lines = [f"  {findings.title(each.row)}: {findings.reason(each)}" for each in rows]
+    return [f"{heading}:", *lines] if rows else []

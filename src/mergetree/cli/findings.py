@@ -11,13 +11,15 @@ from mergetree.cli.grouping import Groups
 from mergetree.cli.margins import Survival
 from mergetree.cli.options import Grouping
 from mergetree.cli.terminal import counted, finite, listed
+from mergetree.clusters.auto.evidence import Evidence
+from mergetree.clusters.finding import Clustering
 from mergetree.clusters.outliers import Outlier
 from mergetree.clusters.profiles import Trait, traits
 from mergetree.clusters.representatives import representatives
 from mergetree.hierarchy.cuts import NOISE, edge_heights
 from mergetree.runtime.arrays import Array, Indices
 
-_FEW_ROWS = 30
+_FEW_ROWS, _FURTHEST = 30, 3
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class Findings:
         return " km" if self.groups.tree.origin.metric == "haversine" else ""
 
     def verdict(self) -> list[str]:
-        """Say what was found, and what the test for gaps adds to that."""
+        """Say what was found, and on what evidence."""
         groups, count = self.groups, len(self.sizes)
         noise = f", and {counted(self.noise, 'row')} of noise (label -1)" if self.noise else ""
         if groups.height is not None:
@@ -118,63 +120,73 @@ class Findings:
                 level = f"similarity {self.options.similarity:g}"
             by = "" if groups.method == "single" else f" of {groups.method} linkage"
             return [f"{counted(count, 'group')} at {level}{by}{noise}."]
-        is_told, has_gap = (
-            bool(self.options.clusters),
-            groups.tendency.clustered if groups.tendency else None,
-        )
-        if groups.method == "auto" and count == 1 and not is_told and not self.noise:
-            return [self._one_cluster(), *self._gap_test(), *self._alternatives()]
-        how = ", as asked" if is_told else ""
-        if groups.min_cluster_size:
-            how = f" of at least {groups.min_cluster_size} rows by HDBSCAN"
-        lines = [f"{counted(count, 'cluster')}{how}{noise}."]
-        if groups.method == "auto" and self.noise > len(groups.labels) / 2:
-            lines.append("The clusters are dense spots in a cloud that does not fall into parts.")
-        elif count > 1 and has_gap is not None:
-            lines.append(self._support(has_gap))
-        return [*lines, *self._gap_test(), *self._alternatives()]
-
-    def _one_cluster(self) -> str:
-        outliers, tendency = self.groups.outliers, self.groups.tendency
-        lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
-        if tendency and tendency.clustered:
-            return (
-                f"{lead} cluster, but narrowly: no dip in density is clear enough for a split, "
-                "though the widest gap is wider than chance usually makes it. Look at --clusters 2."
-            )
-        is_few = len(self.groups.labels) < _FEW_ROWS
-        few = " With so few rows, even a wide gap could be chance: look at the tree." * is_few
-        return f"{lead} cluster: no gaps found; gradients may exist.{few}"
-
-    def _support(self, has_gap: bool) -> str:
-        if has_gap:
-            return (
+        if groups.clustering:
+            return [*self._by_evidence(groups.clustering, noise), *self._levels(groups.clustering)]
+        size = groups.min_cluster_size
+        lines = [f"{counted(count, 'cluster')} of at least {size} rows by HDBSCAN{noise}."]
+        if count > 1 and groups.tendency and groups.tendency.rows_tested:
+            lines.append(
                 "The data are clustered: their widest gap is wider than in data without clusters."
+                if groups.tendency.clustered
+                else "The gap test does not confirm them, so they may be slices of one cloud."
             )
-        if self.groups.method == "auto" and not self.options.clusters:
-            return (
-                "Dips in density set them apart. The gap test does not confirm that, but it sees "
-                "only empty gaps between groups of a tenth of the rows or more."
+        return [*lines, *self._gap_test()]
+
+    def _by_evidence(self, found: Clustering, noise: str) -> list[str]:
+        count = found.n_clusters
+        if count == 1 and not self.options.clusters:
+            outliers = self.groups.outliers
+            lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
+            lines = [f"{lead} cluster{noise}: no group of rows stands apart. Gradients may exist."]
+            if len(found.labels) < _FEW_ROWS:
+                lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
+            return lines
+        is_asked = self.options.clusters or self.options.detail is not None
+        lines = [f"{counted(count, 'cluster')}{', as asked' if is_asked else ''}{noise}."]
+        doubtful = [label for label, each in enumerate(found.evidence) if not each.significant]
+        if self.noise > len(found.labels) / 2:
+            lines.append("The clusters are dense spots in a cloud that does not fall into parts.")
+        elif not doubtful:
+            lines.append("Each stands further apart from its nearest than parts of one cloud do.")
+        elif len(doubtful) < count:
+            lines.append(
+                f"{count - len(doubtful):,} stand apart from their nearest. The others "
+                f"({listed(doubtful)}) may be slices of a larger cloud."
             )
-        return "The gap test does not confirm them, so they may be slices of one cloud."
+        elif count > 1:
+            lines.append("None stands apart from its nearest, so they may be slices of one cloud.")
+        return lines
+
+    def _levels(self, found: Clustering) -> list[str]:
+        if len(found.levels) < 2:
+            return []
+        counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
+        return [f"Levels for --detail, with their numbers of clusters: {listed(counts)}."]
+
+    def separations(self, count: int) -> list[str]:
+        """Say how far each of the first clusters is from its nearest other."""
+        found = self.groups.clustering
+        return [_separation(each) for each in found.evidence[:count]] if found else []
+
+    def listed_rows(self, most: int) -> tuple[str, list[Outlier]]:
+        """Give the outliers or, without any, the furthest rows, and a heading that says which."""
+        remoteness, outliers = self.groups.remoteness, self.groups.outliers
+        if outliers or remoteness is None:
+            more = f", the furthest {most}" if len(outliers) > most else ""
+            return f"{counted(len(outliers), 'outlier')}{more}", outliers[:most]
+        return "The furthest rows, none far enough to be flagged", remoteness.furthest(_FURTHEST)
 
     def _gap_test(self) -> list[str]:
         tendency = self.groups.tendency
         return [f"Gap test: {tendency.summary() if tendency else 'not tested: it needs the rows'}."]
 
-    def _alternatives(self) -> list[str]:
-        counts = self.groups.alternatives
-        return (
-            [f"Next best numbers of clusters, for --clusters: {listed(counts)}."] if counts else []
-        )
-
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
         groups, columns = self.groups, {}
-        if groups.scores is not None:
+        if groups.remoteness:
             is_outlier = np.zeros(len(groups.labels), int)
             is_outlier[[outlier.row for outlier in groups.outliers]] = 1
-            columns = {"outlier_score": groups.scores, "is_outlier": is_outlier}
+            columns = {"outlier_score": groups.remoteness.scores, "is_outlier": is_outlier}
         if groups.is_core is not None:
             columns["is_core"] = groups.is_core.astype(int)
         return columns | {"cluster": groups.labels}
@@ -182,6 +194,7 @@ class Findings:
     def facts(self) -> dict[str, Any]:
         """Say it all for a program."""
         groups, used, tendency = self.groups, self.dataset.used, self.groups.tendency
+        found = groups.clustering
         facts = self.dataset.facts(groups.tree.origin) | {
             "method": groups.method,
             "verdict": " ".join(self.verdict()),
@@ -190,6 +203,11 @@ class Findings:
             "sizes": self.sizes.tolist(),
             "noise": self.noise,
             "alternatives": groups.alternatives,
+            "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
+            "evidence": [
+                each._asdict() | {"value": finite(each.value), "strength": finite(each.strength)}
+                for each in (found.evidence if found else [])
+            ],
             "representatives": used[self.representatives(None)].tolist(),
             "tree_length": finite(float(edge_heights(groups.tree.nodes).sum())),
             "outliers": [
@@ -209,6 +227,19 @@ class Findings:
             },
         }
         return facts | (self.survival.facts() if self.survival else {})
+
+
+def _separation(evidence: Evidence) -> str:
+    if evidence.nearest < 0:
+        return ""
+    how = (
+        "well apart"
+        if evidence.strength >= 2
+        else "touching"
+        if evidence.significant
+        else "not apart"
+    )
+    return f"{evidence.nearest} ({how})"
 
 
 def _in_words(found: list[Trait]) -> str:

@@ -1,17 +1,18 @@
 """From a data set and the options of ``cluster`` to its groups."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.options import Grouping
 from mergetree.clusters.condensed import Selection, select_clusters
-from mergetree.clusters.finding import cluster_space, least_size
-from mergetree.clusters.outliers import Outlier, find_outliers, outlier_scores
+from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.tendency import Tendency, space_tendency
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.choices import choose, whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
@@ -31,11 +32,35 @@ class Groups:
     space: Space | None
     height: float | None = None
     min_cluster_size: int | None = None
-    is_core: Flags | None = None
-    alternatives: list[int] = field(default_factory=list)
-    scores: Floats | None = None
-    outliers: list[Outlier] = field(default_factory=list)
-    tendency: Tendency | None = None
+    clustering: Clustering | None = None
+    """The whole result of the method auto."""
+
+    @property
+    def is_core(self) -> Flags | None:
+        """Whether each row lies well inside its cluster, where the method tells."""
+        return self.clustering.is_core if self.clustering else None
+
+    @property
+    def alternatives(self) -> list[int]:
+        """The next best numbers of clusters."""
+        return self.clustering.alternatives if self.clustering else []
+
+    @cached_property
+    def remoteness(self) -> Remoteness | None:
+        """How far each row is from the rest. In a plain cut, a far row is a group of its own."""
+        if self.space is None or self.height is not None:
+            return None
+        return Remoteness(self.space, self.tree, self.labels)
+
+    @property
+    def outliers(self) -> list[Outlier]:
+        """The rows that are far from the rest."""
+        return self.remoteness.outliers if self.remoteness else []
+
+    @cached_property
+    def tendency(self) -> Tendency | None:
+        """The test for gaps, unless the user set the cut."""
+        return None if self.space is None or self.height is not None else space_tendency(self.space)
 
 
 def chosen_method(options: Grouping) -> str:
@@ -57,6 +82,8 @@ def chosen_method(options: Grouping) -> str:
         raise InputError(f"--method {method} needs one of --height, --similarity and --clusters.")
     if cuts and (method in _DENSITY or (method == "auto" and cuts != ["clusters"])):
         raise InputError(f"--{cuts[0]} does not apply to --method {method}.")
+    if options.detail is not None and method != "auto":
+        raise InputError("--detail applies only to --method auto.")
     if options.min_cluster_size is not None and method not in _DENSITY:
         raise InputError("--min-cluster-size applies only to --method hdbscan and leaf.")
     if options.error is not None and method in LINKAGES:
@@ -65,30 +92,24 @@ def chosen_method(options: Grouping) -> str:
 
 
 def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
-    """Run the method and, unless the user set the cut, look for outliers and test for gaps."""
+    """Run the method."""
     method = chosen_method(options)
     if method == "auto" and not dataset.has_rows:
+        if options.detail is not None:
+            dataset.rows_for("--detail")
         method = "single" if options.clusters else "hdbscan"
         size = None if options.clusters else max(5, math.isqrt(len(dataset.used)))
         options = replace(options, min_cluster_size=size)
     with Pool(jobs) as pool:
         space = dataset.space(pool) if dataset.has_rows else None
         if method in LINKAGES:
-            groups = _linked(dataset, method, options, pool)
-        elif method == "auto" and space is not None:
-            found = cluster_space(
-                space, options.clusters, dataset.min_samples, pool, dataset.spanner
-            )
-            span = dataset.stamped(found.span)
-            groups = Groups(method, found.labels, cluster_tree(span), span, space)
-            groups = replace(groups, is_core=found.is_core, alternatives=found.alternatives)
-        else:
-            groups = _from_tree(dataset, method, options, space, pool)
-    if space is None or groups.height is not None:
-        return groups
-    scores = outlier_scores(groups.tree, least_size(len(space)))
-    outliers = find_outliers(space, groups.labels, scores)
-    return replace(groups, scores=scores, outliers=outliers, tendency=space_tendency(space))
+            return _linked(dataset, method, options, pool)
+        if method != "auto" or space is None:
+            return _from_tree(dataset, method, options, space, pool)
+        found = cluster_space(space, options.clusters, dataset.min_samples, pool, dataset.spanner)
+    found = found if options.detail is None else found.at_level(options.detail)
+    span = dataset.stamped(found.span)
+    return Groups(method, found.labels, cluster_tree(span), span, space, clustering=found)
 
 
 def _from_tree(

@@ -80,6 +80,9 @@ class Grouping:
         float | None, Option(help="Link rows that are at least this similar (Tanimoto, cosine).")
     ] = None
     clusters: Annotated[int | None, Option(help="Find this many clusters.")] = None
+    detail: Annotated[
+        int | None, Option(help="Report this level of the clusters. 0 is the coarsest.")
+    ] = None
     method: Annotated[
         str | None,
         Option(help="auto (the default), hdbscan, leaf, single, ward, average or complete."),

@@ -71,7 +71,7 @@ def errors_as_messages() -> Iterator[None]:
         except (InputError, OSError, MemoryError) as error:
             reason = getattr(error, "strerror", None) or str(error) or "Out of memory."
             reason = re.sub(
-                r"\b(?:n_)?(clusters|jobs|min_samples|level) must",
+                r"\b(?:n_)?(clusters|detail|jobs|min_samples|level) must",
                 lambda m: f"--{m[1].replace('_', '-')} must",
                 reason,
             )

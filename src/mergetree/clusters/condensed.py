@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.clusters.auto.thresholds import NEAR_COPY
 from mergetree.hierarchy.cuts import NOISE, number_groups, top_nodes
 from mergetree.hierarchy.nodes import Nodes
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -53,8 +54,6 @@ def select_clusters(nodes: Nodes, options: Selection) -> Selected:
     _inherit(tree.parent, chosen, owner)
     densest = np.zeros(root + 1)
     np.maximum.at(densest, tree.home, leaving)
-    deepest = densest.copy()
-    _raise_upward(tree.parent, deepest)
     np.maximum.at(densest, tree.parent[:-1], splitting[:-1])
     cluster, reach = owner[tree.home], tree.top[owner[tree.home]]
     if chosen[root]:
@@ -62,9 +61,20 @@ def select_clusters(nodes: Nodes, options: Selection) -> Selected:
             reach[:] = options.epsilon or 1 / densest[root]
         cluster[leaving < (1 / options.epsilon if options.epsilon else densest[root])] = NOISE
     probabilities = np.where(cluster == NOISE, 0, _share(leaving, densest[cluster]))
-    return Selected(
-        number_groups(cluster), probabilities, 1 - _share(leaving, deepest[tree.home]), reach
-    )
+    return Selected(number_groups(cluster), probabilities, _glosh(tree, leaving), reach)
+
+
+def _glosh(tree: _Condensed, leaving: Floats) -> Floats:
+    """Compare each row's density with the highest below its cluster.
+
+    Copies are left out of that. Beside their boundless density, every other row would score 1.
+    """
+    usual = np.quantile(tree.fall.clip(max=1e300), 0.9, method="lower")
+    is_counted = tree.fall > NEAR_COPY * usual
+    deepest = np.zeros(len(tree.parent))
+    np.maximum.at(deepest, tree.home[is_counted], leaving[is_counted])
+    _raise_upward(tree.parent, deepest)
+    return np.where(leaving > 0, 1 - _share(leaving, deepest[tree.home]), 1.0)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

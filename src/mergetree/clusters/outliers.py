@@ -1,13 +1,18 @@
 """Rows that are far from the rest, and why."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.clusters.auto.prepare import least_size
+from mergetree.clusters.auto.thresholds import NEAR_COPY
 from mergetree.clusters.profiles import Trait, traits
-from mergetree.hierarchy.cuts import top_nodes
+from mergetree.hierarchy.cuts import members_of, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space, spatial_rows
@@ -15,6 +20,8 @@ from mergetree.space.numbers import canonical_order
 from mergetree.spanning.tiles.tilers import distances_between
 
 _SAMPLE, _FEWEST_PEERS = 64, 20
+_FAR = 3.5
+"""In spreads beyond the peers' upper quartile. Gaussian and uniform rows stay below it."""
 
 
 class Outlier(NamedTuple):
@@ -42,33 +49,100 @@ def outlier_scores(tree: ClusterTree, min_size: int = 5) -> Floats:
     return tree.origin.sign * np.where(is_small[top], np.inf, nodes.birth[top])
 
 
-def find_outliers(space: Space, labels: Indices, scores: Floats) -> list[Outlier]:
-    """Flag the rows whose gap to the rest is wide beside their cluster's spacing and its spread.
+class _Judged(NamedTuple):
+    """Some rows, the peers that they are measured by, and how far beyond those each one is."""
 
-    The spacing alone would flag the tails of any clean cloud in few dimensions, and the spread
-    alone every row in many. A cluster too small to have either is measured with all rows.
-    """
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    small = [group for group in groups if len(group) < _FEWEST_PEERS]
-    judged = [(group, group) for group in groups if len(group) >= _FEWEST_PEERS]
-    found: list[Outlier] = []
-    for members, peers in judged + ([(np.concatenate(small), order)] if small else []):
-        middle, high = np.quantile(scores[peers], [0.5, 0.9], method="lower").tolist()
-        spacing = 1.5 * min(high, 6 * middle or high)  # Among few rows, outliers reach the tenth.
-        if scores[members].max() > spacing:
-            far = members[scores[members] > spacing + 3 * _deviation(space, peers, scores)]
-            if not 0 < len(far) < len(peers):
-                continue
-            reasons = traits(space, far[:, None], np.setdiff1d(peers, far))
-            found += map(Outlier, far.tolist(), scores[far].tolist(), reasons)
-    return sorted(found, key=lambda outlier: (-outlier.distance, outlier.row))
+    rows: Indices
+    peers: Indices
+    distances: Floats
+    excess: Floats
 
 
-def _deviation(space: Space, members: Indices, scores: Floats) -> float:
+@dataclass(frozen=True)
+class Remoteness:
+    """Each row's distance to the rest. Several sizes of "the rest" let no odd group hide itself."""
+
+    space: Space
+    tree: ClusterTree
+    labels: Indices
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The mean of the heights at which a row is among 5, √n and n/10 rows."""
+        return np.mean(list(self._heights.values()), axis=0)
+
+    @cached_property
+    def outliers(self) -> list[Outlier]:
+        """The rows whose gap to the rest is wide beside their cluster's spacing and spread."""
+        return self._beyond(_FAR)
+
+    def furthest(self, count: int) -> list[Outlier]:
+        """List the rows that come nearest to being outliers, whether or not they are."""
+        excess = np.sort(np.concatenate([each.excess for each in self._judged]))
+        return self._beyond(max(np.nextafter(excess[-count:][0], 0), 0))[:count]
+
+    @cached_property
+    def _heights(self) -> dict[int, Floats]:
+        n = len(self.labels)
+        least, heights = least_size(n), dict[int, Floats]()
+        for size in sorted({least, max(least, math.isqrt(n) + (n > 1)), max(least, n // 10)}):
+            found = outlier_scores(self.tree, size)
+            # A piece of a graph that never reaches a size keeps the height that it had.
+            heights[size] = np.where(found < np.inf, found, [found, *heights.values()][-1])
+        return heights
+
+    @cached_property
+    def _among_three(self) -> Floats:
+        """The height at which each row is in a group of three, or inf if those are its copies."""
+        heights = outlier_scores(self.tree, min(3, len(self.labels)))
+        return np.where(self._is_copy(heights), np.inf, heights)
+
+    def _is_copy(self, heights: Floats) -> Flags:
+        return heights < NEAR_COPY * np.quantile(heights.clip(max=1e300), 0.9, method="lower")
+
+    @cached_property
+    def _judged(self) -> list[_Judged]:
+        """A cluster too small to have a spacing and a spread is measured with all rows."""
+        sizes, everyone = list(self._heights), np.arange(len(self.labels))
+        nearest, wider = self._heights[sizes[0]], sizes[:2][-1]
+        # A heap of copies would make the spacing 0.
+        is_counted = ~self._is_copy(nearest)
+        judged, small = [], [everyone[:0]]
+        for members in members_of(self.labels + 1):
+            peers = members[is_counted[members]]
+            if len(peers) < _FEWEST_PEERS:
+                small.append(members)
+            else:
+                judged.append(
+                    self._judge(members, peers, wider if 4 * wider <= len(peers) else sizes[0])
+                )
+        return [*judged, self._judge(np.concatenate(small), everyone[is_counted], wider)]
+
+    def _judge(self, rows: Indices, peers: Indices, size: int) -> _Judged:
+        """The spacing alone would flag any tail in few dimensions, and the spread all in many."""
+        heights = self._heights[size]
+        usual = float(np.quantile(heights[peers], 0.75, method="lower"))
+        spread = max(_spread(self.space, peers, heights) if len(rows) else 0, usual / 16, 1e-300)
+        # A tail strands single rows and not tight groups, so a gap that several share weighs more.
+        is_shared = 1.5 * self._among_three[rows] < heights[rows]
+        weights = np.where(is_shared, 2.5, 1)
+        with np.errstate(invalid="ignore", over="ignore"):
+            excess = np.nan_to_num((heights[rows] - usual) / spread * weights)
+        return _Judged(rows, peers, heights[rows], excess)
+
+    def _beyond(self, bar: float) -> list[Outlier]:
+        found: list[Outlier] = []
+        for rows, peers, distances, excess in self._judged:
+            if (is_far := excess > bar).any():
+                reasons = traits(self.space, rows[is_far, None], np.setdiff1d(peers, rows[is_far]))
+                found += map(Outlier, rows[is_far].tolist(), distances[is_far].tolist(), reasons)
+        return sorted(found, key=lambda outlier: (-outlier.distance, outlier.row))
+
+
+def _spread(space: Space, members: Indices, heights: Floats) -> float:
     """Estimate the members' spread along one direction, from the distances in a sample."""
     if isinstance(space, Graph):
-        return float(np.median(scores[members]))
+        return float(np.median(heights[members]))
     if (rows := spatial_rows(space)) is not None:
         members = members[canonical_order(rows[members])]
     sample = members[:: len(members) // _SAMPLE + 1].copy()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.clusters.rounding import unrounded
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.blas import one_blas_thread
@@ -16,7 +15,9 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.order import content_order
 from mergetree.space.points import Points
+from mergetree.space.rounding import unrounded
 from mergetree.spanning.exact import span_space
+from mergetree.spanning.tree import SpanningTree
 
 MOST_ROWS, FEWEST_ROWS = 600, 8
 _LEVEL = 0.05
@@ -46,6 +47,8 @@ class Tendency:
     uniform, gaussian
         The nulls: uniform in the data's box, and one Gaussian with their covariance. None if the
         data were not tested.
+    p_curve
+        The chance of so wide a gap among rows that lie evenly along a curve as long as the tree.
     """
 
     rows: int
@@ -54,6 +57,7 @@ class Tendency:
     edges: Floats
     uniform: Reference | None
     gaussian: Reference | None
+    p_curve: float = math.nan
     why_untested: str = ""
 
     @property
@@ -68,8 +72,9 @@ class Tendency:
 
     @property
     def clustered(self) -> bool | None:
-        """Whether p is at most 0.05 against both nulls. None if not tested."""
-        return max(self.p_uniform, self.p_gaussian) <= _LEVEL if self.rows_tested else None
+        """Whether p is at most 0.05 against all three nulls. None if not tested."""
+        largest = max(self.p_uniform, self.p_gaussian, self.p_curve)
+        return largest <= _LEVEL if self.rows_tested else None
 
     def __repr__(self) -> str:
         return f"Tendency({self.summary()})"
@@ -82,8 +87,8 @@ class Tendency:
             f", on a sample of {self.rows_tested:,} rows" if self.rows_tested < self.rows else ""
         )
         return (
-            f"p = {self.p_uniform:.2g} against uniform data and p = {self.p_gaussian:.2g} against "
-            f"one Gaussian{sample}"
+            f"p = {self.p_uniform:.2g} against uniform data, p = {self.p_gaussian:.2g} against "
+            f"one Gaussian and p = {max(self.p_curve, 0.01):.2g} against a curve{sample}"
         )
 
 
@@ -126,14 +131,16 @@ def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
     if len(space) < FEWEST_ROWS or not np.ptp(space.rows, axis=0).any():
         return _untested(space, f"it needs {FEWEST_ROWS} rows, not all equal")
     chosen = np.sort(random.choice(len(space), min(len(space), MOST_ROWS), replace=False))
-    rows = unrounded(space.take(content_order(space)[chosen]), 0, random)
+    rows = unrounded(space.take(content_order(space)[chosen]), 0, random).rows
     centred = rows - rows.mean(axis=0)
     with Pool(1) as pool, one_blas_thread():
         axes, spreads, _ = np.linalg.svd(centred, full_matrices=False)
         spreads = spreads[spreads > 1e-9 * spreads[0]]
         n, shape = len(rows), (len(rows), len(spreads))
         box = _smaller_box(np.ptp(centred, axis=0), np.ptp(axes[:, : shape[1]], axis=0) * spreads)
-        edges, gap = _measure(rows, pool)
+        span = _span(rows, pool)
+        edges, gap = _measure(span)
+        p_curve = _chance_on_a_curve(rows, span, gap)
         references: list[Reference] = []
         for draw in (
             lambda: random.random(shape) * box * (n + 1) / (n - 1),
@@ -141,14 +148,14 @@ def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
         ):
             drawn = []
             for number in range(count):
-                drawn.append(_measure(draw(), pool))
+                drawn.append(_measure(_span(draw(), pool)))
                 report("Testing for gaps", (len(references) + number / count) / 2)
             references.append(_compare(edges, gap, drawn))
-    return Tendency(len(space), n, gap, edges, references[0], references[1])
+    return Tendency(len(space), n, gap, edges, references[0], references[1], p_curve)
 
 
 def _untested(space: Space, why: str) -> Tendency:
-    return Tendency(len(space), 0, math.nan, np.empty(0), None, None, why)
+    return Tendency(len(space), 0, math.nan, np.empty(0), None, None, why_untested=why)
 
 
 def _smaller_box(own: Floats, principal: Floats) -> Floats:
@@ -157,11 +164,32 @@ def _smaller_box(own: Floats, principal: Floats) -> Floats:
     return own if is_own else principal
 
 
-def _measure(rows: Floats, pool: Pool) -> tuple[Floats, float]:
+def _span(rows: Floats, pool: Pool) -> SpanningTree:
     with listening(lambda stage, share_done: None):
-        span = span_space(make_space(rows, "euclidean", None, pool), 1, pool)
+        return span_space(make_space(rows, "euclidean", None, pool), 1, pool)
+
+
+def _chance_on_a_curve(rows: Floats, span: SpanningTree, gap: float) -> float:
+    """A chain has far wider chance gaps than a cloud. Among n even rows they are exponential."""
+    from scipy.sparse import csgraph, csr_array  # Slow to import, and needed only here.
+
+    n, mean = len(rows), float(span.weights.mean())
+    graph = csr_array((span.weights + 1e-9 * mean, tuple(span.edges.T)), (n, n))
+    start = int(csgraph.dijkstra(graph, False, 0).argmax())
+    lengths, before = csgraph.dijkstra(graph, False, start, True)
+    path = [int(lengths.argmax())]
+    while path[-1] != start:
+        path.append(int(before[path[-1]]))
+    # The longest path zigzags, so it is measured in strides. Noise across it lengthens every edge.
+    strides = rows[[*path[:: max(math.isqrt(len(path)), 3)], start]]
+    length = float(np.linalg.norm(np.diff(strides, axis=0), axis=1).sum())
+    along = mean * math.sqrt(max(gap**2 - 1, 0))
+    return -math.expm1(-0.8 * n * math.exp(-along * n / length))
+
+
+def _measure(span: SpanningTree) -> tuple[Floats, float]:
     nodes = cluster_tree(span).nodes
-    is_large = (nodes.size >= max(2, math.ceil(len(rows) / 10))) & (nodes.death < np.inf)
+    is_large = (nodes.size >= max(2, math.ceil(span.n_points / 10))) & (nodes.death < np.inf)
     splits = np.flatnonzero(np.bincount(nodes.parent[is_large]) >= 2)
     mean = float(span.weights.mean())
     return span.weights, float(nodes.birth[splits].max(initial=0)) / mean if mean else 0.0

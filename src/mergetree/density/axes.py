@@ -6,6 +6,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.space.heaps import heap_step
+from mergetree.space.rounding import rounding_cells
 
 _BINS_PER_PILOT, _PILOT_REACH = 8, 10
 
@@ -67,4 +68,32 @@ def base_bandwidths(columns: list[Floats], steps: Floats) -> Floats:
     """Choose a bandwidth for each ascending column: 1.2 times the normal reference rule."""
     d, n = len(columns), len(columns[0])
     scales = np.array(list(map(curvature_scale, columns, steps.tolist())))
-    return 1.2 * scales * (4 / ((d + 2) * n)) ** (1 / (d + 4))
+    return scales * _reference_factor(n, d)
+
+
+def _reference_factor(n: int, d: int) -> float:
+    return 1.2 * (4 / ((d + 2) * n)) ** (1 / (d + 4))
+
+
+def spread_coarse_columns(rows: Floats) -> Floats:
+    """Spread each value at random over its own step, in columns with steps as wide as the bandwidth.
+
+    A bandwidth raised to the step would hide peaks among a few whole numbers, and would not cover
+    the unequal steps that a logarithm leaves. The rows are in canonical order.
+    """
+    result, (n, d) = rows, rows.shape
+    for column, values in enumerate(rows.T):
+        # Heaps among finer values keep the floor: the finer ones must not be blurred with them.
+        if (cells := rounding_cells(values)) is None or heap_step(np.sort(values)):
+            continue
+        bandwidth = curvature_scale(np.sort(values), cells.step) * _reference_factor(n, d)
+        widths = cells.below + cells.above
+        # The floor that the step puts under the bandwidth is enough where it is low, and even.
+        if cells.step < bandwidth and np.quantile(widths, 0.9) < max(
+            1.5 * cells.step, bandwidth / 4
+        ):
+            continue
+        shares = np.random.default_rng(column).random(n)
+        result = rows.copy() if result is rows else result
+        result[:, column] += shares * widths - cells.below
+    return result

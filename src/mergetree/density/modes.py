@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mergetree.density.axes import spread_coarse_columns
 from mergetree.density.bootstrap import Bootstrap
 from mergetree.density.grid import GridEstimate
 from mergetree.density.ladder import Rung, best_rung
@@ -15,7 +16,7 @@ from mergetree.hierarchy.cuts import number_groups
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import seed_of
-from mergetree.space.numbers import as_real, canonical_order, read_numbers
+from mergetree.space.numbers import as_real, canonical_order, read_numbers, repeats_previous
 
 
 class Mode(NamedTuple):
@@ -171,10 +172,11 @@ def density_tree(
     order, widths = canonical_order(rows), np.zeros(len(varies))
     given = None if bandwidth is None else _given_bandwidth(bandwidth, varies)
     ordered = rows[order][:, varies]
-    rung = best_rung(ordered, given, level, seed_of(random_state), n_jobs)
+    smooth = spread_coarse_columns(ordered) if given is None else ordered
+    rung = best_rung(smooth, given, level, seed_of(random_state), n_jobs)
     widths[varies] = rung.peaks.estimate.bandwidth
     basins = np.empty(len(rows), np.intp)
-    basins[order] = _basins(rung, ordered)
+    basins[order] = _alike_for_copies(ordered, smooth, _basins(rung, smooth))
     labels, label_of = number_groups(basins), np.full(len(rung.peaks.vertices), -1)
     label_of[basins] = labels
     locations = np.tile(rows[0], (len(label_of), 1))
@@ -207,6 +209,15 @@ def _basins(rung: Rung, rows: Floats) -> Indices:
         nearest = KDTree(scaled[~is_stray], balanced_tree=False).query(scaled[is_stray])[1]
         basins[is_stray] = basins[~is_stray][nearest]
     return basins
+
+
+def _alike_for_copies(ordered: Floats, smooth: Floats, basins: Indices) -> Indices:
+    """Equal rows that were spread apart follow the one that moved least."""
+    if smooth is ordered:
+        return basins
+    is_new = ~repeats_previous(ordered)
+    group = is_new.cumsum() - 1
+    return basins[np.lexsort((np.abs(smooth - ordered).sum(axis=1), group))[is_new][group]]
 
 
 def _modes(rung: Rung, locations: Floats, labels: Indices) -> tuple[Mode, ...]:

@@ -44,6 +44,11 @@ def number_groups(groups: Indices) -> Indices:
     return label[shifted]
 
 
+def members_of(labels: Indices) -> list[Indices]:
+    """List the rows of each label from 0 up, in their order. Noise is left out."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]
+
+
 def edge_heights(nodes: Nodes) -> Floats:
     """List the heights of the merges, ascending, a k-way merge k - 1 times."""
     n, has_parent = nodes.n_points, nodes.parent != np.arange(len(nodes.parent))

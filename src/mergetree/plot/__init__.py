@@ -1,9 +1,9 @@
 """Matplotlib figures. Each takes ``ax=``, draws there, and returns it."""
 
+from mergetree.maps.flat import pca_map, sammon_map
 from mergetree.plot.curves import density, edge_lengths, percolation
 from mergetree.plot.dendrograms import dendrogram
 from mergetree.plot.diagrams import mergegram, persistence
-from mergetree.plot.maps import pca_map, sammon_map
 from mergetree.plot.networks import spanning_tree
 from mergetree.plot.style import cluster_color
 

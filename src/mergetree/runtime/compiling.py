@@ -55,6 +55,7 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 @cache
 def _sources_digest(module: str) -> str:
     """Hash the module's source and that of everything it imports from this package."""
-    source = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
     imported = "".join(_sources_digest(name.decode()) for name in _OWN_IMPORT.findall(source))
     return hashlib.sha256(source + imported.encode()).hexdigest()[:12]

@@ -1,7 +1,7 @@
 """Distances that the caller gives: a square or condensed matrix, or a sparse graph."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,19 @@ class Matrix:
     is_symmetric: bool
     """False if the two triangles differ by rounding; the smaller entry then counts."""
     origin: Origin = field(default=_ORIGIN)
+    kept: Indices | None = None
+    """The array's rows that are in use, if not all of them in their order."""
 
     def __len__(self) -> int:
-        return self.n
+        return self.n if self.kept is None else len(self.kept)
+
+    def take(self, rows: Indices) -> "Matrix":
+        """Keep only these rows."""
+        return replace(self, kept=self.places(rows))
+
+    def places(self, rows: Indices) -> Indices:
+        """Find these rows in the array."""
+        return rows if self.kept is None else self.kept[rows]
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,10 @@ class Graph:
 
     def __len__(self) -> int:
         return self.n
+
+    def take(self, order: Indices) -> "Graph":
+        """Put all the rows in this order."""
+        return replace(self, ends=order.argsort().astype(np.int32)[self.ends])
 
 
 def make_given(data: Any, pool: Pool) -> Matrix | Graph:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats, frozen_view
+from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits, NotBitsError, make_bits
@@ -34,6 +34,10 @@ class Objects:
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def take(self, rows: Indices) -> "Objects":
+        """Keep only these items."""
+        return replace(self, items=[self.items[row] for row in rows])
 
 
 Space: TypeAlias = Points | Bits | SparseRows | Objects | Matrix | Graph

@@ -1,7 +1,5 @@
 """The canonical order of a space's rows, which settles ties and samples."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mergetree.runtime.arrays import Indices
@@ -25,11 +23,3 @@ def content_order(space: Space) -> Indices:
     starts, columns, values = space.rows
     keys = [part.tobytes() for part in np.split(np.column_stack([columns, values]), starts[1:-1])]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__))
-
-
-def in_content_order(space: Space) -> tuple[Indices, Space]:
-    """Return the order, and the space in it."""
-    order = content_order(space)
-    if isinstance(space, Objects):
-        return order, replace(space, items=[space.items[row] for row in order])
-    return order, space.take(order) if isinstance(space, Points | Bits | SparseRows) else space

@@ -44,6 +44,10 @@ class Points:
         columns = None if self.columns is None else self.columns.take(rows, axis=0)
         return replace(self, rows=frozen_view(self.rows.take(rows, axis=0)), columns=columns)
 
+    def moved(self, rows: Floats) -> "Points":
+        """Put the rows in slightly different places."""
+        return replace(self, rows=frozen_view(rows), columns=None)
+
 
 def make_points(data: Any, metric: str, scale: str | None) -> Points:
     """Check the rows, scale them, and put them in the form that the metric is searched in."""

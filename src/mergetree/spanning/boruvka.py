@@ -34,22 +34,21 @@ class Lists(NamedTuple):
         return cls(np.empty((n, length), np.int32), np.empty((n, length)), np.empty(n))
 
 
-GLIMPSED = 6
-"""How many of the first neighbours in a glimpse are surely the nearest."""
-
-
-class Glimpse(NamedTuple):
+class Nearest(NamedTuple):
     """The distinct rows' nearest neighbours, as an engine holds them before it joins any."""
 
     lists: Lists
     order: Indices
     """The distinct row at each of the engine's places."""
-    copies: Indices
     norm: Norm | None
     """Given where the weights are still keys."""
 
 
-Look = Callable[[Glimpse], None]
+class ListRequest(NamedTuple):
+    """Asks an engine to prove this many nearest neighbours of each row, and to hand them over."""
+
+    length: int
+    receive: Callable[[Nearest], None]
 
 
 class Exits(NamedTuple):

@@ -7,7 +7,7 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import DIFFERS
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, Look
+from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
@@ -18,27 +18,40 @@ _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile onl
 
 
 def exact_edges(
-    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, look: Look | None = None
+    space: TiledSpace,
+    copies: Indices,
+    min_samples: int,
+    pool: Pool,
+    request: ListRequest | None = None,
 ) -> Edges:
     """Span distinct rows with the engine that promises to be faster."""
-    if search := paying_kd_tree(space, copies, min_samples, pool):
-        return search.edges(look)
-    return tile_edges(space, copies, min_samples, pool, look)
+    if search := paying_kd_tree(space, copies, min_samples, pool, request):
+        return search.edges()
+    return tile_edges(space, copies, min_samples, pool, request)
 
 
 def tile_edges(
-    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, look: Look | None = None
+    space: TiledSpace,
+    copies: Indices,
+    min_samples: int,
+    pool: Pool,
+    request: ListRequest | None = None,
 ) -> Edges:
     """Span distinct rows with the tile engine."""
-    length = list_length(len(space), min_samples)
+    length = list_length(len(space), min_samples, request)
     with one_blas_thread():
         blocks = exact_blocks(space, pool)
         search = TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
-        return search.join(*search.nearest(np.arange(len(space)), length, min_samples, look))
+        return search.join(*search.nearest(np.arange(len(space)), length, min_samples, request))
 
 
 def paying_kd_tree(
-    space: TiledSpace, copies: Indices, min_samples: int, pool: Pool, compared: int | None = None
+    space: TiledSpace,
+    copies: Indices,
+    min_samples: int,
+    pool: Pool,
+    request: ListRequest | None = None,
+    compared: int | None = None,
 ) -> KdSearch | None:
     """Build a k-d tree if it will beat tiles that compare each row with so many, or with all.
 
@@ -51,7 +64,7 @@ def paying_kd_tree(
     is_clear = columns <= _ALWAYS_KD_TREE or n * n * columns <= _SMALL_JOB
     if columns > _NEVER_KD_TREE and not is_clear:
         return None
-    search = KdSearch(space, copies, min_samples, pool)
+    search = KdSearch(space, copies, min_samples, pool, request)
     if is_clear:
         return search
     # Nanoseconds for each row, fitted to the "engines" benchmark. The probe does not see the

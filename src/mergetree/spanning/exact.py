@@ -16,7 +16,7 @@ from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.boruvka import Edges, Look
+from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.engines import exact_edges
 from mergetree.spanning.graph import graph_edges
@@ -25,7 +25,7 @@ from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 
 Engine = Callable[[TiledSpace, Indices, int, Pool], Edges]
-Spanner = Callable[[Space, int, Pool, Look | None], SpanningTree]
+Spanner = Callable[[Space, int, Pool, ListRequest | None], SpanningTree]
 
 
 def spanning_tree(
@@ -65,10 +65,10 @@ def spanning_tree(
 
 
 def exact_span(
-    space: Space, min_samples: int, pool: Pool, look: Look | None = None
+    space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
 ) -> SpanningTree:
     """Span a space, and show its neighbour lists on the way."""
-    return span_space(space, min_samples, pool, partial(exact_edges, look=look))
+    return span_space(space, min_samples, pool, partial(exact_edges, request=request))
 
 
 def span_space(

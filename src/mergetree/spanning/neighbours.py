@@ -1,83 +1,109 @@
 """A spanning tree, with the nearest neighbours that its search found on the way."""
 
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
-from mergetree.space.norms import distances_of
-from mergetree.spanning.boruvka import GLIMPSED, Glimpse, Lists
+from mergetree.space.norms import Norm, distances_of
+from mergetree.space.points import Points
+from mergetree.space.sparse import SparseRows
+from mergetree.spanning.boruvka import ListRequest, Nearest
+from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.exact import Spanner
+from mergetree.spanning.tree import SpanningTree
 
 
-class Neighbourhood:
-    """The tree and the neighbours of a space whose equal rows, if it has any, are adjacent."""
+@dataclass(frozen=True)
+class Neighbours:
+    """Each row's nearest rows. The lists stay as the engine left them, and are read on demand."""
 
-    def __init__(self, space: Space, min_samples: int, pool: Pool, spanner: Spanner) -> None:
-        self.span = spanner(space, min_samples, pool, self._look)
-        if isinstance(space, Graph):
-            n = len(space)
-            self._look(Glimpse(_graph_lists(space), np.arange(n), np.ones(n, np.int32), None))
+    lists: Indices
+    weights: Floats
+    list_of_row: Indices
+    row_of_list: Indices
+    """Equal rows share a list, and only this one of them is listed by others."""
+    norm: Norm | None = None
+    """Given where the weights are still keys."""
 
-    def sample_distances(self, most: int) -> Floats:
-        """Give the ascending distances to the neighbours of an even sample of the distinct rows."""
-        step = len(self._order) // most + 1
-        return self._distances(self._weight[np.flatnonzero(self._order % step == 0)])
+    def of(self, rows: Indices, length: int | None = None) -> tuple[Indices, Floats]:
+        """Give these rows' neighbours and the ascending distances to them.
 
-    def tied_share(self, rows: Indices) -> float:
-        """Give the share of these rows that have two neighbours at the same distance."""
-        weight = self._weight.take(self._places.take(rows), axis=0)
-        return float(
-            ((weight[:, 1:] == weight[:, :-1]) & (weight[:, 1:] < np.inf)).any(axis=1).mean()
+        An unused place holds the row itself, at inf. Which rows are listed at the last distance is
+        chance, if more of them tie than there is room for.
+        """
+        own = self.list_of_row.take(rows)
+        weights = np.ascontiguousarray(self.weights.take(own, axis=0)[:, :length])
+        if self.norm is not None:
+            distances = distances_of(self.norm, weights.ravel()).reshape(weights.shape)
+            weights = np.where(weights < np.inf, distances, np.inf)
+        return self.row_of_list.take(self.lists.take(own, axis=0)[:, :length]), weights
+
+    def with_neighbour_within(self, distance: float) -> Indices:
+        """List the rows whose nearest neighbour is no further than this."""
+        nearest = np.ascontiguousarray(self.weights[:, 0])
+        nearest = nearest if self.norm is None else distances_of(self.norm, nearest)
+        return np.sort(self.row_of_list[nearest <= distance])
+
+    def equal_pairs(self) -> Indices:
+        """Pair each row that repeats another with that one."""
+        if len(self.list_of_row) == len(self.row_of_list):
+            return np.empty((0, 2), np.intp)
+        first = self.row_of_list[self.list_of_row]
+        repeats = np.flatnonzero(first != np.arange(len(first)))
+        return np.column_stack([repeats, first[repeats]])
+
+    def renumbered(self, order: Indices, number: Indices) -> "Neighbours":
+        """Put the rows in this order, in which each has this number."""
+        return replace(
+            self,
+            list_of_row=self.list_of_row.take(order),
+            row_of_list=number.take(self.row_of_list).astype(np.int32),
         )
 
-    def nearest(self, rows: Indices) -> tuple[Indices, Floats]:
-        """Give these rows' nearest distinct rows and the distances to them.
 
-        A place that a tie leaves in doubt holds the row itself, at the distance inf.
-        """
-        place = self._places.take(rows)
-        weight, found = self._weight.take(place, axis=0), self._neighbour.take(place, axis=0)
-        is_sure = weight[:, :-1] < weight[:, -1:]
-        neighbours = np.where(is_sure, self._first_rows.take(found[:, :-1]), rows[:, None])
-        distances = self._distances(np.where(is_sure, weight[:, :-1], np.inf))
-        tied = np.flatnonzero((is_sure[:, 1:] & (weight[:, 1:-1] == weight[:, :-2])).any(axis=1))
-        order = np.lexsort((neighbours[tied], distances[tied]))
-        neighbours[tied] = np.take_along_axis(neighbours[tied], order, 1)
-        return neighbours, distances
+def span_with_neighbours(
+    space: Space, min_samples: int, length: int, pool: Pool, spanner: Spanner
+) -> tuple[SpanningTree, Neighbours]:
+    """Build the tree, and list this many neighbours of each row, in one search."""
+    found: list[Neighbours] = []
 
-    @cached_property
-    def _places(self) -> Indices:
-        places = np.empty_like(self._order)
-        places[self._order] = np.arange(len(places))
-        return places.repeat(self._copies)
+    def receive(nearest: Nearest) -> None:
+        found.append(_from_engine(space, nearest, length, pool))
 
-    @cached_property
-    def _first_rows(self) -> Indices:
-        return (self._copies.cumsum() - self._copies).take(self._order)
-
-    def _distances(self, weights: Floats) -> Floats:
-        if self._norm is None:
-            return weights
-        distances = distances_of(self._norm, weights.ravel()).reshape(weights.shape)
-        return np.where(weights < np.inf, distances, np.inf)
-
-    def _look(self, glimpse: Glimpse) -> None:
-        lists, self._order, self._copies, self._norm = glimpse
-        self._neighbour, self._weight = lists.neighbour[:, :GLIMPSED], lists.weight[:, :GLIMPSED]
-        if self._norm is None:  # The tile engine goes on to rewrite its lists.
-            self._neighbour, self._weight = self._neighbour.copy(), self._weight.copy()
+    span = spanner(space, min_samples, pool, ListRequest(length, receive))
+    return span, _of_graph(space, length) if isinstance(space, Graph) else found[0]
 
 
-def _graph_lists(graph: Graph) -> Lists:
+def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Neighbours:
+    (lists, weights, _), order, norm = nearest
+    lists, weights = lists[:, :length], weights[:, :length]
+    if norm is None:  # The tile engine goes on to rewrite its lists.
+        with np.errstate(over="ignore"):
+            exponent = space.exponent if isinstance(space, SparseRows) else 0
+            lists, weights = lists.copy(), np.ldexp(weights, exponent)
+    twins = None
+    if len(order) < len(space):
+        assert isinstance(space, Points | Bits)
+        twins = find_duplicates(space.rows, pool)
+        order = twins.distinct[order]
+    list_of_row = np.empty(len(space), np.int32)
+    list_of_row[order] = np.arange(len(order))
+    if twins:
+        list_of_row[twins.repeats] = list_of_row[twins.originals]
+    return Neighbours(lists, weights, list_of_row, order.astype(np.int32, copy=False), norm)
+
+
+def _of_graph(graph: Graph, length: int) -> Neighbours:
     rows, others, weights = graph.ends.ravel(), graph.ends[:, ::-1].ravel(), graph.weights.repeat(2)
     order = np.lexsort((weights, rows))
     rank = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-    kept, rank = order[rank < GLIMPSED], rank[rank < GLIMPSED]
-    lists = Lists.blank(len(graph), GLIMPSED)
-    lists.neighbour[:], lists.weight[:] = 0, np.inf
-    lists.neighbour[rows[kept], rank], lists.weight[rows[kept], rank] = others[kept], weights[kept]
-    return lists
+    kept, rank = order[rank < length], rank[rank < length]
+    itself = np.arange(len(graph), dtype=np.int32)
+    lists, distances = itself[:, None].repeat(length, 1), np.full((len(graph), length), np.inf)
+    lists[rows[kept], rank], distances[rows[kept], rank] = others[kept], weights[kept]
+    return Neighbours(lists, distances, itself, itself)

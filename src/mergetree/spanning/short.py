@@ -13,7 +13,7 @@ from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.order import content_order
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.boruvka import Edges, Look
+from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.tiles.engine import TileSearch, list_length
@@ -67,10 +67,10 @@ def short_spanning_tree(
 
 
 def short_span(
-    space: Space, min_samples: int, pool: Pool, look: Look | None = None
+    space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
 ) -> ShortSpanningTree:
     """Span a space, and show its neighbour lists on the way."""
-    engine = _ShortEngine(look)
+    engine = _ShortEngine(request)
     span = span_space(space, min_samples, pool, engine)
     origin = replace(span.origin, kind="short", recall=engine.recall)
     return ShortSpanningTree(
@@ -79,14 +79,14 @@ def short_span(
 
 
 class _ShortEngine:
-    def __init__(self, look: Look | None) -> None:
-        self.look, self.recall, self.interval = look, 1.0, (1.0, 1.0)
+    def __init__(self, request: ListRequest | None) -> None:
+        self.request, self.recall, self.interval = request, 1.0, (1.0, 1.0)
 
     def __call__(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
-        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, ROWS_COMPARED):
-            return kd_tree.edges(self.look)
+        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, self.request, ROWS_COMPARED):
+            return kd_tree.edges()
         if not isinstance(space, Points | Bits | SparseRows):
-            return tile_edges(space, copies, min_samples, pool, self.look)
+            return tile_edges(space, copies, min_samples, pool, self.request)
         with one_blas_thread():
             return self._nearby_edges(space, copies, min_samples, pool)
 
@@ -94,10 +94,13 @@ class _ShortEngine:
         self, space: Points | Bits | SparseRows, copies: Indices, min_samples: int, pool: Pool
     ) -> Edges:
         n, order = len(space), content_order(space)
-        length, blocks = list_length(n, min_samples), nearby_blocks(space, order, pool)
+        length, blocks = (
+            list_length(n, min_samples, self.request),
+            nearby_blocks(space, order, pool),
+        )
         tilers = tilers_for(space, blocks, pool)
         search = TileSearch.local(tilers, blocks, copies, pool)
-        lists, core = search.nearest(np.arange(n), length, min_samples, self.look)
+        lists, core = search.nearest(np.arange(n), length, min_samples, self.request)
         unbounded = blocks._replace(reach=None)
         everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
         lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.

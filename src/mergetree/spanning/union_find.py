@@ -1,9 +1,26 @@
 """Disjoint sets as a parent array. A set's root is its lowest member."""
 
+import numpy as np
+
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.atomics import replace_if
-from mergetree.runtime.compiling import inline
+from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.prefetching import ahead, prefetch
+
+
+def components(pairs: Indices, n: int) -> Indices:
+    """Give each of n items the lowest item that a chain of pairs links it to."""
+    parent = np.arange(n)
+    _unite_all(np.ascontiguousarray(pairs, np.intp), parent)
+    return parent
+
+
+@kernel
+def _unite_all(pairs: Indices, parent: Indices) -> None:
+    for pair in range(len(pairs)):
+        unite(parent, pairs[pair, 0], pairs[pair, 1])
+    for item in range(len(parent)):
+        parent[item] = parent[parent[item]]
 
 
 @inline

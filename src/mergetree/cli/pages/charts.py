@@ -6,16 +6,19 @@ import numpy as np
 
 from mergetree.cli.dataset import Dataset
 from mergetree.cli.grouping import Groups
-from mergetree.plot.maps import pca_map, sammon_of
+from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.maps.flat import pca_map, sammon_of
+from mergetree.maps.neighbours import map_of
 from mergetree.plot.networks import tree_layout
 from mergetree.plot.style import plain
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Floats
 from mergetree.runtime.threads import Pool
-from mergetree.space.given import Matrix
+from mergetree.space.given import Graph, Matrix
 from mergetree.space.metrics import spatial_rows
 from mergetree.space.numbers import read_floats
+from mergetree.spanning.exact import exact_span
 
-_SAMMON_ROWS, _FAITHFUL = 300, 0.25
+_SAMMON_ROWS = 50
 
 
 class Chart(NamedTuple):
@@ -40,8 +43,8 @@ def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
             for name in dataset.columns
         )
         return Chart(rows, "The rows in their two columns.", tuple(titles))
-    if rows is not None:
-        return _projection(rows, groups.labels, origin.column_names)
+    if rows is not None and rows.shape[1] <= 3:
+        return _projection(rows, origin.column_names)
     if isinstance(space, Matrix) and len(space) <= _SAMMON_ROWS and np.isfinite(space.values).all():
         with Pool(1) as pool:
             flat = sammon_of(space, 2, pool)
@@ -49,6 +52,14 @@ def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
             flat.points,
             f"Sammon's map of the distances, with stress {flat.stress:.2g} (0 is faithful).",
         )
+    if prepared := _prepared(groups):
+        with Pool(None) as pool:
+            points = map_of(prepared, pool).points
+        caption = (
+            "A map on which each row lies beside its nearest neighbours. The sizes of its islands, "
+            "and the distances between them, mean little."
+        )
+        return Chart(points, caption, shows_edges=False)
     if groups.span is None:
         return None
     caption = (
@@ -58,22 +69,22 @@ def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
     return Chart(tree_layout(groups.span), caption)
 
 
-def _projection(rows: Floats, labels: Indices, names: tuple[str, ...]) -> Chart:
+def _prepared(groups: Groups) -> Prepared | None:
+    """Give the rows with their neighbours, from the search for the clusters if that listed enough."""
+    selection = groups.clustering.selection if groups.clustering else None
+    if groups.space is None or isinstance(groups.space, Graph):
+        return None
+    if selection and not selection.rows.is_shape:
+        return selection.rows
+    with Pool(None) as pool:
+        rows = Preparation(groups.space, None, pool, exact_span, for_map=True).rows
+    return rows if rows.places else None
+
+
+def _projection(rows: Floats, names: tuple[str, ...]) -> Chart:
     flat = pca_map(rows)
     assert flat.explained is not None
-    share = flat.explained.sum()
-    if share < _FAITHFUL and labels.max() >= 2:
-        centres = np.array(
-            [rows[labels == k].mean(axis=0) for k in range(min(labels.max() + 1, 10))]
-        )
-        plane = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)[2][:2]
-        caption = (
-            "The plane that best spreads the largest clusters' centres. It flatters their "
-            "separation."
-        )
-        return Chart(rows @ plane.T, caption, shows_edges=False)
-    caption = f"The first two principal components, which hold {share:.0%} of the variance."
-    caption += " That is little: rows that overlap here may be far apart." * bool(share < _FAITHFUL)
+    caption = f"The first two principal components, which hold {flat.explained.sum():.0%} of the variance."
     titles = []
     for number, (scores, explained) in enumerate(
         zip(flat.points.T, flat.explained, strict=True), 1
@@ -86,4 +97,4 @@ def _projection(rows: Floats, labels: Indices, names: tuple[str, ...]) -> Chart:
             f"{'+' if loadings[k] > 0 else '-'}{plain(names[k], 18)}" for k in leading
         )
         titles.append(f"component {number} ({explained:.0%})" + (f"\n{follows}" if follows else ""))
-    return Chart(flat.points, caption, tuple(titles), share >= _FAITHFUL)
+    return Chart(flat.points, caption, tuple(titles))

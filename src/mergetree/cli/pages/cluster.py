@@ -11,7 +11,6 @@ from mergetree.cli.margins import NO_EVIDENCE
 from mergetree.cli.pages.charts import chart_of
 from mergetree.cli.pages.classes import Classes, known_classes
 from mergetree.cli.pages.methods import cluster_sentences, methods_section
-from mergetree.cli.terminal import counted
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.plot.networks import draw_rows, drawn_rows
 from mergetree.plot.style import INK, NAMED_CLUSTERS, prepared
@@ -60,6 +59,7 @@ def _clusters(findings: Findings, classes: list[Classes]) -> Section:
         "Core rows": [f"{is_core[part].sum():,}" for part in members]
         if is_core is not None and not is_core[labels >= 0].all()
         else [],
+        "Nearest": findings.separations(count),
         "Set apart by": findings.distinctions(count),
         "Representative": list(map(findings.title, findings.representatives(count).tolist())),
         **{f"By {each.column}": list(map(each.make_up, members)) for each in classes},
@@ -75,7 +75,7 @@ def _clusters(findings: Findings, classes: list[Classes]) -> Section:
     notes = findings.the_rest(count)
     if "Core rows" in columns:
         notes.append(
-            "Core rows form the cluster's own branch of the tree. The others are attached to it."
+            "Core rows lie well inside their cluster. The others are on its border or fringe."
         )
     if survival:
         notes.append(f"{survival.heading().removesuffix(':')}. {NO_EVIDENCE}")
@@ -181,7 +181,7 @@ def _tree_pictures(findings: Findings) -> Iterator[Picture]:
         * bool(certificate),
         Dots(dots[longest], names),
     )
-    if (tendency := groups.tendency) and tendency.rows_tested:
+    if not groups.clustering and (tendency := groups.tendency) and tendency.rows_tested:
         caption = (
             "Edge lengths, beside those of two kinds of data without clusters. Shorter edges show "
             "unevenness, which is not yet clusters."
@@ -196,20 +196,16 @@ def _node_title(findings: Findings, node: int) -> str:
 
 
 def _outliers(findings: Findings) -> Section:
-    groups, outliers = findings.groups, findings.groups.outliers
-    if groups.scores is None:
+    groups, (heading, outliers) = findings.groups, findings.listed_rows(_OUTLIERS)
+    if groups.remoteness is None:
         return Section(
             "Outliers", ["Not looked for. In a plain cut, an isolated row is a group of its own."]
         )
     if not outliers:
-        return Section("Outliers", ["No row is far from the rest."])
+        return Section("Outliers", ["All rows are equally far from the rest."])
     rows = [
         (findings.title(each.row), str(groups.labels[each.row]), findings.reason(each))
         for each in outliers[:_OUTLIERS]
     ]
-    more = f" These are the furthest {_OUTLIERS}." if len(outliers) > _OUTLIERS else ""
-    lead = (
-        f"{counted(len(outliers), 'row')} far from the rest.{more} Deviations (sd) are from the "
-        "row's own cluster."
-    )
+    lead = f"{heading}. Deviations (sd) are from the row's own cluster."
     return Section("Outliers", [lead], Listing(("Row", "Cluster", "Reason"), rows))

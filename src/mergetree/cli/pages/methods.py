@@ -72,17 +72,8 @@ def cluster_sentences(findings: Findings) -> list[str]:
             f"{groups.min_cluster_size}, gave {result}."
         )
     else:
-        rule = "Its strongest branches were kept, for a number of clusters fixed beforehand"
-        if not findings.options.clusters:
-            rule = (
-                "Its branches were kept where their prominence, or a likelihood ratio for a dip "
-                "in density between them, passed thresholds calibrated on unimodal data"
-            )
-        rest = "left as noise" if findings.noise else "attached through their nearest neighbours"
-        sentences.append(
-            f"{rule}. This gave {result}; observations outside the branches were {rest}."
-        )
-    if groups.tendency and groups.tendency.rows_tested:
+        sentences.append(f"{_rule(findings)} This gave {result}.")
+    if not groups.clustering and groups.tendency and groups.tendency.rows_tested:
         sentences.append(
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
             f"of two fitted nulls: {groups.tendency.summary()}."
@@ -93,3 +84,18 @@ def cluster_sentences(findings: Findings) -> list[str]:
             "statistical estimate."
         )
     return sentences
+
+
+def _rule(findings: Findings) -> str:
+    found = findings.groups.clustering
+    if found is None or found.selection is None:
+        return "It was cut into a number of clusters fixed beforehand."
+    rule = (
+        "Its branches were kept where a gap, or a likelihood ratio for a dip in density between "
+        "them, passed thresholds calibrated on unimodal data."
+        if found.selection.rows.is_shape
+        else "Communities of the nearest-neighbour graph were found by Louvain's method, and joined "
+        "unless far fewer edges ran between them than a single Gaussian would give."
+    )
+    told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
+    return rule + told

@@ -12,7 +12,7 @@ from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import distances_of
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, Forest, Glimpse, Lists, Look
+from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest
 from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
@@ -25,14 +25,21 @@ _LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
 class KdSearch:
     """A k-d tree over distinct rows, of which ``copies`` says how often each occurs."""
 
-    def __init__(self, points: Points, copies: Indices, min_samples: int, pool: Pool) -> None:
+    def __init__(
+        self,
+        points: Points,
+        copies: Indices,
+        min_samples: int,
+        pool: Pool,
+        request: ListRequest | None = None,
+    ) -> None:
         n, columns = points.rows.shape
         self.norm, self.min_samples, self.pool = points.norm, min_samples, pool
-        self.ranked = min(max(_SHORTEST_LIST, min_samples - 1), n)
-        self.listed = min(self.ranked, _LONGEST_LIST)
+        self.request, wanted = request, request.length if request else 0
+        self.ranked = min(max(_SHORTEST_LIST, min_samples - 1, wanted), n)
+        self.listed = min(self.ranked, max(_LONGEST_LIST, wanted))
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
         self.tree, self.order, self.upward = build(points.rows, pool)
-        self.given_copies = copies
         self.copies = copies if copies.max() == 1 else copies[self.order]
         self.leaves = leaves_in_order(self.tree.nodes)
         self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
@@ -43,15 +50,15 @@ class KdSearch:
         work = self._search_leaves(sample, *self._blank_lists())
         return work / len(sample) * len(self.leaves) / len(self.order)
 
-    def edges(self, look: Look | None = None) -> Edges:
+    def edges(self) -> Edges:
         """Span the rows."""
-        ends, keys, core_keys = self._span(look)
+        ends, keys, core_keys = self._span()
         core = np.zeros(len(self.order))
         if self.min_samples > 1:
             core[self.order] = distances_of(self.norm, core_keys)
         return Edges(self.order.take(ends), distances_of(self.norm, keys), core)
 
-    def _span(self, look: Look | None) -> Edges:
+    def _span(self) -> Edges:
         nodes, n = self.tree.nodes, len(self.order)
         lists, core = self._blank_lists()
         self.pool.ranges(
@@ -60,8 +67,8 @@ class KdSearch:
             _LEAVES_PER_TASK,
             NEIGHBOURS,
         )
-        if look:
-            look(Glimpse(lists, self.order, self.given_copies, self.norm))
+        if self.request:
+            self.request.receive(Nearest(lists, self.order, self.norm))
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
         if self.min_samples > 1:
             self.upward(partial(find_least_cores, nodes, core, least_core))

@@ -9,7 +9,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import JOINING, report
 from mergetree.runtime.threads import Pool
-from mergetree.spanning.boruvka import GLIMPSED, Edges, Forest, Glimpse, Lists, Look
+from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.survey import Answer, Question, answer, reach_of
 from mergetree.spanning.tiles.tiler import Tiler
@@ -21,9 +21,10 @@ Ask = Callable[[int, Question], Answer]
 """Makes one pass with the tiles of a tier. The last tier is exact."""
 
 
-def list_length(n: int, min_samples: int) -> int:
+def list_length(n: int, min_samples: int, request: ListRequest | None = None) -> int:
     """Choose how many neighbours each row lists, if there is memory for them."""
     length = max(min(min_samples, n) - 1, 1) + _SPARE_NEIGHBOURS
+    length = max(length, request.length + _SPARE_NEIGHBOURS // 2 if request else 0)
     require_memory(n * length * _BYTES_PER_NEIGHBOUR, f"The tree of {n:,} rows")
     return length
 
@@ -44,12 +45,12 @@ class TileSearch:
         )
 
     def nearest(
-        self, rows: Indices, length: int, min_samples: int, look: Look | None = None
+        self, rows: Indices, length: int, min_samples: int, request: ListRequest | None = None
     ) -> tuple[Lists, Floats]:
-        """List neighbours by distance, and prove the core distances and whatever ``look`` sees."""
+        """List neighbours by distance, and prove the core distances and the requested lists."""
         lists, core = self._nearest(0, rows, length, min_samples, np.full(len(rows), np.inf))
         for tier in range(1, self.tiers):
-            needed = np.maximum(core, lists.weight[:, GLIMPSED - 1]) if look else core
+            needed = np.maximum(core, lists.weight[:, request.length - 1]) if request else core
             unsure = np.flatnonzero(needed > lists.radius)
             if not len(unsure):
                 break
@@ -57,8 +58,8 @@ class TileSearch:
             again, core[unsure] = self._nearest(tier, rows[unsure], length, min_samples, horizon)
             for whole, part in zip(lists, again, strict=True):
                 whole[unsure] = part
-        if look:
-            look(Glimpse(lists, rows, self.copies, None))
+        if request:
+            request.receive(Nearest(lists, rows, None))
         return lists, core
 
     def join(self, lists: Lists, core: Floats) -> Edges:

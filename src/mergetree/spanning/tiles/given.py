@@ -19,11 +19,13 @@ class SquareTiler(Tiler):
 
     def __init__(self, matrix: Matrix) -> None:
         self.values, self.is_symmetric = matrix.values, matrix.is_symmetric
+        self.places = matrix.places
 
     def hold(self, held: Indices) -> Callable[[Indices], Tile]:
-        lanes = padded_rows(held)
+        lanes = self.places(padded_rows(held))
 
         def score(others: Indices) -> Tile:
+            others = self.places(others)
             piece = self.values[others[:, None], lanes]
             if not self.is_symmetric:
                 piece = np.minimum(piece, self.values[lanes, others[:, None]])
@@ -36,15 +38,17 @@ class CondensedTiler(Tiler):
     """Pieces of a condensed matrix."""
 
     def __init__(self, matrix: Matrix) -> None:
-        self.values, self.starts = matrix.values, condensed_starts(len(matrix))
+        self.values, self.starts = matrix.values, condensed_starts(matrix.n)
+        self.places = matrix.places
 
     def hold(self, held: Indices) -> Callable[[Indices], Tile]:
-        lanes = padded_rows(held)
+        lanes = self.places(padded_rows(held))
 
         def score(others: Indices) -> Tile:
-            places = np.empty((len(others), len(lanes)), np.intp)
-            _locate(self.starts, others, lanes, places)
-            return Tile(self.values[places].astype(float, copy=False))
+            others = self.places(others)
+            entries = np.empty((len(others), len(lanes)), np.intp)
+            _locate(self.starts, others, lanes, entries)
+            return Tile(self.values[entries].astype(float, copy=False))
 
         return score
 

@@ -29,15 +29,18 @@ class Branches:
         """Give the node that each branch runs into."""
         return self._largest_child[self.nodes.parent[ends]]
 
-    def prominences(self, ends: Indices, sizes: Indices) -> Floats:
-        """Compute ln(merge height / the height at which the later side reached this size)."""
+    def prominences(self, ends: Indices, sizes: Indices, floor: float = 0) -> Floats:
+        """Compute ln(merge height / the height at which the later side reached this size).
+
+        Heights below the floor count as the floor.
+        """
         reached = np.empty(len(ends))
         _reach(self.nodes, self._largest_child, ends, sizes, reached)
         rivals = self.rivals(ends)
         # A rival's own way down can be long, so it is walked once for all who run into its branch.
         order = np.lexsort((-sizes, self._peak[rivals]))
         _reach_shared(self.nodes, self._largest_child, self._peak, rivals, sizes, order, reached)
-        heights = np.maximum([self.nodes.death[ends], reached], self._floor)
+        heights = np.maximum([self.nodes.death[ends], reached], max(self._floor, floor))
         return np.log(heights[0] / heights[1])
 
     def cores(self, ends: Indices) -> Indices:

@@ -11,26 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.clusters.auto import thresholds
+from mergetree.clusters.auto.places import principal_variances
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 
-_MOST_ROWS, _FEWEST_ROWS, _AROUND = 512, 8, 8
+_MOST_ROWS, _AROUND = 512, 8
 _SAMPLE_STEP = 16
 _QUANTILES, _BETWEEN = np.linspace(0, 1, 16), np.linspace(-0.5, 0.5, 9)
-_DIP = 0.8
-"""A dip must go below this share of the density beside it. Mere unevenness does not count."""
-_MOST_BEND, _BEND_ERRORS = 0.06, 1.5
 
 
-class Valley(NamedTuple):
-    """The evidence for a dip, and the two sides' width as a share of their length."""
+class Dip(NamedTuple):
+    """The evidence for a dip, and the shape of the two sides around it."""
 
-    evidence: float
-    thickness: float
+    evidence: float = 0.0
+    is_chain: bool = False
+    """Whether they are thin, so that one chance gap can part them."""
+    is_thick: bool = False
+    """Whether they are at least half as wide as they are long."""
 
 
-def find_valley(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle: Floats) -> Valley:
+def find_dip(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle: Floats) -> Dip:
     """Test a branch's rows against its rival's. Large ones are thinned, with all around them."""
     start, size = tree.layout.start, tree.nodes.size
     step = int(size[branch]) // _MOST_ROWS + 1
@@ -39,15 +41,30 @@ def find_valley(rows: Floats, tree: ClusterTree, branch: int, rival: int, saddle
     _survey(rows, step, saddle, start, runs, squares, sides)
     count = int(min(np.count_nonzero(side) for side in sides))
     if count < 2:
-        return Valley(0.0, 0.0)
+        return Dip()
     pair = np.concatenate([_nearest(side, squares, count) for side in sides])
     is_other = np.ones(len(squares), np.bool_)
     is_other[pair] = False
     around = _nearest(is_other, squares, _AROUND * (count + 8))
     near = rows[np.concatenate([pair, around]) * step] - saddle
-    halvings = max((count // _FEWEST_ROWS).bit_length(), 1)
-    evidence = max(_evidence(near, count, count >> k) for k in range(halvings))
-    return Valley(evidence, _thickness(near[: 2 * count]))
+    return _at_each_scale(near, count)
+
+
+def _at_each_scale(near: Floats, count: int) -> Dip:
+    """Test ever larger patches, until a thin shape gains a dimension: it has begun to fold."""
+    evidence, fewest, is_chain = 0.0, 3, False
+    for halvings in reversed(range(max((count // thresholds.LEAST_SIZE).bit_length(), 1))):
+        size = count >> halvings
+        sides = np.stack([near[:size], near[count : count + size]])
+        variances = principal_variances(np.vstack(sides - sides.mean(axis=1, keepdims=True)))[:3]
+        # Each side is half a patch, which has under a third of the variance across its cut.
+        dimensions = int((variances > thresholds.FLAT / 3 * variances[0]).sum())
+        is_chain |= dimensions < 2
+        if dimensions > fewest:
+            break
+        evidence, fewest = max(evidence, _evidence(near, count, size)), dimensions
+    first, second, *_ = *principal_variances(near[: 2 * count]), 0
+    return Dip(evidence, is_chain, not is_chain and second > first / 4)
 
 
 @kernel
@@ -81,13 +98,6 @@ def _nearest(is_among: Flags, squares: Floats, count: int) -> Indices:
     return among[squares[among].argsort()]
 
 
-def _thickness(rows: Floats) -> float:
-    centred = rows - rows.mean(axis=0)
-    gram = centred.T @ centred if centred.shape[1] < len(centred) else centred @ centred.T
-    *_, second, first = 0, *np.linalg.eigvalsh(gram).clip(0)
-    return math.sqrt(second / first) if first else 0.0
-
-
 def _evidence(near: Floats, second_start: int, count: int) -> float:
     """Test the first ``count`` rows of each side, which are the nearest to the saddle."""
     a, b = slice(0, count), slice(second_start, second_start + count)
@@ -97,7 +107,7 @@ def _evidence(near: Floats, second_start: int, count: int) -> float:
         return 0.0
     offsets, direction = (near - (start + end) / 2) / length, (end - start) / length
     along = offsets @ direction
-    if count >= 2 * _FEWEST_ROWS and _is_bent(offsets[a], offsets[b], direction):
+    if count >= 3 * thresholds.LEAST_SIZE and _is_bent(offsets[a], offsets[b], direction):
         return 0.0
     across = np.einsum("ij,ij->i", offsets, offsets) - along**2
     # A row pulls its own side's centre toward it, which in many dimensions would fake a gap.
@@ -122,7 +132,7 @@ def _is_bent(a: Floats, b: Floats, direction: Floats) -> bool:
         return False
     outward = (first + second) / np.linalg.norm(first + second)
     error = np.concatenate([a @ outward, b @ outward]).std() / math.sqrt(len(a))
-    return math.sqrt(first @ second) > _MOST_BEND + _BEND_ERRORS * error
+    return math.sqrt(first @ second) > 2 * error
 
 
 @kernel
@@ -146,7 +156,7 @@ def _deepest(ranks: Indices, places: Floats) -> float:
 
 @inline
 def _emptier(rows: int, width: float, other_rows: int, other_width: float) -> float:
-    width *= _DIP
+    width *= thresholds.DIP
     rate = (rows + other_rows) / (width + other_width)
     if other_width <= 0 or not rows < rate * width:
         return 0.0

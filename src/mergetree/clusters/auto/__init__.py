@@ -1,0 +1,1 @@
+"""Clusters with no tuning, in stages: prepare, candidates, evidence, select, assign."""

@@ -1,0 +1,1 @@
+"""Places in two dimensions for rows of any kind."""
