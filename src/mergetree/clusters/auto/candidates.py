@@ -4,27 +4,34 @@ The neighbour graph proposes its communities, and the tree its branches (see ``b
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mergetree.clusters.auto.graph import NeighbourGraph, between_groups
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 
-_RUNS, _MOST_SWEEPS = 4, 16
-_MANY_ROWS = 2**16
-"""Among more rows, the borders of the pieces are too small a share to repay several runs."""
+_MOST_RUNS, _ROWS_IN_ALL_RUNS, _MOST_SWEEPS = 8, 2**16, 16
 
 
 def communities(graph: NeighbourGraph) -> Indices:
     """Cut the graph into pieces of high modularity, whether or not it has clusters.
 
-    One run of Louvain's method is at the mercy of its order. So several are made, and a last one
-    starts from the sets of rows that all of them kept together.
+    One run of Louvain's method is at the mercy of its order. So several are made, and the last one
+    weighs each edge by how many of them kept it inside a piece. Among many rows the pieces' borders
+    are too small a share to repay that.
     """
-    random, agreed = np.random.default_rng(0), np.zeros(graph.shape[0], np.intp)
-    for _ in range(_RUNS if len(agreed) <= _MANY_ROWS else 1):
-        labels = _louvain(graph, random)
+    n, random = graph.shape[0], np.random.default_rng(0)
+    runs = [_louvain(graph, random) for _ in range(min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // n + 1))]
+    agreed, kept, degrees = (
+        np.zeros(n, np.intp),
+        np.full(graph.nnz, 0.05 * len(runs)),
+        np.diff(graph.indptr),
+    )
+    for labels in runs:
         agreed = compact(agreed * (labels.max() + 1) + labels)
-    return _from_groups(graph, agreed, random)
+        kept += labels.repeat(degrees) == labels[graph.indices]
+    weighted = csr_array((graph.data * kept, graph.indices, graph.indptr), graph.shape)
+    return _moved(graph, _from_groups(weighted, agreed, random), random)
 
 
 def compact(labels: Indices) -> Indices:

@@ -104,14 +104,18 @@ class LeakTest:
         bar = thresholds.LEAK * (1 - 1 / max(self._dimension, 2))
         bar *= ((len(a) + len(b)) / self._n) ** thresholds.CROWDING
         strength = bar / most
-        if strength >= 1 and (self._is_tail(a) or self._is_tail(b)):
+        balance = 2 * math.sqrt(len(a) * len(b)) / (len(a) + len(b))
+        if strength >= 1 and max(map(self._thinning, (a, b))) > thresholds.PROMINENT * balance:
             strength = 0.5
         return Evidence(-1, "leak", crossing / expected, strength)
 
-    def _is_tail(self, rows: Indices) -> bool:
-        """A group that is far denser at its border than inside has no peak of its own."""
+    def _thinning(self, rows: Indices) -> float:
+        """Give the log of the fall in density from a group's border to its inside.
+
+        A group with a steep one has no peak of its own: it is a tail, the likelier the smaller.
+        """
         links, sparsity = self._links[rows], self._sparsity[rows]
-        return bool(links @ (sparsity.mean() - sparsity) > thresholds.APART / 2 * links.sum())
+        return float(links @ (sparsity.mean() - sparsity) / links.sum()) if links.any() else 0.0
 
 
 @kernel

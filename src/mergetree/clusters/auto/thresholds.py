@@ -24,7 +24,7 @@ third axis, curves and surfaces mostly stay below 0.15, and the tuning sets abov
 
 NEIGHBOURS = 15
 """Each row's links in the graph, or √n if that is less. UMAP's default; 25 did worse."""
-LEAK = 0.61
+LEAK = 0.63
 """Pieces are joined if they have this share of the edges that one Gaussian would put between them.
 Cuts through unimodal samples, chosen to have few edges, keep about 0.7."""
 DOUBT = 0.35
