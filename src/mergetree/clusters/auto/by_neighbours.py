@@ -26,7 +26,7 @@ class NeighbourRoute:
 
     def __init__(self, rows: Prepared, least: int, pool: Pool) -> None:
         self.rows, self.least, self.graph = rows, least, neighbour_graph(rows)
-        self.gaps, self._parts = _far_groups(rows, least)
+        self._gaps, self._parts = _far_groups(rows, least)
         labels = _within(self._parts, self._divide, pool)
         if labels.max() > self._parts.max():
             # Modularity cannot see small groups among many rows, so each cluster gets a second look.
@@ -42,10 +42,21 @@ class NeighbourRoute:
         """The most clusters that keep nearly all of the rows' neighbours together."""
         links = between_groups(self.graph, self.finest)
         missing = thresholds.KEPT * links.sum() - links.diagonal().sum()
-        if missing <= 0:
+        if missing <= 0 or self.background(self.finest).any():
             return self.supported
         merges = int(np.searchsorted(self._merges.weights.cumsum(), missing)) + 1
         return max(self.supported - merges, 2)
+
+    def background(self, labels: Indices) -> Flags:
+        """Flag the largest cluster if it is a loose cloud, and the others only dense spots in it."""
+        is_loose, spacing = labels == np.bincount(labels).argmax(), self.rows.span.core_distances
+        has_spots = (
+            labels.max() > 1
+            and is_loose.mean() > thresholds.KEPT
+            and not self._gaps
+            and 2 * np.median(spacing[~is_loose]) < np.median(spacing[is_loose])
+        )
+        return is_loose & has_spots
 
     def natural_counts(self) -> list[int]:
         """Rank the numbers of clusters by how much more the next merge would cost."""
@@ -80,7 +91,7 @@ class NeighbourRoute:
             other = int(shared.argmax() if shared.any() else distances.argmin())
             options = [test(members, groups[other], centres[[label, other]])]
             if parts[label] != parts[other]:
-                options.append(self.gaps[min(parts[label], parts[other])])
+                options.append(self._gaps[min(parts[label], parts[other])])
             found.append(max(options, key=lambda each: each.strength)._replace(nearest=other))
         return found
 
@@ -142,11 +153,11 @@ def _far_groups(rows: Prepared, least: int) -> tuple[list[Evidence], Indices]:
     """Part the rows at the tree's widest gaps. A small group lists neighbours across any gap."""
     branches = Branches(rows.tree, least)
     widths, strengths = gaps(rows, branches, float(np.median(rows.span.core_distances)))
-    # The arms of a heavy tail are chains, in which chance makes wide gaps.
-    for k in np.flatnonzero(strengths >= 1):
+    # A group's own dimension counts, up to twice the cap. The arms of a heavy tail are chains.
+    for k in np.flatnonzero(strengths >= 1 / 2):
         members = np.sort(rows.tree.members(branches.ends[k]))
         distances = rows.near.of(members[:: len(members) // 1000 + 1], len(members) - 1)[1]
-        strengths[k] *= min(intrinsic_dimension(distances**rows.power) / rows.capped_dimension, 1)
+        strengths[k] *= min(intrinsic_dimension(distances**rows.power) / rows.capped_dimension, 2)
     far = np.flatnonzero(strengths >= 1)
     parts = attach(rows, branches.cores(branches.ends[far])).clip(0)
     return [Evidence(-1, "gap", float(widths[k]), float(strengths[k])) for k in far], parts

@@ -104,7 +104,7 @@ class LeakTest:
         bar = thresholds.LEAK * (1 - 1 / max(self._dimension, 2))
         bar *= ((len(a) + len(b)) / self._n) ** thresholds.CROWDING
         strength = bar / most
-        balance = 2 * math.sqrt(len(a) * len(b)) / (len(a) + len(b))
+        balance = max(2 * math.sqrt(len(a) * len(b)) / (len(a) + len(b)), 1 / 3)
         if strength >= 1 and max(map(self._thinning, (a, b))) > thresholds.PROMINENT * balance:
             strength = 0.5
         return Evidence(-1, "leak", crossing / expected, strength)

@@ -33,23 +33,13 @@ class Selection:
         )
         self.labels = self._with_heaps(self._own, wanted - 1 if wanted else len(rows))
         self.is_core[self._heaps] = True
-        if not wanted and (is_loose := self._background()).mean() > thresholds.KEPT:
-            self.labels = np.where(is_loose, NOISE, self.labels)
-
-    def _background(self) -> Flags:
-        """Flag the rows of a loose cloud in which the other clusters are only dense spots."""
-        if isinstance(self.route, TreeRoute):
-            return ~self.is_core
-        is_loose, spacing = (
-            self.labels == np.bincount(self.labels).argmax(),
-            self.rows.span.core_distances,
+        is_loose = (
+            ~self.is_core if isinstance(self.route, TreeRoute) else self.route.background(self._own)
         )
-        has_spots = (
-            self.labels.max() > 1
-            and not self.route.gaps
-            and 2 * np.median(spacing[~is_loose]) < np.median(spacing[is_loose])
-        )
-        return is_loose & has_spots
+        if not wanted and is_loose.mean() > thresholds.KEPT:
+            self.labels = np.where(
+                is_loose & ~np.isin(np.arange(len(rows)), self._heaps), NOISE, self.labels
+            )
 
     def _with_heaps(self, labels: Indices, most: int) -> Indices:
         heaps = self._heaps[:most]
