@@ -1,17 +1,21 @@
 """Cluster trees with error bars, from fast exact minimum spanning trees."""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mergetree.api import Analysis as Analysis
+    from mergetree.api import analyze as analyze
+    from mergetree.api import analyze_differences as analyze_differences
+    from mergetree.api import analyze_modes as analyze_modes
+    from mergetree.api import analyze_percolation as analyze_percolation
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
     from mergetree.clusters.finding import Clustering as Clustering
     from mergetree.clusters.finding import find_clusters as find_clusters
-    from mergetree.clusters.lattices import bethe_percolation as bethe_percolation
-    from mergetree.clusters.lattices import lattice_percolation as lattice_percolation
     from mergetree.clusters.outliers import outlier_scores as outlier_scores
-    from mergetree.clusters.percolation import percolation as percolation
     from mergetree.clusters.tendency import tendency as tendency
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
@@ -33,6 +37,9 @@ if TYPE_CHECKING:
     from mergetree.maps.flat import pca_map as pca_map
     from mergetree.maps.flat import sammon_map as sammon_map
     from mergetree.maps.neighbours import neighbor_map as neighbor_map
+    from mergetree.percolation.clouds import percolation as percolation
+    from mergetree.percolation.lattices import bethe_percolation as bethe_percolation
+    from mergetree.percolation.lattices import lattice_percolation as lattice_percolation
     from mergetree.spanning.exact import spanning_tree as spanning_tree
     from mergetree.spanning.short import ShortSpanningTree as ShortSpanningTree
     from mergetree.spanning.short import short_spanning_tree as short_spanning_tree
@@ -40,6 +47,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package needs neither NumPy nor Numba.
 _HOMES = {
+    "Analysis": "api",
     "Certificate": "certificates.certificate",
     "ClusterTree": "hierarchy.tree",
     "Clustering": "clusters.finding",
@@ -51,7 +59,11 @@ _HOMES = {
     "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",
     "TreeClustering": "estimators.clustering",
-    "bethe_percolation": "clusters.lattices",
+    "analyze": "api",
+    "analyze_differences": "api",
+    "analyze_modes": "api",
+    "analyze_percolation": "api",
+    "bethe_percolation": "percolation.lattices",
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
     "certify": "certificates.certificate",
@@ -59,13 +71,13 @@ _HOMES = {
     "density_tree": "density.modes",
     "field_tree": "density.fields",
     "find_clusters": "clusters.finding",
-    "lattice_percolation": "clusters.lattices",
+    "lattice_percolation": "percolation.lattices",
     "load": "hierarchy.tree",
     "merge_distortion": "hierarchy.distortion",
     "neighbor_map": "maps.neighbours",
     "outlier_scores": "clusters.outliers",
     "pca_map": "maps.flat",
-    "percolation": "clusters.percolation",
+    "percolation": "percolation.clouds",
     "potential_clusters": "density.potential",
     "rate_bound": "density.rates",
     "sammon_map": "maps.flat",
@@ -89,3 +101,13 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the room ``percolation`` must not hide the function of that name.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

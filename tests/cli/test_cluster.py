@@ -54,7 +54,7 @@ def test_the_summary_says_what_was_read(cli, penguins):
         ("x,y\n1,2\n3,<0.01\n", [], "'<0.01' in row 1"),
         ("x,y\n1,2\n", ["--columns", "xx"], "Did you mean 'x'"),
         ("x,y\n1,2\n", ["--metric", "cosin"], "Did you mean 'cosine'"),
-        ("x,y\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 1 (line 4)"),
+        ("a,b\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 1 (line 4)"),
         (PLACES, ["--metric", "haversine", "--columns", "longitude,latitude"], "swapped"),
         ("x,y\n1,2\n0,0\n", ["--metric", "cosine"], "row 1 (line 3) is all zeros"),
         ("x,y\n1,2\n", ["--similarity", 0.5], "only one of"),

@@ -34,7 +34,7 @@ def test_penguins_need_no_options(cli, penguins):
 def test_one_cluster_leads_with_its_outliers(cli):
     text = cli("cluster", save(np.vstack([CLOUD, [0, 0, 14]])), "--scale", "none").stdout
     assert "1 outlier. Otherwise one cluster: no group of rows stands apart." in text
-    assert "row 200: " in text
+    assert "row 200 (line 202): " in text
     assert "high c2" in text
 
 

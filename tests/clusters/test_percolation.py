@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 import mergetree as mt
-from mergetree.clusters.percolation import spanning_height
+from mergetree.percolation.clouds import spanning_height
 from tests import oracles
 from tests.strategies import clouds, with_min_samples
 

@@ -8,7 +8,7 @@ import mergetree as mt
 
 
 def share_in_own_class(X, classes):
-    return (classes[NearestNeighbors(n_neighbors=10).fit(X).kneighbors()[1]].T == classes).mean()
+    return (classes == classes[NearestNeighbors(n_neighbors=10).fit(X).kneighbors()[1]].T).mean()
 
 
 def test_the_digits_keep_their_neighbours():

@@ -126,4 +126,5 @@ def test_formulas_that_were_never_computed_are_named(cli):
     for row in ["x", "twice", "y"], [1, "=2*A2", 3], [2, "=2*A3", 5]:
         book.active.append(row)
     book.save("data.xlsx")
-    assert "formulas in 'twice' have no saved values" in cli("tree", "data.xlsx").stderr
+    assert "formulas in 'twice' have no saved values" in cli.error("tree", "data.xlsx")
+    assert cli.json("tree", "data.xlsx", "--exclude", "twice")["columns"] == ["x", "y"]

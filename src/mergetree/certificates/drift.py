@@ -132,12 +132,13 @@ def point_error(origin: Origin, column_errors: Any) -> float:
     given = _by_column(origin, column_errors)
     errors = np.array([positive("A column's error", e, or_zero=True) for e in given])
     if origin.log_floors:
-        for column in np.flatnonzero(errors >= origin.log_floors)[:1]:
+        floors = np.array(origin.log_floors)
+        for column in np.flatnonzero((errors >= floors) & (floors > 0))[:1]:
             raise InputError(
                 f"The error in {origin.column_names[column]!r} reaches its least value, so it "
                 "bounds no logarithm."
             )
-        errors = -np.log1p(-errors / origin.log_floors)
+        errors[floors > 0] = -np.log1p(-errors[floors > 0] / floors[floors > 0])
     moves = errors / _column_units(origin)
     largest = moves.max()  # Dividing by it keeps the powers from vanishing.
     return float(largest and largest * np.linalg.norm(moves / largest, _POWERS[origin.metric]))
@@ -146,7 +147,8 @@ def point_error(origin: Origin, column_errors: Any) -> float:
 def column_shares(origin: Origin, error: float) -> Floats:
     """Share a row's error evenly among the scaled columns, and give it in their own units."""
     shares = error * _column_units(origin) / origin.n_columns ** (1 / _POWERS[origin.metric])
-    return -np.expm1(-shares) * origin.log_floors if origin.log_floors else shares
+    floors = np.array(origin.log_floors or [0] * len(shares))
+    return np.where(floors > 0, -np.expm1(-shares) * floors, shares)
 
 
 def _column_units(origin: Origin) -> Floats:

@@ -7,18 +7,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from mergetree.analysis.options import Dask, Grouping
 from mergetree.cli.commands import command_of
-from mergetree.cli.options import (
-    Dask,
-    File,
-    Grouping,
-    Names,
-    Reading,
-    Report,
-    Reporting,
-    Running,
-    Smoothing,
-)
+from mergetree.cli.options import as_flags
+from mergetree.cli.terminal import say, show
+from mergetree.datasets.options import Labelling, Reading
+from mergetree.errors import InputError
 
 app = Typer(
     help="Cluster trees with error bars, from exact minimum spanning trees.",
@@ -28,6 +22,14 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+File = Annotated[
+    Path,
+    Argument(
+        help="A table, matrix or list of pairs (text, gzip, xlsx, Parquet, .npy, PHYLIP), molecules "
+        "(.smi, .sdf), a saved tree, or - for standard input.",
+        metavar="FILE",
+    ),
+]
 
 
 def _output(description: str) -> Any:
@@ -39,18 +41,41 @@ def cluster(
     file: File,
     *,
     grouping: Grouping,
+    error: str | None = None,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
-    names: Names = None,
-    reporting: Reporting,
+    names: str | None = None,
+    report: Path | None = None,
+    color_by: str | None = None,
     reading: Reading,
     dask: Dask,
-    running: Running,
+    jobs: int | None = None,
+    json: bool = False,
     command: str,
 ) -> None:
     """Find groups and outliers, and say how far to trust them."""
-    from mergetree.cli.cluster import run_cluster
+    from mergetree.analysis.cluster import find_in
+    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.cluster import cluster_facts, cluster_lines
+    from mergetree.report.rows import write_rows
+    from mergetree.report.verdict import cautions
 
-    run_cluster(file, reading, grouping, names, output, reporting, dask, running, command)
+    check_outputs([file], output, report)
+    if color_by and not report:
+        raise InputError("--color-by colours the report. Name one with --report.")
+    with showing_progress(is_exact=not reading.short):
+        found = find_in(file, reading, grouping, error, Labelling(names, color_by), dask, jobs)
+        result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
+        page = ""
+        if report:
+            from mergetree.report.pages.cluster import cluster_page
+
+            page = cluster_page(found, command, as_flags).html()
+        written = write_rows(output, found.dataset, found.columns()) if output else []
+    written += write_page(report, page)
+    for message in cautions(found):
+        say(f"Warning: {message}")
+    show(result, written)
 
 
 @command_of(app)
@@ -58,40 +83,63 @@ def tree(
     file: File,
     *,
     output: Annotated[Path | None, _output("Where to write it.")] = None,
-    format: Annotated[
-        str | None,
-        Option(
-            help="edges, linkage, mergegram, newick or saved. Default: by the name of the output: "
-            "edges for a table, newick for .nwk and .newick, otherwise saved."
-        ),
-    ] = None,
-    names: Names = None,
+    format: str | None = None,
+    names: str | None = None,
     reading: Reading,
     dask: Dask,
-    running: Running,
+    jobs: int | None = None,
+    json: bool = False,
 ) -> None:
     """Build the tree, and write it for other programs or for later cuts."""
-    from mergetree.cli.tree import Export, run_tree
+    from mergetree.analysis.tree import build
+    from mergetree.cli.outputs import check_outputs
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.tree import chosen_format, tree_facts, tree_lines, write_tree
 
-    run_tree(file, reading, Export(output, format, names), dask, running)
+    form = chosen_format(output, format)
+    if format and not output:
+        raise InputError("--format needs a file to write. Name one with -o.")
+    if names and form not in ("edges", "newick"):
+        raise InputError("--names applies only to the formats edges and newick.")
+    check_outputs([file], output, form=form)
+    with showing_progress(is_exact=not reading.short):
+        built = build(file, reading, names, dask, jobs)
+        written = write_tree(output, form, built) if output else []
+    show(tree_facts(built, as_flags) if json else tree_lines(built, as_flags), written)
 
 
 @command_of(app)
 def modes(
     file: File,
     *,
-    smoothing: Smoothing,
+    bandwidth: str | None = None,
+    level: float = 0.95,
+    seed: int = 0,
     output: Annotated[Path | None, _output("Write the rows with a column 'mode'.")] = None,
-    report: Report = None,
-    names: Names = None,
+    report: Path | None = None,
+    names: str | None = None,
     reading: Reading,
-    running: Running,
+    jobs: int | None = None,
+    json: bool = False,
     command: str,
 ) -> None:
     """Find the peaks of the columns' density, and test them. It takes no metric."""
-    from mergetree.cli.modes import run_modes
+    from mergetree.analysis.modes import find_peaks
+    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.modes import modes_facts, modes_lines
+    from mergetree.report.rows import write_rows
 
-    run_modes(file, reading, smoothing, names, output, report, running, command)
+    check_outputs([file], output, report)
+    with showing_progress():
+        peaks, page = find_peaks(file, reading, bandwidth, level, seed, names, jobs), ""
+        result = modes_facts(peaks, as_flags) if json else modes_lines(peaks, as_flags)
+        if report:
+            from mergetree.report.pages.modes import modes_page
+
+            page = modes_page(peaks, command, as_flags).html()
+        written = write_rows(output, peaks.dataset, {"mode": peaks.fit.labels}) if output else []
+    show(result, written + write_page(report, page))
 
 
 @command_of(app)
@@ -101,31 +149,51 @@ def compare(
     ],
     *,
     output: Annotated[Path | None, _output("Write the matrix of mergegram distances.")] = None,
-    names: Annotated[str | None, Option(help="The column by which to match the rows.")] = None,
-    report: Report = None,
+    names: str | None = None,
+    report: Path | None = None,
     reading: Reading,
-    running: Running,
+    jobs: int | None = None,
+    json: bool = False,
     command: str,
 ) -> None:
-    """Measure how far the data sets' cluster trees differ."""
-    from mergetree.cli.compare import run_compare
+    """Measure how far the data sets' cluster trees differ. --names matches their rows."""
+    from mergetree.analysis.compare import compare_all
+    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.compare import compare_facts, compare_lines, write_matrix
 
-    run_compare(files, reading, names, output, report, running, command)
+    check_outputs(files, output, report)
+    with showing_progress(is_exact=not reading.short):
+        found, page = compare_all(files, reading, names, jobs), ""
+        if report:
+            from mergetree.report.pages.compare import compare_page
+
+            page = compare_page(found, command, as_flags).html()
+    written = (write_matrix(output, found) if output else []) + write_page(report, page)
+    show(compare_facts(found, as_flags) if json else compare_lines(found, as_flags), written)
 
 
 @command_of(app)
 def percolate(
     file: File,
     *,
-    along: Annotated[str | None, Option(help="The column to span. Default: the first.")] = None,
+    along: str | None = None,
     output: Annotated[Path | None, _output("Write the whole curve.")] = None,
     reading: Reading,
-    running: Running,
+    jobs: int | None = None,
+    json: bool = False,
 ) -> None:
     """Follow the largest cluster as the linking distance grows, and find the threshold."""
-    from mergetree.cli.percolate import run_percolate
+    from mergetree.analysis.percolate import sweep
+    from mergetree.cli.outputs import check_outputs
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.percolate import percolate_facts, percolate_lines, write_curve
 
-    run_percolate(file, reading, along, output, running)
+    check_outputs([file], output)
+    with showing_progress(is_exact=not reading.short):
+        found = sweep(file, reading, along, jobs)
+    written = write_curve(output, found) if output else []
+    show(percolate_facts(found, as_flags) if json else percolate_lines(found, as_flags), written)
 
 
 def main() -> None:

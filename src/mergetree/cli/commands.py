@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
-from typing import Any
+from typing import Annotated, Any
 
-from typer import Typer
+from typer import Option, Typer
 
+from mergetree.cli.options import HELP, SWITCHES, flag
 from mergetree.cli.terminal import errors_as_messages
+from mergetree.datasets.options import ColumnNames
 
 
 def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
@@ -23,7 +25,7 @@ def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
             n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)
         }
         flat = [
-            option.replace(kind=Parameter.KEYWORD_ONLY)
+            _with_help(option).replace(kind=Parameter.KEYWORD_ONLY)
             for name in own
             for option in (
                 signature(groups[name]).parameters.values() if name in groups else [own[name]]
@@ -47,17 +49,29 @@ def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
     return register
 
 
+def _with_help(parameter: Parameter) -> Parameter:
+    name = parameter.name
+    if name not in HELP:
+        return parameter
+    kind = str | None if parameter.annotation == ColumnNames else parameter.annotation
+    return parameter.replace(
+        annotation=Annotated[kind, Option(SWITCHES.get(name, flag(name)), help=HELP[name])]
+    )
+
+
 def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any]) -> str:
     words = ["mergetree", name]
     for parameter in parameters:
-        value, option = given[parameter.name], parameter.name.replace("_", "-")
+        value = given[parameter.name]
         if parameter.default is Parameter.empty:
             paths = map(str, value if isinstance(value, list) else [value])
             words += [
                 f"./{path}" if path.startswith("-") and path != "-" else path for path in paths
             ]
-        elif isinstance(value, bool):
-            words += [f"--{option}" if value else f"--no-{option}"] * (value != parameter.default)
         elif value != parameter.default:
-            words += [f"--{option}", str(value)]
+            words += (
+                [flag(parameter.name, value)]
+                if isinstance(value, bool)
+                else [flag(parameter.name), str(value)]
+            )
     return shlex.join(words)

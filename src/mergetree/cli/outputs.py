@@ -1,50 +1,43 @@
-"""The files that commands write."""
+"""Check the files that a command will write, before it does any work."""
 
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-from mergetree.cli.dataset import Dataset
-from mergetree.cli.terminal import listed
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array
+from mergetree.runtime.files import is_same_file
 from mergetree.tables.sources import STANDARD_INPUT
-from mergetree.tables.writing import Columns, text_file, write_beside, write_columns
+from mergetree.tables.writing import text_file
+
+_TABLES, _PAGES, _TREES = {"csv", "tsv", "xlsx", "parquet"}, {"html", "htm"}, {"nwk", "newick"}
+_OTHERS = (
+    "png jpg jpeg gif svg pdf eps ps tif tiff webp bmp doc docx ppt pptx odt rtf tex md ipynb xls "
+    "xlsm xlsb ods json jsonl geojson xml yaml yml toml npy npz pkl pickle h5 hdf5 h5ad nc mat rds "
+    "rdata rda sav dta sas7bdat feather arrow orc avro db sqlite zip tar bz2 xz zst 7z sdf mol smi "
+    "shp kml fasta nex nexus phy graphml gml"
+)
+_FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
+"""Suffixes from which other programs expect a format."""
 
 
-def check_outputs(sources: list[Path], *outputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would destroy another file."""
-    named = [output for output in outputs if output]
-    for number, output in enumerate(named):
-        if any(_is_same_file(output, source) for source in sources):
-            raise InputError(f"The output {output} is the input file. Choose another name.")
-        if any(_is_same_file(output, other) for other in named[:number]):
-            raise InputError(f"-o and --report both name {output}. Choose two names.")
-        if output.is_dir() or output == STANDARD_INPUT:
-            raise InputError(f"The output {output} is no file. Give the name of one.")
-        if output.suffix.lower() in (".xls", ".xlsm", ".ods", ".json"):
-            raise InputError(
-                f"{output.suffix} cannot be written. Choose .csv, .tsv, .xlsx or .parquet."
-            )
-        if not output.parent.is_dir():
-            raise InputError(f"The folder {output.parent} for the output does not exist.")
-
-
-def _is_same_file(output: Path, source: Path) -> bool:
-    if source == STANDARD_INPUT:
-        with suppress(OSError):  # It may have no file behind it.
-            return output.is_file() and os.path.samestat(
-                output.stat(), os.fstat(sys.stdin.fileno())
-            )
-        return False
-    if source.is_dir():
-        return output.suffix.lower() == ".parquet" and source.resolve() in output.resolve().parents
-    if output.exists() and source.exists():
-        return output.samefile(source)
-    return output.resolve() == source.resolve()
+def check_outputs(
+    sources: list[Path], output: Path | None, report: Path | None = None, *, form: str = "table"
+) -> None:
+    """Refuse an output that cannot be written, would mislead by its name, or would destroy a file."""
+    if output and report and is_same_file(output, report):
+        raise InputError(f"-o and --report both name {output}. Choose two names.")
+    allowed = {"newick": _TREES, "saved": {"npz"}}.get(form, _TABLES)
+    for path, suffixes in ((output, allowed), (report, _PAGES)):
+        if path is None:
+            continue
+        if any(_would_change(path, source) for source in sources):
+            raise InputError(f"The output {path} is the input file. Choose another name.")
+        if path.is_dir() or path == STANDARD_INPUT:
+            raise InputError(f"The output {path} is no file. Give the name of one.")
+        _check_suffix(path, suffixes)
+        if not path.parent.is_dir():
+            raise InputError(f"The folder {path.parent} for the output does not exist.")
 
 
 def write_page(path: Path | None, html: str) -> list[str]:
@@ -56,14 +49,24 @@ def write_page(path: Path | None, html: str) -> list[str]:
     return ["", f"Wrote the report {path}."]
 
 
-def write_labels(output: Path, dataset: Dataset, found: dict[str, Array]) -> list[str]:
-    """Write a value of each kind for each row, and return the lines that say so."""
-    columns: Columns = {name: dataset.for_each_row(values) for name, values in found.items()}
-    if dataset.table:
-        kept, names = "the input's rows", write_beside(output, dataset.table, columns)
-    else:
-        key = "row" if dataset.labels is None else "node"
-        rows = np.arange(dataset.n_rows) if dataset.labels is None else dataset.labels
-        write_columns(output, {key: rows.tolist()} | columns)
-        kept, names = f"each {key}", list(columns)
-    return ["", f"Wrote {output}: {kept}, with {listed([repr(name) for name in names])}."]
+def _check_suffix(path: Path, allowed: set[str]) -> None:
+    name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix.lstrip(".")
+    is_packed = name.endswith(".gz") and suffix in ("xlsx", "parquet")
+    if suffix in _FORMATS - allowed or is_packed:
+        choices = ", ".join(f".{each}" for each in sorted(allowed))
+        raise InputError(
+            f".{suffix}{'.gz' if is_packed else ''} cannot be written here. Choose {choices}."
+        )
+
+
+def _would_change(output: Path, source: Path) -> bool:
+    if source == STANDARD_INPUT:
+        with suppress(OSError):  # It may have no file behind it.
+            return output.is_file() and os.path.samestat(
+                output.stat(), os.fstat(sys.stdin.fileno())
+            )
+        return False
+    if source.is_dir():
+        return output.suffix.lower() == ".parquet" and source.resolve() in output.resolve().parents
+    return is_same_file(output, source)

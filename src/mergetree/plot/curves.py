@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mergetree.clusters.percolation import Percolation
 from mergetree.clusters.tendency import Tendency
 from mergetree.density.modes import DensityFit
 from mergetree.errors import InputError
+from mergetree.percolation.clouds import Percolation
 from mergetree.plot import style
 from mergetree.plot.networks import draw_rows, drawn_rows
 

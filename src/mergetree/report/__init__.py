@@ -1,1 +1,1 @@
-"""One HTML page that works offline. Holds no algorithm."""
+"""A result as text, as JSON or as a page. Nothing here computes."""

@@ -30,3 +30,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_same_file(a: Path, b: Path) -> bool:
+    """Say whether two paths name one file, which need not exist yet."""
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()

@@ -66,6 +66,19 @@ def make_given(data: Any, pool: Pool) -> Matrix | Graph:
     return _make_condensed(values, pool) if values.ndim == 1 else _make_square(values, pool)
 
 
+def looks_like_distances(values: Array) -> bool:
+    """Recognise a square matrix with a zero diagonal that is symmetric, or is for the most part."""
+    if values.ndim != 2 or not 1 < len(values) == values.shape[1] or values.dtype.kind not in "iuf":
+        return False
+    step = len(values) // 256 + 1
+    sample = values[::step, ::step].astype(float)
+    size = np.abs(sample[np.isfinite(sample)]).max(initial=0)
+    pairs = (sample != 0) | (sample.T != 0)
+    mirrored = np.isclose(sample, sample.T, rtol=0.01, atol=0, equal_nan=True)
+    is_hollow = (np.abs(sample.diagonal()) <= 1e-3 * size).all()
+    return bool(is_hollow and 2 * mirrored[pairs].sum() >= pairs.sum())
+
+
 def condensed_starts(n: int) -> Indices:
     """The entry for rows i < j of a condensed matrix is at ``starts[i] + j``."""
     rows = np.arange(n)
@@ -82,10 +95,11 @@ def condensed_side(entries: int) -> int:
 
 def _make_condensed(values: Array, pool: Pool) -> Matrix:
     n = condensed_side(len(values))
+    least = -_rounding_of_zero(values, _typical(values[:: len(values) // 4096 + 1]))
 
     def check(start: int, stop: int) -> None:
-        if not values[start:stop].min(initial=0) >= 0:
-            entry = start + int((values[start:stop] >= 0).argmin())
+        if not values[start:stop].min(initial=0) >= least:
+            entry = start + int((values[start:stop] >= least).argmin())
             starts = condensed_starts(n)
             row = int(np.searchsorted(starts + np.arange(n), entry)) - 1
             raise no_distance(values[entry], row, entry - starts[row])
@@ -129,7 +143,7 @@ def _make_graph(data: Any) -> Graph:
     first = kept[np.diff(pair[kept], prepend=-1) != 0]
     last = kept[np.diff(pair[kept], append=-1) != 0]
     _check_pairs(values[first], values[last], rows[first], columns[first], typical)
-    weights = np.minimum(values[first], values[last]).astype(float) + 0.0
+    weights = np.minimum(values[first], values[last]).astype(float).clip(0) + 0.0
     return Graph(np.column_stack([rows[first], columns[first]]).astype(np.int32), weights, n)
 
 
@@ -152,9 +166,13 @@ def _rounding(values: Array) -> float:
     return float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 0.0
 
 
+def _rounding_of_zero(values: Array, typical: float) -> float:
+    """A distance computed through squares is off by the root of the rounding error."""
+    return min(16 * math.sqrt(_rounding(values)), 2e-3) * typical
+
+
 def _check_diagonal(diagonal: Array, rows: Indices, typical: float) -> None:
-    # A distance computed through squares is off by the root of the rounding error.
-    allowed = min(16 * math.sqrt(_rounding(diagonal)), 2e-3) * typical
+    allowed = _rounding_of_zero(diagonal, typical)
     wrong = np.flatnonzero(~(np.abs(diagonal.astype(float)) <= allowed))
     if len(wrong):
         row = int(rows[wrong[0]])
@@ -170,9 +188,9 @@ def _check_pairs(
 ) -> None:
     """Check the entries at (row, column) and those at (column, row)."""
     for values, i, j in ((ours, rows, columns), (theirs, columns, rows)):
-        for entry in np.flatnonzero(~(values >= 0))[:1]:
+        for entry in np.flatnonzero(~(values >= -_rounding_of_zero(values, typical)))[:1]:
             raise no_distance(values[entry], int(i[entry]), j[entry])
-    for entry in np.flatnonzero(_beyond_rounding(ours, theirs, typical))[:1]:
+    for entry in np.flatnonzero(_beyond_rounding(ours.clip(0), theirs.clip(0), typical))[:1]:
         row, column = int(rows[entry]), columns[entry]
         raise InputError(
             f"The distances are not symmetric: row {row}, column {column} is {ours[entry]}, but "

@@ -1,5 +1,6 @@
 """The door: from the caller's data and options to a space."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,11 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats, Indices, frozen_view
+from mergetree.runtime.arrays import Array, Floats, Indices, frozen_view
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits, NotBitsError, make_bits
-from mergetree.space.given import Graph, Matrix, make_given
+from mergetree.space.given import Graph, Matrix, looks_like_distances, make_given
 from mergetree.space.numbers import as_table, check_finite, check_shape, is_sparse, read_numbers
 from mergetree.space.origin import Origin
 from mergetree.space.points import FOLDS, Points, make_points
@@ -74,7 +75,19 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Spac
     if name == "hamming":
         with suppress(NotBitsError):
             return make_bits(data, name)
-    return make_points(data, name, method)
+    points = make_points(data, name, method)
+    if len(points) == points.origin.n_columns > 3 and type(data) is not dict:
+        _warn_of_distances(as_table(data), name)
+    return points
+
+
+def _warn_of_distances(values: Array, metric: str) -> None:
+    if looks_like_distances(values) and 2 * (values[0] > 0).sum() > len(values):
+        warnings.warn(
+            f"This looks like a matrix of distances, but its rows are measured as points, by {metric} "
+            "distance. To use it as it is, give `metric='precomputed'`.",
+            stacklevel=4,
+        )
 
 
 def spatial_rows(space: Space) -> Floats | None:

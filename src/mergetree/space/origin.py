@@ -25,7 +25,8 @@ class Origin:
     recall
         For a short tree, the measured share of rows whose nearest neighbour was found.
     log_floors
-        Where the command line took logarithms, each column's least value before that.
+        Where logarithms were taken, each column's least value before that, or 0 for a column that
+        was left as it is.
     skipped_rows
         Rows of a file that the command line could not use, and that the tree does not count.
     """

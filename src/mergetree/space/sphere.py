@@ -10,6 +10,7 @@ from mergetree.runtime.arrays import Floats
 
 LATITUDE = re.compile(r"(.*[\W_]|decimal)?lat(itude)?([\W_].*)?", re.IGNORECASE)
 LONGITUDE = re.compile(r"(.*[\W_]|decimal)?(lng|lon|long|longitude)([\W_].*)?", re.IGNORECASE)
+MAP_X, MAP_Y = (re.compile(rf"(point_)?{axis}(_?coord(inate)?)?", re.IGNORECASE) for axis in "xy")
 
 
 def names_places(names: Sequence[str]) -> bool:
@@ -19,7 +20,8 @@ def names_places(names: Sequence[str]) -> bool:
 
 def refuse_swapped(names: Sequence[str]) -> None:
     """Go by the names, since swapped columns often stay within range."""
-    if names_places(names[::-1]) and not names_places(names):
+    is_xy = len(names) == 2 and MAP_X.fullmatch(names[0]) and MAP_Y.fullmatch(names[1])
+    if is_xy or (names_places(names[::-1]) and not names_places(names)):
         raise InputError(f"The columns look swapped. Latitude comes first: {names[1]},{names[0]}")
 
 

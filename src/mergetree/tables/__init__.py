@@ -1,1 +1,1 @@
-"""Users' files, read and written. Holds no algorithm."""
+"""Bytes to typed columns, and back. Nothing here knows of clusters or of options."""

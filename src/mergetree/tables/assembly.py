@@ -1,4 +1,4 @@
-"""From a file's rows of text to a table: its title, header, records and totals."""
+"""From a file's rows of text to a table: its title, header and records."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
@@ -11,8 +11,7 @@ from mergetree.runtime.arrays import Array, Flags
 from mergetree.tables import layout
 from mergetree.tables.cells import TEXT
 from mergetree.tables.sources import MAX_CELLS, too_large
-from mergetree.tables.table import Table
-from mergetree.tables.totals import labelled_totals
+from mergetree.tables.table import Column, Kind, Remark, Table
 
 JUDGED_ROWS = 100
 CHUNK_CELLS = 2**11
@@ -22,17 +21,22 @@ Record = tuple[int, list[str]]
 """A row that is not a blank line, with the line that it starts on."""
 
 
-def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Table:
-    """Make the table. ``header`` overrides the guess whether its first row names the columns."""
+def assemble(
+    path: Path, records: Iterator[Record], header: bool | None, *, is_plain: bool = False
+) -> Table:
+    """Make the table. ``header`` overrides the guess whether its first row names the columns.
+
+    A plain file has no title, and a header of one row at most.
+    """
     head = list(islice(records, JUDGED_ROWS))
     if not any(layout.filled_width(row) for _, row in head):
         raise InputError(f"{path} is empty: there are no rows.")
-    skipped = layout.count_title_rows([row for _, row in head])
-    notes = [f"Skipped the title above line {head[skipped][0]}."] if skipped else []
+    skipped = 0 if is_plain else layout.count_title_rows([row for _, row in head])
+    remarks = [Remark(f"Skipped the title above line {head[skipped][0]}.")] if skipped else []
     rows = [row for _, row in head[skipped:]]
     titles, width = None, max(map(len, rows))
     if layout.has_header(rows) if header is None else header:
-        count, chosen = layout.header_rows(rows)
+        count, chosen = (1, 0) if is_plain else layout.header_rows(rows)
         titles = [""] * layout.lacks_row_names(rows[chosen], rows[count:]) + rows[chosen]
         for other in rows[:count]:
             titles = (
@@ -44,27 +48,20 @@ def assemble(path: Path, records: Iterator[Record], header: bool | None) -> Tabl
                 else titles
             )
         if count > 1:
-            notes.append(
-                f"The header has {count} rows; line {head[skipped + chosen][0]} names the columns."
-            )
+            line = head[skipped + chosen][0]
+            remarks.append(Remark(f"The header has {count} rows; line {line} names the columns."))
         skipped, width = skipped + count, len(titles)
     elif header is None:
-        notes.append("The first row is read as data; --header reads it as column names.")
+        remarks.append(Remark("The first row is read as data.", "header"))
     cells, numbers = _gather(path, chain(head[skipped:], records), width)
     is_record: Flags = np.any((cells != "") & ~np.strings.isspace(cells), axis=1)
     if not is_record.any():
         raise InputError(f"{path} has a header but no rows.")
     kept = slice(is_record.argmax(), len(cells) - is_record[::-1].argmax())
     cells, numbers, is_record = cells[kept], numbers[kept], is_record[kept]
-    is_total = labelled_totals(cells, is_record)
-    if is_total.any():
-        lines = ", ".join(map(str, numbers[is_total][:10])) + ", ..." * int(is_total.sum() > 10)
-        notes.append(f"Left out as a summary of other rows: line {lines}.")
-    is_record &= ~is_total
-    given = tuple(titles) if titles else None
-    return Table(
-        distinct_names(titles or [""] * width), given, cells, numbers, is_record, (*notes,)
-    )
+    columns = tuple(Column(Kind.TEXT, column.view) for column in cells.T)
+    names, given = distinct_names(titles or [""] * width), tuple(titles) if titles else None
+    return Table(names, given, columns, is_record, numbers, tuple(remarks))
 
 
 def _gather(path: Path, records: Iterator[Record], width: int) -> tuple[Array, Array]:

@@ -7,7 +7,11 @@ import numpy as np
 
 TEXT = np.dtypes.StringDType()
 _NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none")
-MISSING = frozenset([*_NO_VALUE, "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"])
+ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+"""What a spreadsheet shows where a formula failed."""
+MISSING = frozenset(
+    [*_NO_VALUE, *map(str.casefold, ERRORS), "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"]
+)
 # Without its points or its sign, such a mark could be a name, as Nd is neodymium.
 _BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(lo[dq]|dl))")
 
@@ -25,6 +29,8 @@ _SPELLINGS = {
 _PLAIN = {
     decimal: str.maketrans(decimal, ".", other + _GROUPING) for decimal, other in (".,", ",.")
 }
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {ord("\N{MINUS SIGN}"): ord("-")}
+"""From the full-width forms of East Asian text."""
 
 
 def is_missing(cell: str) -> bool:
@@ -34,7 +40,7 @@ def is_missing(cell: str) -> bool:
 
 def as_number(cell: str, decimal: str) -> float | None:
     """Read the cell with this decimal mark: NaN if it is missing, None if it is no number."""
-    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    text = cell.strip() if cell.isascii() else cell.strip().translate(_NARROW)
     if _SPELLINGS[decimal].fullmatch(text):
         return float(text.translate(_PLAIN[decimal]))
     return np.nan if is_missing(text) else None

@@ -5,18 +5,20 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from mergetree.errors import InputError
 from mergetree.tables.cells import is_missing, is_number, is_quantity, is_word, mostly_quantities
+from mergetree.tables.table import DoubtError
 
 Rows = list[list[str]]
 _SEPARATORS = "\t;|,"  # The comma is last: it also appears inside numbers.
 _JUDGED_COLUMNS = 50
+_CXSMILES = re.compile(r' \|\S[^|]*\S\|(?=[\s,;"]|$)')
 _UNITS = re.compile(r"unit|[(\[]", re.IGNORECASE)
 
 
 def find_separator(lines: list[str]) -> str:
     """Choose the separator that splits most lines into the same number of cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    lines = [_CXSMILES.sub("", line) for line in lines]
 
     def agreement(separator: str) -> float:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator))
@@ -86,9 +88,8 @@ def has_header(rows: Rows) -> bool:
     if not first[0].strip() and (counts_up or is_numbering or labels_rows):
         return True
     if body and (counts_up or (first == ["0", "1"] and not _whole_numbers(body))):
-        raise InputError(
-            f"The first row ({', '.join(first[:4])} ...) could be column names or data. "
-            "Say which with --header or --no-header."
+        raise DoubtError(
+            f"The first row ({', '.join(first[:4])} ...) could be column names or data.", "header"
         )
     return False
 

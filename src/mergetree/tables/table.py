@@ -1,26 +1,77 @@
-"""A table as its file had it: every cell is still text."""
+"""A table: named columns that keep the types which their file gave them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Indices
+
+
+class Kind(StrEnum):
+    """What a column holds. In a text file every column is text, until its cells are read."""
+
+    TEXT = "text"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    VECTOR = "vector"
+    EMPTY = "empty"
+    FORMULA = "formula"
+    """Formulas that no spreadsheet has calculated."""
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's kind, its numbers, and a way to show its cells."""
+
+    kind: Kind
+    show: Callable[[], Array]
+    numbers: Array | None = None
+    """NaN where a value is missing, and a row for each vector. Among text, the typed cells only."""
+
+    @cached_property
+    def text(self) -> Array:
+        """The cells as text."""
+        return self.show()
+
+
+class Remark(NamedTuple):
+    """Something that the reader decided, and the subject in which it could be told otherwise."""
+
+    text: str
+    subject: str = ""
+
+
+class DoubtError(InputError):
+    """The file can be read in more than one way, unless the reader is told about a subject."""
+
+    def __init__(self, message: str, subject: str) -> None:
+        super().__init__(message)
+        self.subject = subject
 
 
 @dataclass(frozen=True)
 class Table:
-    """The cells under the header, and what is needed to write them back."""
+    """The columns under the header, and what is needed to write them back."""
 
     names: tuple[str, ...]
     """A distinct name for each column."""
     header: tuple[str, ...] | None
     """The header's cells as they were, if there was one."""
-    cells: Array
-    lines: Indices | None
-    """The line of the file on which each row starts."""
+    columns: tuple[Column, ...]
     is_record: Flags
     """False for an empty row and for a row of totals."""
-    notes: tuple[str, ...] = ()
+    lines: Indices | None = None
+    """The line of the file on which each row starts."""
+    remarks: tuple[Remark, ...] = ()
+    keys: tuple[str, ...] = ()
+    """Columns that the file marks as an index, or as the folders that it is divided into."""
+    row_names: Column | None = None
+    """A frame's index, unless that only counts the rows."""
     separator: str | None = None
     """None unless the file was text."""
     encoding: str = "utf-8"
@@ -29,10 +80,10 @@ class Table:
     originals: list[Sequence[object]] | None = None
     """A spreadsheet's rows, with their numbers and dates."""
     arrow: Any = None
-    """A Parquet file's own table."""
+    """The Arrow table of a Parquet file or a frame."""
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.is_record)
 
     def place(self, row: int) -> str:
         """Name a row both as the output counts it and as an editor shows it."""

@@ -1,18 +1,22 @@
 """Rows that sum up the others, and so are no records.
 
-A few labels settle that alone. Most could be names too (Max, SD, Somme), so their row must follow a
-mean, or hold what its label says.
+A few labels settle that alone, if they stand once. Most could be names or categories too (Max, SD,
+Average), so their row must follow a mean, or hold what its label says.
 """
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mergetree.runtime.arrays import Array, Flags, Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.wording import listed
 from mergetree.tables.cells import is_number
+from mergetree.tables.table import Kind, Remark, Table
+from mergetree.tables.values import glance
 
 _MEANS = {"mean", "average", "mittelwert", "durchschnitt", "moyenne", "promedio"}
 _SUMMARIES = _MEANS | {"total", "totals", "subtotal", "sub-total", "grand total", "sum", "totale"}
@@ -24,49 +28,97 @@ _STATISTIC = re.compile(
     r"|min(imum)?|max(imum)?|range|iqr|q[1-3]|[257][05]|var(iance)?|skew(ness)?|kurtosis|count|n"
     r"|standardabweichung|stabw|anzahl|écart type|desviación \w+"
 )
-_LABEL_COLUMNS, _LAST_ROWS = 3, 20
+_LABEL_COLUMNS, _JUDGED_COLUMNS, _LAST_ROWS = 3, 30, 20
 
 
-def labelled_totals(cells: Array, is_record: Flags) -> Flags:
-    """Flag the rows that are labelled as a summary, and the statistics and notes under them."""
-    is_total, rows = np.zeros(len(cells), np.bool_), np.flatnonzero(is_record)
-    for labels in _label_columns(cells, rows):
+def without_labelled_totals(table: Table) -> Table:
+    """Take the rows labelled as a summary, and the statistics and notes below, for no records."""
+    is_total, rows = np.zeros(len(table), np.bool_), np.flatnonzero(table.is_record)
+    for labels in _label_columns(table):
         found = [row for row, label in enumerate(labels) if label in _SUMMARIES]
-        counts = Counter(labels[row] for row in found)
-        # A word that many rows share is a category.
-        for row in (row for row in found if counts[labels[row]] <= max(1, len(rows) / 5)):
-            below = rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS]
-            is_total[[row, *_under_summary(labels[row], below, labels, cells)]] = True
-    return is_total & (len(rows) - is_total.sum() >= 2)
+        for label in {labels[row] for row in found}:
+            alike = [row for row in found if labels[row] == label]
+            if _are_summaries(table, labels, alike, found):
+                for row in alike:
+                    below = rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS]
+                    is_total[[row, *_under_summary(table, label, below, labels)]] = True
+    if not is_total.any() or len(rows) - is_total.sum() < 2:
+        return table
+    places = listed([table.place(row) for row in np.flatnonzero(is_total).tolist()])
+    remark = Remark(f"Left out as a summary of other rows: {places}.")
+    return replace(table, is_record=table.is_record & ~is_total, remarks=(*table.remarks, remark))
 
 
-def computed_rows(cells: Array, is_record: Flags, values: Floats) -> list[int]:
+def computed_rows(table: Table, values: Floats) -> list[int]:
     """Find the rows whose values show them to be sums or statistics of those above."""
-    rows = np.flatnonzero(is_record)
-    columns = _label_columns(cells, rows)
+    rows, columns = np.flatnonzero(table.is_record), _label_columns(table)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns.
-        found = {row for labels in columns for row in _subtotals(labels, is_record, values)}
+        found = {row for labels in columns for row in _subtotals(labels, table.is_record, values)}
         rest = rows[~np.isin(rows, list(found))]
         found |= {row for labels in columns for row in _closing_statistics(labels, rest, values)}
-        if _ends_with_sums(values[rest]):
+        if _ends_with_sums(values if len(rest) == len(values) else values[rest]):
             found.add(int(rest[-1]))
     return sorted(found)
 
 
-def _label_columns(cells: Array, rows: Indices) -> list[list[str]]:
+def _label_columns(table: Table) -> list[list[str]]:
+    first, last = np.flatnonzero(table.is_record)[[0, -1]]
+    texts = [column.text for column in table.columns[:_LABEL_COLUMNS] if column.kind == Kind.TEXT]
     return [
-        [cell.strip(" :").lower() for cell in column.tolist()]
-        for column in cells.T[:_LABEL_COLUMNS]
-        if not (is_number(column[rows[0]]) and is_number(column[rows[-1]]))
+        [cell.strip(" :").lower() for cell in text.tolist()]
+        for text in texts
+        if not (is_number(text[first]) and is_number(text[last]))
     ]
 
 
-def _under_summary(summary: str, below: Indices, labels: list[str], cells: Array) -> Iterator[int]:
+def _are_summaries(table: Table, labels: list[str], alike: list[int], found: list[int]) -> bool:
+    """A word that stands once, at the end or as a total, is believed. Otherwise the values decide."""
+    label, rows = labels[alike[0]], np.flatnonzero(table.is_record)
+    below = rows[np.searchsorted(rows, alike[0], "right") :][: _LAST_ROWS + 1].tolist()
+    is_closing = all(
+        labels[row] in _SUMMARIES or _is_statistic(labels[row]) or not _has_number(table, row)
+        for row in below
+    )
+    if len(alike) == 1 and (is_closing or label not in _MEANS):
+        return True
+    matches = [_sums_up(table, labels, row, found) for row in alike[:5]]
+    return 2 * sum(matches) > len(matches)
+
+
+def _sums_up(table: Table, labels: list[str], row: int, found: list[int]) -> bool:
+    """Say whether a row holds the sums or the means of those since the last summary."""
+    start = max((other + 1 for other in found if other < row), default=0)
+    above = [
+        k
+        for k in range(start, row)
+        if table.is_record[k] and not (start and _is_statistic(labels[k]))
+    ]
+    matches = []
+    for column in table.columns[:_JUDGED_COLUMNS] if len(above) > 1 else ():
+        values = glance(column, np.array([*above, row])).numbers
+        if len(values) and np.isfinite(values[-1]) and np.isfinite(values[:-1]).any():
+            statistic = np.nanmean if labels[row] in _MEANS else np.nansum
+            # A summary is often rounded to the digits of its rows.
+            digits = len(column.text[row].replace(",", ".").partition(".")[2])
+            matches.append(bool(_are_close(values[-1], statistic(values[:-1]), 0.51 / 10**digits)))
+    return 2 * sum(matches) > len(matches)
+
+
+def _has_number(table: Table, row: int) -> bool:
+    return any(
+        is_number(column.text[row])
+        if column.numbers is None
+        else np.isfinite(column.numbers[row]).any()
+        for column in table.columns[:_JUDGED_COLUMNS]
+    )
+
+
+def _under_summary(table: Table, summary: str, below: Indices, labels: list[str]) -> Iterator[int]:
     """Yield the notes that follow a summary and, after a mean, each statistic once."""
     seen = {summary}
     for row in below.tolist():
         is_further = summary in _MEANS and labels[row] not in seen and _is_statistic(labels[row])
-        if not is_further and any(map(is_number, cells[row])):
+        if not is_further and _has_number(table, row):
             return
         seen.add(labels[row])
         yield row
@@ -77,12 +129,14 @@ def _is_statistic(label: str) -> bool:
     return bool(_STATISTIC.fullmatch(words)) and not label.isdecimal()
 
 
-def _are_close(row: Floats, expected: Floats, tolerance: float = 0) -> Flags:
+def _are_close(row: Any, expected: Any, tolerance: float = 0) -> Flags:
     return np.isclose(row, expected, rtol=1e-3, atol=tolerance)
 
 
 def _ends_with_sums(values: Floats) -> bool:
     """Without a label, the sums must be beyond what chance could give."""
+    if not _are_close(values[-1, 0], np.nansum(values[:-1, 0])):
+        return False
     total, largest = np.nansum(values[:-1], 0), np.nanmax(abs(values[:-1]), 0, initial=0)
     return bool((abs(total) > 2 * largest).sum() >= 2 and _are_close(values[-1], total).all())
 

@@ -1,15 +1,67 @@
 """Read the numbers in a table's columns."""
 
+import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats
-from mergetree.tables.cells import TEXT, as_number, is_number, without_unit
-from mergetree.tables.table import Table
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.tables.cells import (
+    TEXT,
+    as_number,
+    is_missing,
+    is_number,
+    mostly_quantities,
+    without_unit,
+)
+from mergetree.tables.table import Column, DoubtError, Kind, Table
 
 _JUDGED_CELLS = 64
+_BOOLEANS = {"false": 0.0, "true": 1.0}
+_VECTOR = re.compile(
+    r"\s*(array\()?[\[({]\s*[-+]?\.?\d[-+\d.eE]*([,;\s]+(\.\.\.|[-+\d.eE]+|nan))+,?\s*[\])}].{0,20}",
+    re.DOTALL,
+)
+
+
+class Glance(NamedTuple):
+    """What a column holds, and roughly the numbers in some of its rows."""
+
+    kind: Kind
+    numbers: Floats
+
+
+def glance(column: Column, rows: Indices) -> Glance:
+    """Look at these rows without raising an error. What cannot be read is NaN."""
+    if column.kind != Kind.TEXT:
+        is_flat = column.kind in (Kind.NUMBER, Kind.BOOLEAN)
+        numbers = (
+            column.numbers[rows].astype(float)
+            if is_flat and column.numbers is not None
+            else np.empty(0)
+        )
+        return Glance(column.kind, numbers)
+    text = column.text[rows]
+    if (plain := _plain_numbers(text)) is not None:
+        return Glance(Kind.NUMBER, plain)
+    cells = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
+    if sum(map(is_missing, cells)) > len(cells) // 2:
+        cells = list(set(column.text.tolist()))
+    filled = [cell for cell in cells if not is_missing(cell)]
+    if not filled:
+        return Glance(Kind.EMPTY, np.empty(0))
+    if all(cell.strip().casefold() in _BOOLEANS for cell in filled):
+        return Glance(Kind.BOOLEAN, _booleans(text))
+    if 2 * sum(bool(_VECTOR.fullmatch(cell)) for cell in filled[:8]) > len(filled[:8]):
+        return Glance(Kind.VECTOR, np.empty(0))
+    if not mostly_quantities(filled):
+        return Glance(Kind.TEXT, np.empty(0))
+    bare = without_unit(text.tolist())
+    known = {cell: as_number(cell, ".") for cell in set(bare)}
+    known |= {cell: as_number(cell, ",") for cell, value in known.items() if value is None}
+    return Glance(Kind.NUMBER, np.array([known[cell] for cell in bare], float))
 
 
 def read_columns(table: Table, columns: list[int]) -> Floats:
@@ -18,31 +70,95 @@ def read_columns(table: Table, columns: list[int]) -> Floats:
 
 
 def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None]:
-    """Read the numbers, and say which decimal mark they have, if that is known."""
-    cells = [table.cells[table.is_record, column] for column in columns]
-    readings = [_readings(text, table.decimal) for text in cells]
-    for place in [place for place, reading in enumerate(readings) if not reading]:
-        cells[place] = np.array(_bare(cells[place].tolist()), TEXT)
-        readings[place] = _readings(cells[place], table.decimal)
-    # A column such as 1,234 can be read both ways. The table's other columns may settle it.
-    evident = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    settled = min(evident) if len(evident) == 1 else None
-    values = np.full((len(columns), len(table)), np.nan)
-    for place, (column, text, reading) in enumerate(zip(columns, cells, readings, strict=True)):
+    """Read the numbers, and say which decimal mark their text has, if that is known."""
+    values, doubts, evident = np.full((len(columns), len(table)), np.nan), [], set[str]()
+    records = np.flatnonzero(table.is_record)
+    for place, number in enumerate(columns):
+        column, rows = table.columns[number], records
+        if column.numbers is not None:
+            values[place] = column.numbers
+            if column.kind != Kind.TEXT:
+                continue
+            rows = rows[np.isnan(column.numbers[rows])]
+        text = column.text[rows]
+        reading = _readings(text, table.decimal) or _readings(text := _bare(text), table.decimal)
         if not reading:
-            raise _not_a_number(table, column)
-        mark = next(iter(reading))
-        if len(reading) > 1 and not np.array_equal(reading["."], reading[","], equal_nan=True):
-            if not settled:
-                _refuse_doubt(table, column, text, reading)
-            mark = settled or "."
-        values[place, table.is_record] = reading[mark]
+            raise _not_a_number(table, number, rows)
+        values[place, rows] = next(iter(reading.values()))
+        if len(reading) == 1:
+            evident |= reading.keys()
+        elif reading["."] is not reading[","] and (np.abs(reading["."] - reading[","]) > 0).any():
+            doubts.append((place, rows, text, reading))
+    # A column such as 1,234 can be read both ways. The table's other columns may settle it.
+    settled = min(evident) if len(evident) == 1 else None
+    for place, rows, text, reading in doubts:
+        if not settled:
+            _refuse_doubt(table, columns[place], text, reading)
+        values[place, rows] = reading[settled or "."]
+    values[:, ~table.is_record] = np.nan
     return values.T, table.decimal or settled
 
 
-def _bare(cells: list[str]) -> list[str]:
+def read_vectors(table: Table, number: int) -> Floats:
+    """Read a column of lists of numbers as rows, with NaN where one is missing."""
+    column, name = table.columns[number], table.names[number]
+    if column.kind == Kind.VECTOR and column.numbers is not None:
+        return column.numbers
+    rows = np.full((len(table), 0), np.nan)
+    for row in np.flatnonzero(table.is_record).tolist():
+        cell = column.text[row]
+        if is_missing(cell) or cell.strip() == "[]":
+            continue
+        inside = re.search(r"[\[({](.*?)[\])}]", cell, re.DOTALL)
+        try:
+            vector = np.array(re.sub("[,;]", " ", inside[1] if inside else "?").split(), float)
+        except ValueError as error:
+            cause = (
+                "was cut short with '...' when it was saved"
+                if "..." in cell
+                else "is no list of numbers"
+            )
+            raise InputError(
+                f"The vector in column {name!r}, {table.place(row)} {cause}."
+            ) from error
+        rows = rows if rows.shape[1] else np.full((len(table), len(vector)), np.nan)
+        if len(vector) != rows.shape[1]:
+            raise InputError(
+                f"The vectors in column {name!r} differ in length: {table.place(row)} has "
+                f"{len(vector):,} numbers, and those above it {rows.shape[1]:,}."
+            )
+        rows[row] = vector
+    return rows
+
+
+def exact_integers(column: Column, rows: Indices) -> Array | None:
+    """Read a column as integers, for those too long for float64, such as nanoseconds."""
+    if column.numbers is not None and column.numbers.dtype.kind in "iu":
+        return column.numbers[rows]
+    with suppress(ValueError, OverflowError):
+        return column.text[rows].astype(np.int64)
+    return None
+
+
+def _plain_numbers(text: Array) -> Floats | None:
+    """Read a column at once, if it has only plain numbers and the commonest marks of a gap."""
+    if len(text) and "_" in text[0]:  # Python would read 1_2 as 12.
+        return None
+    with suppress(ValueError):
+        return text.astype(float)
+    with suppress(ValueError):
+        return np.where((text == "") | (text == "NA"), "nan", text).astype(float)
+    return None
+
+
+def _booleans(text: Array) -> Floats:
+    return np.array([_BOOLEANS.get(cell.strip().casefold(), np.nan) for cell in text.tolist()])
+
+
+def _bare(text: Array) -> Array:
     """A number without the unit may be on another scale, as 0.45 is beside 32%."""
-    return cells if any(map(is_number, cells)) else without_unit(cells)
+    cells = text.tolist()
+    return text if any(map(is_number, cells)) else np.array(without_unit(cells), TEXT)
 
 
 def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Floats]) -> None:
@@ -51,23 +167,20 @@ def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Flo
     has_comma, has_hundreds = np.strings.find(text, ",") >= 0, (reading["."][~differs] >= 100).any()
     if has_comma.any() or table.separator == ";" or (table.separator and has_hundreds):
         cell = text[has_comma if has_comma.any() else differs][0]
-        raise InputError(
+        raise DoubtError(
             f"In column {table.names[column]!r}, the mark in {cell!r} could stand for decimals or "
-            "thousands. Give the decimal mark: --decimal , or --decimal ."
+            "thousands.",
+            "decimal",
         )
 
 
 def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
     """Read a column under each decimal mark that fits all of it."""
-    if decimal != ",":
-        with suppress(ValueError):
-            plain = text.astype(float)
-            sample = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
-            if (plain == np.round(plain)).all() and not any("." in cell for cell in sample):
-                return {".": plain, ",": plain}
-            if decimal or any(as_number(cell, ",") is None for cell in sample):
-                return {".": plain}
+    if decimal != "," and (plain := _plain_numbers(text)) is not None:
+        return {".": plain} if decimal else _plain_readings(text, plain)
     cells, readings = text.tolist(), {}
+    if all(is_missing(cell) or cell.strip().casefold() in _BOOLEANS for cell in set(cells)):
+        return dict.fromkeys(".,", _booleans(text))
     for mark in decimal or ".,":
         numbers: dict[str, float | None] = dict.fromkeys(cells)
         for cell in numbers:
@@ -79,27 +192,33 @@ def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
     return readings
 
 
-def _not_a_number(table: Table, column: int) -> InputError:
-    rows = np.flatnonzero(table.is_record).tolist()
-    cells = _bare(table.cells[rows, column].tolist())
+def _plain_readings(text: Array, plain: Floats) -> dict[str, Floats]:
+    """A point could mark thousands only if three digits follow it in every cell that has one."""
+    if len(text) and "." in text[0] and len(text[0].strip().partition(".")[2]) != 3:
+        return {".": plain}
+    points = np.strings.find(text, ".")
+    if points.max(initial=-1) < 0:
+        return dict.fromkeys(".,", plain)
+    digits, sizes = np.strings.str_len(np.strings.rstrip(text)) - points - 1, np.abs(plain)
+    if ((digits != 3) | (sizes < 1) | (sizes >= 1000))[points >= 0].any():
+        return {".": plain}
+    return {".": plain, ",": np.where(points >= 0, (1000 * plain).round(), plain)}
+
+
+def _not_a_number(table: Table, column: int, rows: Indices) -> InputError:
+    text = table.columns[column].text
+    cells = _bare(text[rows]).tolist()
     misfits = [
-        [row for row, cell in zip(rows, cells, strict=True) if as_number(cell, mark) is None]
+        [
+            row
+            for row, cell in zip(rows.tolist(), cells, strict=True)
+            if as_number(cell, mark) is None
+        ]
         for mark in table.decimal or ".,"
     ]
     row = min(misfits, key=len)[0]
-    return InputError(
-        f"Column {table.names[column]!r} has {table.cells[row, column]!r} in {table.place(row)}, "
-        "which cannot be read as a number like the rest. Mend or empty the cell, or leave the "
-        "column out with --exclude."
+    return DoubtError(
+        f"Column {table.names[column]!r} has {text[row]!r} in {table.place(row)}, which cannot be "
+        "read as a number like the rest. Mend or empty the cell.",
+        "column",
     )
-
-
-def exact_columns(
-    table: Table, columns: list[int], rows: Array, values: Floats
-) -> dict[str, Array]:
-    """Name the columns, and reread as integers those too long for float64, such as nanoseconds."""
-    named = {table.names[column]: values[:, place] for place, column in enumerate(columns)}
-    for place in np.flatnonzero(np.abs(values).max(axis=0) >= 2**53):
-        with suppress(ValueError, OverflowError):
-            named[table.names[columns[place]]] = table.cells[rows, columns[place]].astype(np.int64)
-    return named

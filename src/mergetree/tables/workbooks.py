@@ -4,67 +4,72 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
-import numpy as np
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from mergetree.errors import InputError
 from mergetree.runtime.choices import choose
+from mergetree.runtime.memory import require_memory
+from mergetree.runtime.wording import counted, listed
+from mergetree.tables.arrow import column_of_objects
 from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
 from mergetree.tables.layout import filled_width
-from mergetree.tables.sources import too_large, unpacked_limit
-from mergetree.tables.table import Table
+from mergetree.tables.sheets import Survey, survey_sheet
+from mergetree.tables.sources import MAX_CELLS, too_large, unpacked_limit
+from mergetree.tables.table import Kind, Remark, Table
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
+_BYTES_PER_CELL = 120
 
 
 def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | None) -> Table:
     """Read a sheet, by name or by number from 1, or else the first that holds a table."""
     try:
-        if sum(entry.file_size for entry in ZipFile(BytesIO(content)).infolist()) > unpacked_limit(
-            content
-        ):
+        archive = ZipFile(BytesIO(content))
+        if sum(entry.file_size for entry in archive.infolist()) > unpacked_limit(content):
             raise too_large(path)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
             book = load_workbook(BytesIO(content), read_only=True, data_only=True)
             sheets = {each.title: each for each in book.worksheets}
             name, originals = _sheet_name(sheets, sheet), dict[int, Sequence[object]]()
+            survey = survey_sheet(archive, name)
+            if survey.cells > MAX_CELLS:
+                raise too_large(path)
+            require_memory(_BYTES_PER_CELL * survey.cells, f"Reading {path}")
             table = assemble(path, _records(sheets[name], originals), header)
-            unsaved = _unsaved_formulas(content, name, table)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged archive or its XML can raise nearly anything.
         raise InputError(f"{path} is not an xlsx file, or is damaged: {error}") from error
-    if unsaved:
-        warnings.warn(
-            f"The formulas in {', '.join(map(repr, unsaved))} have no saved values, so they read "
-            "as empty. Open the file in a spreadsheet and save it.",
-            stacklevel=1,
-        )
-    others = ", ".join(repr(other) for other in sheets if other != name)
-    notes = (
-        (f"Read the sheet {name!r}. --sheet chooses among the others: {others}.",) if others else ()
-    )
     assert table.lines is not None
     rows = [originals[line] for line in table.lines.tolist()]
-    return replace(table, notes=(*notes, *table.notes), originals=rows)
+    typed = (values[1:] for values in zip_longest(table.names, *rows))
+    columns = [
+        column_of_objects(values, text.text)
+        for values, text in zip(typed, table.columns, strict=True)
+    ]
+    for line, place in survey.uncalculated:
+        if line >= table.lines[0] and place < len(columns):
+            columns[place] = replace(columns[place], kind=Kind.FORMULA)
+    remarks = (*_remarks(sheets, name, survey), *table.remarks)
+    return replace(table, columns=tuple(columns), remarks=remarks, originals=rows)
 
 
-def _unsaved_formulas(content: bytes, sheet: str, table: Table) -> list[str]:
-    """Name the empty columns that hold formulas, which a program wrote and nothing computed."""
-    empty = np.flatnonzero((table.cells == "").all(axis=0))
-    if not len(empty) or table.lines is None:
-        return []
-    line = int(table.lines[0])
-    rows = load_workbook(BytesIO(content), read_only=True)[sheet].iter_rows(
-        line, line, 1, len(table.names)
-    )
-    return [table.names[k] for row in rows for k in empty if row[k].data_type == "f"]
+def _remarks(sheets: dict[str, Any], name: str, survey: Survey) -> Iterator[Remark]:
+    def title(name: str) -> str:
+        return repr(name) + ("" if sheets[name].sheet_state == "visible" else " (hidden)")
+
+    if others := [title(other) for other in sheets if other != name]:
+        yield Remark(f"Read the sheet {title(name)}. The others are {listed(others)}.", "sheet")
+    if hidden := survey.hidden_lines:
+        yield Remark(f"Read {counted(len(hidden), 'hidden row')} too: line {listed(hidden)}.")
+    if survey.has_hidden_columns:
+        yield Remark("The sheet has hidden columns, which were read too.")
 
 
 def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:
@@ -79,9 +84,10 @@ def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:
     def holds_table(name: str) -> bool:
         rows = islice(sheets[name].iter_rows(values_only=True), JUDGED_ROWS)
         full = [any(isinstance(v, int | float) for v in row) for row in rows]
-        return sheets[name].sheet_state == "visible" and sum(full) > 1
+        return sum(full) > 1
 
-    return next(filter(holds_table, sheets), numbered["1"])
+    visible = [name for name in sheets if sheets[name].sheet_state == "visible"]
+    return next(filter(holds_table, visible), (visible or list(sheets))[0])
 
 
 def _records(sheet: Any, originals: dict[int, Sequence[object]]) -> Iterator[Record]:

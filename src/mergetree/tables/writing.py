@@ -44,27 +44,14 @@ def write_columns(path: Path, columns: Columns) -> None:
 
 def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
     """Write the table's cells as they were, and more columns. Return the names that they got."""
-    added = {_unused(name, table.names): values for name, values in added.items()}
+    added = {unused_name(name, table.names): values for name, values in added.items()}
     if path.suffix.lower() == ".parquet" and table.arrow is not None:
         _write_typed(path, added, table.arrow)
     elif path.suffix.lower() in (".xlsx", ".parquet"):
-        _write_typed(path, dict(zip(table.names, _typed_columns(table), strict=True)) | added)
+        _write_typed(path, typed_columns(table) | added)
     else:
-        if table.separator == ";" and any(
-            re.search(r"\d,\d", cell) for cell in table.cells[:100].flat
-        ):
-            added = {
-                name: [str(v).replace(".", ",") if isinstance(v, float) else v for v in values]
-                for name, values in added.items()
-            }
-        step = CHUNK_CELLS // len(table.names) + 1
-        chunks = (
-            table.cells[start : start + step].tolist() for start in range(0, len(table), step)
-        )
-        pairs = zip(chain.from_iterable(chunks), zip(*added.values(), strict=True), strict=True)
-        rows = chain(
-            [[*(table.header or table.names), *added]], ([*row, *new] for row, new in pairs)
-        )
+        header = [*(table.header or table.names), *added]
+        rows = chain([header], _text_rows(table, added))
         # Those who save with semicolons have spreadsheets that expect them.
         separator = ";" if table.separator == ";" else ","
         # A text file's cells mean what they always did. Others must not turn into formulas.
@@ -72,6 +59,20 @@ def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
             path, rows if table.separator else map(_defused, rows), separator, table.encoding
         )
     return list(added)
+
+
+def _text_rows(table: Table, added: Columns) -> Iterator[Sequence[object]]:
+    texts, new = [column.text for column in table.columns], list(added.values())
+    if table.separator == ";" and any(re.search(r"\d,\d", " ".join(text[:100])) for text in texts):
+        new = [
+            [str(v).replace(".", ",") if isinstance(v, float) else v for v in each] for each in new
+        ]
+    step = max(CHUNK_CELLS // len(texts), 64)
+    for start in range(0, len(table), step):
+        part = slice(start, start + step)
+        yield from zip(
+            *(text[part].tolist() for text in texts), *(each[part] for each in new), strict=True
+        )
 
 
 def _write_text(
@@ -109,12 +110,22 @@ def _defused(row: Sequence[object]) -> list[object]:
     ]
 
 
-def _typed_columns(table: Table) -> Iterator[Sequence[object]]:
+def typed_columns(table: Table) -> Columns:
+    """Give each column's cells as numbers, dates or text, with None for an empty one."""
+    return dict(zip(table.names, _typed_cells(table), strict=True))
+
+
+def _typed_cells(table: Table) -> Iterator[Sequence[object]]:
     if table.originals is not None:
         yield from (column[1:] for column in zip_longest(table.names, *table.originals))
         return
-    for column in table.cells.T:
-        cells = column.tolist()
+    if table.arrow is not None:
+        from mergetree.tables.arrow import python_values  # Slow to import.
+
+        yield from map(python_values, table.arrow.columns)
+        return
+    for column in table.columns:
+        cells = column.text.tolist()
         reading = _numbers(set(cells))
         if len(reading) == 2 and reading["."] != reading[","]:  # As 1.624 is, in some countries.
             is_plain = table.separator != ";" and not any("," in cell for cell in cells)
@@ -138,7 +149,8 @@ def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:
     return {mark: reading for mark, reading in readings.items() if None not in reading.values()}
 
 
-def _unused(name: str, taken: Sequence[str]) -> str:
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """Number the name if a column has it already."""
     folded = {other.casefold() for other in taken}
     return next(
         new for new in chain([name], (f"{name}_{k}" for k in count(2))) if new not in folded

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Flags, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.space.given import Matrix, condensed_starts, no_distance
 from mergetree.space.metrics import Objects
@@ -29,7 +29,7 @@ class SquareTiler(Tiler):
             piece = self.values[others[:, None], lanes]
             if not self.is_symmetric:
                 piece = np.minimum(piece, self.values[lanes, others[:, None]])
-            return Tile(np.ascontiguousarray(piece, float))
+            return Tile(_from_zero(np.ascontiguousarray(piece, float)))
 
         return score
 
@@ -48,9 +48,14 @@ class CondensedTiler(Tiler):
             others = self.places(others)
             entries = np.empty((len(others), len(lanes)), np.intp)
             _locate(self.starts, others, lanes, entries)
-            return Tile(self.values[entries].astype(float, copy=False))
+            return Tile(_from_zero(self.values[entries].astype(float, copy=False)))
 
         return score
+
+
+def _from_zero(piece: Floats) -> Floats:
+    """Raise the distances that rounding took below 0."""
+    return np.maximum(piece, 0.0, out=piece)
 
 
 @kernel

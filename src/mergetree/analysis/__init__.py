@@ -1,0 +1,1 @@
+"""One function for each command, from its input to a plain result. Nothing here prints."""

@@ -1,0 +1,137 @@
+"""How the trees of several inputs differ."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.certificates.mismatch import least_mismatch
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Labelling, Reading
+from mergetree.datasets.pooling import choose_units_together, comparable_trees
+from mergetree.datasets.reading import checked, read_dataset
+from mergetree.datasets.units import with_given_units
+from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
+from mergetree.errors import InputError
+from mergetree.hierarchy.distortion import merge_distortion
+from mergetree.hierarchy.dots import mergegram_nodes
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.progress import report
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the compared inputs."""
+
+    title: str
+    dataset: Dataset
+    tree: ClusterTree
+    row_names: Array
+    is_named: bool
+
+
+class Cause(NamedTuple):
+    """A cluster whose dot sets the distance between two mergegrams."""
+
+    side: Side
+    members: Indices
+    birth: float
+    death: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How two inputs differ."""
+
+    a: Side
+    b: Side
+    matching: Matching
+    persistence: float
+    distortion: tuple[float, Sequence[int]] | None
+    """Where the rows are the same items: the largest change of a merge height, and its two rows."""
+
+    @property
+    def mismatch(self) -> float | None:
+        """A lower bound on the clouds' Hausdorff distance under any rigid motion, where one holds."""
+        return least_mismatch(self.a.tree, self.b.tree, self.matching.value)
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The two matched clusters that set the distance, or the one that has no match."""
+        if not self.matching.value or not self.matching.pair:
+            return []
+        return [
+            Cause(
+                side,
+                side.tree.members(mergegram_nodes(side.tree.nodes)[dot]),
+                *side.tree.mergegram().dots[dot],
+            )
+            for side, dot in zip((self.a, self.b), self.matching.pair, strict=True)
+            if dot >= 0
+        ]
+
+
+class Comparisons(NamedTuple):
+    """What ``compare`` found: each pair's comparison, and all their mergegram distances."""
+
+    sides: list[Side]
+    pairs: list[Comparison]
+    matrix: Floats
+
+
+def compare_all(
+    inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
+) -> Comparisons:
+    """Compare each input with each other."""
+    if len(inputs) < 2:
+        raise InputError("Give at least two data sets to compare.")
+    sides = _read_sides(inputs, checked(reading), names, jobs)
+    found, pairs = (
+        Comparisons(sides, [], np.zeros((len(sides),) * 2)),
+        list(combinations(range(len(sides)), 2)),
+    )
+    for i, j in pairs:
+        a, b = sides[i], sides[j]
+        matching = bottleneck_matching(a.tree.mergegram(), b.tree.mergegram())
+        persistence = bottleneck(a.tree.persistence(), b.tree.persistence())
+        found.pairs.append(Comparison(a, b, matching, persistence, _distortion(a, b)))
+        found.matrix[i, j] = found.matrix[j, i] = matching.value
+        report("Comparing", len(found.pairs) / len(pairs))
+    return found
+
+
+def _read_sides(
+    inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
+) -> list[Side]:
+    datasets = [
+        with_given_units(read_dataset(each, reading, Labelling(names)), reading) for each in inputs
+    ]
+    datasets = choose_units_together(datasets, reading)
+    row_names = [dataset.row_names(names) for dataset in datasets]
+    titles = [
+        Path(each).name if isinstance(each, str | os.PathLike) else f"table {k}"
+        for k, each in enumerate(inputs, 1)
+    ]
+    if len({title.casefold() for title in titles}) < len(inputs):
+        titles = [f"{number}: {dataset.source}" for number, dataset in enumerate(datasets, 1)]
+    return [
+        Side(title, dataset, tree, rows, names is not None or dataset.labels is not None)
+        for title, dataset, tree, rows in zip(
+            titles, datasets, comparable_trees(datasets, jobs), row_names, strict=True
+        )
+    ]
+
+
+def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:
+    if a.is_named != b.is_named or len(a.row_names) != len(b.row_names):
+        return None
+    ours, theirs = np.argsort(a.row_names, kind="stable"), np.argsort(b.row_names, kind="stable")
+    names = a.row_names[ours]
+    if (names != b.row_names[theirs]).any() or (names[1:] == names[:-1]).any():
+        return None
+    return merge_distortion(a.tree, b.tree.renumbered(ours[theirs.argsort()]))

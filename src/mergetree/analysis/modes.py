@@ -1,0 +1,74 @@
+"""The peaks of the columns' density."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mergetree.datasets.advice import refuse_options
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Labelling, Reading
+from mergetree.datasets.reading import checked, read_dataset
+from mergetree.datasets.units import with_given_units
+from mergetree.density.modes import DensityFit, density_tree
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Floats
+from mergetree.space.numbers import read_floats
+
+_TREE_OPTIONS = ("metric", "min_samples", "smiles", "values", "short")
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """What ``modes`` found."""
+
+    dataset: Dataset
+    fit: DensityFit
+    names: Array | None
+
+    @property
+    def rows(self) -> Floats:
+        """The rows whose density it is."""
+        return read_floats(self.dataset.data)
+
+    def places(self) -> Floats:
+        """Place each row in a plane: by its first columns on a grid, and otherwise by projection."""
+        widths, rows = self.fit.bandwidth, self.rows
+        if self.fit.is_on_grid:
+            return np.column_stack([rows[:, widths > 0], np.zeros(len(rows))])[:, :2]
+        from mergetree.maps.flat import pca_map  # Slow to import.
+
+        return pca_map(rows[:, widths > 0] / widths[widths > 0]).points
+
+
+def find_peaks(
+    given: Any,
+    reading: Reading,
+    bandwidth: Any,
+    level: float,
+    seed: int,
+    names: str | None,
+    jobs: int | None,
+) -> Peaks:
+    """Read the input, and estimate its density."""
+    refuse_options(reading, "modes, which works on columns in their own units", _TREE_OPTIONS)
+    reading = checked(reading)
+    dataset = with_given_units(read_dataset(given, reading, Labelling(names)), reading)
+    if dataset.log_floors:
+        dataset = replace(dataset, columns=tuple(f"ln {name}" for name in dataset.columns))
+    rows, row_names = dataset.coordinates("A density"), dataset.shown_names(names)
+    with dataset.naming_rows():
+        return Peaks(dataset, density_tree(rows, _numbers(bandwidth), level, seed, jobs), row_names)
+
+
+def _numbers(bandwidth: Any) -> Any:
+    try:
+        return (
+            [float(part) for part in bandwidth.split(",")]
+            if isinstance(bandwidth, str)
+            else bandwidth
+        )
+    except ValueError as error:
+        raise InputError(
+            f"`bandwidth` takes numbers, as 0.5 or 0.5,20, not {bandwidth!r}."
+        ) from error

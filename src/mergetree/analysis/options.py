@@ -1,0 +1,26 @@
+"""The commands' own options. Importing this needs neither NumPy nor Numba."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How ``cluster`` chooses its groups. ``mergetree.analyze`` describes each option."""
+
+    height: float | None = None
+    similarity: float | None = None
+    clusters: int | None = None
+    detail: int | None = None
+    method: str | None = None
+    min_cluster_size: int | None = None
+
+
+@dataclass(frozen=True)
+class Dask:
+    """Where to build the tree, if not in this process."""
+
+    scheduler: str | None = None
+    workers: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.scheduler is not None or self.workers is not None

@@ -1,0 +1,32 @@
+"""The largest cluster against the linking distance."""
+
+from typing import Any, NamedTuple
+
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Reading
+from mergetree.datasets.reading import checked, read_dataset
+from mergetree.datasets.units import with_chosen_units, with_given_units
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.percolation.clouds import Percolation, percolate_tree
+from mergetree.runtime.choices import choose
+from mergetree.runtime.threads import Pool
+
+
+class Sweep(NamedTuple):
+    """What ``percolate`` found, along the column in the place ``axis``."""
+
+    dataset: Dataset
+    tree: ClusterTree
+    found: Percolation
+    axis: int
+
+
+def sweep(given: Any, reading: Reading, along: str | None, jobs: int | None) -> Sweep:
+    """Read the input, and sweep its tree."""
+    reading = checked(reading)
+    dataset = with_chosen_units(with_given_units(read_dataset(given, reading), reading), reading)
+    axis = dataset.columns.index(choose("column", along, dataset.columns)) if along else 0
+    with Pool(jobs) as pool:
+        space = dataset.space(pool) if dataset.has_rows else None
+        tree = dataset.trees(space, pool)[1]
+    return Sweep(dataset, tree, percolate_tree(tree, space, axis), axis)

@@ -1,0 +1,279 @@
+"""The front door for Python: from a table to an answer, in one call."""
+
+import html
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mergetree.analysis.cluster import Findings, find_in
+from mergetree.analysis.compare import compare_all
+from mergetree.analysis.modes import find_peaks
+from mergetree.analysis.options import Dask, Grouping
+from mergetree.analysis.percolate import sweep
+from mergetree.clusters.finding import Clustering
+from mergetree.datasets.options import ColumnNames, Labelling, Reading
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.report import modes, percolate
+from mergetree.report.cluster import cluster_facts, cluster_lines
+from mergetree.report.compare import compare_facts, compare_lines, furthest_apart, pair_lines
+from mergetree.report.reading import notes
+from mergetree.report.rows import frame_of
+from mergetree.report.verdict import cautions, verdict
+from mergetree.report.words import printable
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.choices import choose
+from mergetree.runtime.files import is_same_file
+from mergetree.tables.writing import text_file
+
+LEFT_OUT = -2
+
+
+class Analysis:
+    """What ``analyze`` found. Printing it shows what the command prints; a notebook shows the page."""
+
+    def __init__(self, given: Any, findings: Findings, call: str) -> None:
+        self._given, self._findings, self._call = given, findings, call
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, cluster_lines(self._findings, str)))
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's styles and scripts cannot touch the notebook.
+        return (
+            f'<iframe sandbox="allow-scripts" style="width: 100%; height: 46rem; border: 0" '
+            f'title="{html.escape(self.verdict)}" srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+    @cached_property
+    def labels(self) -> Indices:
+        """A label for each input row: 0, 1, ... by size, -1 for noise, -2 for a row left out."""
+        labels = np.full(self._findings.dataset.n_rows, LEFT_OUT)
+        labels[self._findings.dataset.used] = self._findings.groups.labels
+        return labels
+
+    @property
+    def verdict(self) -> str:
+        """What was found, in a few plain sentences."""
+        return " ".join(verdict(self._findings))
+
+    @property
+    def notes(self) -> list[str]:
+        """Each automatic choice, and each row or column that was left out."""
+        return notes(self._findings.dataset, str)
+
+    @property
+    def tree(self) -> ClusterTree:
+        """The hierarchy of the rows that were used."""
+        return self._findings.groups.tree
+
+    @property
+    def clustering(self) -> Clustering | None:
+        """The levels, evidence and outliers of the rows that were used. None for other methods."""
+        return self._findings.groups.clustering
+
+    def to_frame(self) -> Any:
+        """Give the input's rows and index with the columns that ``-o`` adds.
+
+        It is a Polars frame if one was given, and otherwise a pandas frame. A row that was left out
+        has empty cells.
+        """
+        return frame_of(self._given, self._findings.dataset, self._findings.columns())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what ``--json`` prints."""
+        return cluster_facts(self._findings, str)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Give the report as one page that works offline, and write it if a path is given."""
+        from mergetree.report.pages.cluster import cluster_page  # Matplotlib is slow to import.
+
+        is_file = isinstance(self._given, str | os.PathLike)
+        if path is not None and is_file and is_same_file(Path(path), Path(self._given)):
+            raise InputError(f"The output {path} is the input file. Choose another name.")
+        page = cluster_page(self._findings, self._call, str).html()
+        if path is not None:
+            with text_file(Path(path)) as text:
+                text.write(page)
+        return page
+
+
+def analyze(
+    table: Any,
+    *,
+    columns: ColumnNames = None,
+    exclude: ColumnNames = None,
+    names: str | None = None,
+    metric: str | None = None,
+    scale: str | None = None,
+    log: bool | None = None,
+    clusters: int | None = None,
+    detail: int | None = None,
+    height: float | None = None,
+    similarity: float | None = None,
+    method: str | None = None,
+    min_cluster_size: int | None = None,
+    error: float | str | Mapping[str, float] | None = None,
+    color_by: str | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    jobs: int | None = None,
+    **reading: Any,
+) -> Analysis:
+    """Find a table's groups and outliers, exactly as ``mergetree cluster`` does.
+
+    It decides which columns are measurements, whether they need logarithms or scaling, and how many
+    clusters there are. Each choice is listed in the result's ``notes``.
+
+    Parameters
+    ----------
+    table
+        A pandas or Polars frame, an array, or the path of any file that the command reads.
+    columns, exclude
+        The columns to measure, or to leave out: a list of names.
+    names, color_by
+        The column that names the rows, and one of known classes by which to colour the map.
+    metric, scale, log
+        How to measure. ``scale`` is ``"none"``, ``"zscore"`` or ``"range"``. ``log=True`` takes
+        logarithms of all columns, and ``log=False`` of none.
+    clusters, detail
+        Find this many clusters, or report this level of them, where 0 is the coarsest.
+    height, similarity
+        Make a plain cut: link rows up to this distance apart, or at least this similar.
+    method, min_cluster_size
+        ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
+        ``"average"`` or ``"complete"``.
+    error
+        Certify the groups against this measurement error: one value, or one for each column's name.
+    scheduler, workers, jobs
+        Build the tree on Dask; the number of threads.
+    **reading
+        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
+        ``decimal``, as on the command line.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from sklearn.datasets import load_wine
+    >>> result = mt.analyze(load_wine(as_frame=True).frame)
+    >>> result.to_dict()["clusters"], result.notes[-1]
+    (3, 'Columns left out: target (category)')
+    """
+    clusters, jobs = reading.pop("n_clusters", clusters), reading.pop("n_jobs", jobs)
+    options = _reading(
+        columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
+    )
+    grouping = Grouping(height, similarity, clusters, detail, method, min_cluster_size)
+    labelling, dask = Labelling(names, color_by), Dask(scheduler, workers)
+    findings = find_in(table, options, grouping, error, labelling, dask, jobs)
+    for message in cautions(findings):
+        warnings.warn(message, stacklevel=2)
+    given = vars(options) | vars(grouping) | {"names": names, "color_by": color_by, "error": error}
+    arguments = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
+    source = repr(os.fspath(table)) if isinstance(table, str | os.PathLike) else "table"
+    return Analysis(table, findings, f"mergetree.analyze({source}{arguments})")
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    """What ``modes``, ``compare`` or ``percolate`` found. Printing it shows what the command prints.
+
+    Attributes
+    ----------
+    verdict
+        What was found, in a few plain sentences.
+    result
+        The library's own result: a ``DensityFit``, the matrix of mergegram distances, or a
+        ``Percolation``.
+    """
+
+    verdict: str
+    result: Any
+    _lines: Callable[[], Iterable[str]]
+    _facts: Callable[[], dict[str, Any]]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self._lines()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what ``--json`` prints."""
+        return self._facts()
+
+
+def analyze_modes(
+    table: Any,
+    *,
+    bandwidth: Any = None,
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Any,
+) -> Answer:
+    """Find and test the peaks of a table's density, as ``mergetree modes`` does.
+
+    The table and the options that read it are those of ``analyze``.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> values = np.random.default_rng(0).normal([0, 8], 1, (200, 2)).ravel()
+    >>> mt.analyze_modes({"x": values}).result.n_significant
+    2
+    """
+    peaks = find_peaks(table, _reading(**reading), bandwidth, level, seed, None, jobs)
+    lines, facts = partial(modes.modes_lines, peaks, str), partial(modes.modes_facts, peaks, str)
+    return Answer(" ".join(modes.verdict(peaks)), peaks.fit, lines, facts)
+
+
+def analyze_differences(
+    tables: Sequence[Any], *, names: str | None = None, jobs: int | None = None, **reading: Any
+) -> Answer:
+    """Measure how far the trees of two or more tables differ, as ``mergetree compare`` does.
+
+    Each table, and the options that read them, are those of ``analyze``.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.analyze_differences([[0, 1, 3, 7, 10], [0, 1, 4, 6, 10]]).to_dict()["mergegram_distance"]
+    0.5
+    """
+    found = compare_all(tables, _reading(**reading), names, jobs)
+    lines, facts = partial(compare_lines, found, str), partial(compare_facts, found, str)
+    return Answer(" ".join(pair_lines(furthest_apart(found))), found.matrix, lines, facts)
+
+
+def analyze_percolation(
+    table: Any, *, along: str | None = None, jobs: int | None = None, **reading: Any
+) -> Answer:
+    """Follow a table's largest cluster as the linking distance grows, as ``mergetree percolate`` does.
+
+    The table and the options that read it are those of ``analyze``.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.analyze_percolation([0, 1, 3, 7, 10]).result.threshold
+    4.0
+    """
+    found = sweep(table, _reading(**reading), along, jobs)
+    lines, facts = (
+        partial(percolate.percolate_lines, found, str),
+        partial(percolate.percolate_facts, found, str),
+    )
+    return Answer(" ".join(percolate.verdict(found)), found.found, lines, facts)
+
+
+def _reading(**options: Any) -> Reading:
+    known = [field.name for field in fields(Reading)]
+    return Reading(**{choose("option", name, known): value for name, value in options.items()})

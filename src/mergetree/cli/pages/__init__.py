@@ -1,1 +1,0 @@
-"""What each command's report says. Only ``--report`` imports this, and with it Matplotlib."""

@@ -1,0 +1,159 @@
+"""What was read from an input, ready for the library."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mergetree.datasets.roles import find_columns
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Space, make_space
+from mergetree.spanning.exact import Spanner, exact_span
+from mergetree.spanning.short import short_span
+from mergetree.spanning.tree import SpanningTree
+from mergetree.tables.table import Kind, Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The usable rows of a file, ready for the library, and what became of the others."""
+
+    source: str
+    """The file's path, or words for a frame or an array."""
+    data: Any
+    """What the library takes, or the ``ClusterTree`` of a saved tree."""
+    n_rows: int
+    used: Indices
+    """The file's row for each row of the data."""
+    metric: str = "euclidean"
+    scale: str | None = None
+    min_samples: int | None = None
+    table: Table | None = None
+    columns: tuple[str, ...] = ()
+    columns_left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    labels: Array | None = None
+    """What the file itself calls each of its rows, as R and a distance matrix do."""
+    span: SpanningTree | None = None
+    """The spanning tree, where Dask has built it."""
+    short: bool = False
+    log_floors: tuple[float, ...] = ()
+    """Each column's least value if its logarithm was taken, and 0 if not. Empty if none was."""
+    holds_vectors: bool = False
+
+    def noting(self, note: str) -> "Dataset":
+        """Add a note."""
+        return replace(self, notes=(*self.notes, note))
+
+    def place(self, row: int) -> str:
+        """Name a row of the file."""
+        if self.labels is not None and not self.table:
+            return f"node {self.labels[row]!r}"
+        return self.table.place(row) if self.table else f"row {row}"
+
+    def row_names(self, column: str | None) -> Array:
+        """Name the used rows by a column of the table, or else by their labels or numbers."""
+        if column is None:
+            return self.used if self.labels is None else self.labels[self.used]
+        if self.table is None:
+            raise InputError(
+                f"The column {column!r} needs the rows of a table, and {self.source} has none."
+            )
+        return self.table.columns[find_columns(self.table, [column])[0]].text[self.used]
+
+    def shown_names(self, column: str | None) -> Array | None:
+        """Name the used rows for a reader: as asked, by a column of names, or as the file does."""
+        table = self.table
+        if (
+            column is None
+            and table
+            and (self.labels is None or self.labels[self.used[0]].isdecimal())
+        ):
+            texts = (
+                name
+                for name, each in zip(table.names, table.columns, strict=True)
+                if each.kind == Kind.TEXT
+            )
+            column = next(
+                (name for name in texts if name.casefold() == "name" and name not in self.columns),
+                None,
+            )
+        return self.row_names(column) if column or self.labels is not None else None
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the rows themselves are at hand."""
+        return not isinstance(self.data, ClusterTree)
+
+    def rows_for(self, purpose: str) -> Any:
+        """Return the data, which a saved tree does not have."""
+        if not self.has_rows:
+            raise InputError(
+                f"{purpose} needs the rows, which neither a saved tree nor a run on Dask holds. "
+                "Give the original file, on one machine."
+            )
+        return self.data
+
+    def coordinates(self, purpose: str) -> Any:
+        """Return the data, if they are columns of numbers."""
+        data = self.rows_for(purpose)
+        if self.metric == "precomputed":
+            raise InputError(
+                f"{purpose} needs columns of numbers, and {self.source} holds distances."
+            )
+        return data
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Reword the library's errors, which count only the rows that it was given."""
+        try:
+            yield
+        except InputError as error:
+            if error.row is None:
+                raise
+            row = int(self.used[error.row])
+            raise error.renumbered(row, self.place(row)) from error
+
+    def space(self, pool: Pool) -> Space:
+        """Check and scale the usable rows."""
+        with self.naming_rows():
+            return make_space(self.data, self.metric, self.scale, pool)
+
+    @property
+    def spanner(self) -> Spanner:
+        """The exact tree's builder, or the short tree's."""
+        return short_span if self.short else exact_span
+
+    def trees(
+        self, space: Space | None, pool: Pool, min_samples: int = 1
+    ) -> tuple[SpanningTree | None, ClusterTree]:
+        """Build the spanning tree and the hierarchy. A saved tree has only the latter."""
+        if isinstance(self.data, ClusterTree):
+            return self.span, self.data
+        min_samples = min_samples if self.min_samples is None else self.min_samples
+        space = self.space(pool) if space is None else space
+        span = self.stamped(self.spanner(space, min_samples, pool, None))
+        return span, cluster_tree(span)
+
+    def stamped(self, span: SpanningTree) -> SpanningTree:
+        """Note in a tree's origin what was done to the rows before the library saw them."""
+        skipped = tuple(np.delete(np.arange(self.n_rows), self.used).tolist())
+        return replace(
+            span, origin=replace(span.origin, skipped_rows=skipped, log_floors=self.log_floors)
+        )
+
+    def cluster_tree(self, jobs: int | None) -> ClusterTree:
+        """Build the hierarchy, unless the file is one."""
+        with Pool(jobs) as pool:
+            return self.trees(None, pool)[1]
+
+    def for_each_row(self, values: Array) -> list[object]:
+        """Spread one value for each used row over the file's rows, leaving the others empty."""
+        spread = np.full(self.n_rows, None)
+        spread[self.used] = values.tolist()
+        return list(spread)

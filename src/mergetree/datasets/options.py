@@ -1,0 +1,37 @@
+"""How to read an input and measure its rows. Importing this needs neither NumPy nor Numba."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+ColumnNames: TypeAlias = str | Sequence[str] | None
+"""A list of names, or one text with commas between them."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """None stands for an option that was not given. ``mergetree.analyze`` describes each."""
+
+    columns: ColumnNames = None
+    exclude: ColumnNames = None
+    metric: str | None = None
+    scale: str | None = None
+    log: bool | None = None
+    min_samples: int | None = None
+    smiles: str | None = None
+    values: str | None = None
+    short: bool | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+class Labelling(NamedTuple):
+    """The columns that the user gave to name the rows, and to colour them."""
+
+    names: str | None = None
+    colours: str | None = None
+
+
+UNLABELLED = Labelling()

@@ -1,0 +1,134 @@
+"""A table of pairs: two columns of names, and one of the distance or similarity between them."""
+
+import numpy as np
+
+from mergetree.datasets.advice import notes_of
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Reading
+from mergetree.datasets.roles import find_columns, has_row_names
+from mergetree.datasets.similarities import (
+    DISTANCES,
+    SIMILARITIES,
+    as_distances,
+    ask_which,
+    kind_by_name,
+)
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.wording import counted
+from mergetree.tables.cells import TEXT
+from mergetree.tables.table import Kind, Table
+from mergetree.tables.values import glance, read_columns
+
+_ENDS = (["source", "target"], ["from", "to"])
+_JUDGED_ROWS = 2000
+
+
+def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
+    """Read the table as a graph, if the options, the header or the names in it say so."""
+    rows, is_told = np.flatnonzero(table.is_record), bool(reading.metric or reading.values)
+    excluded = find_columns(table, reading.exclude) + [0] * has_row_names(table)
+    columns = find_columns(table, reading.columns) or [
+        c for c in range(len(table.names)) if c not in excluded
+    ]
+    has_ends = [table.names[column].casefold() for column in columns[:2]] in _ENDS
+    is_evident = len(columns) >= 3 and _names_pairs(table, columns, rows)
+    if not (is_told or has_ends or is_evident):
+        return None
+    if len(columns) != 3 and not is_evident:
+        raise InputError(
+            f"Distances must be a square matrix or a list of edges, but the table has "
+            f"{counted(len(rows), 'row')} and {len(columns)} columns. For edges, name the two ends "
+            "and the distance in `columns`. For points, give another `metric`."
+        )
+    name, values = table.names[columns[2]], read_columns(table, [columns[2]])[rows, 0]
+    labels, ends = _ends(table, columns, rows)
+    kind = reading.values or _kind(name, values[ends[:, 0] == ends[:, 1]], is_told or has_ends)
+    note = f"Read as {counted(len(rows), 'edge')} with the {kind} in {name!r}. Each node is a row."
+    if kind == SIMILARITIES:
+        values, how = as_distances(values)
+        note += f" {how}"
+    for edge in np.flatnonzero(~(values >= 0) | (labels == "")[ends].any(axis=1))[:1]:
+        raise InputError(
+            f"The edge in {table.place(rows[edge])} needs two nodes and a distance that is "
+            "neither missing nor negative."
+        )
+    if kind == SIMILARITIES:
+        ends, values, are_unlike = _averaged(ends, values, len(labels))
+        note += " A pair with several values has their mean." if are_unlike else ""
+    n, kept = len(labels), _once_each(table, rows, ends, values, len(labels))
+    from scipy.sparse import coo_array  # Slow to import, and few files need it.
+
+    graph = coo_array((values[kept], tuple(ends[kept].T)), shape=(n, n))
+    return Dataset(
+        source, graph, n, np.arange(n), "precomputed", notes=(*notes_of(table), note), labels=labels
+    )
+
+
+def _names_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
+    """Two columns draw on the same names, and no pair repeats. With more columns than three, the
+    third must also say so: by its name, or by the one value that it gives a node with itself."""
+    sample = rows[:: len(rows) // _JUDGED_ROWS + 1]
+    if [glance(table.columns[c], sample).kind for c in columns[:3]] != [
+        Kind.TEXT,
+        Kind.TEXT,
+        Kind.NUMBER,
+    ]:
+        return False
+    first, second = (table.columns[column].text[rows] for column in columns[:2])
+    ours, theirs = set(first.tolist()), set(second.tolist())
+    pairs = set(zip(first[:_JUDGED_ROWS].tolist(), second[:_JUDGED_ROWS].tolist(), strict=True))
+    is_named = bool(kind_by_name(table.names[columns[2]]))
+    if len(columns) == 3 and is_named and ours & theirs:
+        return 2 * len(pairs) > min(len(rows), _JUDGED_ROWS)
+    if 2 * len(ours & theirs) < min(len(ours), len(theirs)) or len(pairs) < 0.9 * min(
+        len(rows), _JUDGED_ROWS
+    ):
+        return False
+    own = (
+        glance(table.columns[columns[2]], rows[first == second]).numbers
+        if (first == second).any()
+        else ()
+    )
+    is_whole = 2 * len(rows) >= len(ours | theirs) * (len(ours | theirs) - 1)
+    return (
+        len(columns) == 3 or len(set(own)) == 1 or (is_whole and (is_named or table.header is None))
+    )
+
+
+def _ends(table: Table, columns: list[int], rows: Indices) -> tuple[Array, Indices]:
+    cells = np.column_stack([np.strings.strip(table.columns[c].text[rows]) for c in columns[:2]])
+    number: dict[str, int] = {}
+    ends = np.reshape(
+        [number.setdefault(cell, len(number)) for cell in cells.ravel().tolist()], (-1, 2)
+    )
+    return np.array(list(number), TEXT), ends
+
+
+def _kind(name: str, with_itself: Floats, is_declared: bool) -> str:
+    """A node's value with itself settles it. Otherwise the name must, or at least not raise doubt."""
+    if len(with_itself) and np.allclose(with_itself, 0, atol=1e-6):
+        return DISTANCES
+    if len(with_itself) and any(np.allclose(with_itself, whole, rtol=1e-3) for whole in (1, 100)):
+        return SIMILARITIES
+    if kind := kind_by_name(name):
+        return kind
+    if kind is None and is_declared:
+        return DISTANCES
+    raise ask_which(f"This is a list of pairs, whose values in {name!r}")
+
+
+def _averaged(ends: Indices, values: Floats, n: int) -> tuple[Indices, Floats, bool]:
+    """Programs that align sequences give a pair slightly different values in its two directions."""
+    _, first, same = np.unique(np.sort(ends) @ [n, 1], return_index=True, return_inverse=True)
+    means = (np.bincount(same, values) / np.bincount(same)).round(12)
+    is_pair = ends[first, 0] != ends[first, 1]
+    return ends[first][is_pair], means[is_pair], bool((values != values[first][same]).any())
+
+
+def _once_each(table: Table, rows: Indices, ends: Indices, values: Floats, n: int) -> Indices:
+    _, first, same = np.unique(ends @ [n, 1], return_index=True, return_inverse=True)
+    for edge in np.flatnonzero(values != values[first[same]])[:1]:
+        earlier, later = (table.place(rows[place]) for place in (first[same[edge]], edge))
+        raise InputError(f"The same edge has different distances in {earlier} and {later}.")
+    return first

@@ -1,0 +1,244 @@
+"""Each column's role, decided here alone from its type, its name and its values together."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.datasets import codes
+from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import choose
+from mergetree.runtime.wording import listed
+from mergetree.tables.cells import is_quantity
+from mergetree.tables.table import Kind, Table
+from mergetree.tables.values import glance
+
+_RESULT = re.compile(r"(outlier_score|is_outlier|is_core|confidence)(_\d+)?")
+_UNNAMED = re.compile(r"(Unnamed: 0)?")
+_PLACE = re.compile(
+    r"(?i:[xy]_?coo(rd(inate)?)?|easting|northing|lat(itude)?|lng|lon|long(itude)?)"
+)
+_SERIES = re.compile(r"(.*?)[-_. ]?\d[\d._]*(?: ?(?:nm|cm-1))?")
+_JUDGED_ROWS, _HANDFUL, _MOST_CATEGORIES, _MOST_CODES = 2000, 10, 5, 30
+_LONG_SERIES = 24
+
+
+class Role(StrEnum):
+    """What a column is to the analysis. Only measurements and vectors are measured."""
+
+    MEASUREMENT = "measurement"
+    VECTOR = "vector"
+    IDENTIFIER = "identifier"
+    CATEGORY = "category"
+    DATE = "date"
+    PLACE = "place"
+    TEXT = "text"
+    EMPTY = "empty"
+    RESULT = "earlier result"
+    BESIDE_SERIES = "not of the series"
+    BESIDE_VECTORS = "beside the vectors"
+    NOT_COORDINATE = "not a coordinate"
+    EXCLUDED = "excluded"
+    NOT_ASKED = "not asked for"
+
+
+_BY_KIND = {
+    Kind.TEXT: Role.TEXT,
+    Kind.OTHER: Role.TEXT,
+    Kind.DATE: Role.DATE,
+    Kind.EMPTY: Role.EMPTY,
+    Kind.VECTOR: Role.VECTOR,
+    Kind.FORMULA: Role.MEASUREMENT,
+}
+
+
+class Roles(NamedTuple):
+    """The columns to measure, and the role of each other one by its name."""
+
+    used: list[int]
+    left_out: dict[str, str]
+    vectors: list[int]
+    """Those of the used columns that hold a list of numbers in each cell."""
+
+
+def find_columns(table: Table, listed: ColumnNames) -> list[int]:
+    """Look up names, in any letter case."""
+    if isinstance(listed, str):
+        listed = [listed] if listed in table.names else listed.split(",")
+    place = {name: column for column, name in enumerate(table.names)}
+    found = [place[choose("column", str(name), place)] for name in listed or ()]
+    if len(set(found)) < len(found):
+        raise InputError(f"A column is named twice in {','.join(map(str, listed or ()))!r}.")
+    return found
+
+
+def has_row_names(table: Table) -> bool:
+    """Say whether the first column has no title, as R and pandas write their rows' names."""
+    return (
+        table.header is not None
+        and len(table.names) > 1
+        and bool(_UNNAMED.fullmatch(table.header[0].strip()))
+    )
+
+
+def series_of(names: list[str]) -> list[int]:
+    """Find the places of the largest family of names that differ only by a number, if it is long."""
+    families: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        if match := _SERIES.fullmatch(name):
+            families.setdefault(match[1].casefold(), []).append(place)
+    largest = max(families.values(), key=len, default=[])
+    return largest if len(largest) >= _LONG_SERIES else []
+
+
+def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELLED) -> Roles:
+    """Give each column its role. Columns that the user named are measured, whatever they hold."""
+    everything, records = range(len(table.names)), np.flatnonzero(table.is_record)
+    excluded, asked = find_columns(table, reading.exclude), find_columns(table, reading.columns)
+    if asked:
+        roles = dict.fromkeys(everything, Role.NOT_ASKED) | {
+            c: _as_asked(table, c, records) for c in asked
+        }
+    else:
+        roles = _judge(table, records, labelling, set(excluded), reading.metric)
+    roles |= dict.fromkeys(excluded, Role.EXCLUDED)
+    used = [c for c in asked or everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)]
+    left_out = {
+        table.names[c]: str(roles[c])
+        for c in everything
+        if roles[c] not in (Role.MEASUREMENT, Role.VECTOR)
+    }
+    if not used:
+        raise InputError(
+            f"No column of numbers is left to measure: {listed([f'{n} ({why})' for n, why in left_out.items()], 10)}. "
+            "Name columns with `columns`, or molecules with `smiles`."
+        )
+    if formulas := [repr(table.names[c]) for c in used if table.columns[c].kind == Kind.FORMULA]:
+        raise InputError(
+            f"The formulas in {listed(formulas)} have no saved values, since no spreadsheet has "
+            "calculated them. Open the file in one and save it, or leave them out with `exclude`."
+        )
+    return Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR])
+
+
+def _as_asked(table: Table, column: int, records: Indices) -> Role:
+    kind = glance(table.columns[column], records[:: len(records) // _JUDGED_ROWS + 1]).kind
+    if kind in (Kind.DATE, Kind.OTHER):
+        what = "dates or times" if kind == Kind.DATE else "values of a type that cannot be measured"
+        raise InputError(
+            f"The column {table.names[column]!r} holds {what}. Turn them into numbers first."
+        )
+    return Role.VECTOR if kind == Kind.VECTOR else Role.MEASUREMENT
+
+
+def _judge(
+    table: Table, records: Indices, labelling: Labelling, excluded: set[int], metric: str | None
+) -> dict[int, Role]:
+    sample, roles, numbers = records[:: len(records) // _JUDGED_ROWS + 1], {}, {}
+    for column in range(len(table.names)):
+        roles[column], values = (
+            (Role.EXCLUDED, None) if column in excluded else _alone(table, column, sample, records)
+        )
+        if roles[column] == Role.MEASUREMENT and values is not None:
+            numbers[column] = values
+    vectors = [column for column, role in roles.items() if role == Role.VECTOR]
+    if len(vectors) > 1:
+        names = listed([repr(table.names[column]) for column in vectors])
+        raise InputError(f"Several columns hold vectors: {names}. Choose with `columns`.")
+    if vectors:
+        return roles | dict.fromkeys(numbers, Role.BESIDE_VECTORS)
+    if len(numbers) > 1:
+        roles |= _in_company(table, numbers, records, metric) | _labels(table, labelling, numbers)
+    return roles
+
+
+def _alone(
+    table: Table, column: int, sample: Indices, records: Indices
+) -> tuple[Role, Floats | None]:
+    """Judge a column without regard to the others, and give its numbers in the sample."""
+    name, source = table.names[column], table.columns[column]
+    if _RESULT.fullmatch(name) and (
+        name.startswith(("outlier", "is_")) or "is_outlier" in table.names
+    ):
+        return Role.RESULT, None
+    if name in table.keys:
+        return Role.IDENTIFIER if source is table.row_names else Role.CATEGORY, None
+    kind, values = glance(source, sample)
+    if kind in _BY_KIND:
+        return _BY_KIND[kind], None
+    if not len(values := values[values == values]):
+        values = glance(source, records).numbers
+        if not len(values := values[values == values]):
+            return (
+                Role.MEASUREMENT
+                if kind == Kind.NUMBER and _has_quantities(table, column)
+                else Role.EMPTY
+            ), None
+    if codes.is_date(name, values):
+        return Role.DATE, None
+    if codes.are_whole(values):
+        is_first = column == 0 and len(table.names) > 2
+        if (column == 0 and has_row_names(table)) or codes.is_identifier(
+            name, values, is_first=is_first
+        ):
+            return Role.IDENTIFIER, None
+    return Role.MEASUREMENT, values
+
+
+def _has_quantities(table: Table, column: int) -> bool:
+    """A column of nothing but ``<0.01`` has no numbers, and yet is not empty."""
+    source = table.columns[column]
+    return source.kind == Kind.TEXT and any(
+        map(is_quantity, set(source.text[table.is_record].tolist()))
+    )
+
+
+def _in_company(
+    table: Table, numbers: dict[int, Floats], records: Indices, metric: str | None
+) -> dict[int, Role]:
+    """Find the numbers that are no measurements, which shows only beside the other columns."""
+    columns, names = list(numbers), table.names
+    series = {columns[place] for place in series_of([names[column] for column in columns])}
+    others = [column for column in columns if column not in series]
+    whole = [column for column in others if codes.are_whole(numbers[column])]
+    roles = {c: Role.CATEGORY for c in whole if codes.is_named_code(names[c], numbers[c])}
+    if len(others) <= _MOST_CODES and metric not in ("jaccard", "hamming"):
+        start = records[:_JUDGED_ROWS]
+        designed = [
+            c for c in whole if codes.follows_a_design(glance(table.columns[c], start).numbers)
+        ]
+        # A full grid of whole numbers is a set of points.
+        roles |= dict.fromkeys(
+            designed if len(whole) < len(columns) or roles else (), Role.CATEGORY
+        )
+    most = min(_HANDFUL, len(records) / 4)
+    few = [column for column in whole if 1 < len(np.unique(numbers[column])) <= most]
+    # Many such columns are counts, as among molecular descriptors.
+    is_whole = len(whole) + sum(codes.are_whole(numbers[column]) for column in series)
+    if 3 * is_whole <= 2 * len(columns) and len(few) <= _MOST_CATEGORIES:
+        roles |= dict.fromkeys(few, Role.CATEGORY)
+    places = [column for column in others if _PLACE.fullmatch(names[column])]
+    if (
+        len(places) == 2
+        and len(columns) - len(roles) > 2 + _MOST_CATEGORIES
+        and metric != "haversine"
+    ):
+        roles |= dict.fromkeys(places, Role.PLACE)
+    if len(series) >= 8 * len(others):
+        roles = dict.fromkeys(others, Role.BESIDE_SERIES) | roles
+    return roles if len(roles) < len(columns) else {}
+
+
+def _labels(table: Table, labelling: Labelling, numbers: dict[int, Floats]) -> dict[int, Role]:
+    """Colours may stand for a measurement, but codes that count up from 0 or 1 are classes."""
+    found = {}
+    for column in find_columns(table, labelling.colours and [labelling.colours]):
+        if column in numbers and codes.are_whole(levels := np.unique(numbers[column])):
+            counts_up = levels[0] in (0, 1) and levels[-1] <= len(levels)
+            if len(levels) <= min(_MOST_CODES if counts_up else _HANDFUL, len(table) / 3):
+                found[column] = Role.CATEGORY
+    named = find_columns(table, labelling.names and [labelling.names])
+    return found | {column: Role.IDENTIFIER for column in named if column in numbers}

@@ -1,0 +1,146 @@
+"""Logarithms, and the automatic choice of metric and scaling. Every choice leaves a note."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Reading
+from mergetree.datasets.roles import series_of
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Flags, Floats
+from mergetree.runtime.wording import listed
+from mergetree.space.numbers import read_floats
+from mergetree.space.points import FOLDS
+from mergetree.space.scaling import scale_method
+from mergetree.space.sphere import LATITUDE, LONGITUDE
+
+_JUDGED_CELLS = 2**22
+_UNLIKE = 5
+"""Spreads that differ by more than this factor are taken to be in different units."""
+_FEW_COLUMNS = 40
+"""Among so few, each column is a quantity of its own. Among more, some always spread little."""
+_POWERS_SPANNED, _TAIL = 300, 20
+"""A column needs logarithms if its middle 95% span this ratio, and reach this many medians."""
+_AXES = {"x", "y", "z", "xcoo", "ycoo", "easting", "northing"}
+
+
+def with_given_units(dataset: Dataset, reading: Reading) -> Dataset:
+    """Apply only the logarithms and the scaling that were asked for."""
+    if reading.log:
+        if dataset.metric not in (*FOLDS, "cosine"):
+            raise InputError(f"`log` does not apply under the metric {dataset.metric}.")
+        dataset = _with_logarithms(dataset, None, "Took natural logarithms.")
+    return dataset if reading.scale is None else replace(dataset, scale=scale_method(reading.scale))
+
+
+def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = False) -> Dataset:
+    """Choose cosine for rows of unit length, and z-scores for columns in different units."""
+    if dataset.metric not in FOLDS or not dataset.has_rows or not dataset.columns:
+        return dataset
+    values = _judged_values(dataset)
+    if not np.abs(values).max() < 1e100:
+        return dataset
+    is_unit = values.shape[1] > 1 and np.allclose(
+        np.linalg.norm(values, axis=1), 1, rtol=0, atol=0.005
+    )
+    if is_unit and reading.metric is None and not dataset.scale:
+        note = "The rows have unit length, so the metric is cosine; `metric` overrides that."
+        return replace(dataset, metric="cosine").noting(note)
+    is_alike = (
+        is_unit
+        or dataset.holds_vectors
+        or _are_coordinates(dataset.columns)
+        or _is_signal(dataset.columns, values)
+    )
+    may_log = may_log and reading.log is None and reading.scale != "none" and not is_alike
+    if (
+        may_log
+        and values.shape[1] <= _FEW_COLUMNS
+        and (is_logged := _need_logarithms(dataset, values)).any()
+    ):
+        names = listed(
+            [name for name, flag in zip(dataset.columns, is_logged, strict=True) if flag]
+        )
+        note = f"Took natural logarithms of {names}, whose values span powers of ten; `log=False` undoes that."
+        dataset = _with_logarithms(dataset, is_logged, note)
+        values = _judged_values(dataset)
+    elif reading.log is None and values.shape[1] > 1 and _is_skewed(values):
+        dataset = dataset.noting("Most columns are positive and skewed: consider `log=True`.")
+    if reading.scale is not None or values.shape[1] < 2:
+        return dataset
+    if 0 in dataset.log_floors or (not is_alike and _differ_in_units(values)):
+        note = "The columns differ widely in spread, so they are z-scored; `scale` overrides that."
+        return replace(dataset, scale="zscore").noting(note)
+    return dataset.noting(
+        "The columns seem to share a unit, so they are not scaled; `scale` overrides that."
+    )
+
+
+def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Dataset:
+    with dataset.naming_rows():
+        values = read_floats(dataset.data)
+        is_logged = np.ones(values.shape[1], np.bool_) if is_logged is None else is_logged
+        for row, column in np.argwhere((values <= 0) & is_logged)[:1].tolist():
+            raise InputError(
+                f"`log` needs values above 0, but {dataset.columns[column]!r} is "
+                f"{values[row, column]:g} in row {row}. Leave the column out, or mend the value.",
+                row,
+            )
+    data = dict(zip(dataset.columns, np.log(values, values.copy(), where=is_logged).T, strict=True))
+    floors = tuple((values.min(axis=0) * is_logged + 0.0).tolist())
+    return replace(dataset, data=data, log_floors=floors).noting(note)
+
+
+def _judged_values(dataset: Dataset) -> Floats:
+    is_table = isinstance(dataset.data, dict)
+    step = (
+        len(dataset.used if is_table else dataset.data) * len(dataset.columns) // _JUDGED_CELLS + 1
+    )
+    if is_table:
+        return np.array([column[::step] for column in dataset.data.values()], float).T
+    return np.array(dataset.data[::step], float)
+
+
+def _need_logarithms(dataset: Dataset, values: Floats) -> Flags:
+    low, middle, high = np.quantile(values, [0.025, 0.5, 0.975], axis=0, method="nearest")
+    is_spread = (
+        (low > 0) & (high > _POWERS_SPANNED * low) & (high > _TAIL * middle) & (len(values) >= 10)
+    )
+    # Only a sample was judged, and one value of 0 has no logarithm.
+    return is_spread & (read_floats(dataset.data).min(axis=0) > 0) if is_spread.any() else is_spread
+
+
+def _are_coordinates(names: tuple[str, ...]) -> bool:
+    return len(names) > 1 and all(
+        n.casefold() in _AXES or LATITUDE.fullmatch(n) or LONGITUDE.fullmatch(n) for n in names
+    )
+
+
+def _is_signal(names: tuple[str, ...], values: Floats) -> bool:
+    """Recognise spectra and images: numbered columns, of which each follows the one before."""
+    if len(series_of(list(names))) < len(names) or len(values) < 3:
+        return False
+    centred = values - values.mean(axis=0)
+    sizes = np.linalg.norm(centred, axis=0)
+    products, scales = (centred[:, 1:] * centred[:, :-1]).sum(axis=0), sizes[1:] * sizes[:-1]
+    return bool(scales.any() and np.median(products[scales > 0] / scales[scales > 0]) > 0.5)
+
+
+def _differ_in_units(values: Floats) -> bool:
+    low, high = np.quantile(values, [0.01, 0.99], axis=0, method="nearest")
+    spreads = np.sort((high - low)[high > low])
+    if len(spreads) < 2:
+        return False
+    last = len(spreads) - 1
+    ratio = max(spreads[last] / spreads[last // 2], spreads[last - last // 4] / spreads[last // 4])
+    return ratio > _UNLIKE or (
+        values.shape[1] <= _FEW_COLUMNS and spreads[last] > 2 * _UNLIKE * spreads[0]
+    )
+
+
+def _is_skewed(values: Floats) -> bool:
+    if values.min() <= 0 or len(values) < 30:
+        return False
+    low, middle, high = np.quantile(values, [0.01, 0.5, 0.99], axis=0)
+    return bool(((high - middle > 3 * (middle - low)) & (high > 3 * low)).mean() >= 0.5)

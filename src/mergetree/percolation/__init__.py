@@ -1,0 +1,1 @@
+"""Percolation: how the largest cluster grows, among points and on lattices."""

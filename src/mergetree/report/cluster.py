@@ -1,0 +1,136 @@
+"""What ``cluster`` found, as lines and for a program. The page shares these words."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mergetree.analysis.cluster import Findings
+from mergetree.report.margins import survival_facts, survival_lines
+from mergetree.report.reading import describe, reading_facts, row_title
+from mergetree.report.verdict import advice, length_unit, verdict
+from mergetree.report.words import Spelling, aligned, finite
+from mergetree.runtime.wording import counted
+
+if TYPE_CHECKING:
+    from mergetree.clusters.outliers import Outlier
+    from mergetree.clusters.profiles import Trait
+
+_SHOWN, _FURTHEST = 10, 3
+
+
+def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
+    """Say it for a person."""
+    yield from describe(findings.dataset, findings.groups.tree.origin, spell)
+    yield from ["", *verdict(findings), *map(spell, advice(findings))]
+    if findings.is_split or findings.groups.height is not None:
+        yield from ["", *_group_table(findings)]
+    heading, rows = far_rows(findings, _SHOWN)
+    if rows:
+        yield from ["", f"{heading}:"]
+        yield from (f"  {title(findings, each.row)}: {reason(findings, each)}" for each in rows)
+    if findings.survival:
+        yield from ["", *survival_lines(findings.survival, _SHOWN)]
+
+
+def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
+    """Say it all for a program."""
+    groups, used = findings.groups, findings.dataset.used
+    found, tendency = groups.clustering, groups.tendency
+    facts = reading_facts(findings.dataset, groups.tree.origin, spell) | {
+        "method": groups.method,
+        "verdict": " ".join(verdict(findings)),
+        "height": groups.height and finite(groups.height),
+        "clusters": len(findings.sizes),
+        "sizes": findings.sizes.tolist(),
+        "noise": findings.noise,
+        "alternatives": groups.alternatives,
+        "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
+        "evidence": [
+            each._asdict() | {"value": finite(each.value), "strength": finite(each.strength)}
+            for each in (found.evidence if found else [])
+        ],
+        "representatives": used[findings.representatives(None)].tolist(),
+        "tree_length": finite(findings.tree_length),
+        "outliers": [
+            {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
+            for o in groups.outliers
+        ],
+        "tendency": tendency
+        and {
+            "clustered": tendency.clustered,
+            "p_uniform": finite(tendency.p_uniform),
+            "p_gaussian": finite(tendency.p_gaussian),
+            "rows_tested": tendency.rows_tested,
+        },
+    }
+    return facts | (survival_facts(findings.survival) if findings.survival else {})
+
+
+def title(findings: Findings, row: int) -> str:
+    """Name a used row."""
+    return row_title(findings.dataset, row, findings.names)
+
+
+def the_rest(findings: Findings, shown: int) -> list[str]:
+    """Sum up the clusters after the first few."""
+    if not len(rest := findings.sizes[shown:]):
+        return []
+    singles = f"; {(rest == 1).sum():,} of them are single rows" if (rest == 1).any() else ""
+    return [f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}{singles}."]
+
+
+def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
+    """Describe each of the first clusters, under the titles of a table."""
+    found = findings.groups.clustering
+    return {
+        "nearest": [
+            "" if each.nearest < 0 else f"{each.nearest} ({_how_far(each.strength)})"
+            for each in (found.evidence[:count] if found else [])
+        ],
+        "representative": [
+            title(findings, row) for row in findings.representatives(count).tolist()
+        ],
+        "set apart by": list(map(_in_words, findings.traits(count))),
+    }
+
+
+def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:
+    """Give the outliers or, without any, the furthest rows, and a heading that says which."""
+    if not (outliers := findings.groups.outliers):
+        return "The furthest rows, none far enough to be flagged", findings.furthest(_FURTHEST)
+    more = f", the furthest {most}" if len(outliers) > most else ""
+    return f"{counted(len(outliers), 'outlier')}{more}", outliers[:most]
+
+
+def reason(findings: Findings, outlier: "Outlier") -> str:
+    """Say why a row is far."""
+    distance = f"{outlier.distance:.3g}{length_unit(findings)} from the rest"
+    if outlier.distance == np.inf:
+        distance = "cut off from the rest"
+    return "; ".join(filter(None, [distance, _in_words(outlier.columns)]))
+
+
+def _group_table(findings: Findings) -> list[str]:
+    shown, groups = findings.sizes[:_SHOWN], findings.groups
+    columns = {
+        "cluster": list(map(str, range(len(shown)))),
+        "rows": [f"{size:,}" for size in shown],
+        "share": [f"{size / len(groups.labels):.1%}" for size in shown],
+    }
+    alignments = ">" * len(columns) + "<<<"
+    columns |= descriptions(findings, len(shown))
+    filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
+    return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings, _SHOWN)
+
+
+def _how_far(strength: float) -> str:
+    return "well apart" if strength >= 2 else "touching" if strength >= 1 else "not apart"
+
+
+def _in_words(found: list["Trait"]) -> str:
+    # A cluster that holds nearly all rows differs from them in nothing.
+    marked = [(name, shift) for name, shift in found if abs(shift) >= 0.2]
+    return ", ".join(
+        f"{'high' if shift > 0 else 'low'} {name} ({shift:+.1f} sd)" for name, shift in marked
+    )

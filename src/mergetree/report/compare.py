@@ -1,0 +1,120 @@
+"""What ``compare`` found, as lines and for a program."""
+
+from pathlib import Path
+from typing import Any
+
+from mergetree.analysis.compare import Cause, Comparison, Comparisons, Side
+from mergetree.report.reading import describe, reading_facts
+from mergetree.report.words import Spelling, aligned, finite, rounded_down
+from mergetree.tables.writing import write_columns
+
+_MOST_DETAILED, _MOST_TABLED = 3, 12
+
+
+def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
+    """Say it for a person."""
+    lines, sides = reading_lines(found, spell), found.sides
+    if len(sides) <= _MOST_DETAILED:
+        for pair in found.pairs:
+            lines += ["", f"{pair.a.title} against {pair.b.title}", *pair_lines(pair)]
+        return lines
+    if len(sides) <= _MOST_TABLED:
+        numbers = [str(number) for number in range(1, len(sides) + 1)]
+        rows = [
+            [number, side.title, *(f"{value:.4g}" for value in row)]
+            for number, side, row in zip(numbers, sides, found.matrix, strict=True)
+        ]
+        lines += [
+            "",
+            "Mergegram distances:",
+            *aligned([["", "", *numbers], *rows], "><" + ">" * len(sides)),
+        ]
+    pair = furthest_apart(found)
+    return [*lines, "", f"Furthest apart: {pair.a.title} against {pair.b.title}", *pair_lines(pair)]
+
+
+def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
+    """Say it for a program. With two inputs, their pair's facts stand at the top too."""
+    pairs = list(map(_pair_facts, found.pairs))
+    facts = {
+        "files": [side.title for side in found.sides],
+        "inputs": [reading_facts(side.dataset, side.tree.origin, spell) for side in found.sides],
+        "pairs": pairs,
+    }
+    return facts | (pairs[0] if len(pairs) == 1 else {})
+
+
+def write_matrix(path: Path, found: Comparisons) -> list[str]:
+    """Write the mergegram distances, and return the lines that say so."""
+    titles = [side.title for side in found.sides]
+    write_columns(path, {"": titles} | dict(zip(titles, found.matrix.tolist(), strict=True)))
+    return ["", f"Wrote {path}: the matrix of mergegram distances, which cluster reads."]
+
+
+def furthest_apart(found: Comparisons) -> Comparison:
+    """Pick the pair to show."""
+    return max(found.pairs, key=lambda pair: pair.matching.value)
+
+
+def reading_lines(found: Comparisons, spell: Spelling) -> list[str]:
+    """Say what was read, and each common choice once."""
+    lines = [
+        line for side in found.sides for line in describe(side.dataset, side.tree.origin, spell)
+    ]
+    lines = list(dict.fromkeys(lines))
+    if found.sides[0].tree.origin.scaling:
+        lines.append("All files have the same scaling, from all their rows together.")
+    return lines
+
+
+def pair_lines(pair: Comparison) -> list[str]:
+    """Say how two inputs differ."""
+    a = pair.a
+    lines = [
+        f"Mergegram distance {pair.matching.value:.6g}, persistence distance "
+        f"{pair.persistence:.6g}, in {a.tree.mergegram().units} units."
+    ]
+    if cause := _cause(pair):
+        lines.append(f"The cause: {cause}.")
+    if mismatch := pair.mismatch:
+        clouds = "scaled clouds" if a.tree.origin.scaling else "clouds"
+        clouds += " of logarithms" if a.dataset.log_floors else ""
+        lines.append(
+            f"No rigid motion brings the two {clouds} closer than {rounded_down(mismatch, 4)} "
+            "(Hausdorff distance). A small value would not show that they are close."
+        )
+    if pair.distortion:
+        value, rows = pair.distortion
+        lines.append(
+            f"If rows of the same {'name' if a.is_named else 'position'} are the same items, the "
+            f"merge distortion is {value:.6g}: the height at which "
+            f"{' and '.join(_row(a, row) for row in rows)} merge differs by that."
+        )
+    return lines
+
+
+def _pair_facts(pair: Comparison) -> dict[str, Any]:
+    return {
+        "files": [pair.a.title, pair.b.title],
+        "mergegram_distance": finite(pair.matching.value),
+        "persistence_distance": finite(pair.persistence),
+        "cause": _cause(pair),
+        "hausdorff_at_least": pair.mismatch,
+        "merge_distortion": pair.distortion and finite(pair.distortion[0]),
+    }
+
+
+def _cause(pair: Comparison) -> str | None:
+    if not (found := list(map(_cluster_in_words, pair.causes))):
+        return None
+    return " is matched with ".join(found) + (" has no match" if len(found) == 1 else "")
+
+
+def _cluster_in_words(cause: Cause) -> str:
+    size, first = len(cause.members), _row(cause.side, cause.members.min())
+    members = first if size == 1 else f"the cluster of {size:,} rows with {first}"
+    return f"{members} in {cause.side.title} (born {cause.birth:.4g}, dies {cause.death:.4g})"
+
+
+def _row(side: Side, row: int) -> str:
+    return repr(side.row_names[row]) if side.is_named else f"row {side.row_names[row]}"

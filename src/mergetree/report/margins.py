@@ -1,0 +1,100 @@
+"""What the groups survive, in words and for a program."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from mergetree.analysis.margins import Survival
+from mergetree.report.words import finite, rounded_down
+from mergetree.runtime.wording import counted
+
+NO_EVIDENCE = "Surviving an error is no evidence that clusters exist: slices of noise do so too."
+_COLUMNS_NAMED = 4
+
+
+def survival_lines(survival: Survival, most: int) -> Iterator[str]:
+    """Say it for the first groups."""
+    yield heading(survival)
+    for label in range(min(most, len(survival.clusters))):
+        yield f"  {label}: {sentence(survival, label)}"
+    if (is_certified := survival.cut_is_certified) is not None:
+        yield f"The cut as a whole is {'' if is_certified else 'not '}certified at this error."
+    yield NO_EVIDENCE
+
+
+def survival_facts(survival: Survival) -> dict[str, Any]:
+    """Say it for all groups. A margin times a column's unit is an error in that column."""
+    units = {"margin_units": {} if survival.tree.origin.log_floors else survival.by_column(1.0)}
+    if not survival.errors:
+        margins = [
+            {"rows": len(c.bulk), "margin": finite(c.bulk_margin)} for c in survival.clusters
+        ]
+        return units | {"margins": margins}
+    certificates = [
+        {"certified": c.certified, "core_size": len(c.core), "margin": finite(c.margin)}
+        for c in survival.clusters
+    ]
+    return units | {"certificates": certificates, "cut_certified": survival.cut_is_certified}
+
+
+def heading(survival: Survival) -> str:
+    """Say what is assumed."""
+    errors = survival.errors
+    fixed = ", with the scaling held fixed" if survival.tree.origin.scaling else ""
+    if not errors:
+        return f"The measurement error that each group would survive{fixed}:"
+    stated = [f"{name} by at most {e:g}" for name, e in errors.items() if name]
+    if None in errors:
+        subject = "every other column" if stated else _subject(survival)
+        stated.append(f"{subject} by at most {errors[None]:g}{_unit(survival)}")
+    return f"The error is taken to change {', '.join(stated)}{fixed}:"
+
+
+def sentence(survival: Survival, label: int) -> str:
+    """Say what one group survives."""
+    cluster = survival.clusters[label]
+    size = cluster.size
+    if size == survival.tree.n_points:
+        return "it holds every row, so no error can part it from others"
+    if not survival.errors:
+        if not cluster.bulk_margin:
+            return "no margin"
+        return f"{len(cluster.bulk):,} of {counted(size, 'row')}, {_in_own_units(survival, cluster.bulk_margin)}"
+    if not cluster.certified:
+        return "not certified at this error"
+    if size == 1:
+        return "at this error, this row provably stays on its own"
+    return (
+        f"at this error, {len(cluster.core):,} of these {size:,} rows provably stay in one "
+        f"cluster, which no row from outside the {size:,} joins"
+    )
+
+
+def _in_own_units(survival: Survival, margin: float) -> str:
+    origin = survival.tree.origin
+    if margin == math.inf:
+        return "any error"
+    if origin.metric == "jaccard":
+        bits = f"up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
+        delta = margin / survival.certificate.drift.error_per_delta
+        return bits if margin > 1 else f"below ±{rounded_down(delta)} in each distance"
+    if not (shares := list(survival.by_column(margin).items())):
+        return f"below ±{rounded_down(margin)} in {_subject(survival)}"
+    if not (origin.scaling or origin.log_floors):
+        return f"below ±{rounded_down(shares[0][1])}{_unit(survival)} in each column"
+    named = [f"±{rounded_down(share)} in {name}" for name, share in shares[:_COLUMNS_NAMED]]
+    if len(shares) <= _COLUMNS_NAMED:
+        return f"below {', '.join(named)}"
+    return f"below {', '.join(named[:2])}, and likewise in the other {len(shares) - 2:,} columns"
+
+
+def _subject(survival: Survival) -> str:
+    if survival.column_names:
+        return "each column"
+    return {"jaccard": "each row", "field": "each value"}.get(
+        survival.tree.origin.metric, "each distance"
+    )
+
+
+def _unit(survival: Survival) -> str:
+    return {"haversine": " degrees", "jaccard": " bits"}.get(survival.tree.origin.metric, "")

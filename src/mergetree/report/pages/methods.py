@@ -1,0 +1,108 @@
+"""The methods paragraph of each report."""
+
+from importlib.metadata import version
+
+from mergetree.analysis.cluster import Findings
+from mergetree.datasets.dataset import Dataset
+from mergetree.report.page import Section
+from mergetree.runtime.wording import counted, listed
+from mergetree.space.origin import Origin
+
+_SCALINGS = {
+    "zscore": "standardised to zero mean and unit variance",
+    "range": "scaled to the range 0 to 1",
+}
+_DISTANCES = {
+    "precomputed": "the given distances",
+    "haversine": "great-circle distance",
+    "jaccard": "Tanimoto (Jaccard) distance",
+    "cosine": "cosine distance",
+}
+
+
+def methods_section(sentences: list[str], command: str) -> Section:
+    """End a report with its methods and its command."""
+    text = " ".join([*sentences, f"The analysis used mergetree {version('mergetree')}."])
+    return Section("Methods", [text, "This repeats the run:"], command=command)
+
+
+def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
+    """Say which rows were used, and how they were prepared."""
+    unused = dataset.n_rows - len(dataset.used)
+    columns = (
+        f" with {counted(len(dataset.columns), 'variable')}" if len(dataset.columns) > 1 else ""
+    )
+    left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
+    sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
+    sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
+    steps = []
+    if dataset.log_floors:
+        logged = [
+            name for name, floor in zip(dataset.columns, dataset.log_floors, strict=True) if floor
+        ]
+        steps.append(
+            "log-transformed" + (f" ({listed(logged)})" if 0 in dataset.log_floors else "")
+        )
+    steps += [_SCALINGS[origin.scaling.method]] if origin and origin.scaling else []
+    return sentences + ([f"Variables were {' and '.join(steps)}."] if steps else [])
+
+
+def distance_name(origin: Origin) -> str:
+    """Name the distance that the tree was built under."""
+    name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
+    return (
+        name
+        if origin.min_samples == 1
+        else f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
+    )
+
+
+def cluster_sentences(findings: Findings) -> list[str]:
+    """Describe a run of ``cluster``."""
+    groups, origin = findings.groups, findings.groups.tree.origin
+    built = {
+        "exact": "The exact minimum spanning tree",
+        "short": "An approximate minimum spanning tree",
+    }
+    tree = built.get(origin.kind, f"A hierarchy by {groups.method} linkage")
+    sentences = [
+        *data_sentences(findings.dataset, origin),
+        f"{tree} was computed under {distance_name(origin)}.",
+    ]
+    result = counted(len(findings.sizes), "cluster")
+    if groups.height is not None:
+        sentences.append(f"Cutting it at the height {groups.height:g} gave {result}.")
+    elif groups.min_cluster_size:
+        how = "leaves" if groups.method == "leaf" else "excess of mass"
+        sentences.append(
+            f"HDBSCAN selection by {how}, with a minimum cluster size of "
+            f"{groups.min_cluster_size}, gave {result}."
+        )
+    else:
+        sentences.append(f"{_rule(findings)} This gave {result}.")
+    if not groups.clustering and groups.tendency and groups.tendency.rows_tested:
+        sentences.append(
+            "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
+            f"of two fitted nulls: {groups.tendency.summary()}."
+        )
+    if findings.survival:
+        sentences.append(
+            "Robustness to measurement error is a worst-case bound on the merge heights, not a "
+            "statistical estimate."
+        )
+    return sentences
+
+
+def _rule(findings: Findings) -> str:
+    found = findings.groups.clustering
+    if found is None or found.selection is None:
+        return "It was cut into a number of clusters fixed beforehand."
+    rule = (
+        "Its branches were kept where a gap, or a likelihood ratio for a dip in density between "
+        "them, passed thresholds calibrated on unimodal data."
+        if found.selection.rows.is_shape
+        else "Communities of the nearest-neighbour graph were found by Louvain's method, and joined "
+        "unless far fewer edges ran between them than a single Gaussian would give."
+    )
+    told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
+    return rule + told

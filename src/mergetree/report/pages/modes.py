@@ -1,0 +1,79 @@
+"""The report of ``modes``."""
+
+from pathlib import Path
+
+from matplotlib.axes import Axes
+
+from mergetree import plot
+from mergetree.analysis.modes import Peaks
+from mergetree.plot.networks import draw_rows, drawn_rows
+from mergetree.plot.style import prepared
+from mergetree.report.figures import Dots, Picture, picture
+from mergetree.report.modes import merge_table, mode_table, verdict
+from mergetree.report.page import Listing, Page, Section
+from mergetree.report.pages.methods import data_sentences, methods_section
+from mergetree.report.reading import describe, row_title
+from mergetree.report.words import Spelling
+from mergetree.runtime.wording import counted
+
+
+def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
+    """Put the page together."""
+    dataset, fit = peaks.dataset, peaks.fit
+    (header, *rows), (merge_header, *merges) = mode_table(peaks)[0], merge_table(peaks)[0]
+    diagram = picture(
+        lambda ax: plot.persistence(fit.tree, ax=ax),
+        "Each peak's density (birth) against the density at which it merges with a higher one "
+        "(death).",
+    )
+    sentences = [
+        *data_sentences(dataset, None),
+        "The density was estimated with a Gaussian kernel, "
+        + (
+            "on a grid."
+            if fit.is_on_grid
+            else "at the observations, joined in a 15-nearest-neighbour graph."
+        ),
+        "A peak was called significant if its prominence on the square-root scale passed a "
+        "bootstrap "
+        f"bound on the estimate's error, at the {fit.level * 100:g}% level.",
+        f"This shows at least {counted(fit.n_significant, 'mode')} at the stated bandwidth; it "
+        "does not bound their number from above.",
+    ]
+    sections = [
+        Section("What was read", describe(dataset, None, spell)),
+        Section("Modes", listing=Listing(header, rows, range(fit.labels.max() + 1))),
+        *([Section("Merges", listing=Listing(merge_header, merges))] if merges else []),
+        Section("Figures", pictures=[_density(peaks), diagram]),
+        methods_section(sentences, command),
+    ]
+    return Page(f"mergetree modes: {Path(dataset.source).name}", verdict(peaks), sections)
+
+
+def _density(peaks: Peaks) -> Picture:
+    dataset, fit, places, drawn = (
+        peaks.dataset,
+        peaks.fit,
+        peaks.places(),
+        drawn_rows(peaks.fit.labels),
+    )
+    if fit.is_on_grid:
+        caption = "The density. Filled triangles are significant modes, and open ones other peaks."
+        caption += (
+            f" Yellow is its {fit.level * 100:g}% band." if (fit.bandwidth > 0).sum() == 1 else ""
+        )
+    else:
+        caption = "The rows on their first two principal components, coloured by their mode."
+
+    def draw(ax: Axes) -> None:
+        if fit.is_on_grid:
+            plot.density(fit, peaks.rows, names=dataset.columns, ax=ax)
+        else:
+            draw_rows(prepared(ax), places, fit.labels)
+
+    return picture(
+        draw,
+        caption,
+        Dots(places[drawn], [row_title(dataset, row, peaks.names) for row in drawn.tolist()]),
+        is_wide=True,
+    )

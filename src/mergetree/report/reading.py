@@ -1,0 +1,96 @@
+"""What was read, left out and scaled."""
+
+from mergetree.datasets.dataset import Dataset
+from mergetree.report.words import Spelling
+from mergetree.runtime.arrays import Array
+from mergetree.runtime.wording import counted, listed
+from mergetree.space.origin import Origin
+
+_LONGEST_NAME, _LISTED = 90, 40
+_UNITS = {
+    "haversine": "km",
+    "cosine": "1 - cosine similarity",
+    "jaccard": "1 - Tanimoto similarity",
+    "hamming": "the share of columns that differ",
+    "precomputed": "the given distances",
+}
+_SCALED = {"zscore": "standard deviations", "range": "shares of each column's range"}
+
+
+def notes(dataset: Dataset, spell: Spelling) -> list[str]:
+    """List each automatic choice, and each column's role."""
+    lines = list(map(spell, dataset.notes))
+    if dataset.columns:
+        lines.append(f"Columns used ({len(dataset.columns):,}): {listed(dataset.columns)}")
+    if dataset.columns_left_out:
+        roles = [f"{name} ({role})" for name, role in dataset.columns_left_out.items()]
+        lines.append(f"Columns left out: {listed(roles, _LISTED)}")
+    return lines
+
+
+def describe(dataset: Dataset, origin: Origin | None, spell: Spelling) -> list[str]:
+    """Say it all in lines."""
+    rows, unused = counted(dataset.n_rows, "row"), dataset.n_rows - len(dataset.used)
+    lines = [f"Read {rows} from {dataset.source}: {len(dataset.used):,} used, {unused:,} left out."]
+    lines += notes(dataset, spell)
+    if origin is None:
+        return lines
+    lines.append(
+        f"Metric: {origin.metric}. Scaling: {_scaling(origin)}. Min samples: {origin.min_samples}."
+    )
+    lines.append(f"Heights and distances are in these units: {height_units(dataset, origin)}.")
+    if origin.recall is not None:
+        lines.append(
+            "This is a short tree, not the exact one: groups may be split, never wrongly "
+            f"joined. It found the nearest neighbour of {origin.recall:.1%} of sampled rows."
+        )
+    return lines
+
+
+def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> dict[str, object]:
+    """Say the same for a program."""
+    facts: dict[str, object] = {
+        "rows": dataset.n_rows,
+        "rows_used": len(dataset.used),
+        "columns": list(dataset.columns),
+        "columns_left_out": dataset.columns_left_out,
+        "notes": notes(dataset, spell),
+    }
+    if origin is None:
+        return facts
+    return facts | {
+        "metric": origin.metric,
+        "scale": _scaling(origin),
+        "height_units": height_units(dataset, origin),
+        "min_samples": origin.min_samples,
+        "tree": origin.kind,
+        "recall": origin.recall,
+    }
+
+
+def height_units(dataset: Dataset, origin: Origin) -> str:
+    """Name the units of the tree's heights."""
+    if origin.kind == "field":
+        return "the field's values"
+    if origin.metric in _UNITS:
+        return _UNITS[origin.metric]
+    if origin.scaling:
+        return f"{_SCALED[origin.scaling.method]} (after {origin.scaling.method} scaling)"
+    return "natural logarithms" if dataset.log_floors else "the columns' own"
+
+
+def row_title(dataset: Dataset, row: int, names: Array | None) -> str:
+    """Name a used row, and say where to find it."""
+    place, name = int(dataset.used[row]), "" if names is None else str(names[row]).strip()
+    if not name:
+        return dataset.place(place)
+    if not dataset.table:  # The nodes of a graph have no rows in the file.
+        return f"node {name}"
+    name = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
+    lines = dataset.table.lines
+    where = f"row {place}" if lines is None else f"line {lines[place]}"
+    return f"no. {name} ({where})" if name.isdecimal() else f"{name} ({where})"
+
+
+def _scaling(origin: Origin) -> str:
+    return origin.scaling.method if origin.scaling else "none"

@@ -1,0 +1,76 @@
+"""The input's rows with what was found for each, as a file or as a frame."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mergetree.datasets.dataset import Dataset
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array
+from mergetree.runtime.wording import listed
+from mergetree.tables.writing import (
+    Columns,
+    typed_columns,
+    unused_name,
+    write_beside,
+    write_columns,
+)
+
+
+def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[str]:
+    """Write a value of each kind for each row, and return the lines that say so."""
+    columns: Columns = {name: dataset.for_each_row(values) for name, values in found.items()}
+    if dataset.table:
+        kept, names = "the input's rows", write_beside(path, dataset.table, columns)
+    else:
+        key = _key(dataset)
+        write_columns(path, key | columns)
+        kept, names = f"each {next(iter(key))}", list(columns)
+    return ["", f"Wrote {path}: {kept}, with {listed([repr(name) for name in names])}."]
+
+
+def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
+    """Add the values to a copy of the given frame, or to a pandas frame of any other input."""
+    is_rowwise = dataset.table is not None and hasattr(given, "columns")
+    if is_rowwise and hasattr(given, "get_columns"):
+        import polars
+
+        added = [
+            polars.Series(unused_name(n, given.columns), dataset.for_each_row(v))
+            for n, v in found.items()
+        ]
+        return given.with_columns(added)
+    try:
+        import pandas
+    except ImportError as error:
+        raise InputError("A frame needs pandas. Run: pip install pandas") from error
+    frame = given.copy() if is_rowwise else _pandas_frame(pandas, given, dataset)
+    taken, columns = [str(name) for name in frame.columns], {}
+    for name, values in found.items():
+        kind = "Int64" if values.dtype.kind == "i" else float
+        cells = (
+            values
+            if len(values) == dataset.n_rows
+            else pandas.array(dataset.for_each_row(values), kind)
+        )
+        columns[unused_name(name, taken)] = cells
+    return frame.assign(**columns)
+
+
+def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
+    table = dataset.table
+    if table is not None:
+        return (
+            pandas.DataFrame(typed_columns(table))
+            if table.arrow is None
+            else table.arrow.to_pandas()
+        )
+    is_array = isinstance(given, np.ndarray | list) and dataset.metric != "precomputed"
+    return pandas.DataFrame(given if is_array else _key(dataset))
+
+
+def _key(dataset: Dataset) -> Columns:
+    if dataset.labels is None:
+        return {"row": list(range(dataset.n_rows))}
+    return {"node": dataset.labels.tolist()}

@@ -1,0 +1,91 @@
+"""What ``cluster`` found, in a few sentences."""
+
+from mergetree.analysis.cluster import Findings
+from mergetree.runtime.wording import counted, listed
+
+_FEW_ROWS = 30
+
+
+def verdict(findings: Findings) -> list[str]:
+    """Say what was found, and on what evidence."""
+    groups, count = findings.groups, len(findings.sizes)
+    noise = f", and {counted(findings.noise, 'row')} of noise (label -1)" if findings.noise else ""
+    if groups.height is not None:
+        level = f"height {groups.height:g}{length_unit(findings)}"
+        if findings.options.similarity is not None:
+            level = f"similarity {findings.options.similarity:g}"
+        by = "" if groups.method == "single" else f" of {groups.method} linkage"
+        return [f"{counted(count, 'group')} at {level}{by}{noise}."]
+    if groups.clustering:
+        return (
+            _by_evidence(findings, noise)
+            if count > 1 or findings.options.clusters
+            else _of_one(findings, noise)
+        )
+    tendency, size = groups.tendency, groups.min_cluster_size
+    lines = [f"{counted(count, 'cluster')} of at least {size} rows by HDBSCAN{noise}."]
+    if count > 1 and tendency and tendency.rows_tested:
+        lines.append(
+            "The data are clustered: their widest gap is wider than in data without clusters."
+            if tendency.clustered
+            else "The gap test does not confirm them, so they may be slices of one cloud."
+        )
+    return [
+        *lines,
+        f"Gap test: {tendency.summary() if tendency else 'not tested: it needs the rows'}.",
+    ]
+
+
+def advice(findings: Findings) -> list[str]:
+    """Name the other levels."""
+    found = findings.groups.clustering
+    if found is None or len(found.levels) < 2:
+        return []
+    counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
+    return [f"Levels for `detail`, with their numbers of clusters: {listed(counts)}."]
+
+
+def cautions(findings: Findings) -> list[str]:
+    """Warn where a plain cut has put most rows into one group."""
+    if not findings.may_be_chained:
+        return []
+    share = findings.sizes[0] / len(findings.groups.labels)
+    return [
+        f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
+        "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
+        f"or raise `min_samples` from {findings.groups.tree.origin.min_samples}."
+    ]
+
+
+def length_unit(findings: Findings) -> str:
+    """Give the unit to write after a distance, if it has a short one."""
+    return " km" if findings.groups.tree.origin.metric == "haversine" else ""
+
+
+def _of_one(findings: Findings, noise: str) -> list[str]:
+    outliers = findings.groups.outliers
+    lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
+    lines = [f"{lead} cluster{noise}: no group of rows stands apart. Gradients may exist."]
+    if len(findings.groups.labels) < _FEW_ROWS:
+        lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
+    return lines
+
+
+def _by_evidence(findings: Findings, noise: str) -> list[str]:
+    found, options = findings.groups.clustering, findings.options
+    assert found is not None
+    count, is_asked = found.n_clusters, options.clusters or options.detail is not None
+    lines = [f"{counted(count, 'cluster')}{', as asked' if is_asked else ''}{noise}."]
+    doubtful = [label for label, each in enumerate(found.evidence) if not each.significant]
+    if findings.noise > len(found.labels) / 2:
+        lines.append("The clusters are dense spots in a cloud that does not fall into parts.")
+    elif not doubtful:
+        lines.append("Each stands further apart from its nearest than parts of one cloud do.")
+    elif len(doubtful) < count:
+        which = f"cluster{'' if len(doubtful) == 1 else 's'} {listed(doubtful)}"
+        lines.append(
+            f"Not all stand apart from their nearest: {which} may be slices of a larger cloud."
+        )
+    elif count > 1:
+        lines.append("None stands apart from its nearest, so they may be slices of one cloud.")
+    return lines

@@ -1,0 +1,152 @@
+"""Arrow tables, and with them pandas and Polars frames, as typed columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, time, timedelta
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute, types
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array
+from mergetree.tables.assembly import distinct_names
+from mergetree.tables.cells import TEXT
+from mergetree.tables.table import Column, Kind, Table
+
+
+def table_of_arrow(name: str, arrow: Any, keys: Sequence[str] = ()) -> Table:
+    """Wrap an Arrow table. The index that pandas stores in one counts among the keys."""
+    if not arrow.num_rows or not arrow.num_columns:
+        raise InputError(
+            f"{name} is empty: there are no {'columns' if arrow.num_rows else 'rows'}."
+        )
+    titles, stored = (
+        arrow.column_names,
+        (arrow.schema.pandas_metadata or {}).get("index_columns", []),
+    )
+    columns = tuple(map(_column, arrow.columns))
+    index = [key for key in stored if key in titles]
+    return Table(
+        distinct_names(titles),
+        tuple(titles),
+        columns,
+        np.ones(arrow.num_rows, np.bool_),
+        keys=(*index, *keys),
+        row_names=columns[titles.index(index[0])] if index else None,
+        arrow=arrow,
+    )
+
+
+def table_of_frame(name: str, frame: Any) -> Table:
+    """Wrap a pandas or Polars frame, or a dict of columns."""
+    if hasattr(frame, "get_columns"):
+        given = [
+            (c.name, c.to_list() if c.dtype.is_object() else c.to_arrow())
+            for c in frame.get_columns()
+        ]
+    else:
+        given = list(frame.items())
+    if len({len(values) for _, values in given}) > 1:
+        raise InputError("The columns differ in length. Give each column the same rows.")
+    titles = [
+        " ".join(map(str, title)) if isinstance(title, tuple) else str(title) for title, _ in given
+    ]
+    arrays, columns = (
+        zip(*(_converted(values) for _, values in given), strict=True) if given else ((), ())
+    )
+    table = table_of_arrow(name, pa.table(list(arrays), names=titles))
+    index = getattr(frame, "index", range(len(table)))
+    names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
+    is_counting = np.array_equal(index, np.arange(len(table)))
+    return replace(table, columns=columns, row_names=None if is_counting else names)
+
+
+def column_of_objects(values: Sequence[object], text: Array) -> Column:
+    """Type a column whose cells each have their own type, as in a spreadsheet."""
+    kinds = {type(value) for value in values} - {type(None)}
+    if kinds and all(issubclass(kind, date | time | timedelta) for kind in kinds):
+        return Column(Kind.DATE, lambda: text)
+    numbers = np.array([float(v) if isinstance(v, Real | np.bool_) else np.nan for v in values])
+    if kinds and kinds <= {bool, np.bool_}:
+        return Column(Kind.BOOLEAN, lambda: text, numbers)
+    is_typed = all(issubclass(kind, Real) for kind in kinds)
+    return Column(Kind.NUMBER if is_typed else Kind.TEXT, lambda: text, numbers)
+
+
+def python_values(column: Any) -> list[object]:
+    """Give the cells as a spreadsheet can hold them: no nanoseconds, time zones or lists."""
+    if types.is_timestamp(column.type):
+        local = compute.local_timestamp(column) if column.type.tz else column
+        return local.cast(pa.timestamp("us"), safe=False).to_pylist()
+    kind = _column(column).kind
+    if kind in (Kind.NUMBER, Kind.BOOLEAN) or types.is_date(column.type):
+        return [None if value != value else value for value in column.to_pylist()]
+    return [cell or None for cell in _shown(column).tolist()]
+
+
+def _converted(values: Any) -> tuple[Any, Column]:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values, _column(values)
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):  # Arrow has no type that holds them all.
+        cells = [None if str(value) in ("nan", "<NA>", "NaT") else value for value in values]
+        text = np.array(["" if cell is None else str(cell) for cell in cells], TEXT)
+        return pa.array(text.tolist()), column_of_objects(cells, text)
+    return array, _column(array)
+
+
+def _column(array: Any) -> Column:
+    kind, show = array.type, partial(_shown, array)
+    if types.is_integer(kind) and not array.null_count:
+        return Column(Kind.NUMBER, show, array.to_numpy(zero_copy_only=False))
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        return Column(Kind.NUMBER, show, _floats(array))
+    if types.is_boolean(kind):
+        return Column(Kind.BOOLEAN, show, _floats(array))
+    if types.is_temporal(kind):
+        return Column(Kind.DATE, show)
+    if _is_list(kind) and (vectors := _vectors(array)) is not None:
+        return Column(Kind.VECTOR, show, vectors)
+    if _is_text(kind) or (types.is_dictionary(kind) and _is_text(kind.value_type)):
+        return Column(Kind.TEXT, show)
+    return Column(Kind.EMPTY if types.is_null(kind) else Kind.OTHER, show)
+
+
+def _is_list(kind: Any) -> bool:
+    return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+
+
+def _is_text(kind: Any) -> bool:
+    return types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
+
+
+def _floats(array: Any) -> Array:
+    return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _vectors(array: Any) -> Array | None:
+    """Give lists of numbers as rows, if they are equally long. An empty list is a missing one."""
+    lengths = compute.list_value_length(array).fill_null(0).to_numpy(zero_copy_only=False)
+    values, width = compute.list_flatten(array), lengths.max()
+    if (
+        not width
+        or (lengths % width).any()
+        or _column(values).kind not in (Kind.NUMBER, Kind.BOOLEAN)
+    ):
+        return None
+    if lengths.all():
+        return _floats(values).reshape(-1, width)
+    rows = np.full((len(lengths), width), np.nan)
+    rows[lengths > 0] = _floats(values).reshape(-1, width)
+    return rows
+
+
+def _shown(array: Any) -> Array:
+    if types.is_temporal(array.type) and not types.is_interval(array.type):
+        array = array.cast(pa.string())  # Python's own dates hold no nanoseconds.
+    return np.array(["" if value is None else str(value) for value in array.to_pylist()], TEXT)
