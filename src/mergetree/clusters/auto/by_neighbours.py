@@ -35,6 +35,8 @@ class NeighbourRoute:
         is_small = (np.bincount(labels, rows.counts) < least)[labels]
         seeds = labels * 0 if is_small.all() else np.where(is_small, NOISE, labels)
         self.finest = compact(attach(rows, seeds))
+        if self.background(self.finest).any():
+            self.finest = _dense_spots(rows, least, self.finest)
         self.supported = int(self.finest.max()) + 1
 
     @cached_property
@@ -66,7 +68,9 @@ class NeighbourRoute:
 
     def divide(self, count: int) -> tuple[Indices, Flags]:
         """Give the labels for this many clusters, or as near as can be, and flag the core rows."""
-        labels = settle_borders(self.rows, self.graph, self._groups(count))
+        labels = self._groups(count)
+        if not self.background(labels).any():
+            labels = settle_borders(self.rows, self.graph, labels)
         return labels, inner_rows(self.graph, labels)
 
     def _groups(self, count: int) -> Indices:
@@ -149,6 +153,13 @@ def _within(labels: Indices, divide: Callable[[Indices], Indices], pool: Pool) -
     return compact(labels * len(labels) + parts)
 
 
+def _dense_spots(rows: Prepared, least: int, labels: Indices) -> Indices:
+    """A spot's community takes in the loose rows that list it. Its branch of the tree does not."""
+    branches = Branches(rows.tree, least)
+    cores = branches.cores(branches.ends[gaps(rows, branches)[1] >= 1])
+    return compact(cores) if cores.max() >= labels.max() - 1 else labels
+
+
 def _far_groups(rows: Prepared, least: int) -> tuple[list[Evidence], Indices]:
     """Part the rows at the tree's widest gaps. A small group lists neighbours across any gap."""
     branches = Branches(rows.tree, least)
@@ -156,7 +167,7 @@ def _far_groups(rows: Prepared, least: int) -> tuple[list[Evidence], Indices]:
     # A group's own dimension counts, up to twice the cap. The arms of a heavy tail are chains.
     for k in np.flatnonzero(strengths >= 1 / 2):
         members = np.sort(rows.tree.members(branches.ends[k]))
-        distances = rows.near.of(members[:: len(members) // 1000 + 1], len(members) - 1)[1]
+        distances = rows.near.of(members[:: len(members) // 1000 + 1], len(members) // 2 + 1)[1]
         strengths[k] *= min(intrinsic_dimension(distances**rows.power) / rows.capped_dimension, 2)
     far = np.flatnonzero(strengths >= 1)
     parts = attach(rows, branches.cores(branches.ends[far])).clip(0)

@@ -94,8 +94,9 @@ def is_shape(points: Floats) -> bool:
         patches = sample[nearest[:, : size : size // _PATCH + 1]]
         variances = principal_variances(patches)
         first, third, later = variances[:, 0], variances[:, 2], variances[:, :5].min(axis=1)
-        # Noise is alike along all further axes. A third axis that stands out of it counts double.
-        thickness = np.where(third > 2 * later, 2 * third, third) / first.clip(1e-300)
+        # Noise is alike along all axes, and is taken off. A third axis well above it counts double.
+        noise = np.median(variances, axis=1) if variances.shape[1] >= 10 else 0
+        thickness = (1 + (third > 2 * later)) * (third - noise) / (first - noise).clip(1e-300)
         if np.median(thickness) < thresholds.FLAT and (size < _FEW or _are_unbroken(patches)):
             return True
         size //= 3
