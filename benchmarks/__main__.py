@@ -13,6 +13,7 @@ SUITES = [
     "given",
     "short",
     "startup",
+    "tables",
     "compare",
     "density",
     "calibration",

@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from mergetree.tables import sources
+from mergetree.runtime import memory
+from mergetree.tables import sources, workbooks
 
 DAY = datetime.datetime(2020, 1, 2)
 ROWS = [["code", "day", "x", "y"], ["007", DAY, 0, 0.5], ["=1+1", DAY, 3, 4.5], ["@x", DAY, 3, 5.5]]
@@ -128,3 +130,73 @@ def test_formulas_that_were_never_computed_are_named(cli):
     book.save("data.xlsx")
     assert "formulas in 'twice' have no saved values" in cli.error("tree", "data.xlsx")
     assert cli.json("tree", "data.xlsx", "--exclude", "twice")["columns"] == ["x", "y"]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_typed_numbers_are_never_read_as_text(cli, suffix):
+    frame = pd.DataFrame({"x": [1.125, 4.125, 8.125], "y": ["0,5", "0,5", "0,5"], "on": True})
+    getattr(frame, "to_excel" if suffix == "xlsx" else "to_parquet")(f"data.{suffix}", index=False)
+    found = cli.json("cluster", f"data.{suffix}", "--height", 1, "-o", "out.parquet")
+    assert (found["columns"], found["tree_length"]) == (["x", "y", "on"], 7)
+    assert pd.read_parquet("out.parquet").on.dtype == bool
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_nanoseconds_and_a_stored_index_are_not_measured(cli, suffix):
+    when = pd.date_range("2020-01-01", periods=3, freq="1001ns", tz="Europe/Oslo")
+    pd.DataFrame({"when": when, "x": [0.0, 1, 3]}, index=[5, 90, 700]).to_parquet("data.parquet")
+    assert cli.json("cluster", "data.parquet", "--height", 1, "-o", f"o.{suffix}")["columns"] == [
+        "x"
+    ]
+
+
+def test_a_folder_is_read_as_arrow_reads_it(cli):
+    frame = pd.DataFrame({"x": [0.0, 1, 3, 7], "year": [2020, 2020, 2021, 2021]})
+    frame.to_parquet("data", partition_cols=["year"])
+    Path("data/_temporary").mkdir()
+    frame.to_parquet("data/_temporary/part.parquet")
+    Path("data/year=2020/._part.parquet").write_bytes(b"junk")
+    assert cli.json("cluster", "data", "--height", 1, "-o", "out.csv")["tree_length"] == 7
+    assert pd.read_csv("out.csv").year.tolist() == frame.year.tolist()
+
+
+@pytest.mark.parametrize("show", [str, lambda vector: str(np.array(vector))])
+def test_vectors_in_text_cells(cli, show):
+    vectors = [[0, 0.5], [3, 4.5], [3, 5.5]]
+    pd.DataFrame({"v": map(show, vectors), "tokens": [9, 500, 70]}).to_csv("data.csv", index=False)
+    assert cli.json("tree", "data.csv")["tree_length"] == 6
+    pd.DataFrame({"v": [str(np.arange(2000.0))] * 3, "x": 1}).to_csv("data.csv", index=False)
+    assert "cut short" in cli.error("tree", "data.csv")
+
+
+def test_hidden_rows_and_sheets_are_named(cli):
+    book = openpyxl.load_workbook(workbook(Old=ROWS, Data=ROWS))
+    book["Old"].sheet_state, book["Data"].row_dimensions[3].hidden, book.active = "hidden", True, 1
+    book.save("data.xlsx")
+    notes = " ".join(cli.json("tree", "data.xlsx")["notes"])
+    assert "'Old' (hidden)" in notes
+    assert "1 hidden row too: line 3" in notes
+
+
+def test_formulas_with_a_stand_in_of_zero_are_refused(cli):
+    book, packed = openpyxl.Workbook(), io.BytesIO()
+    for row in ["x", "twice"], [1, "=2*A2"], [2, "=2*A3"]:
+        book.active.append(row)
+    book.save(packed)
+    with zipfile.ZipFile(packed) as old, zipfile.ZipFile("data.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", old.read(name)))
+    assert "formulas in 'twice'" in cli.error("tree", "data.xlsx")
+
+
+def test_inputs_past_a_limit_are_refused_before_they_are_read(cli, monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_CELLS", 5)
+    assert "too large" in cli.error("tree", workbook(Data=ROWS))
+    np.save("data.npy", np.zeros((3000, 2000), np.int8))
+    monkeypatch.setattr(memory, "_free_bytes", lambda: 10**6)
+    assert "GB of memory" in cli.error("tree", "data.npy")
+
+
+@pytest.mark.parametrize("output", ["o.png", "o.PDF", "o.json", "o.npy", "o.xlsx.gz", "o.html"])
+def test_the_suffix_of_another_format_is_refused(cli, output):
+    assert "cannot be written" in cli.error("cluster", "absent.csv", "-o", output)

@@ -56,7 +56,7 @@ class Findings:
     def may_be_chained(self) -> bool:
         """Whether a plain cut has put most rows into one group that dwarfs the next."""
         largest, second = self.sizes[:1].sum(), self.sizes[1:2].sum()
-        is_dominant = largest > len(self.groups.labels) / 2 and largest > 10 * second
+        is_dominant = largest > len(self.groups.labels) / 2 and largest > 10 * max(second, 1)
         return self.groups.method == "single" and is_dominant
 
     @property

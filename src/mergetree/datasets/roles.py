@@ -167,6 +167,8 @@ def _alone(
     if name in table.keys:
         return Role.IDENTIFIER if source is table.row_names else Role.CATEGORY, None
     kind, values = glance(source, sample)
+    if kind == Kind.TEXT and column == 0 and has_row_names(table):
+        return Role.IDENTIFIER, None
     if kind in _BY_KIND:
         return _BY_KIND[kind], None
     if not len(values := values[values == values]):
@@ -212,7 +214,8 @@ def _in_company(
         ]
         # A full grid of whole numbers is a set of points.
         roles |= dict.fromkeys(
-            designed if len(whole) < len(columns) or roles else (), Role.CATEGORY
+            designed if len(whole) < len(columns) or len(columns) > 3 or roles else (),
+            Role.CATEGORY,
         )
     most = min(_HANDFUL, len(records) / 4)
     few = [column for column in whole if 1 < len(np.unique(numbers[column])) <= most]

@@ -16,7 +16,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
-from mergetree.space.numbers import column_names
+from mergetree.space.numbers import as_real, column_names, named_columns
 from mergetree.space.sphere import refuse_swapped
 from mergetree.spanning.queries import nearest_known
 
@@ -65,6 +65,12 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.metric == "precomputed" and reset and np.ndim(X) == 1:
             condensed_side(len(X))
             X = squareform(X)
+        if hasattr(X, "columns"):
+            for name, column in named_columns(
+                X
+            ):  # scikit-learn's error for a date names no column.
+                if np.asarray(column).dtype.kind not in "biuf":
+                    as_real(column, str(name))
         try:
             rows = validate_data(
                 self,

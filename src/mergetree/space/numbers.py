@@ -30,7 +30,7 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     """Check and convert rows. ``may_shift`` allows an offset, where only differences matter."""
     if is_sparse(data):
         raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
-    columns, names = _named_columns(data), column_names(data)
+    columns, names = named_columns(data), column_names(data)
     blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
     if len({len(block) for block in blocks}) > 1:
         raise InputError("The columns differ in length. Give each column the same rows.")
@@ -84,10 +84,10 @@ def is_sparse(data: Any) -> bool:
 
 def column_names(data: Any) -> tuple[str, ...]:
     """Return a frame's column names, or nothing."""
-    return tuple(str(name) for name, _ in _named_columns(data))
+    return tuple(str(name) for name, _ in named_columns(data))
 
 
-def _named_columns(data: Any) -> list[tuple[object, Any]]:
+def named_columns(data: Any) -> list[tuple[object, Any]]:
     """Take a frame apart, so that each column keeps its own dtype."""
     if hasattr(data, "get_columns"):
         return [(column.name, column) for column in data.get_columns()]

@@ -47,7 +47,11 @@ class NeighbourRoute:
         if missing <= 0 or self.background(self.finest).any():
             return self.supported
         merges = int(np.searchsorted(self._merges.weights.cumsum(), missing)) + 1
-        return max(self.supported - merges, 2)
+        count = max(self.supported - merges, 2)
+        # Where links run everywhere, as among screening compounds, merged clusters lose their evidence.
+        while count < self.supported and not all(each.significant for each in self.evidence(count)):
+            count = min(count + count // 4 + 1, self.supported)
+        return count
 
     def background(self, labels: Indices) -> Flags:
         """Flag the largest cluster if it is a loose cloud, and the others only dense spots in it."""
@@ -141,7 +145,8 @@ class NeighbourRoute:
             return None
         (a, b), centres = members_of(sides), group_means(test.points, test.counts, sides)
         variance_between = np.sum((centres[0] - centres[1]) ** 2) * sides.var()
-        gain = float(variance_between) * test(a, b, centres).strength
+        # Size counts a little: by the sum of squares alone, only the largest clusters would split.
+        gain = float(variance_between) * test(a, b, centres).strength ** 2 * len(members) ** 0.25
         return -gain, int(members[0]), members[a], members[b]
 
 

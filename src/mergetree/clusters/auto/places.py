@@ -89,18 +89,25 @@ def is_shape(points: Floats) -> bool:
     sample = sample - np.median(sample, axis=0)
     probes = sample[:: len(sample) // _PROBES + 1]
     nearest = (np.einsum("ij,ij->i", sample, sample) - 2 * probes @ sample.T).argsort(kind="stable")
-    size = len(sample) // 3
+    size, faint_scales = len(sample) // 3, 0
     while size >= 2 * thresholds.LEAST_SIZE:
         patches = sample[nearest[:, : size : size // _PATCH + 1]]
         variances = principal_variances(patches)
-        first, third, later = variances[:, 0], variances[:, 2], variances[:, :5].min(axis=1)
-        # Noise is alike along all axes, and is taken off. A third axis well above it counts double.
         noise = np.median(variances, axis=1) if variances.shape[1] >= 10 else 0
-        thickness = (1 + (third > 2 * later)) * (third - noise) / (first - noise).clip(1e-300)
-        if np.median(thickness) < thresholds.FLAT and (size < _FEW or _are_unbroken(patches)):
-            return True
+        if _are_flat(variances, noise) and (size < _FEW or _are_unbroken(patches)):
+            # Two touching clouds are flat too once the noise is taken off, but at one size only.
+            faint_scales += 1
+            if faint_scales > 1 or _are_flat(variances, 0):
+                return True
         size //= 3
     return False
+
+
+def _are_flat(variances: Floats, noise: Floats | float) -> bool:
+    """Noise is alike along all axes. A third axis that stands out of it counts double."""
+    first, third, later = variances[:, 0], variances[:, 2], variances[:, :5].min(axis=1)
+    thickness = (1 + (third > 2 * later)) * (third - noise) / (first - noise).clip(1e-300)
+    return bool(np.median(thickness) < thresholds.FLAT)
 
 
 def _are_unbroken(patches: Floats) -> bool:
