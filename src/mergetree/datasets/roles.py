@@ -171,7 +171,7 @@ def _alone(
         return Role.IDENTIFIER, None
     if kind in _BY_KIND:
         return _BY_KIND[kind], None
-    if not len(values := values[values == values]):
+    if not len(values := values[values == values]):  # A sparse column may have none in the sample.
         values = glance(source, records).numbers
         if not len(values := values[values == values]):
             return (

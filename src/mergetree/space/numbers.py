@@ -31,6 +31,8 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     if is_sparse(data):
         raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
     columns, names = named_columns(data), column_names(data)
+    if columns and all(_is_like(column, columns[0][1]) for _, column in columns):
+        data, columns = np.array([column for _, column in columns]).T, []  # One block is quicker.
     blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
     if len({len(block) for block in blocks}) > 1:
         raise InputError("The columns differ in length. Give each column the same rows.")
@@ -46,6 +48,11 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
         pairs = zip(values, leftovers, strict=True)
         rest = np.hstack([np.zeros_like(block) if part is None else part for block, part in pairs])
     return Numbers(rows, rest, np.concatenate(offsets), names)
+
+
+def _is_like(column: Any, first: Any) -> bool:
+    is_plain = type(column) is np.ndarray and column.dtype == float and column.ndim == 1
+    return is_plain and len(column) == len(first)
 
 
 def read_floats(data: Any) -> Floats:

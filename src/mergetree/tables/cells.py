@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
+
+from mergetree.runtime.arrays import Array, Floats
 
 TEXT = np.dtypes.StringDType()
 _NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none")
@@ -44,6 +47,17 @@ def as_number(cell: str, decimal: str) -> float | None:
     if _SPELLINGS[decimal].fullmatch(text):
         return float(text.translate(_PLAIN[decimal]))
     return np.nan if is_missing(text) else None
+
+
+def plain_numbers(text: Array) -> Floats | None:
+    """Read a column at once, if it has only plain numbers and the commonest marks of a gap."""
+    if len(text) and "_" in text[0]:  # Python would read 1_2 as 12.
+        return None
+    with suppress(ValueError):
+        return text.astype(float)
+    with suppress(ValueError):
+        return np.where((text == "") | (text == "NA"), "nan", text).astype(float)
+    return None
 
 
 def is_number(cell: str) -> bool:

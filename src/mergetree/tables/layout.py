@@ -1,6 +1,5 @@
 """Find the table in a text file from its first rows: the separator, the title and the header."""
 
-import csv
 import re
 from collections import Counter
 from itertools import pairwise
@@ -11,6 +10,7 @@ from mergetree.tables.table import DoubtError
 Rows = list[list[str]]
 _SEPARATORS = "\t;|,"  # The comma is last: it also appears inside numbers.
 _JUDGED_COLUMNS = 50
+_QUOTED = re.compile(r'"(?<![^\s,;|]")(?:[^"]|"")*+"')
 _CXSMILES = re.compile(r' \|\S[^|]*\S\|(?=[\s,;"]|$)')
 _UNITS = re.compile(r"unit|[(\[]", re.IGNORECASE)
 
@@ -18,10 +18,14 @@ _UNITS = re.compile(r"unit|[(\[]", re.IGNORECASE)
 def find_separator(lines: list[str]) -> str:
     """Choose the separator that splits most lines into the same number of cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    lines = [_CXSMILES.sub("", line) for line in lines]
+    # Separators between quotes do not count, nor the bars of a CXSMILES.
+    bare = _QUOTED.sub(
+        '""', _CXSMILES.sub("", "".join(line.rstrip("\r\n") + "\n" for line in lines))
+    )
+    lines = bare.split("\n")[:-1] or lines
 
     def agreement(separator: str) -> float:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator))
+        widths = Counter(line.count(separator) + 1 for line in lines)
         share = max((n for width, n in widths.items() if width > 1), default=0) / len(lines)
         return share if widths[1] <= max(len(lines) / 2, 1) or share > 0.3 else 0
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Indices
+from mergetree.tables.cells import plain_numbers
 
 
 class Kind(StrEnum):
@@ -37,6 +38,11 @@ class Column:
     def text(self) -> Array:
         """The cells as text."""
         return self.show()
+
+    @cached_property
+    def plain_numbers(self) -> Array | None:
+        """The text as numbers, if all of it can be read at once."""
+        return plain_numbers(self.text)
 
 
 class Remark(NamedTuple):

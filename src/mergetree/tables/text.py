@@ -62,10 +62,7 @@ def _lines(text: str) -> Iterator[str]:
 def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
     comments, lines = split_comments(_lines(text))
     head = list(islice(lines, JUDGED_ROWS))
-    try:
-        separator = find_separator(head)
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table: {error}.") from error
+    separator = find_separator(head)
     records = _records(chain(head, lines), separator, len(comments) + 1)
     first = list(islice(records, JUDGED_ROWS))
     marked = [(k, _cells(line, separator)) for k, line in enumerate(comments, 1) if line.strip()]

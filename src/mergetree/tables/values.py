@@ -14,11 +14,13 @@ from mergetree.tables.cells import (
     is_missing,
     is_number,
     mostly_quantities,
+    plain_numbers,
     without_unit,
 )
 from mergetree.tables.table import Column, DoubtError, Kind, Table
 
 _JUDGED_CELLS = 64
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _VECTOR = re.compile(
     r"\s*(array\()?[\[({]\s*[-+]?\.?\d[-+\d.eE]*([,;\s]+(\.\.\.|[-+\d.eE]+|nan))+,?\s*[\])}].{0,20}",
@@ -43,9 +45,9 @@ def glance(column: Column, rows: Indices) -> Glance:
             else np.empty(0)
         )
         return Glance(column.kind, numbers)
-    text = column.text[rows]
-    if (plain := _plain_numbers(text)) is not None:
+    if (plain := _plain(column, rows)) is not None:
         return Glance(Kind.NUMBER, plain)
+    text = column.text[rows]
     cells = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
     if sum(map(is_missing, cells)) > len(cells) // 2:
         cells = list(set(column.text.tolist()))
@@ -80,8 +82,13 @@ def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None
             if column.kind != Kind.TEXT:
                 continue
             rows = rows[np.isnan(column.numbers[rows])]
-        text = column.text[rows]
-        reading = _readings(text, table.decimal) or _readings(text := _bare(text), table.decimal)
+        text = column.text if len(rows) == len(table) else column.text[rows]
+        if table.decimal != "," and (plain := _plain(column, rows)) is not None:
+            reading = {".": plain} if table.decimal else _plain_readings(text, plain)
+        else:
+            reading = _readings(text, table.decimal) or _readings(
+                text := _bare(text), table.decimal
+            )
         if not reading:
             raise _not_a_number(table, number, rows)
         values[place, rows] = next(iter(reading.values()))
@@ -140,15 +147,10 @@ def exact_integers(column: Column, rows: Indices) -> Array | None:
     return None
 
 
-def _plain_numbers(text: Array) -> Floats | None:
-    """Read a column at once, if it has only plain numbers and the commonest marks of a gap."""
-    if len(text) and "_" in text[0]:  # Python would read 1_2 as 12.
-        return None
-    with suppress(ValueError):
-        return text.astype(float)
-    with suppress(ValueError):
-        return np.where((text == "") | (text == "NA"), "nan", text).astype(float)
-    return None
+def _plain(column: Column, rows: Indices) -> Floats | None:
+    """Rows that are no records may be all that keeps a column from being read at once."""
+    whole = column.plain_numbers
+    return plain_numbers(column.text[rows]) if whole is None else whole[rows]
 
 
 def _booleans(text: Array) -> Floats:
@@ -176,8 +178,6 @@ def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Flo
 
 def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
     """Read a column under each decimal mark that fits all of it."""
-    if decimal != "," and (plain := _plain_numbers(text)) is not None:
-        return {".": plain} if decimal else _plain_readings(text, plain)
     cells, readings = text.tolist(), {}
     if all(is_missing(cell) or cell.strip().casefold() in _BOOLEANS for cell in set(cells)):
         return dict.fromkeys(".,", _booleans(text))
@@ -194,7 +194,7 @@ def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
 
 def _plain_readings(text: Array, plain: Floats) -> dict[str, Floats]:
     """A point could mark thousands only if three digits follow it in every cell that has one."""
-    if len(text) and "." in text[0] and len(text[0].strip().partition(".")[2]) != 3:
+    if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in text[:16].tolist()):
         return {".": plain}
     points = np.strings.find(text, ".")
     if points.max(initial=-1) < 0:

@@ -11,7 +11,7 @@ from mergetree.clusters.auto.branches import Branches
 from mergetree.clusters.auto.graph import NeighbourGraph
 from mergetree.clusters.auto.prepare import Prepared
 from mergetree.runtime.arrays import Array, Floats, Indices
-from mergetree.runtime.compiling import kernel
+from mergetree.runtime.compiling import inline, kernel
 
 _NORMAL = NormalDist()
 
@@ -136,11 +136,22 @@ def _project(
         # A row pulls its own centre toward it, which in many dimensions would fake a gap.
         without_itself = (size / (size - 1)) ** 2 if size > 2 else 1.0
         for row in rows:
-            to_own = to_other = 0.0
-            for column in range(points.shape[1]):
-                to_own += (points[row, column] - centres[own, column]) ** 2
-                to_other += (points[row, column] - centres[1 - own, column]) ** 2
+            to_own = _square(points[row], centres[own])
+            to_other = _square(points[row], centres[1 - own])
             side[row], along[row] = own + 1, (1 - 2 * own) * (to_other - without_itself * to_own)
+
+
+@inline
+def _square(a: Floats, b: Floats) -> float:
+    """Sum the squared gaps in four runs, so that no addition waits for the one before."""
+    first = second = third = fourth = 0.0
+    whole = len(a) // 4 * 4
+    for k in range(0, whole, 4):
+        first, second = first + (a[k] - b[k]) ** 2, second + (a[k + 1] - b[k + 1]) ** 2
+        third, fourth = third + (a[k + 2] - b[k + 2]) ** 2, fourth + (a[k + 3] - b[k + 3]) ** 2
+    for k in range(whole, len(a)):
+        first += (a[k] - b[k]) ** 2
+    return first + second + third + fourth
 
 
 @kernel
