@@ -36,7 +36,7 @@ LEFT_OUT = -2
 
 
 class Analysis:
-    """What ``analyze`` found. Printing it shows what the command prints; a notebook shows the page."""
+    """What ``analyze`` found. It prints as the command does, and a notebook shows its page."""
 
     def __init__(self, given: Any, findings: Findings, call: str) -> None:
         self._given, self._findings, self._call = given, findings, call
@@ -186,7 +186,7 @@ def analyze(
 
 @dataclass(frozen=True, repr=False)
 class Answer:
-    """What ``modes``, ``compare`` or ``percolate`` found. Printing it shows what the command prints.
+    """What ``modes``, ``compare`` or ``percolate`` found. It prints as the command does.
 
     Attributes
     ----------
@@ -256,7 +256,7 @@ def analyze_differences(
 def analyze_percolation(
     table: Any, *, along: str | None = None, jobs: int | None = None, **reading: Any
 ) -> Answer:
-    """Follow a table's largest cluster as the linking distance grows, as ``mergetree percolate`` does.
+    """Follow the largest cluster as the linking distance grows, as ``mergetree percolate`` does.
 
     The table and the options that read it are those of ``analyze``.
 

@@ -53,7 +53,7 @@ def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
 
 
 def _prepared(groups: Groups, pool: Pool) -> Prepared | None:
-    """Give the rows with their neighbours, from the search for the clusters if that listed enough."""
+    """Give the rows with their neighbours, from the clusters' search if that listed enough."""
     selection = groups.clustering.selection if groups.clustering else None
     if groups.space is None or isinstance(groups.space, Graph):
         return None

@@ -57,7 +57,7 @@ class Comparison:
 
     @property
     def mismatch(self) -> float | None:
-        """A lower bound on the clouds' Hausdorff distance under any rigid motion, where one holds."""
+        """A lower bound on the Hausdorff distance under any rigid motion, where one holds."""
         return least_mismatch(self.a.tree, self.b.tree, self.matching.value)
 
     @property

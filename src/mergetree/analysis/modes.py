@@ -32,7 +32,7 @@ class Peaks:
         return read_floats(self.dataset.data)
 
     def places(self) -> Floats:
-        """Place each row in a plane: by its first columns on a grid, and otherwise by projection."""
+        """Place each row in a plane: by its first columns on a grid, or else by projection."""
         widths, rows = self.fit.bandwidth, self.rows
         if self.fit.is_on_grid:
             return np.column_stack([rows[:, widths > 0], np.zeros(len(rows))])[:, :2]

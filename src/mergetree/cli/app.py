@@ -25,8 +25,8 @@ app = Typer(
 File = Annotated[
     Path,
     Argument(
-        help="A table, matrix or list of pairs (text, gzip, xlsx, Parquet, .npy, PHYLIP), molecules "
-        "(.smi, .sdf), a saved tree, or - for standard input.",
+        help="A table, matrix or list of pairs (text, gzip, xlsx, Parquet, .npy, PHYLIP), "
+        "molecules (.smi, .sdf), a saved tree, or - for standard input.",
         metavar="FILE",
     ),
 ]

@@ -25,13 +25,14 @@ HELP = {
     "detail": "Report this level of the clusters. 0 is the coarsest.",
     "method": "auto (the default), hdbscan, leaf, single, ward, average or complete.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
-    "error": "Certify the groups against this error in each column, in its own units: one value, or "
-    "column=value pairs. For given distances it is per distance, for bits the number of wrong bits.",
+    "error": "Certify the groups against this error in each column, in its own units: one value, "
+    "or column=value pairs. For given distances it is per distance, for bits the number of "
+    "wrong bits.",
     "names": "The column that names the rows.",
     "color_by": "Colour the report's map by this column of known classes.",
     "report": "Write an HTML page with figures.",
-    "format": "edges, linkage, mergegram, newick or saved. Default: by the name of the output: edges "
-    "for a table, newick for .nwk and .newick, otherwise saved.",
+    "format": "edges, linkage, mergegram, newick or saved. Default: by the name of the output: "
+    "edges for a table, newick for .nwk and .newick, otherwise saved.",
     "bandwidth": "The kernel's deviation in the columns' units, as 0.5 or 0.5,20 for two.",
     "level": "The confidence of each statement.",
     "seed": "The seed of the random draws.",

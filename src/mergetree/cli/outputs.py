@@ -24,7 +24,7 @@ _FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
 def check_outputs(
     sources: list[Path], output: Path | None, report: Path | None = None, *, form: str = "table"
 ) -> None:
-    """Refuse an output that cannot be written, would mislead by its name, or would destroy a file."""
+    """Refuse an output that cannot be written, has a misleading name, or would destroy a file."""
     if output and report and is_same_file(output, report):
         raise InputError(f"-o and --report both name {output}. Choose two names.")
     allowed = {"newick": _TREES, "saved": {"npz"}}.get(form, _TABLES)

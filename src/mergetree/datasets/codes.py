@@ -12,8 +12,9 @@ _NUMBERING = re.compile(r"(?i:(.*[_. -])?(no|nr)\.?|index|row)")
 """Names that measurements have too: NO is a gas, and an index may be one of air quality."""
 _CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|mode|group|category|target)(_\d+)?)")
 _CODE = re.compile(
-    r"(?i:(?!.*\bper\b)(.* )?(batch|plate|site|run|plot|block|station|lane|well|lot|subject|rep|replicate"
-    r"|expt|experiment|treatment|digit|species|type|code|zip|sex|gender|year|month|week|day|weekday)"
+    r"(?i:(?!.*\bper\b)(.* )?(batch|plate|site|run|plot|block|station|lane|well|lot|subject"
+    r"|rep|replicate|expt|experiment|treatment|digit|species|type|code|zip|sex|gender"
+    r"|year|month|week|day|weekday)"
     r"( (no|nr|num|number|code))?)"
 )
 _CALENDAR = {
@@ -95,7 +96,7 @@ def follows_a_design(values: Floats) -> bool:
 
 
 def is_date(name: str, values: Floats) -> bool:
-    """Recognise a spreadsheet's serial days, or dates like 20240131, by their name or their order."""
+    """Recognise a spreadsheet's serial days, or dates like 20240131, by name or by order."""
     for low, high in (_SERIAL_DAYS, _WRITTEN_DAYS):
         if low <= values[0] <= high and low <= values.min() and values.max() <= high:
             is_diary = len(values) >= 20 and are_whole(values) and 0 <= np.diff(values).min() <= 7

@@ -126,7 +126,7 @@ def _by_names(table: Table, used: Indices) -> tuple[Array | None, list[int] | No
 
 
 def _by_position(table: Table, used: Indices, reading: Reading) -> tuple[Array | None, list[int]]:
-    """Take the columns of numbers in their order. The rows' names are beside them, or above them."""
+    """Take the columns of numbers in their order. The rows' names are beside or above them."""
     excluded = set(find_columns(table, reading.exclude))
     kinds = [glance(column, used).kind for column in table.columns]
     numeric = [c for c, kind in enumerate(kinds) if kind == Kind.NUMBER]

@@ -60,7 +60,7 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
 
 
 def measured_values(table: Table, roles: Roles) -> tuple[tuple[str, ...], Floats, Table]:
-    """Read the columns, with the places of vectors last. The table comes back with its decimal mark."""
+    """Read the columns, vectors last. The table comes back with its decimal mark."""
     plain = [column for column in roles.used if column not in roles.vectors]
     (values, decimal), names = (
         read_with_mark(table, plain),
@@ -127,7 +127,8 @@ def _complete_rows(
         what = f"{counted(len(errors), 'cell')} with a spreadsheet's error"
         notes.append(f"Read {what} ({listed(sorted(set(errors)))}) as missing.")
     notes.append(
-        f"Left out {counted(int(table.is_record.sum()) - len(used), 'row')} with missing values, in {worst}."
+        f"Left out {counted(int(table.is_record.sum()) - len(used), 'row')} with missing "
+        f"values, in {worst}."
     )
     only_gap = missing[table.is_record & (missing.sum(axis=1) == 1)].sum(axis=0)
     if only_gap.max() > len(used):

@@ -106,7 +106,7 @@ def _ends(table: Table, columns: list[int], rows: Indices) -> tuple[Array, Indic
 
 
 def _kind(name: str, with_itself: Floats, is_declared: bool) -> str:
-    """A node's value with itself settles it. Otherwise the name must, or at least not raise doubt."""
+    """A node's value with itself settles it. Otherwise the name must leave no doubt."""
     if len(with_itself) and np.allclose(with_itself, 0, atol=1e-6):
         return DISTANCES
     if len(with_itself) and any(np.allclose(with_itself, whole, rtol=1e-3) for whole in (1, 100)):

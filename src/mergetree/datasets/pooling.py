@@ -62,8 +62,9 @@ def _scaled_together(datasets: list[Dataset], method: str, jobs: int | None) -> 
         names = [name.casefold() for name in dataset.columns]
         if sorted(names) != sorted(name.casefold() for name in first.columns):
             raise InputError(
-                f"One scaling needs the same columns, but {first.source} has {listed(first.columns)}"
-                f" and {dataset.source} has {listed(dataset.columns)}. Choose them with `columns`."
+                f"One scaling needs the same columns, but {first.source} has "
+                f"{listed(first.columns)} and {dataset.source} has {listed(dataset.columns)}. "
+                "Choose them with `columns`."
             )
         with dataset.naming_rows():
             values = read_numbers(dataset.data, may_shift=False).values

@@ -85,7 +85,7 @@ def has_row_names(table: Table) -> bool:
 
 
 def series_of(names: list[str]) -> list[int]:
-    """Find the places of the largest family of names that differ only by a number, if it is long."""
+    """Find the largest family of names that differ only by a number, if it is long."""
     families: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         if match := _SERIES.fullmatch(name):
@@ -113,7 +113,8 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
     }
     if not used:
         raise InputError(
-            f"No column of numbers is left to measure: {listed([f'{n} ({why})' for n, why in left_out.items()], 10)}. "
+            "No column of numbers is left to measure: "
+            f"{listed([f'{n} ({why})' for n, why in left_out.items()], 10)}. "
             "Name columns with `columns`, or molecules with `smiles`."
         )
     if formulas := [repr(table.names[c]) for c in used if table.columns[c].kind == Kind.FORMULA]:

@@ -62,7 +62,10 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         names = listed(
             [name for name, flag in zip(dataset.columns, is_logged, strict=True) if flag]
         )
-        note = f"Took natural logarithms of {names}, whose values span powers of ten; `log=False` undoes that."
+        note = (
+            f"Took natural logarithms of {names}, whose values span powers of ten; "
+            "`log=False` undoes that."
+        )
         dataset = _with_logarithms(dataset, is_logged, note)
         values = _judged_values(dataset)
     elif reading.log is None and values.shape[1] > 1 and _is_skewed(values):

@@ -76,7 +76,7 @@ def _reference_factor(n: int, d: int) -> float:
 
 
 def spread_coarse_columns(rows: Floats) -> Floats:
-    """Spread each value at random over its own step, in columns with steps as wide as the bandwidth.
+    """Spread each value at random over its own step, where steps are as wide as the bandwidth.
 
     A bandwidth raised to the step would hide peaks among a few whole numbers, and would not cover
     the unequal steps that a logarithm leaves. The rows are in canonical order.

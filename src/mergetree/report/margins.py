@@ -59,7 +59,8 @@ def sentence(survival: Survival, label: int) -> str:
     if not survival.errors:
         if not cluster.bulk_margin:
             return "no margin"
-        return f"{len(cluster.bulk):,} of {counted(size, 'row')}, {_in_own_units(survival, cluster.bulk_margin)}"
+        margin = _in_own_units(survival, cluster.bulk_margin)
+        return f"{len(cluster.bulk):,} of {counted(size, 'row')}, {margin}"
     if not cluster.certified:
         return "not certified at this error"
     if size == 1:

@@ -26,7 +26,8 @@ _BY_SUFFIX = dict.fromkeys((".csv", ".tsv", ".xlsx", ".parquet"), "edges") | dic
 def tree_lines(built: Built, spell: Spelling) -> list[str]:
     """Say it for a person."""
     facts = _summary(built)
-    line = f"{counted(facts['edges'], 'edge')}, tree length {facts['tree_length']:.12g}, top merge {facts['top_merge']:.12g}."
+    line = f"{counted(facts['edges'], 'edge')}, tree length {facts['tree_length']:.12g}, "
+    line += f"top merge {facts['top_merge']:.12g}."
     line += f" It is a forest of {facts['trees']:,} trees." if facts["trees"] > 1 else ""
     return [*describe(built.dataset, built.tree.origin, spell), "", line]
 

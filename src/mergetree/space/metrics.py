@@ -84,8 +84,8 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Spac
 def _warn_of_distances(values: Array, metric: str) -> None:
     if looks_like_distances(values) and 2 * (values[0] > 0).sum() > len(values):
         warnings.warn(
-            f"This looks like a matrix of distances, but its rows are measured as points, by {metric} "
-            "distance. To use it as it is, give `metric='precomputed'`.",
+            f"This looks like a matrix of distances, but its rows are measured as points, by "
+            f"{metric} distance. To use it as it is, give `metric='precomputed'`.",
             stacklevel=4,
         )
 

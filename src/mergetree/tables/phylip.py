@@ -14,7 +14,8 @@ from mergetree.tables.cells import TEXT, is_number
 from mergetree.tables.table import Column, Kind, Table
 
 _START = re.compile(
-    r"\s*(\d{1,9})[ \t]*[\r\n]+[^\r\n]+[\r\n]+[^\r\n]*\S[ \t]+[-\d.]|\s*(\d{1,9})[ \t]*[\r\n]+\S+[ \t]+[-\d.]"
+    r"\s*(\d{1,9})[ \t]*[\r\n]+[^\r\n]+[\r\n]+[^\r\n]*\S[ \t]+[-\d.]"
+    r"|\s*(\d{1,9})[ \t]*[\r\n]+\S+[ \t]+[-\d.]"
 )
 _STRICT_NAME = 10
 # The places of row i's distances among n: a square, and triangles with and without the diagonal.
@@ -53,8 +54,8 @@ def read_phylip(text: str) -> Table | None:
     if len({len(line.split()) for _, line in lines}) == 1 and len(lines[0][1].split()) <= n:
         return None
     raise InputError(
-        f"This starts as a PHYLIP matrix of {n:,} samples, but its rows make neither a square nor a "
-        "triangle of numbers."
+        f"This starts as a PHYLIP matrix of {n:,} samples, but its rows make neither a square "
+        "nor a triangle of numbers."
     )
 
 

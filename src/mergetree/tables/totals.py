@@ -72,7 +72,7 @@ def _label_columns(table: Table) -> list[list[str]]:
 
 
 def _are_summaries(table: Table, labels: list[str], alike: list[int], found: list[int]) -> bool:
-    """A word that stands once, at the end or as a total, is believed. Otherwise the values decide."""
+    """A word that stands once, at the end or as a total, is believed. Else the values decide."""
     label, rows = labels[alike[0]], np.flatnonzero(table.is_record)
     below = rows[np.searchsorted(rows, alike[0], "right") :][: _LAST_ROWS + 1].tolist()
     is_closing = all(

@@ -29,7 +29,7 @@ class NeighbourRoute:
         self._gaps, self._parts = _far_groups(rows, least)
         labels = _within(self._parts, self._divide, pool)
         if labels.max() > self._parts.max():
-            # Modularity cannot see small groups among many rows, so each cluster gets a second look.
+            # Modularity misses small groups among many rows, so each cluster gets a second look.
             finer = _within(labels, self._divide, pool)
             labels = _within(self._parts, lambda part: self._join(part, compact(finer[part])), pool)
         is_small = (np.bincount(labels, rows.counts) < least)[labels]
@@ -48,13 +48,13 @@ class NeighbourRoute:
             return self.supported
         merges = int(np.searchsorted(self._merges.weights.cumsum(), missing)) + 1
         count = max(self.supported - merges, 2)
-        # Where links run everywhere, as among screening compounds, merged clusters lose their evidence.
+        # Where links run everywhere, as among compounds, merged clusters lose their evidence.
         while count < self.supported and not all(each.significant for each in self.evidence(count)):
             count = min(count + count // 4 + 1, self.supported)
         return count
 
     def background(self, labels: Indices) -> Flags:
-        """Flag the largest cluster if it is a loose cloud, and the others only dense spots in it."""
+        """Flag the largest cluster if it is a loose cloud, and the others dense spots in it."""
         is_loose, spacing = labels == np.bincount(labels).argmax(), self.rows.span.core_distances
         has_spots = (
             labels.max() > 1

@@ -92,7 +92,7 @@ class TreeRoute:
     def _dip_strengths(
         self, ends: Indices, widths: Floats, dips: Floats, is_chain: Floats, has_gap: Flags
     ) -> Floats:
-        """Hold each dip to a bar that grows with the number of places where chance could make one."""
+        """Hold each dip to a bar that grows with the places where chance could make one."""
         rows, nodes = self.rows, self.rows.tree.nodes
         # Only rows that are no denser could have formed such a branch.
         reached = nodes.death[ends] / widths ** (1 / rows.power)
@@ -116,7 +116,7 @@ class TreeRoute:
         return is_significant & (self._are_peers(ends, is_major) | is_apart | is_large)
 
     def _are_peers(self, ends: Indices, others: Flags) -> Flags:
-        """Flag the splits at a density at most two dips above that of the densest of some others."""
+        """Flag the splits at a density at most two dips above the densest of some others."""
         heights, rows = self.rows.tree.nodes.death[ends], self.rows
         least = heights[others].min(initial=np.inf)
         return heights >= least * thresholds.DIP ** (2 / (rows.dimension * rows.power))

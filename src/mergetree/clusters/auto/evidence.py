@@ -166,9 +166,9 @@ def _weigh(
     links: Floats,
     sums: Floats,
 ) -> None:
-    """Sum the pair's edges: all, those of side 1, those that cross, and their lengths along the line.
+    """Sum the pair's edges: all, those of side 1, those that cross, and their spans on the line.
 
-    The fifth result is the rows' standard deviation along it, and ``links`` each row's crossing edges.
+    The fifth result is the rows' deviation along it, and ``links`` each row's crossing edges.
     """
     total = of_first = crossing = lengths = size = mean = largest = variance = 0.0
     for row in rows:

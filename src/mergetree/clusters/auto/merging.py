@@ -29,7 +29,7 @@ class Merges(NamedTuple):
 
 
 def merge_order(rows: Prepared, graph: NeighbourGraph, labels: Indices) -> Merges:
-    """Merge first the clusters that share most edges for their sizes, and whose centres are nearest.
+    """Merge first the clusters that share most edges for their sizes, and have the nearest centres.
 
     One edge is added to each pair, so that those with none are ordered too. It compares all pairs,
     so very many clusters first merge as they do in the tree.

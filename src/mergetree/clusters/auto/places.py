@@ -69,7 +69,7 @@ def _spectrum(squares: Floats) -> tuple[Floats, Floats]:
 
 
 def intrinsic_dimension(lengths: Floats) -> float:
-    """Estimate the dimension from how fast the lengths to the neighbours grow (Levina and Bickel)."""
+    """Estimate the dimension from how fast the neighbours' distances grow (Levina and Bickel)."""
     lengths = lengths[:: len(lengths) // _SEARCHED + 1, :10]
     furthest = np.where(lengths < np.inf, lengths, 0).max(axis=1, keepdims=True)
     is_used = (lengths[:, 1:] < np.inf) & (lengths[:, :-1] > 0)
@@ -111,7 +111,7 @@ def _are_flat(variances: Floats, noise: Floats | float) -> bool:
 
 
 def _are_unbroken(patches: Floats) -> bool:
-    """Two clouds far apart look flat too. But then a tenth of the rows span a third of the length."""
+    """Two clouds far apart look flat too. But a tenth of their rows span a third of the length."""
     centred = patches - patches.mean(axis=1, keepdims=True)
     along = np.sort(np.linalg.eigh(centred @ centred.mT)[1][..., -1])
     tenth = along.shape[1] // 10 + 1

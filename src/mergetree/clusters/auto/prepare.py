@@ -79,7 +79,7 @@ class Prepared:
 
     @property
     def capped_dimension(self) -> float:
-        """Turns ratios of lengths into falls in density. With more, a slight ratio would be vast."""
+        """Turns ratios of lengths into falls in density. Uncapped, a slight ratio is vast."""
         return min(self.dimension, 4)
 
     @cached_property
@@ -168,7 +168,7 @@ class Preparation:
         return self._without_copies(rows) if rows.is_grid else rows
 
     def _without_ties(self, rows: Prepared) -> Prepared:
-        """Among ties, threads and rounding decide the tree's edges. A seeded jitter does instead."""
+        """Let a seeded jitter decide among tied edges, where threads and rounding would."""
         distances = rows.sampled_distances[:, :_SHORT_LIST]
         is_tied = (distances[:, 1:] <= distances[:, :-1] * (1 + thresholds.TIE)) & (
             distances[:, 1:] < np.inf

@@ -19,7 +19,7 @@ from mergetree.runtime.threads import Pool
 
 
 class Selection:
-    """The clusters of prepared rows. ``wanted`` is their number, or 0 to let the evidence choose."""
+    """The clusters of prepared rows. ``wanted`` is their number, or 0 if the evidence chooses."""
 
     def __init__(self, rows: Prepared, wanted: int, least: int, pool: Pool) -> None:
         self.rows, self._heaps = rows, lone_heaps(rows)

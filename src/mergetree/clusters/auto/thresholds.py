@@ -40,14 +40,14 @@ topics that a reader sees as one. Set on the text embeddings among the tuning se
 # Gaps in the tree, and the tree's route. All were set on unimodal samples and on shapes.
 
 APART = 2.75
-"""The log of a fall in density that chance does not give to half of a large branch, even on a line."""
+"""The log of a fall in density that chance never gives half of a large branch, even on a line."""
 PROMINENT = 2.0
 """The same for the first √n rows of a branch. It is halved for a thick cloud, which only a whole
 crack can part, while one chance gap breaks a chain."""
 DIP = 0.8
 """A dip must go below this share of the density beside it. Mere unevenness does not count."""
 DIP_BAR = 1.5
-"""The log likelihood ratio that a dip must pass, beyond the log of the number of its competitors."""
+"""The log likelihood ratio that a dip must pass, beyond the log of its number of competitors."""
 DWARFED = 8
 """Splits that weigh this many times less than others, and part off under one row in as many, are
 detail: a finer level has them."""

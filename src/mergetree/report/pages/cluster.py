@@ -40,7 +40,8 @@ def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
                 for value, share, chance in colours.togetherness(groups.span.edges)
             ]
             hints.append(
-                f"How often a row's neighbour in the tree has the same {colours.column}: {', '.join(parts)}."
+                f"How often a row's neighbour in the tree has the same {colours.column}: "
+                f"{', '.join(parts)}."
             )
         hints.append(f"The map is coloured by {colours.column}, and the other figures by cluster:")
         legend = [*map(printable, colours.values[:COLOURED])]

@@ -101,8 +101,8 @@ def _rule(findings: Findings) -> str:
         "Its branches were kept where a gap, or a likelihood ratio for a dip in density between "
         "them, passed thresholds calibrated on unimodal data."
         if found.selection.rows.is_shape
-        else "Communities of the nearest-neighbour graph were found by Louvain's method, and joined "
-        "unless far fewer edges ran between them than a single Gaussian would give."
+        else "Communities of the nearest-neighbour graph were found by Louvain's method, and "
+        "joined unless far fewer edges ran between them than a single Gaussian would give."
     )
     told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
     return rule + told
