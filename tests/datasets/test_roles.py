@@ -31,6 +31,11 @@ def facts(frame, **options):
         ("SampleDate", RANDOM.integers(44000, 45000, N), "date"),
         ("x", 44000 + 2 * np.arange(N), "date"),
         ("salary", RANDOM.integers(40000, 45000, N), None),
+        ("price", np.sort(20_000 + 31 * WHOLE), None),
+        ("reaction_time", 20_000 + 300.5 * WHOLE, None),
+        ("NO", np.sort(WHOLE), None),
+        ("SAMPLEID", WHOLE, "identifier"),
+        ("day_of_year", 4 * WHOLE, "category"),
         ("when", pd.date_range("2020-01-01", periods=N, freq="1001ns", tz="UTC"), "date"),
         ("day", pd.date_range("2020-01-01", periods=N).date, "date"),
         ("smoker", WHOLE > 50, "category"),
@@ -132,3 +137,34 @@ def test_the_units_of_heights_are_printed(cli):
     cli("tree", "data.csv", "-o", "saved")
     assert "the columns' own" in cli("cluster", "data.csv", "--height", 1).stdout
     assert "standard deviations" in cli("cluster", "saved", "--height", 1).stdout
+
+
+@pytest.mark.parametrize("codes", [(-999, -9999), (-999, 999), (99998, 99999)])
+def test_missing_codes_do_not_hide_each_other(codes):
+    frame = BASE.copy()
+    frame.loc[[3, 7], "a"] = codes
+    assert np.flatnonzero(mt.analyze(frame).labels == -2).tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("spell", [lambda row: " ".join(map(str, row)), lambda row: str(list(row))])
+def test_vectors_are_read_however_they_were_printed(spell):
+    frame = pd.DataFrame({"e": map(spell, RANDOM.normal(size=(N, 6))), "length": WHOLE})
+    assert facts(frame)["columns_left_out"] == {"length": "beside the vectors"}
+
+
+def test_columns_may_be_named_as_pandas_names_them():
+    numbered = pd.DataFrame(BASE.to_numpy())
+    assert facts(numbered, exclude=0)["columns_left_out"] == {"0": "excluded"}
+    assert facts(BASE, columns=BASE.columns[:2])["columns_left_out"] == {"c": "not asked for"}
+
+
+def test_numbered_nodes_are_no_measurements():
+    i, j = np.triu_indices(12, 1)
+    pairs = pd.DataFrame({"node1": i, "node2": j, "tanimoto": np.where(i // 6 == j // 6, 0.9, 0.1)})
+    assert facts(pairs, similarity=0.5)["sizes"] == [6, 6]
+    assert facts(pairs.set_axis(["from", "to", "pearson"], axis=1), height=0.5)["sizes"] == [6, 6]
+    for names in (["id1", "id2", "weight"], ["from", "to", "count"], ["p", "q", "v"]):
+        with pytest.raises(mt.InputError, match="distances or similarities"):
+            mt.analyze(pairs.set_axis(names, axis=1))
+    people = pd.DataFrame({"age": WHOLE, "height": WHOLE[::-1] + 100, "tc": BASE.a})
+    assert len(mt.analyze(people).labels) == N

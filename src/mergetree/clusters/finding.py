@@ -15,7 +15,7 @@ from mergetree.hierarchy.cuts import NOISE, edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
-from mergetree.runtime.choices import row_count
+from mergetree.runtime.choices import row_count, whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.spanning.exact import Spanner, exact_span
@@ -87,7 +87,7 @@ class Clustering:
 
     def at_level(self, level: int) -> "Clustering":
         """Give the same result with the labels, evidence and outliers of ``levels[level]``."""
-        if not 0 <= level < len(self.levels):
+        if not whole_number("detail", level, 0) < len(self.levels):
             counts = ", ".join(str(labels.max() + 1) for labels in self.levels)
             raise InputError(
                 f"detail must be from 0 to {len(self.levels) - 1}, not {level}. The levels have "

@@ -7,7 +7,10 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
 
-_IDENTIFIER = re.compile(r"(?i:(.*[_. -])?id|id[_. -].*|rownames?|#|unnamed: 0)|.*[a-z]I[dD]")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[_. -]|sample|subject|patient|user|customer|record|row)?id|id[_. -].*|rownames?|#"
+    r"|unnamed: 0)|.*[a-z]I[dD]"
+)
 _NUMBERING = re.compile(r"(?i:(.*[_. -])?(no|nr)\.?|index|row)")
 """Names that measurements have too: NO is a gas, and an index may be one of air quality."""
 _CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|mode|group|category|target)(_\d+)?)")
@@ -15,8 +18,9 @@ _CODE = re.compile(
     r"(?i:(?!.*\bper\b)(.* )?(batch|plate|site|run|plot|block|station|lane|well|lot|subject"
     r"|rep|replicate|expt|experiment|treatment|digit|species|type|code|zip|sex|gender"
     r"|year|month|week|day|weekday)"
-    r"( (no|nr|num|number|code))?)"
+    r"( (no|nr|num|number|code|order|of (year|month|week))| ?\d)?)"
 )
+_ALWAYS_NUMBERED = ("batch", "plate", "site", "subject")
 _CALENDAR = {
     "year": (1000, 2200),
     "month": (1, 12),
@@ -24,12 +28,13 @@ _CALENDAR = {
     "day": (0, 31),
     "weekday": (0, 7),
 }
-_DATE = re.compile(
-    r"(?i:.*\b(date|datum|fecha|day|time|timestamp|datetime|sampled|collected|dob)\b.*)"
-)
+_DATE = re.compile(r"(?i:.*\b(date|datum|fecha|timestamp|datetime|dob)\b.*)")
+_TIME = re.compile(r"(?i:(sampl\w+ |collect\w+ )?(day|time)|(sampled|collected)( on| at)?)")
+"""Whole names only: a reaction time is a measurement."""
 _SERIAL_DAYS, _WRITTEN_DAYS = (18_264, 54_789), (19_000_101, 21_001_231)
 """1950 to 2050 as spreadsheets count days, and two centuries as yyyymmdd."""
-_NINES = re.compile(r"-?9{3,}(\.9*)?|-99(\.9*)?|-999\.25")
+_YEAR_2000 = 36_526
+_NINES = re.compile(r"-?9{3,}8?(\.9*)?|-99(\.9*)?|-999\.25")
 
 
 def are_whole(values: Floats) -> bool:
@@ -53,7 +58,8 @@ def is_identifier(name: str, values: Floats, *, is_first: bool) -> bool:
     if not _NUMBERING.fullmatch(name):
         return False
     is_distinct = len(np.unique(values)) == len(values)
-    if (steps >= 0).all() or (is_distinct and np.ptp(values) < 1.5 * len(values)):
+    is_sorted = (steps >= 0).all() and (is_distinct or name != "NO")
+    if is_sorted or (is_distinct and np.ptp(values) < 1.5 * len(values)):
         return True
     if not is_distinct or name == "NO" or len(values) < 20:
         return False
@@ -77,8 +83,14 @@ def is_named_code(name: str, values: Floats) -> bool:
     if not (match := _CODE.fullmatch(_words(name))):
         return False
     word = match[2].casefold()
+    if _words(name).casefold().endswith(("of year", "of month", "of week")):
+        return bool(values.min() >= 0 and values.max() <= 366)
+    if _words(name)[-1].isdigit() and word != "batch":
+        return False  # day1 and rep2 hold what was measured on those occasions.
     if word not in _CALENDAR:
-        return 2 * len(np.unique(values)) <= len(values) or bool((np.diff(values) > 0).all())
+        levels = np.unique(values)
+        is_numbering = word in _ALWAYS_NUMBERED and np.ptp(levels) < 1.5 * len(levels)
+        return bool(2 * len(levels) <= len(values) or is_numbering or (np.diff(values) > 0).all())
     low, high = _CALENDAR[word]
     return not match[1] or bool(low <= values.min() and values.max() <= high)
 
@@ -99,21 +111,29 @@ def is_date(name: str, values: Floats) -> bool:
     """Recognise a spreadsheet's serial days, or dates like 20240131, by name or by order."""
     for low, high in (_SERIAL_DAYS, _WRITTEN_DAYS):
         if low <= values[0] <= high and low <= values.min() and values.max() <= high:
-            is_diary = len(values) >= 20 and are_whole(values) and 0 <= np.diff(values).min() <= 7
-            return bool(_DATE.fullmatch(_words(name)) or (is_diary and np.ptp(values) < 3660))
+            words = _words(name)
+            return bool(_DATE.fullmatch(words) or _TIME.fullmatch(words) or _is_diary(values))
     return False
+
+
+def _is_diary(values: Floats) -> bool:
+    """Whole numbers that rise in even steps of up to a week, within ten years of this century."""
+    steps = np.diff(np.unique(values))
+    is_rising = len(steps) >= 19 and are_whole(values) and (np.diff(values) >= 0).all()
+    is_regular = is_rising and steps.min() <= 7 and (steps == steps.min()).mean() > 0.7
+    return bool(is_regular and np.ptp(values) < 3660 and values[0] >= _YEAR_2000)
 
 
 def missing_codes(values: Floats) -> list[float]:
     """Find values like -999 or 9999 that lie far outside all the others of a column."""
-    found: list[float] = []
-    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        if abs(code) >= 99 and _NINES.fullmatch(f"{code:.10g}"):
-            rest = values[np.isfinite(values) & (values != code) & ~np.isin(values, found)]
-            gap = np.abs(rest - code).min(initial=np.inf)
-            if len(rest) > 2 and (gap > 3 * np.ptp(rest) or code < 0 <= rest.min()):
-                found.append(float(code))
-    return found
+    levels = np.unique(values[np.isfinite(values)])
+    # A column may have several codes, of which none must count as a value while another is judged.
+    ends = np.union1d(levels[:3], levels[-3:]).tolist()
+    codes = [code for code in ends if _NINES.fullmatch(f"{code:.10g}")]
+    rest = values[np.isfinite(values) & ~np.isin(values, codes)] if codes else levels[:0]
+    if len(rest) < 3:
+        return []
+    return [c for c in codes if np.abs(rest - c).min() > 3 * np.ptp(rest) or c < 0 <= rest.min()]
 
 
 def _words(name: str) -> str:

@@ -34,8 +34,20 @@ def matrix_distances(values: Array, kind: str | None) -> tuple[Array, str]:
     note = "Read as a matrix of {}. To read its rows as points, give a `metric`."
     if kind == SIMILARITIES or (kind is None and _has_full_diagonal(values)):
         distances, how = as_distances(values)
-        return distances, f"{note.format('similarities')} {how}"
-    return values, note.format("distances")
+        means = _averaged(distances)
+        how += (
+            "" if np.array_equal(means, distances, True) else " Each pair has its two values' mean."
+        )
+        return means, f"{note.format('similarities')} {how}"
+    hint = "" if kind else " If they are similarities, give `values='similarities'`."
+    return values, note.format("distances") + hint * bool(values.ndim == 2 and values[0].max() <= 1)
+
+
+def _averaged(distances: Floats) -> Floats:
+    """Programs that align sequences give a pair slightly different values in its two directions."""
+    is_square = distances.ndim == 2 and distances.shape[0] == distances.shape[1]
+    is_near = is_square and np.allclose(distances, distances.T, rtol=0, atol=0.01)
+    return (distances + distances.T) / 2 if is_near else distances
 
 
 def _has_full_diagonal(values: Array) -> bool:

@@ -1,8 +1,11 @@
 """A table of pairs: two columns of names, and one of the distance or similarity between them."""
 
+import re
+
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
+from mergetree.datasets.codes import are_whole
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import find_columns, has_row_names
@@ -21,6 +24,10 @@ from mergetree.tables.table import Kind, Table
 from mergetree.tables.values import glance, read_columns
 
 _ENDS = (["source", "target"], ["from", "to"])
+_NAMED_ENDS = re.compile(
+    r"(node|id|name|item|mol(?:ecule)?|compound|gene|genome|protein|seq|sample)"
+    r"[_ .]?[1ai],\1[_ .]?[2bj]|query,(hit|subject|target|ref(erence)?)"
+)
 _JUDGED_ROWS = 2000
 
 
@@ -33,6 +40,7 @@ def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
     ]
     has_ends = [table.names[column].casefold() for column in columns[:2]] in _ENDS
     is_evident = len(columns) >= 3 and _names_pairs(table, columns, rows)
+    is_evident = is_evident or (len(columns) == 3 and _numbers_pairs(table, columns, rows))
     if not (is_told or has_ends or is_evident):
         return None
     if len(columns) != 3 and not is_evident:
@@ -94,6 +102,26 @@ def _names_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
     return (
         len(columns) == 3 or len(set(own)) == 1 or (is_whole and (is_named or table.header is None))
     )
+
+
+def _numbers_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
+    """Numbered nodes look like measurements, so it takes the header, or each pair once."""
+    first, second, third = (table.names[column].casefold() for column in columns)
+    ends = [glance(table.columns[column], rows[:_JUDGED_ROWS]) for column in columns[:2]]
+    numbers = [values for kind, values in ends if kind == Kind.NUMBER]
+    if not all(map(are_whole, numbers)):
+        return False
+    if kind_by_name(third) == SIMILARITIES:
+        values = glance(table.columns[columns[2]], rows[:_JUDGED_ROWS]).numbers
+        texts = (table.columns[column].text[rows[:_JUDGED_ROWS]] for column in columns[:2])
+        if len(set(zip(*texts, strict=True))) == len(values) and (abs(values) <= 1).all():
+            return True
+    if kind_by_name(third) is not None and _NAMED_ENDS.fullmatch(f"{first},{second}"):
+        return True
+    if len(numbers) < 2 or abs(np.sign(numbers[0] - numbers[1]).mean()) != 1:
+        return False
+    n, pairs = len(np.unique(numbers)), np.unique(np.transpose(numbers), axis=0)
+    return n > 4 and len(pairs) == len(numbers[0]) and 2 * len(rows) >= n * (n - 1)
 
 
 def _ends(table: Table, columns: list[int], rows: Indices) -> tuple[Array, Indices]:

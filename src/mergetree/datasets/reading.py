@@ -14,7 +14,7 @@ from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.matrices import read_matrix, warn_of_matrix
 from mergetree.datasets.measurements import read_measurements
 from mergetree.datasets.molecules import is_molecule, read_molecules, table_of_sdf
-from mergetree.datasets.options import UNLABELLED, Labelling, Reading
+from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
 from mergetree.datasets.pairs import read_pairs
 from mergetree.datasets.roles import find_columns
 from mergetree.datasets.similarities import KINDS
@@ -40,6 +40,8 @@ def checked(reading: Reading) -> Reading:
         choose("decimal mark", reading.decimal, (".", ","))
     return replace(
         reading,
+        columns=_names(reading.columns),
+        exclude=_names(reading.exclude),
         metric=None if reading.metric is None else metric_name(str(reading.metric)),
         scale=None
         if (scale := choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range")))
@@ -49,6 +51,13 @@ def checked(reading: Reading) -> Reading:
     )
 
 
+def _names(given: Any) -> ColumnNames:
+    """A frame's columns may be named by numbers, and come as an index or an array."""
+    if given is None or isinstance(given, str):
+        return given
+    return [str(name) for name in (given if np.iterable(given) else [given])]
+
+
 def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED) -> Dataset:
     """Read whichever kind of input this is. The choice of units comes after."""
     with advising():
@@ -56,6 +65,8 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
             dataset = _read_file(Path(given), reading, labelling)
         elif isinstance(given, ClusterTree):
             dataset = _of_tree("the tree", given, reading)
+        elif hasattr(type(given), "collect"):
+            raise InputError("This frame is lazy, and holds no rows yet. Call its collect() first.")
         elif hasattr(given, "columns") or type(given) is dict:
             from mergetree.tables.arrow import table_of_frame  # Slow to import.
 

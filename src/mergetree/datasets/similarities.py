@@ -12,9 +12,15 @@ _DISTANCE = re.compile(
     r"dist|dissim|diverg|length|height|cost|\bkm\b|\bsnps?\b|mash|rmsd", re.IGNORECASE
 )
 _SIMILARITY = re.compile(
-    r"simil|tanimoto|\bdice\b|identity|pident|\b(ani|aai|sim|corr?|tc)\b|correlation", re.IGNORECASE
+    r"simil|tanimoto|\bdice\b|identity|pident|\b(ani|aai|sim|corr?|tc)\b|correlation"
+    r"|pearson|spearman|kendall",
+    re.IGNORECASE,
 )
-_EITHER = re.compile(r"weight|score|jaccard|cosine|strength|affinity", re.IGNORECASE)
+_EITHER = re.compile(
+    r"weight|score|jaccard|cosine|strength|affinity|prob|overlap|shared|freq"
+    r"|\b(count|n|r|r2|rho)\b",
+    re.IGNORECASE,
+)
 
 
 def kind_by_name(name: str) -> str | None:

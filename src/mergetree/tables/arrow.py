@@ -45,7 +45,7 @@ def table_of_frame(name: str, frame: Any) -> Table:
     """Wrap a pandas or Polars frame, or a dict of columns."""
     if hasattr(frame, "get_columns"):
         given = [
-            (c.name, c.to_list() if c.dtype.is_object() else c.to_arrow())
+            (c.name, c.to_list() if _lacks_arrow_type(c.dtype) else c.to_arrow())
             for c in frame.get_columns()
         ]
     else:
@@ -63,6 +63,10 @@ def table_of_frame(name: str, frame: Any) -> Table:
     names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
     is_counting = np.array_equal(index, np.arange(len(table)))
     return replace(table, columns=columns, row_names=None if is_counting else names)
+
+
+def _lacks_arrow_type(dtype: Any) -> bool:
+    return dtype.is_object() or str(dtype).endswith("Int128")
 
 
 def column_of_objects(values: Sequence[object], text: Array) -> Column:

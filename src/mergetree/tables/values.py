@@ -23,7 +23,8 @@ _JUDGED_CELLS = 64
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _VECTOR = re.compile(
-    r"\s*(array\()?[\[({]\s*[-+]?\.?\d[-+\d.eE]*([,;\s]+(\.\.\.|[-+\d.eE]+|nan))+,?\s*[\])}].{0,20}",
+    r"\s*(array\()?[\[({]\s*[-+]?\.?\d[-+\d.eE]*([,;\s]+(\.\.\.|[-+\d.eE]+|nan))+,?\s*[\])}].{0,20}"
+    r"|\s*([-+]?\d*\.\d[-+\deE]*\s+){3,}[-+\d.eE]+\s*",
     re.DOTALL,
 )
 
@@ -56,7 +57,7 @@ def glance(column: Column, rows: Indices) -> Glance:
         return Glance(Kind.EMPTY, np.empty(0))
     if all(cell.strip().casefold() in _BOOLEANS for cell in filled):
         return Glance(Kind.BOOLEAN, _booleans(text))
-    if 2 * sum(bool(_VECTOR.fullmatch(cell)) for cell in filled[:8]) > len(filled[:8]):
+    if 2 * sum(bool(_VECTOR.fullmatch(_untyped(cell))) for cell in filled[:8]) > len(filled[:8]):
         return Glance(Kind.VECTOR, np.empty(0))
     if not mostly_quantities(filled):
         return Glance(Kind.TEXT, np.empty(0))
@@ -116,9 +117,9 @@ def read_vectors(table: Table, number: int) -> Floats:
         cell = column.text[row]
         if is_missing(cell) or cell.strip() == "[]":
             continue
-        inside = re.search(r"[\[({](.*?)[\])}]", cell, re.DOTALL)
+        inside = re.search(r"[\[({](.*?)[\])}]", _untyped(cell), re.DOTALL)
         try:
-            vector = np.array(re.sub("[,;]", " ", inside[1] if inside else "?").split(), float)
+            vector = np.array(re.sub("[,;]", " ", inside[1] if inside else cell).split(), float)
         except ValueError as error:
             cause = (
                 "was cut short with '...' when it was saved"
@@ -136,6 +137,11 @@ def read_vectors(table: Table, number: int) -> Floats:
             )
         rows[row] = vector
     return rows
+
+
+def _untyped(cell: str) -> str:
+    """NumPy 2 prints each number of a list with its type."""
+    return re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell) if "np." in cell else cell
 
 
 def exact_integers(column: Column, rows: Indices) -> Array | None:
