@@ -19,6 +19,7 @@ SUITES = [
     "calibration",
     "quality",
     "steadiness",
+    "stability",
     "clusters",
     "dask",
     "rivals",

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from mergetree.clusters.finding import Clustering as Clustering
     from mergetree.clusters.finding import find_clusters as find_clusters
     from mergetree.clusters.outliers import outlier_scores as outlier_scores
+    from mergetree.clusters.stability import Stability as Stability
+    from mergetree.clusters.stability import stability as stability
+    from mergetree.clusters.support import branch_support as branch_support
     from mergetree.clusters.tendency import tendency as tendency
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
@@ -58,6 +61,7 @@ _HOMES = {
     "ShortSpanningTree": "spanning.short",
     "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",
+    "Stability": "clusters.stability",
     "TreeClustering": "estimators.clustering",
     "analyze": "api",
     "analyze_differences": "api",
@@ -66,6 +70,7 @@ _HOMES = {
     "bethe_percolation": "percolation.lattices",
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
+    "branch_support": "clusters.support",
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
     "density_tree": "density.modes",
@@ -83,6 +88,7 @@ _HOMES = {
     "sammon_map": "maps.flat",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
+    "stability": "clusters.stability",
     "tendency": "clusters.tendency",
     "zahn_cut": "clusters.zahn",
 }

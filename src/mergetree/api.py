@@ -17,6 +17,7 @@ from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.percolate import sweep
 from mergetree.clusters.finding import Clustering
+from mergetree.clusters.stability import Stability
 from mergetree.datasets.options import ColumnNames, Labelling, Reading
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
@@ -78,6 +79,11 @@ class Analysis:
         """The levels, evidence and outliers of the rows that were used. None for other methods."""
         return self._findings.groups.clustering
 
+    @property
+    def stability(self) -> Stability | None:
+        """How well the used rows' clusters return in resamples. None if none were drawn."""
+        return self._findings.stability
+
     def to_frame(self) -> Any:
         """Give the input's rows and index with the columns that ``-o`` adds.
 
@@ -119,7 +125,8 @@ def analyze(
     similarity: float | None = None,
     method: str | None = None,
     min_cluster_size: int | None = None,
-    error: float | str | Mapping[str, float] | None = None,
+    resamples: int | None = None,
+    error: float | str | Mapping[str, float | str] | None = None,
     color_by: str | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
@@ -149,8 +156,11 @@ def analyze(
     method, min_cluster_size
         ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
         ``"average"`` or ``"complete"``.
+    resamples
+        How many resamples measure the clusters' stability. 0 turns that off.
     error
         Certify the groups against this measurement error: one value, or one for each column's name.
+        A value is in the column's units, or a text such as ``"5%"``.
     scheduler, workers, jobs
         Build the tree on Dask; the number of threads.
     **reading
@@ -173,7 +183,7 @@ def analyze(
     options = _reading(
         columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
     )
-    grouping = Grouping(height, similarity, clusters, detail, method, min_cluster_size)
+    grouping = Grouping(height, similarity, clusters, detail, method, min_cluster_size, resamples)
     labelling, dask = Labelling(names, color_by), Dask(scheduler, workers)
     findings = find_in(table, options, grouping, error, labelling, dask, jobs)
     for message in cautions(findings):

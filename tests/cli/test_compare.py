@@ -18,7 +18,7 @@ def test_two_files(cli, lines):
     assert (facts["mergegram_distance"], facts["persistence_distance"]) == (0.5, 0)
     assert facts["merge_distortion"] == 2
     assert 0.5 - 1e-12 < facts["hausdorff_at_least"] <= 0.5
-    for part in ("The cause:", "No rigid motion", "row 2 and row 3"):
+    for part in ("The cause:", "No rigid motion", "row 2 (line 4) and row 3 (line 5)"):
         assert part in text
 
 

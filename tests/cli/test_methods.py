@@ -23,10 +23,11 @@ def test_penguins_need_no_options(cli, penguins):
         True,
     )
     assert facts["columns_left_out"]["year"] == "category"
-    assert list(pd.read_csv("out.csv").columns[-4:]) == [
+    assert list(pd.read_csv("out.csv").columns[-5:]) == [
         "outlier_score",
         "is_outlier",
         "is_core",
+        "confidence",
         "cluster",
     ]
 
@@ -112,7 +113,7 @@ def test_identifiers_and_categories_are_left_out_unless_named(cli):
 def test_an_error_before_logarithms_is_in_the_files_units(cli, write):
     assert "consider --log" in cli("tree", save(np.exp(CLOUD))).stdout
     options = "cluster", write("x\n1\n1.001\n16\n"), "--log", "--height", 1
-    assert "2 of 2 rows, below ±0.49 in x" in cli(*options).stdout
+    assert "2 rows would survive errors below ±0.49 in x" in cli(*options, "--error", 0).stdout
     assert "0: not certified" in cli(*options, "--error", 0.51).stdout
 
 

@@ -55,7 +55,7 @@ def test_a_worked_saddle():
     values = np.array([0, 2, 0.5, 2, 0]) / (9 / 8)
     tree, moved = mt.field_tree(values), mt.field_tree(values + np.array([0, -1, 2, -1, 0]) * 0.015)
     assert tree.merge_height(1, 3) == 4 / 9
-    assert oracles.as_multiset(tree.persistence()) == [(16 / 9, -np.inf), (16 / 9, 4 / 9)]
+    assert oracles.as_multiset(tree.persistence().dots) == [(16 / 9, -np.inf), (16 / 9, 4 / 9)]
     assert mt.merge_distortion(tree, moved).value == pytest.approx(0.03)
 
 
@@ -77,7 +77,7 @@ def test_a_gap_of_exactly_twice_the_error_proves_nothing():
 def test_a_plateau_is_one_node():
     diagram = mt.field_tree([0, 2, 2, 2, 1, 3]).mergegram()
     assert diagram.units == "value"
-    assert oracles.as_multiset(diagram) == [(0, -np.inf), (1, 0), (2, 1), (3, 1)]
+    assert oracles.as_multiset(diagram.dots) == [(0, -np.inf), (1, 0), (2, 1), (3, 1)]
 
 
 def test_it_is_the_same_kind_of_tree(tmp_path):
@@ -108,3 +108,13 @@ def test_it_is_the_same_kind_of_tree(tmp_path):
 def test_bad_fields(values, graph, message):
     with pytest.raises(mt.InputError, match=message):
         mt.field_tree(values, graph)
+
+
+def test_an_exported_diagram_rises_as_other_libraries_expect():
+    a, b = (
+        mt.field_tree(each).persistence() for each in np.random.default_rng(0).random((2, 9, 9))
+    )
+    dots = np.asarray(a)
+    assert (dots[:, 0] < dots[:, 1]).all()
+    forms = (a, b), (dots, b), (dots, np.asarray(b)), (a.dots, b), (a.dots, b.dots)
+    assert len({mt.bottleneck(*pair) for pair in forms}) == 1

@@ -126,7 +126,7 @@ def test_the_other_commands(cli, table, penguins):
     headlines = {
         "modes": "in the density",
         "graph": "neighbour graph",
-        "compare": "distance 0",
+        "compare": "No difference was found",
         "saved": "2 clusters",
     }
     for name, headline in headlines.items():

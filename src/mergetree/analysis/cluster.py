@@ -1,6 +1,6 @@
 """Groups and outliers, and how far to trust them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,11 @@ from mergetree.analysis.classes import Classes, known_classes
 from mergetree.analysis.grouping import LINKAGES, Groups, chosen_method, find_groups
 from mergetree.analysis.margins import Errors, Survival, parse_error
 from mergetree.analysis.options import Dask, Grouping
+from mergetree.analysis.resampling import stability_of
 from mergetree.clusters.outliers import Outlier
 from mergetree.clusters.profiles import Trait, traits
 from mergetree.clusters.representatives import representatives
+from mergetree.clusters.stability import Stability
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.datasets.reading import checked, read_dataset
@@ -31,6 +33,7 @@ class Findings:
     groups: Groups
     errors: Errors | None
     labelling: Labelling
+    stability: Stability | None = None
 
     @cached_property
     def names(self) -> Array | None:
@@ -73,6 +76,7 @@ class Findings:
         ):
             return None
         return Survival(
+            self.dataset,
             groups.tree,
             groups.labels,
             self.errors,
@@ -115,6 +119,8 @@ class Findings:
             columns = {"outlier_score": groups.remoteness.scores, "is_outlier": is_outlier}
         if groups.is_core is not None:
             columns["is_core"] = groups.is_core.astype(int)
+        if self.stability:
+            columns["confidence"] = self.stability.rows.round(4)
         return columns | {"cluster": groups.labels}
 
 
@@ -138,7 +144,7 @@ def find_in(
     findings = Findings(dataset, options, find_groups(dataset, options, jobs), errors, labelling)
     if errors and findings.survival:
         findings.survival.certify()
-    return findings
+    return replace(findings, stability=stability_of(dataset, findings.groups, options, jobs))
 
 
 def _read(

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
@@ -17,11 +19,13 @@ from mergetree.datasets.reading import checked, read_dataset
 from mergetree.datasets.units import with_given_units
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
 from mergetree.errors import InputError
+from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.distortion import merge_distortion
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
+from mergetree.space.numbers import is_sparse
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,14 @@ class Cause(NamedTuple):
     death: float
 
 
+class Stray(NamedTuple):
+    """One far row that makes most of a mergegram distance, and the distance without it."""
+
+    side: Side
+    row: int
+    distance: float
+
+
 @dataclass(frozen=True)
 class Comparison:
     """How two inputs differ."""
@@ -54,6 +66,29 @@ class Comparison:
     persistence: float
     distortion: tuple[float, Sequence[int]] | None
     """Where the rows are the same items: the largest change of a merge height, and its two rows."""
+    jobs: int | None
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        """The test against random parts of the pooled rows, if they can be pooled."""
+        return difference(self.a.dataset, self.b.dataset)
+
+    @cached_property
+    def stray(self) -> Stray | None:
+        """The row that lies furthest from all others, if leaving it out halves the distance."""
+        sides = [self.a, self.b]
+        datasets = [side.dataset for side in sides]
+        if any(d.metric == "precomputed" or not d.has_rows or is_sparse(d.data) for d in datasets):
+            return None
+        gaps = [side.tree.nodes.death[: side.tree.n_points] for side in sides]
+        k = int(gaps[1].max() > gaps[0].max())
+        row, heights = int(gaps[k].argmax()), edge_heights(sides[k].tree.nodes)
+        # Only a row that merges last, and far above all else, is worth two more trees.
+        if len(heights) < 2 or not gaps[k][row] > 2 * heights[-2] or not self.matching.value:
+            return None
+        datasets[k] = _without(datasets[k], row)
+        distance = bottleneck(*(tree.mergegram() for tree in comparable_trees(datasets, self.jobs)))
+        return Stray(sides[k], row, distance) if 2 * distance < self.matching.value else None
 
     @property
     def mismatch(self) -> float | None:
@@ -99,7 +134,7 @@ def compare_all(
         a, b = sides[i], sides[j]
         matching = bottleneck_matching(a.tree.mergegram(), b.tree.mergegram())
         persistence = bottleneck(a.tree.persistence(), b.tree.persistence())
-        found.pairs.append(Comparison(a, b, matching, persistence, _distortion(a, b)))
+        found.pairs.append(Comparison(a, b, matching, persistence, _distortion(a, b), jobs))
         found.matrix[i, j] = found.matrix[j, i] = matching.value
         report("Comparing", len(found.pairs) / len(pairs))
     return found
@@ -125,6 +160,16 @@ def _read_sides(
             titles, datasets, comparable_trees(datasets, jobs), row_names, strict=True
         )
     ]
+
+
+def _without(dataset: Dataset, row: int) -> Dataset:
+    data = dataset.data
+    rest = (
+        {name: np.delete(column, row) for name, column in data.items()}
+        if isinstance(data, dict)
+        else np.delete(data, row, axis=0)
+    )
+    return replace(dataset, data=rest, used=np.delete(dataset.used, row))
 
 
 def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:

@@ -86,12 +86,16 @@ def chosen_method(options: Grouping) -> str:
         raise InputError("`detail` applies only to the method auto.")
     if options.min_cluster_size is not None and method not in _DENSITY:
         raise InputError("`min_cluster_size` applies only to the methods hdbscan and leaf.")
+    if whole_number("`resamples`", options.resamples or 0, 0) and method == "single":
+        raise InputError("A plain cut is not resampled, so `resamples` does not apply.")
     return method
 
 
 def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
     """Run the method."""
     method = chosen_method(options)
+    if options.resamples:
+        dataset.rows_for("`resamples`")
     if method == "auto" and not dataset.has_rows:
         if options.detail is not None:
             dataset.rows_for("`detail`")
@@ -122,11 +126,16 @@ def _from_tree(
         )
     span, tree = dataset.trees(space, pool, min(size or 1, len(dataset.used)))
     if size:
-        labels = select_clusters(
-            tree.nodes, Selection(size, "leaf" if method == "leaf" else "eom")
-        ).labels
+        labels = density_labels(tree, method, size)
         return Groups(method, labels, tree, span, space, min_cluster_size=size)
     return _cut(method, tree, span, space, options)
+
+
+def density_labels(tree: ClusterTree, method: str, size: int) -> Indices:
+    """Select clusters of at least this size as HDBSCAN does."""
+    return select_clusters(
+        tree.nodes, Selection(size, "leaf" if method == "leaf" else "eom")
+    ).labels
 
 
 def _linked(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Groups:

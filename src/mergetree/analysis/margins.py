@@ -5,24 +5,37 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mergetree.certificates.certificate import Certificate, certify
 from mergetree.certificates.cores import ClusterCertificates
 from mergetree.certificates.drift import column_shares, has_columns
+from mergetree.certificates.relative import absolute_error
+from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import choose
+from mergetree.space.numbers import is_sparse, read_floats
+from mergetree.space.points import FOLDS
 from mergetree.tables.cells import as_number
 
-Errors: TypeAlias = dict[str | None, float]
+
+class Error(NamedTuple):
+    """A bound in a column's own units, or as a share of each value."""
+
+    size: float
+    is_relative: bool = False
+
+
+Errors: TypeAlias = dict[str | None, Error]
 """Each column's error by its name. The key None holds the value for the rest."""
 
 _PAIR = re.compile(r"([^=]+)=([^,=]+)(?:,|$)")
 
 
 def parse_error(given: Any) -> Errors:
-    """Read a number, a mapping, or text such as ``0.1``, ``a=0.1,b=2`` or ``0.1,b=2``."""
+    """Read a number, a mapping, or text such as ``0.1``, ``a=5%,b=2`` or ``5%,b=2``."""
     if isinstance(given, Mapping):
         items, is_whole = (
             [("" if name is None else str(name), str(e)) for name, e in given.items()],
@@ -34,20 +47,29 @@ def parse_error(given: Any) -> Errors:
         items += _PAIR.findall(pairs)
         has_decimal_comma = any(re.match(r"\s*\d+\s*,", name) for name, _ in items)
         is_whole = not _PAIR.sub("", pairs).strip() and not has_decimal_comma
-    errors = {name.strip() or None: as_number(value.lstrip(" ±"), ".") for name, value in items}
-    bounds = {name: e for name, e in errors.items() if e is not None and 0 <= e < math.inf}
+    errors = {name.strip() or None: _error_of(value) for name, value in items}
+    bounds = {name: error for name, error in errors.items() if error}
     if len(bounds) < len(items) or not is_whole:
         raise InputError(
             f"`error` {given!r} cannot be read. Give a number of 0 or more with a decimal point, "
-            "or column=number pairs separated by commas, each column once."
+            "a percentage below 100, or column=number pairs separated by commas, each column once."
         )
     return bounds
+
+
+def _error_of(text: str) -> Error | None:
+    is_relative = text.rstrip().endswith("%")
+    size = as_number(text.lstrip(" ±").rstrip().removesuffix("%"), ".")
+    if size is None or not 0 <= size < (100 if is_relative else math.inf):
+        return None
+    return Error(size / 100 if is_relative else size, is_relative)
 
 
 @dataclass(frozen=True)
 class Survival:
     """Each group's certificate or margin."""
 
+    dataset: Dataset
     tree: ClusterTree
     labels: Indices
     errors: Errors | None
@@ -88,13 +110,33 @@ class Survival:
 
     def certify(self) -> Certificate:
         """Apply the errors in the way that fits the tree's metric."""
-        errors, metric = self.errors or {None: 0.0}, self.tree.origin.metric
+        errors, metric = self.errors or {None: Error(0.0)}, self.tree.origin.metric
+        if any(e.is_relative for e in errors.values()) and metric not in (*FOLDS, "cosine"):
+            raise InputError(f"Under the metric {metric}, `error` cannot be a percentage.")
         named = {name: e for name, e in errors.items() if name is not None}
-        if self.column_names:
-            rest = dict.fromkeys(self.column_names, errors[None]) if None in errors else {}
-            return certify(self.tree, column_errors=rest | named)
+        if names := self.column_names:
+            given = dict.fromkeys(names, errors[None]) if None in errors else {}
+            given |= {choose("column", name, names): e for name, e in named.items()}
+            sizes = {n: self._in_units(given[n], k) for k, n in enumerate(names) if n in given}
+            return certify(self.tree, column_errors=sizes)
         if named:
             raise InputError(f"Under the metric {metric}, `error` takes one value, not pairs.")
         if metric == "jaccard":
-            return certify(self.tree, error=errors[None])
-        return certify(self.tree, distance_error=errors[None])
+            return certify(self.tree, error=errors[None].size)
+        return certify(self.tree, distance_error=errors[None].size)
+
+    def _in_units(self, error: Error, column: int) -> float:
+        if not error.is_relative:
+            return error.size
+        floors = self.tree.origin.log_floors
+        if floors and floors[column]:
+            return absolute_error(error.size, None, floors[column])
+        return absolute_error(error.size, self._values[:, column], 0)
+
+    @cached_property
+    def _values(self) -> Floats:
+        """The rows, or enough of them to hold each column's largest size."""
+        data = self.dataset.rows_for("An `error` in per cent")
+        if is_sparse(data):
+            return abs(data).max(axis=0).toarray().reshape(1, -1)
+        return read_floats(data)

@@ -28,7 +28,7 @@ class ClusterCertificate:
     label, size
         The cluster's label, and how many rows have it.
     core
-        The largest such set at the certificate's error. Empty if the cluster is not certified.
+        The largest such set at the certificate's error. It may be empty.
     margin
         The core survives every error below this. With no core, some rows would survive that.
     bulk, bulk_margin
@@ -44,8 +44,13 @@ class ClusterCertificate:
 
     @property
     def certified(self) -> bool:
-        """Whether the core holds any row."""
-        return len(self.core) > 0
+        """Whether the core is most of the cluster. A few close rows stay together in any set."""
+        return self.share > 1 / 2
+
+    @property
+    def share(self) -> float:
+        """The share of the cluster's rows that are in the core."""
+        return len(self.core) / self.size
 
 
 class ClusterCertificates(Sequence[ClusterCertificate]):
@@ -91,7 +96,8 @@ class ClusterCertificates(Sequence[ClusterCertificate]):
         return ClusterCertificate(int(self._labels[k]), int(self._sizes[k]), *core, *bulk)
 
     def __repr__(self) -> str:
-        return f"ClusterCertificates({(self._core != _NONE).sum()} of {len(self)} certified)"
+        cores = np.where(self._core == _NONE, 0, self._tree.nodes.size[self._core])
+        return f"ClusterCertificates({(2 * cores > self._sizes).sum()} of {len(self)} certified)"
 
     def _rows(self, node: int) -> Indices:
         return np.empty(0, np.intp) if node == _NONE else np.sort(self._tree.members(node))

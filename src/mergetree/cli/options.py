@@ -25,9 +25,10 @@ HELP = {
     "detail": "Report this level of the clusters. 0 is the coarsest.",
     "method": "auto (the default), hdbscan, leaf, single, ward, average or complete.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
-    "error": "Certify the groups against this error in each column, in its own units: one value, "
-    "or column=value pairs. For given distances it is per distance, for bits the number of "
-    "wrong bits.",
+    "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 30.",
+    "error": "Certify the groups against this error in each column, in its own units or as 5%: "
+    "one value, or column=value pairs. For given distances it is per distance, for bits the "
+    "number of wrong bits.",
     "names": "The column that names the rows.",
     "color_by": "Colour the report's map by this column of known classes.",
     "report": "Write an HTML page with figures.",
@@ -51,7 +52,9 @@ SWITCHES = {
 
 _NAMES = "|".join(HELP)
 _MARKED = re.compile(rf"`({_NAMES})(?:=(?:'([^'`]*)'|([^`]+)))?`")
-_OF_THE_LIBRARY = re.compile(r"\b(?:n_)?(clusters|detail|jobs|min_samples|level)(?= must)")
+_OF_THE_LIBRARY = re.compile(
+    r"\b(?:n_)?(clusters|detail|jobs|min_samples|level|^height|^bandwidth)(?= must)"
+)
 
 
 def flag(name: str, value: object = True) -> str:

@@ -62,7 +62,7 @@ def bottleneck_matching(a: Any, b: Any) -> Matching:
         raise InputError(
             f"The diagrams have different units, {a.units!r} and {b.units!r}. Make both the same."
         )
-    first, second = as_dots(a), as_dots(b)
+    first, second = _dots_beside(a, b), _dots_beside(b, a)
     partner = np.full(len(first), NONE)
     first_kinds, second_kinds = _kinds(first), _kinds(second)
     for kind in np.intersect1d(first_kinds, second_kinds):
@@ -70,6 +70,14 @@ def bottleneck_matching(a: Any, b: Any) -> Matching:
         found = (_match_infinite if kind else _match_finite)(first[ours], second[theirs])
         partner[ours] = np.where(found == NONE, NONE, theirs[found])
     return _matching(first, second, partner)
+
+
+def _dots_beside(given: Any, other: Any) -> Floats:
+    """Beside a field's diagram, an array of rising dots is the export of another."""
+    dots = as_dots(given)
+    is_field = isinstance(other, Diagram) and other.units == "value"
+    is_export = not isinstance(given, Diagram) and (dots[:, 0] <= dots[:, 1]).all()
+    return 0.0 - dots if is_field and is_export else dots
 
 
 def _kinds(dots: Floats) -> Indices:

@@ -17,6 +17,9 @@ UNITS = ("radius", "distance", "value")
 class Diagram:
     """A mergegram or a persistence diagram. ``np.asarray(diagram)`` gives its dots.
 
+    A field's dots fall from birth to death, and GUDHI and persim take such dots for none. So the
+    array holds them negated: the diagram of the lower level sets of minus the field.
+
     Attributes
     ----------
     dots
@@ -39,12 +42,13 @@ class Diagram:
         return len(self.dots)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.dots, dtype=dtype, copy=copy)
+        dots = 0.0 - self.dots if self.units == "value" else self.dots
+        return np.array(dots, dtype=dtype, copy=copy)
 
 
 def as_dots(data: Any) -> Floats:
     """Check that the data are (birth, death) rows."""
-    dots = as_real(data).astype(float, copy=False)
+    dots = as_real(data.dots if isinstance(data, Diagram) else data).astype(float, copy=False)
     if dots.size == 0:
         return dots.reshape(0, 2)
     if dots.ndim != 2 or dots.shape[1] != 2:

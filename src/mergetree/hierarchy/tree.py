@@ -22,6 +22,7 @@ from mergetree.hierarchy.nodes import Nodes, merge_edges
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import Metric
+from mergetree.space.numbers import as_real
 from mergetree.space.origin import Origin
 from mergetree.spanning.exact import spanning_tree
 from mergetree.spanning.tree import SpanningTree
@@ -158,9 +159,21 @@ class ClusterTree:
         """
         return linkage_of(self.layout, ground(self.nodes, self._is_field))
 
-    def to_newick(self, names: Iterable[object] | None = None) -> str:
-        """Write Newick text, a line for each tree of a forest. Names default to row numbers."""
-        return newick_of(self.nodes, self.layout, ground(self.nodes, self._is_field), names)
+    def to_newick(self, names: Iterable[object] | None = None, *, support: Any = None) -> str:
+        """Write Newick text, a line for each tree of a forest.
+
+        Names default to row numbers. ``support``, a number for each node, labels the branches.
+        """
+        base, values = ground(self.nodes, self._is_field), self.node_values("support", support)
+        return newick_of(self.nodes, self.layout, base, names, values)
+
+    def node_values(self, what: str, values: Any) -> Floats | None:
+        """Check that there is one number for each node, if any were given."""
+        if values is None:
+            return None
+        if (numbers := as_real(values)).shape != self.nodes.size.shape:
+            raise InputError(f"{what} must be {len(self.nodes.size):,} numbers, one for each node.")
+        return numbers.astype(float)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save the tree and its origin for ``mergetree.load``."""

@@ -32,6 +32,7 @@ def dendrogram(
     *,
     certificate: Certificate | None = None,
     names: Any = None,
+    support: Any = None,
     max_tips: int = 60,
     ax: Axes | None = None,
 ) -> Axes:
@@ -39,6 +40,7 @@ def dendrogram(
 
     With more points than ``max_tips``, only the larger branches are drawn, each down to the
     height at which it gets small, and the tips show their sizes in place of ``names``.
+    ``support``, from ``branch_support``, is written on each branch in per cent.
     """
     ax, nodes, sign = style.prepared(ax), require_tree(tree).nodes, tree.origin.sign
     labels = style.row_labels(labels, tree.n_points)
@@ -64,6 +66,12 @@ def dendrogram(
         ax.add_collection(
             PolyCollection(list(corners), facecolors=style.BAND, alpha=0.45, zorder=0)
         )
+    if (shares := tree.node_values("support", support)) is not None:
+        for branch in np.flatnonzero((branches.tops >= tree.n_points) & (deaths < np.inf)):
+            # A branch may be a run of nodes, and the top one is the group that merges.
+            node = branches.tops[branch]
+            place, text = (x[branch], sign * nodes.birth[node]), f"{100 * shares[node]:.0f}"
+            ax.annotate(text, place, (2, 2), textcoords="offset points", fontsize="x-small")
     ground = sign * finite.min() if sign < 0 else 0
     guides = branches.tips
     ax.vlines(x[guides], ground, heights[guides, 0], style.FAINT, ":", linewidth=0.5, zorder=0)

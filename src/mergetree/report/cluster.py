@@ -8,6 +8,7 @@ import numpy as np
 from mergetree.analysis.cluster import Findings
 from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
+from mergetree.report.stability import graded, stability_facts, stability_notes
 from mergetree.report.verdict import advice, length_unit, verdict
 from mergetree.report.words import Spelling, aligned, finite
 from mergetree.runtime.wording import counted
@@ -29,7 +30,9 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     if rows:
         yield from ["", f"{heading}:"]
         yield from (f"  {title(findings, each.row)}: {reason(findings, each)}" for each in rows)
-    if findings.survival:
+    if findings.stability:
+        yield from ["", *stability_notes(findings.stability)]
+    if findings.survival and findings.errors:
         yield from ["", *survival_lines(findings.survival, _SHOWN)]
 
 
@@ -50,6 +53,7 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
             each._asdict() | {"value": finite(each.value), "strength": finite(each.strength)}
             for each in (found.evidence if found else [])
         ],
+        "stability": findings.stability and stability_facts(findings.stability),
         "representatives": used[findings.representatives(None)].tolist(),
         "tree_length": finite(findings.tree_length),
         "outliers": [
@@ -84,6 +88,7 @@ def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
     """Describe each of the first clusters, under the titles of a table."""
     found = findings.groups.clustering
     return {
+        "stability": graded(findings.stability, count) if findings.stability else [],
         "nearest": [
             "" if each.nearest < 0 else f"{each.nearest} ({_how_far(each.strength)})"
             for each in (found.evidence[:count] if found else [])
@@ -118,7 +123,7 @@ def _group_table(findings: Findings) -> list[str]:
         "rows": [f"{size:,}" for size in shown],
         "share": [f"{size / len(groups.labels):.1%}" for size in shown],
     }
-    alignments = ">" * len(columns) + "<<<"
+    alignments = ">" * len(columns) + "<<<<"
     columns |= descriptions(findings, len(shown))
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
     return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings, _SHOWN)

@@ -6,6 +6,7 @@ from typing import Any
 from mergetree.analysis.compare import Cause, Comparison, Comparisons, Side
 from mergetree.report.reading import describe, reading_facts
 from mergetree.report.words import Spelling, aligned, finite, rounded_down
+from mergetree.runtime.wording import listed
 from mergetree.tables.writing import write_columns
 
 _MOST_DETAILED, _MOST_TABLED = 3, 12
@@ -35,7 +36,11 @@ def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
 
 def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
     """Say it for a program. With two inputs, their pair's facts stand at the top too."""
-    pairs = list(map(_pair_facts, found.pairs))
+    tested = found.pairs if len(found.sides) <= _MOST_TABLED else [furthest_apart(found)]
+    pairs = [
+        _pair_facts(pair) | (_test_facts(pair) if any(pair is t for t in tested) else {})
+        for pair in found.pairs
+    ]
     facts = {
         "files": [side.title for side in found.sides],
         "inputs": [reading_facts(side.dataset, side.tree.origin, spell) for side in found.sides],
@@ -71,11 +76,19 @@ def pair_lines(pair: Comparison) -> list[str]:
     """Say how two inputs differ."""
     a = pair.a
     lines = [
+        *_verdict(pair),
         f"Mergegram distance {pair.matching.value:.6g}, persistence distance "
-        f"{pair.persistence:.6g}, in {a.tree.mergegram().units} units."
+        f"{pair.persistence:.6g}, in {a.tree.mergegram().units} units.",
     ]
     if cause := _cause(pair):
         lines.append(f"The cause: {cause}.")
+    if pair.difference and pair.difference.centres:
+        lines.append("A mergegram cannot see a shift or a turn, so this distance leaves those out.")
+    if stray := pair.stray:
+        lines.append(
+            f"One row makes most of it: {_row(stray.side, stray.row)} in {stray.side.title}, which "
+            f"may be mistyped. Without it, the mergegram distance is {stray.distance:.6g}."
+        )
     if mismatch := pair.mismatch:
         clouds = "scaled clouds" if a.tree.origin.scaling else "clouds"
         clouds += " of logarithms" if a.dataset.log_floors else ""
@@ -91,6 +104,51 @@ def pair_lines(pair: Comparison) -> list[str]:
             f"{' and '.join(_row(a, row) for row in rows)} merge differs by that."
         )
     return lines
+
+
+def _verdict(pair: Comparison) -> list[str]:
+    if (found := pair.difference) is None:
+        return ["Not tested against chance: that needs rows with the same columns on both sides."]
+    is_sampled = found.rows < pair.a.tree.n_points + pair.b.tree.n_points
+    p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.2g}"
+    p += f", from a sample of {found.rows:,} rows" if is_sampled else ""
+    null = "two random parts of their pooled rows"
+    if not found.differ:
+        return [
+            f"No difference was found: they are as alike as {null} ({p}).",
+            "A small one may exist.",
+        ]
+    lines = [f"The data sets differ more than {null} do ({p})."]
+    logs = " of the logarithms" if pair.a.dataset.log_floors else ""
+    for what, changes in (
+        ("centre (median", found.centres),
+        ("spread (mean deviation", found.spreads),
+    ):
+        if changes:
+            named = [
+                f"{name} ({first:.4g} against {second:.4g})" for name, first, second in changes
+            ]
+            lines.append(f"Columns that differ in their {what}{logs}): {listed(named)}.")
+    if len(lines) == 1:
+        lines.append("No single column differs, but the rows of the two lie in different places.")
+    return lines
+
+
+def _test_facts(pair: Comparison) -> dict[str, Any]:
+    found, stray = pair.difference, pair.stray
+    return {
+        "verdict": " ".join(_verdict(pair)),
+        "differ": found and found.differ,
+        "p": found and found.p,
+        "centres": found and [change._asdict() for change in found.centres],
+        "spreads": found and [change._asdict() for change in found.spreads],
+        "stray": stray
+        and {
+            "file": stray.side.title,
+            "row": int(stray.side.dataset.used[stray.row]),
+            "distance_without": finite(stray.distance),
+        },
+    }
 
 
 def _pair_facts(pair: Comparison) -> dict[str, Any]:
@@ -117,4 +175,6 @@ def _cluster_in_words(cause: Cause) -> str:
 
 
 def _row(side: Side, row: int) -> str:
-    return repr(side.row_names[row]) if side.is_named else f"row {side.row_names[row]}"
+    return (
+        repr(side.row_names[row]) if side.is_named else side.dataset.place(side.dataset.used[row])
+    )

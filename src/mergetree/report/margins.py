@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mergetree.analysis.margins import Survival
+from mergetree.analysis.margins import Error, Survival
 from mergetree.report.words import finite, rounded_down
 from mergetree.runtime.wording import counted
 
@@ -16,7 +16,8 @@ def survival_lines(survival: Survival, most: int) -> Iterator[str]:
     """Say it for the first groups."""
     yield heading(survival)
     for label in range(min(most, len(survival.clusters))):
-        yield f"  {label}: {sentence(survival, label)}"
+        proved, *margin = sentences(survival, label)
+        yield from [f"  {label}: {proved}", *(f"     {text}" for text in margin)]
     if (is_certified := survival.cut_is_certified) is not None:
         yield f"The cut as a whole is {'' if is_certified else 'not '}certified at this error."
     yield NO_EVIDENCE
@@ -31,7 +32,14 @@ def survival_facts(survival: Survival) -> dict[str, Any]:
         ]
         return units | {"margins": margins}
     certificates = [
-        {"certified": c.certified, "core_size": len(c.core), "margin": finite(c.margin)}
+        {
+            "certified": c.certified,
+            "core_size": len(c.core),
+            "share": c.share,
+            "margin": finite(c.margin),
+            "bulk_size": len(c.bulk),
+            "bulk_margin": finite(c.bulk_margin),
+        }
         for c in survival.clusters
     ]
     return units | {"certificates": certificates, "cut_certified": survival.cut_is_certified}
@@ -39,44 +47,47 @@ def survival_facts(survival: Survival) -> dict[str, Any]:
 
 def heading(survival: Survival) -> str:
     """Say what is assumed."""
-    errors = survival.errors
+    errors = survival.errors or {}
     fixed = ", with the scaling held fixed" if survival.tree.origin.scaling else ""
-    if not errors:
-        return f"The measurement error that each group would survive{fixed}:"
-    stated = [f"{name} by at most {e:g}" for name, e in errors.items() if name]
+    stated = [f"{name} by at most {_amount(e)}" for name, e in errors.items() if name]
     if None in errors:
         subject = "every other column" if stated else _subject(survival)
-        stated.append(f"{subject} by at most {errors[None]:g}{_unit(survival)}")
+        stated.append(f"{subject} by at most {_amount(errors[None])}{_unit(survival)}")
     return f"The error is taken to change {', '.join(stated)}{fixed}:"
 
 
-def sentence(survival: Survival, label: int) -> str:
+def sentences(survival: Survival, label: int) -> list[str]:
     """Say what one group survives."""
     cluster = survival.clusters[label]
     size = cluster.size
     if size == survival.tree.n_points:
-        return "it holds every row, so no error can part it from others"
-    if not survival.errors:
-        if not cluster.bulk_margin:
-            return "no margin"
-        margin = _in_own_units(survival, cluster.bulk_margin)
-        return f"{len(cluster.bulk):,} of {counted(size, 'row')}, {margin}"
-    if not cluster.certified:
-        return "not certified at this error"
+        return ["it holds every row, so no error can part it from others."]
     if size == 1:
-        return "at this error, this row provably stays on its own"
-    return (
-        f"at this error, {len(cluster.core):,} of these {size:,} rows provably stay in one "
-        f"cluster, which no row from outside the {size:,} joins"
-    )
+        proved = "this row provably stays on its own" if cluster.certified else "others may join it"
+    elif len(cluster.core):
+        proved = (
+            f"{len(cluster.core):,} of its {size:,} rows ({math.floor(100 * cluster.share)}%) "
+            "provably stay together, and no row from outside joins them"
+        )
+    else:
+        proved = f"none of its {size:,} rows (0%) is proved to stay with another"
+    text = f"{'' if cluster.certified else 'not '}certified: {proved}."
+    if 2 * len(cluster.bulk) > size and cluster.bulk_margin:
+        margin = _in_own_units(survival, cluster.bulk_margin)
+        return [text, f"{counted(len(cluster.bulk), 'row')} would survive errors {margin}."]
+    return [text]
+
+
+def _amount(error: Error) -> str:
+    return f"{100 * error.size:g}%" if error.is_relative else f"{error.size:g}"
 
 
 def _in_own_units(survival: Survival, margin: float) -> str:
     origin = survival.tree.origin
     if margin == math.inf:
-        return "any error"
+        return "of any size"
     if origin.metric == "jaccard":
-        bits = f"up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
+        bits = f"of up to {counted(math.ceil(margin) - 1, 'wrong bit')} in each row"
         delta = margin / survival.certificate.drift.error_per_delta
         return bits if margin > 1 else f"below ±{rounded_down(delta)} in each distance"
     if not (shares := list(survival.by_column(margin).items())):

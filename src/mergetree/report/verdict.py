@@ -1,13 +1,23 @@
 """What ``cluster`` found, in a few sentences."""
 
 from mergetree.analysis.cluster import Findings
+from mergetree.report.stability import stability_sentence
 from mergetree.runtime.wording import counted, listed
 
 _FEW_ROWS = 30
 
 
 def verdict(findings: Findings) -> list[str]:
-    """Say what was found, and on what evidence."""
+    """Say what was found, whether it returns in resamples, and on what evidence it rests."""
+    lead, *evidence = _finding(findings)
+    return [
+        lead,
+        *(stability_sentence(findings.stability) if findings.stability else ()),
+        *evidence,
+    ]
+
+
+def _finding(findings: Findings) -> list[str]:
     groups, count = findings.groups, len(findings.sizes)
     noise = f", and {counted(findings.noise, 'row')} of noise (label -1)" if findings.noise else ""
     if groups.height is not None:
@@ -65,7 +75,7 @@ def length_unit(findings: Findings) -> str:
 def _of_one(findings: Findings, noise: str) -> list[str]:
     outliers = findings.groups.outliers
     lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
-    lines = [f"{lead} cluster{noise}: no group of rows stands apart. Gradients may exist."]
+    lines = [f"{lead} cluster{noise}: no group of rows stands apart.", "Gradients may exist."]
     if len(findings.groups.labels) < _FEW_ROWS:
         lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
     return lines

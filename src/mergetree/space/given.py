@@ -53,9 +53,13 @@ class Graph:
     def __len__(self) -> int:
         return self.n
 
-    def take(self, order: Indices) -> "Graph":
-        """Put all the rows in this order."""
-        return replace(self, ends=order.argsort().astype(np.int32)[self.ends])
+    def take(self, rows: Indices) -> "Graph":
+        """Keep only these rows, and the edges between them."""
+        number = np.full(self.n, -1, np.int32)
+        number[rows] = np.arange(len(rows))
+        ends = number[self.ends]
+        is_kept = (ends >= 0).all(axis=1)
+        return replace(self, ends=ends[is_kept], weights=self.weights[is_kept], n=len(rows))
 
 
 def make_given(data: Any, pool: Pool) -> Matrix | Graph:

@@ -13,11 +13,12 @@ from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.plot.style import INK, NAMED_CLUSTERS
 from mergetree.report.cluster import descriptions, far_rows, reason, the_rest, title
 from mergetree.report.figures import Dots, Picture, picture
-from mergetree.report.margins import NO_EVIDENCE, heading, sentence
+from mergetree.report.margins import NO_EVIDENCE, heading, sentences
 from mergetree.report.page import Listing, Page, Section
 from mergetree.report.pages.map import map_pictures
 from mergetree.report.pages.methods import cluster_sentences, methods_section
 from mergetree.report.reading import describe
+from mergetree.report.stability import stability_notes
 from mergetree.report.verdict import advice, cautions, verdict
 from mergetree.report.words import Spelling, percent, printable
 from mergetree.runtime.arrays import Flags
@@ -59,7 +60,8 @@ def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
 
 
 def _clusters(findings: Findings) -> Section:
-    labels, survival, is_core = findings.groups.labels, findings.survival, findings.groups.is_core
+    labels, is_core = findings.groups.labels, findings.groups.is_core
+    survival = findings.survival if findings.errors else None
     count = len(findings.sizes)
     count = count if count <= NAMED_CLUSTERS else min(count, _SMALL_GROUPS)
     members = [labels == label for label in range(count)]
@@ -75,7 +77,9 @@ def _clusters(findings: Findings) -> Section:
             f"By {each.column}": [_make_up(each, part) for part in members]
             for each in findings.classes
         },
-        "Error that it survives": [sentence(survival, k) for k in range(count)] if survival else [],
+        "At the stated error": [" ".join(sentences(survival, k)) for k in range(count)]
+        if survival
+        else [],
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows: list[list[str]] = [list(row) for row in zip(*columns.values(), strict=True)]
@@ -88,6 +92,8 @@ def _clusters(findings: Findings) -> Section:
         notes.append(
             "Core rows lie well inside their cluster. The others are on its border or fringe."
         )
+    if findings.stability:
+        notes.append(" ".join(stability_notes(findings.stability)))
     if survival:
         notes.append(f"{heading(survival).removesuffix(':')}. {NO_EVIDENCE}")
     listing = Listing(list(columns), rows, range(count)) if count else None

@@ -49,6 +49,12 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         "Hierarchies were compared by the exact bottleneck distance between their mergegrams "
         "(Elkin and Kurlin, arXiv:2007.11278) and between their 0-dimensional persistence "
         "diagrams.",
+        *[
+            "The data sets were tested against random divisions of their pooled observations, by "
+            "the Friedman-Rafsky test and by rank tests of each variable's centre and spread, with "
+            "Bonferroni's correction."
+        ]
+        * bool(ranked[0].difference),
     ]
     sections = [
         Section("What was read", reading_lines(found, spell)),

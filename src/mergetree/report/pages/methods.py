@@ -85,7 +85,13 @@ def cluster_sentences(findings: Findings) -> list[str]:
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
             f"of two fitted nulls: {groups.tendency.summary()}."
         )
-    if findings.survival:
+    if steady := findings.stability:
+        sentences.append(
+            f"The clustering was repeated on {counted(len(steady.counts), 'subsample')} of "
+            f"{100 * steady.share:.2g}% of the observations, drawn without replacement. A "
+            "cluster's stability is its mean Jaccard index with its best match (Hennig, 2007)."
+        )
+    if findings.errors:
         sentences.append(
             "Robustness to measurement error is a worst-case bound on the merge heights, not a "
             "statistical estimate."

@@ -1,0 +1,55 @@
+"""The stability of the groups that ``cluster`` found, by whichever method."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from mergetree.analysis.grouping import LINKAGES, Groups, density_labels
+from mergetree.analysis.options import Grouping
+from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
+from mergetree.datasets.dataset import Dataset
+from mergetree.hierarchy.cuts import edge_heights
+from mergetree.hierarchy.tree import cluster_tree
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Space
+
+_MOST_LINKED_ROWS = 4000
+"""Ward, average and complete linkage take a time that grows with n²."""
+
+
+def stability_of(
+    dataset: Dataset, groups: Groups, options: Grouping, jobs: int | None
+) -> Stability | None:
+    """Resample, unless that is turned off, the cut is plain, or the rows are not at hand."""
+    space = groups.space
+    if options.resamples == 0 or space is None or groups.method == "single" or len(space) < 2:
+        return None
+    most_rows = _MOST_LINKED_ROWS if groups.method in LINKAGES else None
+    with Pool(jobs) as pool:
+        rows = prepared(space, groups.clustering, pool, dataset.spanner)
+        method = partial(_again, dataset, groups, options, pool)
+        return resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
+
+
+def _again(dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part: Space) -> Indices:
+    """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
+    share, count = len(part) / len(groups.labels), groups.labels.max() + 1
+    if groups.clustering:
+        found = cluster_again(part, options.clusters, dataset.min_samples, pool, dataset.spanner)
+        if options.detail is None:
+            return found.labels
+        return min(found.levels, key=lambda labels: abs(labels.max() + 1 - count))
+    if groups.min_cluster_size:
+        near = min(math.ceil(share * groups.tree.origin.min_samples), len(part))
+        tree = cluster_tree(dataset.spanner(part, near, pool, None))
+        return density_labels(tree, groups.method, max(round(share * groups.min_cluster_size), 2))
+    from mergetree.clusters.linkages import linkage_tree  # SciPy's clustering is slow to import.
+
+    assert groups.height is not None
+    tree = linkage_tree(part, groups.method)
+    if options.clusters:
+        heights = np.append(0, edge_heights(tree.nodes))  # ``cut`` would warn of each tie.
+        return tree.cut(heights[-min(options.clusters, len(part))])
+    return tree.cut(groups.height * (math.sqrt(share) if groups.method == "ward" else 1))

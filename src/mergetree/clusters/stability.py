@@ -1,0 +1,216 @@
+"""Whether another sample would give these clusters: the whole choice, made again on resamples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.sparse import coo_array, diags_array
+
+from mergetree.clusters.auto.graph import neighbour_graph
+from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.errors import InputError
+from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import seed_of, whole_number
+from mergetree.runtime.progress import listening, report
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.order import content_order
+from mergetree.spanning.exact import Spanner, exact_span
+from mergetree.spanning.tree import SpanningTree
+
+Method: TypeAlias = Callable[[Space], Indices]
+"""Labels the rows of a resample."""
+
+STABLE, UNSTABLE = 0.85, 0.6
+"""Hennig's marks: a cluster is stable from the first, and unstable below the second."""
+SHARE = 0.7
+"""Of the rows, in each resample. With more, it is too like the data to stand for a fresh sample.
+With fewer, it has lost the evidence for clusters that a fresh sample would have."""
+_FEWEST, _MOST, _ROWS_IN_ALL = 4, 30, 40_000
+"""Clusters of many rows vary less, so fewer resamples will do."""
+_MOST_ROWS, _MOST_ROWS_IN_FEW_COLUMNS = 16_000, 200_000
+_SMOOTHINGS = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """How well clusters return in resamples. That is no evidence that they exist.
+
+    Attributes
+    ----------
+    labels
+        The clusters that were judged.
+    clusters
+        For each, the mean Jaccard index with its best match: the rows in both, over the rows in
+        either. It is NaN for a cluster so small that no resample drew from it.
+    rows
+        For each row, how surely it belongs where it is, from 0 to 1.
+    counts
+        The number of clusters in each resample.
+    share
+        The share of the rows that a resample held.
+    """
+
+    labels: Indices
+    clusters: Floats
+    rows: Floats
+    counts: Indices
+    share: float
+
+    def __repr__(self) -> str:
+        return f"Stability({self.clusters.round(2)}, from {len(self.counts)} resamples)"
+
+    @property
+    def grades(self) -> list[str]:
+        """For each cluster: stable (0.85 or more), doubtful, unstable (under 0.6) or not judged."""
+        # A grade must not contradict the figure that is printed beside it.
+        figures = self.clusters.round(2)
+        cases = [figures >= STABLE, figures >= UNSTABLE, figures < UNSTABLE]
+        return list(np.select(cases, ["stable", "doubtful", "unstable"], "not judged").tolist())
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the rows were so many that resamples held fewer of them than usual."""
+        return self.share < SHARE
+
+
+def stability(
+    X: Any,
+    n_clusters: int | None = None,
+    metric: Metric = "euclidean",
+    min_samples: int | None = None,
+    scale: str | None = None,
+    n_jobs: int | None = None,
+    *,
+    n_resamples: int | None = None,
+    random_state: int = 0,
+) -> Stability:
+    """Find clusters as ``find_clusters`` does, and measure how well they return in resamples.
+
+    Parameters
+    ----------
+    X, n_clusters, metric, min_samples, scale, n_jobs
+        As in ``find_clusters``.
+    n_resamples
+        By default 30, falling to 4 for many rows. Each holds 70% of the rows, drawn without
+        replacement, but at most 16,000, or 200,000 in up to three columns.
+    random_state
+        The seed of the draws. The rows' order and the number of threads do not change them.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([0, 9, 18], 100)[:, None]
+    >>> mt.stability(X).grades
+    ['stable', 'stable', 'stable']
+    """
+    if isinstance(X, ClusterTree | SpanningTree):
+        raise InputError("stability needs the rows, and a tree holds none.")
+    count = None if n_resamples is None else whole_number("n_resamples", n_resamples, 1)
+    seed = seed_of(random_state)
+    with Pool(n_jobs, serial=callable(metric)) as pool:
+        space = make_space(X, metric, scale, pool)
+        found = cluster_space(space, n_clusters, min_samples, pool)
+
+        def again(part: Space) -> Indices:
+            return cluster_again(part, n_clusters, min_samples, pool).labels
+
+        return resample(space, found.labels, again, prepared(space, found, pool), count, seed)
+
+
+def cluster_again(
+    part: Space,
+    n_clusters: int | None,
+    min_samples: int | None,
+    pool: Pool,
+    spanner: Spanner = exact_span,
+) -> Clustering:
+    """Cluster a resample, which may have fewer rows than the options ask for."""
+    n_clusters, min_samples = (each and min(each, len(part)) for each in (n_clusters, min_samples))
+    return cluster_space(part, n_clusters, min_samples, pool, spanner)
+
+
+def prepared(
+    space: Space, found: Clustering | None, pool: Pool, spanner: Spanner = exact_span
+) -> Prepared:
+    """Give the rows' canonical order and neighbours, from the clusters' search if there was one."""
+    if found and found.selection:
+        return found.selection.rows
+    return Preparation(space, None, pool, spanner, for_map=False).rows
+
+
+def resample(
+    space: Space,
+    labels: Indices,
+    method: Method,
+    rows: Prepared,
+    count: int | None,
+    seed: int = 0,
+    most_rows: int | None = None,
+) -> Stability:
+    """Run the method on parts of the space, and match their clusters with the labels."""
+    order = content_order(space)
+    order = order[np.argsort(rows.of_row[order], kind="stable")]
+    # Copies of a measurement are one observation. Drawn apart, they would be in every resample.
+    units = np.arange(len(order)) if rows.is_grid else rows.of_row[order]
+    is_quick = 0 < space.origin.n_columns <= 3
+    most_rows = most_rows or (_MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS)
+    share, n_units = min(SHARE, most_rows / len(order)), int(units.max()) + 1
+    count = count or min(max(_ROWS_IN_ALL // len(order), _FEWEST), _MOST)
+    random, k = np.random.default_rng(seed), int(labels.max()) + 1
+    jaccards, counts, voters, votes = [], [], [order], [labels[order]]
+    for done in range(count):
+        report("Resampling", done / count)
+        drawn = order[random.permutation(n_units)[units] < max(round(share * n_units), 1)]
+        with listening(lambda *_: None):
+            theirs = method(space.take(drawn))
+        ours = labels[drawn]
+        jaccard, home = best_matches(ours, theirs, k)
+        # A row that stays with most of its cluster has not moved, even if that joined another.
+        has_stayed = best_matches(theirs, ours, int(theirs.max()) + 1)[1][ours] == theirs
+        jaccards.append(jaccard)
+        counts.append(theirs.max() + 1)
+        voters.append(drawn)
+        votes.append(np.where(has_stayed, ours, home[theirs]))
+    times = np.isfinite(jaccards).sum(axis=0)
+    clusters = np.nansum(jaccards, axis=0) / np.where(times, times, np.nan)
+    confidence = _confidence(rows, labels, np.concatenate(voters), np.concatenate(votes))
+    return Stability(labels, clusters, confidence, np.array(counts), share)
+
+
+def best_matches(ours: Indices, theirs: Indices, k: int) -> tuple[Floats, Indices]:
+    """Give each of our k clusters its best Jaccard index, and each of theirs its commonest label.
+
+    The second array ends in -1, so that their noise stays noise.
+    """
+    table = coo_array((np.ones(len(ours)), (ours + 1, theirs + 1)), (k + 1, theirs.max() + 2))
+    table.sum_duplicates()
+    sizes, their_sizes, both = table.sum(axis=1), table.sum(axis=0), table.data
+    indices = both / (sizes[table.row] + their_sizes[table.col] - both) * (table.col > 0)
+    best = np.where(sizes > 0, 0.0, np.nan)
+    np.fmax.at(best, table.row, indices)
+    # Of two that tie, the one that comes first here: labels of equal size follow the rows' order.
+    first = np.full(k + 1, len(ours))
+    np.minimum.at(first, ours + 1, np.arange(len(ours)))
+    rising, home = np.lexsort((-first[table.row], both)), np.full(len(their_sizes), NOISE)
+    home[table.col[rising]] = table.row[rising] - 1
+    return best[1:], np.append(home[1:], NOISE)
+
+
+def _confidence(rows: Prepared, labels: Indices, voters: Indices, votes: Indices) -> Floats:
+    """Count where each row was put. Most rows never move, so their neighbours' votes count too."""
+    shape = len(rows), labels.max() + 2
+    tally = coo_array((np.ones(len(votes)), (rows.of_row[voters], votes + 1)), shape).tocsr()
+    graph = neighbour_graph(rows)
+    step = diags_array(1 / graph.sum(axis=1).clip(1e-300)) @ graph
+    # In a small cluster, a row's list of neighbours runs on into other clusters.
+    own = np.zeros(len(rows), np.intp)
+    own[rows.of_row] = labels + 1
+    step = diags_array((np.bincount(own)[own] > 2 * np.diff(graph.indptr)).astype(float)) @ step
+    for _ in range(_SMOOTHINGS):
+        tally = tally + step @ tally
+    return np.minimum(tally[rows.of_row, labels + 1] / tally.sum(axis=1)[rows.of_row], 1)

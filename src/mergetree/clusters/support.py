@@ -1,0 +1,103 @@
+"""Whether other columns would give these branches: Felsenstein's bootstrap."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.choices import choose, seed_of, whole_number
+from mergetree.runtime.progress import report
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, Space, make_space, metric_name
+from mergetree.space.numbers import is_sparse, read_floats
+from mergetree.spanning.exact import exact_span
+
+
+@dataclass(frozen=True, eq=False)
+class BranchSupport:
+    """A tree of the rows, and for each node the share of resampled trees that hold its rows alone.
+
+    ``support`` is indexed as ``tree.nodes`` is: first the single rows, whose support is 1.
+    """
+
+    tree: ClusterTree
+    support: Floats
+
+    def to_newick(self, names: Iterable[object] | None = None) -> str:
+        """Write the tree as Newick text, with each branch's support as its label."""
+        return self.tree.to_newick(names, support=self.support)
+
+
+def branch_support(
+    X: Any,
+    linkage: str = "average",
+    *,
+    metric: Metric = "euclidean",
+    scale: str | None = None,
+    n_resamples: int = 200,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> BranchSupport:
+    """Build a tree of samples that many columns describe, and say how far to trust each branch.
+
+    The columns, such as genes or descriptors, are drawn with replacement, and the tree is built
+    again. That treats them as independent: where many move together, the support is too high.
+
+    Parameters
+    ----------
+    X, metric, scale, n_jobs
+        As in ``spanning_tree``, but the rows must have columns.
+    linkage
+        ``"average"``, ``"complete"``, ``"ward"`` or ``"single"``.
+    n_resamples, random_state
+        The number of trees, and the seed of the draws.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> X = random.normal(size=(2, 200)).repeat(3, axis=0) + random.normal(size=(6, 200))
+    >>> branches = mt.branch_support(X)
+    >>> branches.support[branches.tree.nodes.size == 3].tolist()
+    [1.0, 1.0]
+    """
+    linkage = choose("linkage", linkage, ("average", "complete", "ward", "single"))
+    count = whole_number("n_resamples", n_resamples, 1)
+    random = np.random.default_rng(seed_of(random_state))
+    if metric_name(metric) in ("precomputed", "haversine"):
+        raise InputError(f"Branch support resamples columns, which the metric {metric!r} forbids.")
+    with Pool(n_jobs, serial=callable(metric)) as pool:
+        tree = _tree(make_space(X, metric, scale, pool), linkage, pool)
+        values = X.tocsc() if is_sparse(X) else read_floats(X)
+        if (width := values.shape[1]) < 2:
+            raise InputError("Branch support resamples columns, so it needs many, not one.")
+        marks = np.random.default_rng(0).integers(2**64, size=tree.n_points, dtype=np.uint64)
+        keys, held = _keys(tree, marks), np.zeros(len(tree.nodes.size))
+        for done in range(count):
+            report("Resampling columns", done / count)
+            drawn = values[:, random.integers(width, size=width)]
+            try:
+                space = make_space(drawn, metric, scale, pool)
+            except InputError:  # Under cosine, a row may have lost all its values.
+                continue
+            held += np.isin(keys, _keys(_tree(space, linkage, pool), marks))
+    is_sure = np.isin(tree.nodes.size, (1, tree.n_points))
+    return BranchSupport(tree, np.where(is_sure, 1.0, held / count))
+
+
+def _tree(space: Space, linkage: str, pool: Pool) -> ClusterTree:
+    from mergetree.clusters.linkages import linkage_tree  # SciPy's clustering is slow to import.
+
+    if linkage == "single":
+        return cluster_tree(exact_span(space, 1, pool, None))
+    return linkage_tree(space, linkage)
+
+
+def _keys(tree: ClusterTree, marks: Array) -> Array:
+    """Sum each node's random marks. Unlike sets of rows get one sum with the chance 2⁻⁶⁴."""
+    sums, start = np.append(np.uint64(0), marks[tree.layout.order].cumsum()), tree.layout.start
+    return sums[start + tree.nodes.size] - sums[start]

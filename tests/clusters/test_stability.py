@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.spatial.distance import pdist, squareform
+
+import mergetree as mt
+from mergetree.clusters.stability import best_matches
+
+
+def blobs(places, n=60, d=5, seed=0):
+    X = np.random.default_rng(seed).normal(size=(n * len(places), d))
+    X[:, 0] += np.repeat(places, n)
+    return X
+
+
+@given(st.lists(st.tuples(st.integers(-1, 3), st.integers(-1, 3)), min_size=1, max_size=30))
+def test_matches_against_sets(pairs):
+    ours, theirs = np.transpose(pairs)
+    found, home = best_matches(ours, theirs, 4)
+    for label in range(4):
+        mine = ours == label
+        indices = [
+            (mine & (theirs == k)).sum() / ((mine | (theirs == k)).sum() or 1) for k in range(4)
+        ]
+        np.testing.assert_allclose(found[label], max(indices) if mine.any() else np.nan)
+    for k in set(theirs) - {-1}:
+        votes = list(ours[theirs == k])
+        assert votes.count(home[k]) == max(map(votes.count, votes))
+    assert home[-1] == -1
+
+
+def test_a_far_group_returns_and_the_slices_of_a_cloud_do_not():
+    X = np.vstack([blobs([0, 0, 0]), 20 + blobs([0], seed=1) / 5])
+    steady = mt.stability(X, n_clusters=5, n_resamples=12)
+    far = steady.labels[-1]
+    assert steady.clusters[far] > 0.85 > np.delete(steady.clusters, far).max()
+    assert steady.counts.tolist() == [5] * 12
+    assert steady.rows[-60:].mean() > 0.95 > steady.rows[:-60].mean()
+    assert steady.labels.tolist() == mt.find_clusters(X, 5).labels.tolist()
+
+
+def test_rows_on_a_border_are_least_sure():
+    X = blobs([0, 5], n=150)
+    rows = mt.stability(X, n_resamples=10).rows
+    assert np.abs(X[rows.argsort()[:5], 0] - 2.5).max() < 1.2
+    assert 0 <= rows.min() < rows.max() <= 1
+
+
+@pytest.mark.parametrize("form", ["points", "shape", "matrix", "ratings"])
+def test_the_order_of_rows_and_the_threads_do_not_matter(form):
+    X = blobs([0, 4, 8], n=40, d=2 if form == "shape" else 5)
+    X, order = (
+        (X / 2).round() if form == "ratings" else X,
+        np.random.default_rng(1).permutation(120),
+    )
+    inputs = [squareform(pdist(x)) if form == "matrix" else x for x in (X, X[order])]
+    options = {"metric": "precomputed" if form == "matrix" else "euclidean", "n_resamples": 6}
+    first, second = (mt.stability(x, n_jobs=k, **options) for k, x in enumerate(inputs, 1))
+    np.testing.assert_allclose(first.rows[order], second.rows)
+    np.testing.assert_allclose(first.clusters[first.labels][order], second.clusters[second.labels])
+    assert first.counts.tolist() == second.counts.tolist()
+
+
+def test_copies_add_no_stability():
+    X = blobs([0, 0])
+    once, often = (mt.stability(x, 4, n_resamples=8) for x in (X, X.repeat(5, axis=0)))
+    np.testing.assert_allclose(np.sort(once.clusters), np.sort(often.clusters))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_very_few_rows(n):
+    assert len(mt.stability(np.arange(n) ** 2, n, n_resamples=3).rows) == n
+
+
+def test_a_graph_is_resampled():
+    D = squareform(pdist(blobs([0, 20], n=30)))
+    steady = mt.stability(csr_array(D), metric="precomputed", n_resamples=4)
+    assert steady.grades == ["stable"] * 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"detail": 0},
+        {"method": "hdbscan", "min_cluster_size": 15},
+        {"method": "ward", "clusters": 2},
+        {"method": "ward", "height": 50},
+        {"method": "average", "clusters": 2},
+        {"method": "complete", "height": 12},
+    ],
+)
+def test_the_default_answer_has_it(options):
+    result = mt.analyze(blobs([0, 20]), resamples=4, scale="none", **options)
+    assert "both are stable" in result.verdict
+    assert result.to_frame().confidence.min() > 0.9
+    assert result.to_dict()["stability"]["counts"] == [2] * 4
+    assert "no evidence that clusters exist" in repr(result)
+
+
+def test_one_cluster_is_judged_too():
+    assert "That is stable (1.00): 30 of 30 resamples" in mt.analyze(blobs([0], 300, 20)).verdict
+
+
+def test_what_is_not_resampled(cli):
+    pd.DataFrame(blobs([0, 20])).add_prefix("c").to_csv("data.csv", index=False)
+    cli("tree", "data.csv", "-o", "saved.tree")
+    for source, options in [
+        ("data.csv", {"resamples": 0}),
+        ("data.csv", {"height": 9}),
+        ("saved.tree", {}),
+    ]:
+        assert mt.analyze(source, **options).to_dict()["stability"] is None
+    for source, options in [("data.csv", {"height": 9}), ("saved.tree", {})]:
+        with pytest.raises(mt.InputError, match="`resamples`"):
+            mt.analyze(source, resamples=5, **options)
+    with pytest.raises(mt.InputError, match="`resamples` must"):
+        mt.analyze("data.csv", resamples=-1)
+
+
+def test_many_rows_are_sampled_and_the_output_says_so(monkeypatch):
+    monkeypatch.setattr("mergetree.clusters.stability._MOST_ROWS", 60)
+    assert "only a sample" in repr(mt.analyze(blobs([0, 20]), resamples=2))
