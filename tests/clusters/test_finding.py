@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 from scipy.stats import norm
 from sklearn.datasets import load_wine, make_circles, make_moons, make_s_curve
@@ -15,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import mergetree as mt
 from mergetree.clusters.auto.branches import Branches
 from mergetree.clusters.auto.evidence import LeakTest
-from mergetree.clusters.auto.graph import neighbour_graph
+from mergetree.clusters.auto.graph import between_groups, neighbour_graph
 from mergetree.clusters.auto.prepare import Preparation
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
@@ -416,3 +417,14 @@ def test_the_leak_equals_its_definition(random):
     test = LeakTest(rows, graph, np.arange(80))
     found = test(a, b, np.array([X[a].mean(axis=0), X[b].mean(axis=0)]))
     assert found.value == pytest.approx(W[np.ix_(a, b)].sum() / expected)
+
+
+def test_sums_between_groups_against_a_product():
+    random = np.random.default_rng(0)
+    weights, labels = (
+        random.random((40, 40)) * (random.random((40, 40)) < 0.1),
+        random.choice([0, 1, 3, 7], 40),
+    )
+    members = np.eye(8)[labels]
+    found = between_groups(csr_array(weights), labels)
+    np.testing.assert_allclose(found.toarray(), members.T @ weights @ members)

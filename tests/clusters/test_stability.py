@@ -102,7 +102,7 @@ def test_the_default_answer_has_it(options):
 
 
 def test_one_cluster_is_judged_too():
-    assert "That is stable (1.00): 30 of 30 resamples" in mt.analyze(blobs([0], 300, 20)).verdict
+    assert "That is stable (1.00): 20 of 20 resamples" in mt.analyze(blobs([0], 300, 20)).verdict
 
 
 def test_what_is_not_resampled(cli):

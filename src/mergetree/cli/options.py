@@ -25,7 +25,7 @@ HELP = {
     "detail": "Report this level of the clusters. 0 is the coarsest.",
     "method": "auto (the default), hdbscan, leaf, single, ward, average or complete.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
-    "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 30.",
+    "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",
     "error": "Certify the groups against this error in each column, in its own units or as 5%: "
     "one value, or column=value pairs. For given distances it is per distance, for bits the "
     "number of wrong bits.",

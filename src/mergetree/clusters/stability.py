@@ -30,7 +30,7 @@ STABLE, UNSTABLE = 0.85, 0.6
 SHARE = 0.7
 """Of the rows, in each resample. With more, it is too like the data to stand for a fresh sample.
 With fewer, it has lost the evidence for clusters that a fresh sample would have."""
-_FEWEST, _MOST, _ROWS_IN_ALL = 4, 30, 40_000
+_FEWEST, _MOST, _ROWS_IN_ALL = 4, 20, 40_000
 """Clusters of many rows vary less, so fewer resamples will do."""
 _MOST_ROWS, _MOST_ROWS_IN_FEW_COLUMNS = 16_000, 200_000
 _SMOOTHINGS = 3
@@ -96,7 +96,7 @@ def stability(
     X, n_clusters, metric, min_samples, scale, n_jobs
         As in ``find_clusters``.
     n_resamples
-        By default 30, falling to 4 for many rows. Each holds 70% of the rows, drawn without
+        By default 20, falling to 4 for many rows. Each holds 70% of the rows, drawn without
         replacement, but at most 16,000, or 200,000 in up to three columns.
     random_state
         The seed of the draws. The rows' order and the number of threads do not change them.

@@ -4,9 +4,8 @@ The neighbour graph proposes its communities, and the tree its branches (see ``b
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from mergetree.clusters.auto.graph import NeighbourGraph, between_groups
+from mergetree.clusters.auto.graph import Edges, NeighbourGraph, summed_edges
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 
@@ -30,7 +29,7 @@ def communities(graph: NeighbourGraph) -> Indices:
     for labels in runs:
         agreed = compact(agreed * (labels.max() + 1) + labels)
         kept += labels.repeat(degrees) == labels[graph.indices]
-    weighted = csr_array((graph.data * kept, graph.indices, graph.indptr), graph.shape)
+    weighted = Edges(graph.data * kept, graph.indices, graph.indptr)
     return _moved(graph, _from_groups(weighted, agreed, random), random)
 
 
@@ -39,21 +38,21 @@ def compact(labels: Indices) -> Indices:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _louvain(graph: NeighbourGraph, random: np.random.Generator) -> Indices:
-    labels = _moved(graph, np.arange(graph.shape[0]), random)
+def _louvain(graph: Edges, random: np.random.Generator) -> Indices:
+    labels = _moved(graph, np.arange(len(graph.indptr) - 1), random)
     return labels if labels.max() + 1 == len(labels) else _from_groups(graph, labels, random)
 
 
-def _from_groups(graph: NeighbourGraph, labels: Indices, random: np.random.Generator) -> Indices:
+def _from_groups(graph: Edges, labels: Indices, random: np.random.Generator) -> Indices:
     """Move whole groups, and then single rows again."""
-    return _moved(graph, _louvain(between_groups(graph, labels), random)[labels], random)
+    return _moved(graph, _louvain(summed_edges(graph, labels), random)[labels], random)
 
 
-def _moved(graph: NeighbourGraph, labels: Indices, random: np.random.Generator) -> Indices:
+def _moved(graph: Edges, labels: Indices, random: np.random.Generator) -> Indices:
     n, labels = len(labels), labels.astype(np.int32)
     room = np.zeros((3, n)), np.ones(n, np.bool_)
     _move_rows(graph.indptr, graph.indices, graph.data, random.permutation(n), labels, *room)
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    return ((np.bincount(labels) > 0).cumsum() - 1)[labels]
 
 
 @kernel

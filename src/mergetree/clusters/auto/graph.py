@@ -1,7 +1,7 @@
 """The neighbour graph: each row spreads its weight over its nearest rows, the nearest most."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -36,11 +36,52 @@ def neighbour_graph(rows: Prepared) -> NeighbourGraph:
 
 def between_groups(graph: NeighbourGraph, labels: Indices) -> NeighbourGraph:
     """Sum the weights between each two groups. The diagonal has each inner edge twice."""
-    n, count = len(labels), int(labels.max()) + 1
-    own = labels.astype(np.int32)
-    to_groups = csr_array((graph.data, own[graph.indices], graph.indptr), (n, count))
-    members = csr_array((np.ones(n), own, np.arange(n + 1, dtype=np.int32)), (n, count))
-    return members.T.tocsr() @ to_groups
+    edges = summed_edges(graph, labels)
+    return csr_array(tuple(edges), (len(edges.indptr) - 1,) * 2)
+
+
+class Edges(NamedTuple):
+    """A graph's arrays alone. SciPy's checks cost more than the work on a small graph."""
+
+    data: Floats
+    indices: Indices
+    indptr: Indices
+
+
+def summed_edges(graph: NeighbourGraph | Edges, labels: Indices) -> Edges:
+    """Give the arrays of ``between_groups``."""
+    count = int(labels.max()) + 1
+    most, own = min(len(graph.data), count * count), labels.astype(np.int32)
+    starts, ends, weights = np.zeros(count + 1, np.int32), np.empty(most, np.int32), np.empty(most)
+    given = graph.indptr, graph.indices, graph.data, own, own.argsort(kind="stable")
+    _sum_groups(*given, np.full(count, -1), starts, ends, weights)
+    return Edges(weights[: starts[-1]], ends[: starts[-1]], starts)
+
+
+@kernel
+def _sum_groups(
+    row_starts: Indices,
+    row_ends: Indices,
+    row_weights: Floats,
+    labels: Indices,
+    by_group: Indices,
+    place: Indices,
+    starts: Indices,
+    ends: Indices,
+    weights: Floats,
+) -> None:
+    filled = at = 0
+    for group in range(len(starts) - 1):
+        first = filled
+        while at < len(by_group) and labels[by_group[at]] == group:
+            for edge in range(row_starts[by_group[at]], row_starts[by_group[at] + 1]):
+                other = labels[row_ends[edge]]
+                if place[other] < first:
+                    place[other], ends[filled], weights[filled] = filled, other, 0.0
+                    filled += 1
+                weights[place[other]] += row_weights[edge]
+            at += 1
+        starts[group + 1] = filled
 
 
 @kernel
