@@ -54,8 +54,25 @@ def test_a_mistyped_value_is_named_and_decides_nothing():
     b.loc[17, "a"] = 500
     found = compared(a, b)
     without = compared(a, b.drop(index=17))["mergegram_distance"]
-    assert found["stray"] == {"file": "table 2", "row": 17, "distance_without": without}
+    assert found["stray"] == {"file": "table 2", "rows": [17], "distance_without": without}
     assert not found["differ"]
+
+
+def test_two_mistyped_values():
+    b = sample(1)
+    b.loc[7, "b"], b.loc[9, "a"] = 1000, -900
+    assert compared(sample(0), b)["stray"]["rows"] == [7, 9]
+
+
+def test_replicates_count_once():
+    samples = [sample(k, 40).to_numpy().repeat(3, axis=0) for k in range(20)]
+    pairs = [compared(a, b) for a, b in zip(samples[::2], samples[1::2], strict=True)]
+    assert sum(pair["differ"] for pair in pairs) <= 2
+    assert "from 80 of the rows" in pairs[0]["verdict"]
+
+
+def test_too_few_rows_are_not_called_alike():
+    assert "Not tested" in compared(sample(0, 4), sample(1, 4) + 1000)["verdict"]
 
 
 def test_the_order_of_rows_does_not_matter():

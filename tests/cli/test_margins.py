@@ -34,7 +34,7 @@ def test_a_scaled_margin_is_in_each_columns_units(cli, write):
 @pytest.mark.parametrize(
     ("error", "sentence"),
     [
-        ("0.5", "0: certified: 4 of its 4 rows (100%) provably stay together"),
+        ("0.5", "0: certified: 4 of its 4 rows (100%) provably stay in one branch"),
         ("x=6.5,MASS=0", "0: certified: 3 of its 4 rows (75%)"),
         ("0,x=6.5", "0: certified: 3 of its 4 rows (75%)"),
         ("x=7,mass=0", "0: not certified: none of its 4 rows"),

@@ -124,3 +124,15 @@ def test_what_is_not_resampled(cli):
 def test_many_rows_are_sampled_and_the_output_says_so(monkeypatch):
     monkeypatch.setattr("mergetree.clusters.stability._MOST_ROWS", 60)
     assert "only a sample" in repr(mt.analyze(blobs([0, 20]), resamples=2))
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "hdbscan"}])
+def test_heaps_of_equal_rows_return(options):
+    steady = mt.analyze(np.repeat([[0.0, 1], [5, 7]], 20, 0), resamples=5, **options).stability
+    assert (steady.grades, steady.counts.tolist()) == (["stable"] * 2, [2] * 5)
+
+
+def test_an_outlier_has_no_confidence():
+    X = np.vstack([blobs([0, 9], d=2), [60, 60]])
+    assert mt.stability(X, n_resamples=3).rows[-1] == 0
+    assert mt.analyze(X, resamples=3).to_frame().confidence.iloc[-1] == 0

@@ -44,3 +44,11 @@ def test_it_needs_columns():
         mt.branch_support([[0, 1], [1, 0]], metric="precomputed")
     with pytest.raises(mt.InputError, match="one for each node"):
         mt.cluster_tree(X).to_newick(support=[1])
+
+
+def test_a_tree_that_cannot_be_built_is_no_vote_against():
+    sparse = np.vstack([X, np.eye(300)[:2].sum(axis=0)])
+    found = mt.branch_support(sparse, metric="cosine", n_resamples=40)
+    assert found.support[found.tree.nodes.size == 5].tolist() == [1, 1, 1]
+    with pytest.raises(mt.InputError, match="lost all its values"):
+        mt.branch_support(np.vstack([X, np.eye(300)[:9]]), metric="cosine", n_resamples=10)

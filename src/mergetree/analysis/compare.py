@@ -27,6 +27,8 @@ from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
 from mergetree.space.numbers import is_sparse
 
+_MOST_STRAYS, _FAR = 3, 4
+
 
 @dataclass(frozen=True)
 class Side:
@@ -49,10 +51,10 @@ class Cause(NamedTuple):
 
 
 class Stray(NamedTuple):
-    """One far row that makes most of a mergegram distance, and the distance without it."""
+    """Far rows that make most of a mergegram distance, and the distance without them."""
 
     side: Side
-    row: int
+    rows: Indices
     distance: float
 
 
@@ -75,20 +77,17 @@ class Comparison:
 
     @cached_property
     def stray(self) -> Stray | None:
-        """The row that lies furthest from all others, if leaving it out halves the distance."""
+        """The few rows that lie far from all others, if leaving them out halves the distance."""
         sides = [self.a, self.b]
         datasets = [side.dataset for side in sides]
         if any(d.metric == "precomputed" or not d.has_rows or is_sparse(d.data) for d in datasets):
             return None
-        gaps = [side.tree.nodes.death[: side.tree.n_points] for side in sides]
-        k = int(gaps[1].max() > gaps[0].max())
-        row, heights = int(gaps[k].argmax()), edge_heights(sides[k].tree.nodes)
-        # Only a row that merges last, and far above all else, is worth two more trees.
-        if len(heights) < 2 or not gaps[k][row] > 2 * heights[-2] or not self.matching.value:
+        k = int(np.argmax([edge_heights(side.tree.nodes).max(initial=0) for side in sides]))
+        if not self.matching.value or not len(rows := _far_rows(sides[k].tree)):
             return None
-        datasets[k] = _without(datasets[k], row)
+        datasets[k] = _without(datasets[k], rows)
         distance = bottleneck(*(tree.mergegram() for tree in comparable_trees(datasets, self.jobs)))
-        return Stray(sides[k], row, distance) if 2 * distance < self.matching.value else None
+        return Stray(sides[k], rows, distance) if 2 * distance < self.matching.value else None
 
     @property
     def mismatch(self) -> float | None:
@@ -162,14 +161,23 @@ def _read_sides(
     ]
 
 
-def _without(dataset: Dataset, row: int) -> Dataset:
+def _far_rows(tree: ClusterTree) -> Indices:
+    """Find up to three rows that merge last, each alone, and far above all else."""
+    gaps, heights = tree.nodes.death[: tree.n_points], edge_heights(tree.nodes)
+    for count in range(min(_MOST_STRAYS, len(heights) - 1), 0, -1):
+        if len(rows := np.flatnonzero(gaps > _FAR * heights[-count - 1])) == count:
+            return rows
+    return np.empty(0, np.intp)
+
+
+def _without(dataset: Dataset, rows: Indices) -> Dataset:
     data = dataset.data
     rest = (
-        {name: np.delete(column, row) for name, column in data.items()}
+        {name: np.delete(column, rows) for name, column in data.items()}
         if isinstance(data, dict)
-        else np.delete(data, row, axis=0)
+        else np.delete(data, rows, axis=0)
     )
-    return replace(dataset, data=rest, used=np.delete(dataset.used, row))
+    return replace(dataset, data=rest, used=np.delete(dataset.used, rows))
 
 
 def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:

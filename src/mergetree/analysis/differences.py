@@ -10,14 +10,15 @@ from mergetree.datasets.dataset import Dataset
 from mergetree.runtime.arrays import Array, Flags, Floats
 from mergetree.runtime.threads import Pool
 from mergetree.space.numbers import is_sparse, read_floats
+from mergetree.space.points import FOLDS
 from mergetree.spanning.exact import exact_span
 
 LEVEL = 0.05
-_MOST_ROWS, _SHUFFLES, _TESTS = 2000, 999, 3
+_MOST_ROWS, _FEWEST_DISTINCT, _SHUFFLES, _TESTS = 2000, 10, 999, 3
 
 
 class Change(NamedTuple):
-    """A column whose median, or whose mean deviation from that, differs between two data sets."""
+    """A column's two medians (means, if those tie), or its two mean deviations from them."""
 
     column: str
     first: float
@@ -32,7 +33,7 @@ class Difference(NamedTuple):
 
     p: float
     rows: int
-    """How many were tested: a sample, if there are many."""
+    """How many were tested: replicates count once, and of many only a sample."""
     centres: list[Change]
     spreads: list[Change]
 
@@ -52,13 +53,17 @@ def difference(a: Dataset, b: Dataset) -> Difference | None:
     second = second if ours == theirs else second[:, [place[name] for name in ours]]
     if first.shape[1] != second.shape[1]:
         return None
-    first, second = (_sample(each, random) for each in (first, second))
+    first, second = _without_replicates(_sample(first, random), _sample(second, random))
+    if math.comb(len(first) + len(second), len(first)) < 2 * _TESTS / LEVEL:
+        return None  # There are too few ways to part the rows for any to be rare.
     # Shuffled, so that ties in the tree cannot follow the data sets.
     order = random.permutation(len(first) + len(second))
     pooled, is_first = np.vstack([first, second])[order], order < len(first)
     p = _TESTS * _mixing(replace(a, data=pooled), is_first, random)
     centres, spreads = [], []
-    for name, column in zip(a.columns if a.metric != "jaccard" else (), pooled.T, strict=False):
+    for name, column in zip(
+        a.columns if a.metric in (*FOLDS, "haversine") else (), pooled.T, strict=False
+    ):
         sides = column[is_first], column[~is_first]
         medians = [float(np.median(side)) for side in sides]
         p_centre = _TESTS * len(ours) * _rank_sum(column, is_first)
@@ -66,7 +71,10 @@ def difference(a: Dataset, b: Dataset) -> Difference | None:
         middle = np.where(is_first, *medians) if p_centre <= LEVEL else np.median(column)
         p_spread = _TESTS * len(ours) * _rank_sum(np.abs(column - middle), is_first)
         if p_centre <= LEVEL:
-            centres.append((p_centre, Change(name, *medians)))
+            means = [float(side.mean()) for side in sides]
+            centres.append(
+                (p_centre, Change(name, *(means if len(set(medians)) == 1 else medians)))
+            )
         widths = [float(np.abs(side - m).mean()) for side, m in zip(sides, medians, strict=True)]
         if p_spread <= LEVEL and not math.isclose(*widths, rel_tol=0.01):
             spreads.append((p_spread, Change(name, *widths)))
@@ -83,6 +91,15 @@ def _sample(rows: Array, random: np.random.Generator) -> Floats:
     """Draw rows whatever their order, without holding all of them as floats."""
     order = np.einsum("ij,j->i", rows, random.random(rows.shape[1])).argsort()
     return rows[random.permutation(order)[:_MOST_ROWS]].astype(float)
+
+
+def _without_replicates(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Rows that repeat within a data set, but not between the two, do not do so by chance."""
+    sides = [{row.tobytes(): row for row in rows} for rows in (first, second)]
+    fewest = min(map(len, sides))
+    if fewest < _FEWEST_DISTINCT or len(sides[0].keys() & sides[1].keys()) > fewest / 10:
+        return first, second
+    return np.array([*sides[0].values()]), np.array([*sides[1].values()])
 
 
 def _mixing(pooled: Dataset, is_first: Flags, random: np.random.Generator) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.analysis.grouping import LINKAGES, Groups, density_labels
 from mergetree.analysis.options import Grouping
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
 from mergetree.datasets.dataset import Dataset
 from mergetree.hierarchy.cuts import edge_heights
@@ -24,13 +25,16 @@ def stability_of(
 ) -> Stability | None:
     """Resample, unless that is turned off, the cut is plain, or the rows are not at hand."""
     space = groups.space
-    if options.resamples == 0 or space is None or groups.method == "single" or len(space) < 2:
+    if options.resamples == 0 or space is None or groups.method == "single":
         return None
+    if len(space) < LEAST_SIZE or groups.labels.max() < 0 or options.clusters == 1:
+        return None  # There is nothing that could fail to return.
     most_rows = _MOST_LINKED_ROWS if groups.method in LINKAGES else None
     with Pool(jobs) as pool:
         rows = prepared(space, groups.clustering, pool, dataset.spanner)
         method = partial(_again, dataset, groups, options, pool)
-        return resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
+        steady = resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
+    return steady.doubting(groups.outliers)
 
 
 def _again(dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part: Space) -> Indices:

@@ -1,7 +1,7 @@
 """Whether another sample would give these clusters: the whole choice, made again on resamples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +9,9 @@ from scipy.sparse import coo_array, diags_array
 
 from mergetree.clusters.auto.graph import neighbour_graph
 from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
@@ -48,7 +50,7 @@ class Stability:
         For each, the mean Jaccard index with its best match: the rows in both, over the rows in
         either. It is NaN for a cluster so small that no resample drew from it.
     rows
-        For each row, how surely it belongs where it is, from 0 to 1.
+        For each row, how surely it belongs where it is, from 0 to 1. An outlier has 0.
     counts
         The number of clusters in each resample.
     share
@@ -76,6 +78,12 @@ class Stability:
     def is_sampled(self) -> bool:
         """Whether the rows were so many that resamples held fewer of them than usual."""
         return self.share < SHARE
+
+    def doubting(self, outliers: list[Outlier]) -> "Stability":
+        """Give these rows no confidence. A far row gets the same label each time, but fits none."""
+        rows = self.rows.copy()
+        rows[[outlier.row for outlier in outliers]] = 0
+        return replace(self, rows=rows)
 
 
 def stability(
@@ -119,7 +127,8 @@ def stability(
         def again(part: Space) -> Indices:
             return cluster_again(part, n_clusters, min_samples, pool).labels
 
-        return resample(space, found.labels, again, prepared(space, found, pool), count, seed)
+        steady = resample(space, found.labels, again, prepared(space, found, pool), count, seed)
+    return steady.doubting(found.outliers)
 
 
 def cluster_again(
@@ -155,8 +164,7 @@ def resample(
     """Run the method on parts of the space, and match their clusters with the labels."""
     order = content_order(space)
     order = order[np.argsort(rows.of_row[order], kind="stable")]
-    # Copies of a measurement are one observation. Drawn apart, they would be in every resample.
-    units = np.arange(len(order)) if rows.is_grid else rows.of_row[order]
+    units = _observations(rows, order)
     is_quick = 0 < space.origin.n_columns <= 3
     most_rows = most_rows or (_MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS)
     share, n_units = min(SHARE, most_rows / len(order)), int(units.max()) + 1
@@ -180,6 +188,16 @@ def resample(
     clusters = np.nansum(jaccards, axis=0) / np.where(times, times, np.nan)
     confidence = _confidence(rows, labels, np.concatenate(voters), np.concatenate(votes))
     return Stability(labels, clusters, confidence, np.array(counts), share)
+
+
+def _observations(rows: Prepared, order: Indices) -> Indices:
+    """Number what is drawn as one. Drawn apart, a measurement's copies would be in every resample.
+
+    On a grid, or in a large heap, equal rows are many observations.
+    """
+    own = rows.of_row[order]
+    is_heap = rows.copies[own] >= max(np.sqrt(len(order)), LEAST_SIZE)
+    return np.cumsum((np.diff(own, prepend=-1) > 0) | is_heap | rows.is_grid) - 1
 
 
 def best_matches(ours: Indices, theirs: Indices, k: int) -> tuple[Floats, Indices]:

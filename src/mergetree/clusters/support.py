@@ -76,7 +76,7 @@ def branch_support(
         if (width := values.shape[1]) < 2:
             raise InputError("Branch support resamples columns, so it needs many, not one.")
         marks = np.random.default_rng(0).integers(2**64, size=tree.n_points, dtype=np.uint64)
-        keys, held = _keys(tree, marks), np.zeros(len(tree.nodes.size))
+        keys, held, built = _keys(tree, marks), np.zeros(len(tree.nodes.size)), 0
         for done in range(count):
             report("Resampling columns", done / count)
             drawn = values[:, random.integers(width, size=width)]
@@ -85,8 +85,14 @@ def branch_support(
             except InputError:  # Under cosine, a row may have lost all its values.
                 continue
             held += np.isin(keys, _keys(_tree(space, linkage, pool), marks))
+            built += 1
+    if 2 * built < count:
+        raise InputError(
+            "In most resamples some row lost all its values, and with them its direction. Leave "
+            "out the rows with very few values that are not 0, or choose another metric."
+        )
     is_sure = np.isin(tree.nodes.size, (1, tree.n_points))
-    return BranchSupport(tree, np.where(is_sure, 1.0, held / count))
+    return BranchSupport(tree, np.where(is_sure, 1.0, held / built))
 
 
 def _tree(space: Space, linkage: str, pool: Pool) -> ClusterTree:

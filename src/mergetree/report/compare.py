@@ -86,8 +86,9 @@ def pair_lines(pair: Comparison) -> list[str]:
         lines.append("A mergegram cannot see a shift or a turn, so this distance leaves those out.")
     if stray := pair.stray:
         lines.append(
-            f"One row makes most of it: {_row(stray.side, stray.row)} in {stray.side.title}, which "
-            f"may be mistyped. Without it, the mergegram distance is {stray.distance:.6g}."
+            f"Most of it comes from {listed([_row(stray.side, row) for row in stray.rows])} in "
+            f"{stray.side.title}, far from all other rows and perhaps mistyped. Without that, the "
+            f"mergegram distance is {stray.distance:.6g}."
         )
     if mismatch := pair.mismatch:
         clouds = "scaled clouds" if a.tree.origin.scaling else "clouds"
@@ -108,29 +109,31 @@ def pair_lines(pair: Comparison) -> list[str]:
 
 def _verdict(pair: Comparison) -> list[str]:
     if (found := pair.difference) is None:
-        return ["Not tested against chance: that needs rows with the same columns on both sides."]
+        return [
+            "Not tested against chance: that needs the same columns, and five or more rows a side."
+        ]
     is_sampled = found.rows < pair.a.tree.n_points + pair.b.tree.n_points
     p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.2g}"
-    p += f", from a sample of {found.rows:,} rows" if is_sampled else ""
+    p += f", from {found.rows:,} of the rows" if is_sampled else ""
     null = "two random parts of their pooled rows"
     if not found.differ:
         return [
-            f"No difference was found: they are as alike as {null} ({p}).",
-            "A small one may exist.",
+            f"No difference was found beyond what {null} show ({p}).",
+            "One may still exist, if it is small or the rows are few.",
         ]
     lines = [f"The data sets differ more than {null} do ({p})."]
-    logs = " of the logarithms" if pair.a.dataset.log_floors else ""
+    logs = ", in logarithms" if pair.a.dataset.log_floors else ""
     for what, changes in (
-        ("centre (median", found.centres),
-        ("spread (mean deviation", found.spreads),
+        ("centre", found.centres),
+        ("spread", found.spreads),
     ):
         if changes:
             named = [
                 f"{name} ({first:.4g} against {second:.4g})" for name, first, second in changes
             ]
-            lines.append(f"Columns that differ in their {what}{logs}): {listed(named)}.")
+            lines.append(f"Columns that differ in their {what}{logs}: {listed(named)}.")
     if len(lines) == 1:
-        lines.append("No single column differs, but the rows of the two lie in different places.")
+        lines.append("The rows of the two lie in different places.")
     return lines
 
 
@@ -145,7 +148,7 @@ def _test_facts(pair: Comparison) -> dict[str, Any]:
         "stray": stray
         and {
             "file": stray.side.title,
-            "row": int(stray.side.dataset.used[stray.row]),
+            "rows": stray.side.dataset.used[stray.rows].tolist(),
             "distance_without": finite(stray.distance),
         },
     }

@@ -8,7 +8,10 @@ from mergetree.analysis.margins import Error, Survival
 from mergetree.report.words import finite, rounded_down
 from mergetree.runtime.wording import counted
 
-NO_EVIDENCE = "Surviving an error is no evidence that clusters exist: slices of noise do so too."
+NO_EVIDENCE = (
+    "The proof is about the tree, which a new run may cut elsewhere. It is no evidence that "
+    "clusters exist: slices of noise survive errors too."
+)
 _COLUMNS_NAMED = 4
 
 
@@ -67,14 +70,17 @@ def sentences(survival: Survival, label: int) -> list[str]:
     elif len(cluster.core):
         proved = (
             f"{len(cluster.core):,} of its {size:,} rows ({math.floor(100 * cluster.share)}%) "
-            "provably stay together, and no row from outside joins them"
+            "provably stay in one branch of the tree, which no row from outside joins"
         )
     else:
         proved = f"none of its {size:,} rows (0%) is proved to stay with another"
     text = f"{'' if cluster.certified else 'not '}certified: {proved}."
     if 2 * len(cluster.bulk) > size and cluster.bulk_margin:
         margin = _in_own_units(survival, cluster.bulk_margin)
-        return [text, f"{counted(len(cluster.bulk), 'row')} would survive errors {margin}."]
+        return [
+            text,
+            f"Its tightest {counted(len(cluster.bulk), 'row')} would survive errors {margin}.",
+        ]
     return [text]
 
 
@@ -94,7 +100,10 @@ def _in_own_units(survival: Survival, margin: float) -> str:
         return f"below ±{rounded_down(margin)} in {_subject(survival)}"
     if not (origin.scaling or origin.log_floors):
         return f"below ±{rounded_down(shares[0][1])}{_unit(survival)} in each column"
-    named = [f"±{rounded_down(share)} in {name}" for name, share in shares[:_COLUMNS_NAMED]]
+    named = [
+        f"±{rounded_down(share)} in {'column ' * name.isdecimal()}{name}"
+        for name, share in shares[:_COLUMNS_NAMED]
+    ]
     if len(shares) <= _COLUMNS_NAMED:
         return f"below {', '.join(named)}"
     return f"below {', '.join(named[:2])}, and likewise in the other {len(shares) - 2:,} columns"

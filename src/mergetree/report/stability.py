@@ -16,8 +16,6 @@ _MOST_NAMED = 3
 def stability_sentence(steady: "Stability") -> list[str]:
     """Lead with what holds."""
     grades = np.array(steady.grades)
-    if not len(grades):
-        return []
     if len(grades) == 1:
         times = f"{(steady.counts == 1).sum()} of {counted(len(steady.counts), 'resample')}"
         return [f"That is {graded(steady)[0]}: {times} gave one cluster."]
