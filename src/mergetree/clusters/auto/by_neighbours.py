@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,12 +21,16 @@ from mergetree.hierarchy.cuts import NOISE, members_of
 from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.threads import Pool
 
+_Halves: TypeAlias = tuple[float, int, Indices, Indices]
+"""Minus the gain of a cut, the first row to settle ties, and the two sides."""
+
 
 class NeighbourRoute:
     """The finest clusters that the evidence supports, and the ways to fewer or more."""
 
     def __init__(self, rows: Prepared, least: int, pool: Pool) -> None:
         self.rows, self.least, self.graph = rows, least, neighbour_graph(rows)
+        self._threads, self._known = pool.threads, dict[tuple[int, int], _Halves | None]()
         self._gaps, self._parts = _far_groups(rows, least)
         labels = _within(self._parts, self._divide, pool)
         if labels.max() > self._parts.max():
@@ -118,19 +123,25 @@ class NeighbourRoute:
 
     def _split(self, count: int) -> Indices:
         """Go past the evidence: again and again, halve the cluster that gains most by it."""
-        labels = self.finest.copy()
-        heap = [split for members in members_of(labels) if (split := self._halves(members))]
-        heapq.heapify(heap)
-        for label in range(self.supported, count):
-            if not heap:
-                break
-            *_, kept, moved = heapq.heappop(heap)
-            labels[moved] = label
-            for split in filter(None, map(self._halves, (kept, moved))):
-                heapq.heappush(heap, split)
+        labels, heap = self.finest.copy(), list[_Halves]()
+        new = members_of(labels)
+        with Pool(self._threads) as pool:
+            for label in range(self.supported, count):
+                for split in filter(None, pool.map(self._known_halves, new)):
+                    heapq.heappush(heap, split)
+                if not heap:
+                    break
+                *_, kept, moved = heapq.heappop(heap)
+                labels[moved], new = label, [kept, moved]
         return labels
 
-    def _halves(self, members: Indices) -> tuple[float, int, Indices, Indices] | None:
+    def _known_halves(self, members: Indices) -> _Halves | None:
+        """A finer level repeats the cuts of the one before. Size and first row name a part."""
+        if (key := (int(members[0]), len(members))) not in self._known:
+            self._known[key] = self._halves(members)
+        return self._known[key]
+
+    def _halves(self, members: Indices) -> _Halves | None:
         """Cut at the weakest leak or, in a single community, across the longest axis."""
         if len(members) < 2:
             return None
