@@ -66,7 +66,7 @@ def test_the_page_in_a_browser(cli, table):
         dot.scroll_into_view_if_needed()
         page.wait_for_timeout(100)  # Scrolling hides the name.
         dot.hover(force=True)
-        assert page.inner_text("#tip").startswith(f"row 0: 0 {EVIL}")
+        assert page.inner_text("#tip").startswith(f"0 {EVIL} (line 2)")
 
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
