@@ -25,7 +25,6 @@ from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
-from mergetree.space.numbers import is_sparse
 
 _MOST_STRAYS, _FAR = 3, 4
 
@@ -80,7 +79,7 @@ class Comparison:
         """The few rows that lie far from all others, if leaving them out halves the distance."""
         sides = [self.a, self.b]
         datasets = [side.dataset for side in sides]
-        if any(d.metric == "precomputed" or not d.has_rows or is_sparse(d.data) for d in datasets):
+        if not all(dataset.has_dense_rows for dataset in datasets):
             return None
         k = int(np.argmax([edge_heights(side.tree.nodes).max(initial=0) for side in sides]))
         if not self.matching.value or not len(rows := _far_rows(sides[k].tree)):

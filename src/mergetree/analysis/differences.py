@@ -9,7 +9,7 @@ import numpy as np
 from mergetree.datasets.dataset import Dataset
 from mergetree.runtime.arrays import Array, Flags, Floats
 from mergetree.runtime.threads import Pool
-from mergetree.space.numbers import is_sparse, read_floats
+from mergetree.space.numbers import read_floats
 from mergetree.space.points import FOLDS
 from mergetree.spanning.exact import exact_span
 
@@ -46,7 +46,7 @@ class Difference(NamedTuple):
 def difference(a: Dataset, b: Dataset) -> Difference | None:
     """Test two data sets, if their rows can be pooled."""
     ours, theirs = ([name.casefold() for name in each.columns] for each in (a, b))
-    if sorted(ours) != sorted(theirs) or not all(map(_has_columns, (a, b))):
+    if sorted(ours) != sorted(theirs) or not (a.has_dense_rows and b.has_dense_rows):
         return None
     random, place = np.random.default_rng(0), {name: k for k, name in enumerate(theirs)}
     first, second = (d.data if np.ndim(d.data) == 2 else read_floats(d.data) for d in (a, b))
@@ -81,10 +81,6 @@ def difference(a: Dataset, b: Dataset) -> Difference | None:
         p = min(p, p_centre, p_spread)
     changes = ([change for _, change in sorted(found)] for found in (centres, spreads))
     return Difference(min(p, 1.0), len(pooled), *changes)
-
-
-def _has_columns(dataset: Dataset) -> bool:
-    return dataset.has_rows and dataset.metric != "precomputed" and not is_sparse(dataset.data)
 
 
 def _sample(rows: Array, random: np.random.Generator) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from mergetree.certificates.certificate import Certificate, certify
 from mergetree.certificates.cores import ClusterCertificates
 from mergetree.certificates.drift import column_shares, has_columns
-from mergetree.certificates.relative import absolute_error
+from mergetree.certificates.relative import absolute_error, error_before_logarithms
 from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
@@ -130,8 +130,8 @@ class Survival:
             return error.size
         floors = self.tree.origin.log_floors
         if floors and floors[column]:
-            return absolute_error(error.size, None, floors[column])
-        return absolute_error(error.size, self._values[:, column], 0)
+            return error_before_logarithms(error.size, floors[column])
+        return absolute_error(error.size, self._values[:, column])
 
     @cached_property
     def _values(self) -> Floats:

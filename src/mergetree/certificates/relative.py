@@ -8,13 +8,11 @@ x itself by at most |x| r/(1 - r).
 from mergetree.runtime.arrays import Floats
 
 
-def absolute_error(share: float, values: Floats | None, log_floor: float) -> float:
-    """Give the error in a column's own units whose bound covers this share of each of its values.
+def absolute_error(share: float, values: Floats) -> float:
+    """Give the error in a column's own units that covers this share of each of its values."""
+    return share / (1 - share) * float(abs(values).max())
 
-    For a column in logarithms, an error e counts as -ln(1 - e / its least value), so the values
-    themselves are not needed.
-    """
-    if log_floor:
-        return share * log_floor
-    assert values is not None
-    return share / (1 - share) * max(abs(float(values.max())), abs(float(values.min())))
+
+def error_before_logarithms(share: float, least_value: float) -> float:
+    """Do so for a column in logarithms, where an error e counts as -ln(1 - e / its least value)."""
+    return share * least_value

@@ -91,8 +91,7 @@ def branch_support(
             "In most resamples some row lost all its values, and with them its direction. Leave "
             "out the rows with very few values that are not 0, or choose another metric."
         )
-    is_sure = np.isin(tree.nodes.size, (1, tree.n_points))
-    return BranchSupport(tree, np.where(is_sure, 1.0, held / built))
+    return BranchSupport(tree, held / built)
 
 
 def _tree(space: Space, linkage: str, pool: Pool) -> ClusterTree:

@@ -13,6 +13,7 @@ from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, make_space
+from mergetree.space.numbers import is_sparse
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
@@ -89,6 +90,11 @@ class Dataset:
     def has_rows(self) -> bool:
         """Whether the rows themselves are at hand."""
         return not isinstance(self.data, ClusterTree)
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether the data are columns of numbers that can be pooled, or lose a row."""
+        return self.has_rows and self.metric != "precomputed" and not is_sparse(self.data)
 
     def rows_for(self, purpose: str) -> Any:
         """Return the data, which a saved tree does not have."""

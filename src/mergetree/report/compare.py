@@ -36,9 +36,9 @@ def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
 
 def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
     """Say it for a program. With two inputs, their pair's facts stand at the top too."""
-    tested = found.pairs if len(found.sides) <= _MOST_TABLED else [furthest_apart(found)]
+    tests_all, shown = len(found.sides) <= _MOST_TABLED, furthest_apart(found)
     pairs = [
-        _pair_facts(pair) | (_test_facts(pair) if any(pair is t for t in tested) else {})
+        _pair_facts(pair) | (_test_facts(pair) if tests_all or pair is shown else {})
         for pair in found.pairs
     ]
     facts = {
