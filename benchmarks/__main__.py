@@ -21,6 +21,8 @@ SUITES = [
     "steadiness",
     "stability",
     "clusters",
+    "gaps",
+    "models",
     "dask",
     "rivals",
 ]

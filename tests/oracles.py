@@ -28,6 +28,25 @@ def distances(X, metric="euclidean"):
     return differing / np.maximum((X[:, None] + X > 0).sum(axis=2), 1)
 
 
+def gower(frame):
+    """By the definition, for a pandas frame. Two flags that are both false do not count."""
+    total, counted, shared = np.zeros((3, len(frame), len(frame)))
+    for _, column in frame.items():
+        both = np.outer(column.notna(), column.notna())
+        shared += both
+        if getattr(column.dtype, "ordered", False):
+            column = column.cat.codes.where(column.notna())
+        if column.dtype.kind in "if":
+            values = column.to_numpy(float)
+            gaps = np.abs(values[:, None] - values) / (column.max() - column.min() or 1)
+        else:
+            cells = column.astype(str).to_numpy(object)
+            gaps = cells[:, None] != cells
+            both &= ~np.outer(cells == "False", cells == "False")
+        total, counted = total + np.where(both, gaps, 0), counted + both
+    return np.where(shared, total / counted.clip(1), 1) * ~np.eye(len(frame), dtype=bool)
+
+
 def _great_circles(degrees):
     lat, lon = np.radians(degrees).T
     unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])

@@ -34,17 +34,17 @@ def test_a_frame_keeps_its_index_and_types_and_is_not_changed(penguins):
 
 def test_an_array():
     X = np.random.default_rng(0).normal(size=(60, 2)) + np.repeat([0, 9], 30)[:, None]
-    X[4, 0] = np.nan
+    X[4] = np.nan
     result = mt.analyze(X)
     assert np.bincount(result.labels + 2).tolist() == [1, 0, 30, 29]
     assert result.to_frame().shape[0] == 60
 
 
 def test_each_door_names_its_own_options(cli, penguins):
-    with pytest.raises(mt.InputError, match="`min_cluster_size` applies only") as caught:
+    with pytest.raises(mt.InputError, match="`min_cluster_size` does not apply") as caught:
         mt.analyze(penguins, method="auto", min_cluster_size=5)
     assert "--" not in str(caught.value) + " ".join(mt.analyze(penguins).notes)
-    assert "--min-cluster-size applies only" in cli.error(
+    assert "--min-cluster-size does not apply" in cli.error(
         "cluster", penguins, "--method", "auto", "--min-cluster-size", 5
     )
     assert "`" not in cli("cluster", penguins).stdout

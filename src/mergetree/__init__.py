@@ -6,20 +6,26 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mergetree.analysis.model import Model as Model
     from mergetree.api import Analysis as Analysis
     from mergetree.api import analyze as analyze
     from mergetree.api import analyze_differences as analyze_differences
     from mergetree.api import analyze_modes as analyze_modes
     from mergetree.api import analyze_percolation as analyze_percolation
+    from mergetree.api import load as load
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
     from mergetree.clusters.finding import Clustering as Clustering
     from mergetree.clusters.finding import find_clusters as find_clusters
+    from mergetree.clusters.leaders import butina as butina
+    from mergetree.clusters.leaders import diverse_pick as diverse_pick
     from mergetree.clusters.outliers import outlier_scores as outlier_scores
     from mergetree.clusters.stability import Stability as Stability
     from mergetree.clusters.stability import stability as stability
     from mergetree.clusters.support import branch_support as branch_support
     from mergetree.clusters.tendency import tendency as tendency
+    from mergetree.clusters.validity import dbcv as dbcv
+    from mergetree.clusters.validity import dbcv_scorer as dbcv_scorer
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
     from mergetree.density.modes import DensityFit as DensityFit
@@ -36,7 +42,6 @@ if TYPE_CHECKING:
     from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
-    from mergetree.hierarchy.tree import load as load
     from mergetree.maps.flat import pca_map as pca_map
     from mergetree.maps.flat import sammon_map as sammon_map
     from mergetree.maps.neighbours import neighbor_map as neighbor_map
@@ -58,6 +63,7 @@ _HOMES = {
     "Diagram": "diagrams.diagram",
     "HDBSCAN": "estimators.hdbscan",
     "InputError": "errors",
+    "Model": "analysis.model",
     "ShortSpanningTree": "spanning.short",
     "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",
@@ -71,13 +77,17 @@ _HOMES = {
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
     "branch_support": "clusters.support",
+    "butina": "clusters.leaders",
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
+    "dbcv": "clusters.validity",
+    "dbcv_scorer": "clusters.validity",
     "density_tree": "density.modes",
+    "diverse_pick": "clusters.leaders",
     "field_tree": "density.fields",
     "find_clusters": "clusters.finding",
     "lattice_percolation": "percolation.lattices",
-    "load": "hierarchy.tree",
+    "load": "api",
     "merge_distortion": "hierarchy.distortion",
     "neighbor_map": "maps.neighbours",
     "outlier_scores": "clusters.outliers",

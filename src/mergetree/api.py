@@ -13,6 +13,7 @@ import numpy as np
 
 from mergetree.analysis.cluster import Findings, find_in
 from mergetree.analysis.compare import compare_all
+from mergetree.analysis.model import LEFT_OUT, Model, load_model
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.percolate import sweep
@@ -20,7 +21,7 @@ from mergetree.clusters.finding import Clustering
 from mergetree.clusters.stability import Stability
 from mergetree.datasets.options import ColumnNames, Labelling, Reading
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.report import modes, percolate
 from mergetree.report.cluster import cluster_facts, cluster_lines
 from mergetree.report.compare import compare_facts, compare_lines, furthest_apart, pair_lines
@@ -28,12 +29,11 @@ from mergetree.report.reading import notes
 from mergetree.report.rows import frame_of
 from mergetree.report.verdict import cautions, verdict
 from mergetree.report.words import printable
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.archives import MODEL_ENTRY, is_archive
+from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.choices import choose
 from mergetree.runtime.files import is_same_file
 from mergetree.tables.writing import text_file
-
-LEFT_OUT = -2
 
 
 class Analysis:
@@ -60,6 +60,13 @@ class Analysis:
         return labels
 
     @property
+    def is_partial(self) -> Flags:
+        """For each input row, whether it was placed although some value was not measured."""
+        flags = np.zeros(self._findings.dataset.n_rows, np.bool_)
+        flags[self._findings.dataset.used] = self._findings.dataset.is_partial
+        return flags
+
+    @property
     def verdict(self) -> str:
         """What was found, in a few plain sentences."""
         return " ".join(verdict(self._findings))
@@ -83,6 +90,11 @@ class Analysis:
     def stability(self) -> Stability | None:
         """How well the used rows' clusters return in resamples. None if none were drawn."""
         return self._findings.stability
+
+    @property
+    def model(self) -> Model:
+        """What labels new rows by these clusters, and can be saved."""
+        return self._findings.model
 
     def to_frame(self) -> Any:
         """Give the input's rows and index with the columns that ``-o`` adds.
@@ -125,9 +137,12 @@ def analyze(
     similarity: float | None = None,
     method: str | None = None,
     min_cluster_size: int | None = None,
+    bandwidth: float | None = None,
     resamples: int | None = None,
     error: float | str | Mapping[str, float | str] | None = None,
     color_by: str | None = None,
+    classes: str | None = None,
+    map: str | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     jobs: int | None = None,
@@ -143,19 +158,24 @@ def analyze(
     table
         A pandas or Polars frame, an array, or the path of any file that the command reads.
     columns, exclude
-        The columns to measure, or to leave out: a list of names.
-    names, color_by
-        The column that names the rows, and one of known classes by which to colour the map.
+        The columns to measure, or to leave out: a list of names, ranges (``"first:last"``) or
+        patterns (``"nm_*"``).
+    names, color_by, classes
+        The column that names the rows, one by which to colour the map, and one of known classes in
+        which clusters may be enriched.
+    map
+        ``"neighbours"``, ``"components"`` or ``"sammon"``. The frame gains the map's coordinates.
     metric, scale, log
-        How to measure. ``scale`` is ``"none"``, ``"zscore"`` or ``"range"``. ``log=True`` takes
-        logarithms of all columns, and ``log=False`` of none.
+        How to measure. ``scale`` is ``"none"``, ``"zscore"``, ``"range"`` or ``"robust"``.
+        ``log=True`` takes logarithms of all columns, and ``log=False`` of none.
     clusters, detail
         Find this many clusters, or report this level of them, where 0 is the coarsest.
     height, similarity
         Make a plain cut: link rows up to this distance apart, or at least this similar.
     method, min_cluster_size
         ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
-        ``"average"`` or ``"complete"``.
+        ``"average"`` or ``"complete"``; ``"butina"`` with a similarity; ``"diverse"``, which picks
+        ``clusters`` rows; ``"zahn"``; ``"potential"`` with a ``bandwidth``.
     resamples
         How many resamples measure the clusters' stability. 0 turns that off.
     error
@@ -164,7 +184,8 @@ def analyze(
     scheduler, workers, jobs
         Build the tree on Dask; the number of threads.
     **reading
-        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
+        ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``min_samples``,
+        ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
         ``decimal``, as on the command line.
 
     Returns
@@ -183,12 +204,18 @@ def analyze(
     options = _reading(
         columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
     )
-    grouping = Grouping(height, similarity, clusters, detail, method, min_cluster_size, resamples)
-    labelling, dask = Labelling(names, color_by), Dask(scheduler, workers)
-    findings = find_in(table, options, grouping, error, labelling, dask, jobs)
+    grouping = Grouping(
+        height, similarity, clusters, detail, method, min_cluster_size, bandwidth, resamples
+    )
+    labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
+    findings = find_in(table, options, grouping, error, labelling, dask, jobs, map)
     for message in cautions(findings):
         warnings.warn(message, stacklevel=2)
-    given = vars(options) | vars(grouping) | {"names": names, "color_by": color_by, "error": error}
+    given = (
+        vars(options)
+        | vars(grouping)
+        | {"names": names, "color_by": color_by, "classes": classes, "map": map, "error": error}
+    )
     arguments = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
     source = repr(os.fspath(table)) if isinstance(table, str | os.PathLike) else "table"
     return Analysis(table, findings, f"mergetree.analyze({source}{arguments})")
@@ -282,6 +309,30 @@ def analyze_percolation(
         partial(percolate.percolate_facts, found, str),
     )
     return Answer(" ".join(percolate.verdict(found)), found.found, lines, facts)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a saved tree or model. No code from the file is run.
+
+    Parameters
+    ----------
+    path
+        A file that a ``save`` method, ``tree -o`` or ``cluster --save-model`` wrote.
+
+    Returns
+    -------
+    ClusterTree, Model or estimator
+        Whichever was saved.
+
+    Examples
+    --------
+    >>> import mergetree as mt, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     mt.cluster_tree([0, 1, 3]).save(path := pathlib.Path(folder, "saved"))
+    ...     mt.load(path).n_points
+    3
+    """
+    return load_model(path) if is_archive(Path(path), MODEL_ENTRY) else load_tree(path)
 
 
 def _reading(**options: Any) -> Reading:

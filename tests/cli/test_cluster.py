@@ -50,8 +50,8 @@ def test_the_summary_says_what_was_read(cli, penguins):
         ("x,y\n1,2\n3,inf\n", [], "row 1 (line 3)"),
         ("x,y\n", [], "no rows"),
         ("", [], "no rows"),
-        ("x,y\n1,\n,2\n", [], "missing value"),
-        ("x,y\n1,2\n3,<0.01\n", [], "'<0.01' in row 1"),
+        ("x,y\n1,\n,2\n", ["--missing", "drop"], "missing value"),
+        ("x,y\n1,2\n3,~0.01\n", [], "'~0.01' in row 1"),
         ("x,y\n1,2\n", ["--columns", "xx"], "Did you mean 'x'"),
         ("x,y\n1,2\n", ["--metric", "cosin"], "Did you mean 'cosine'"),
         ("a,b\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 1 (line 4)"),
@@ -111,7 +111,12 @@ def test_npy_rows_and_matrices(cli):
     X = np.array([[0, 0], [3, 4], [np.nan, 1], [3, 5]])
     np.save("rows.npy", X)
     np.save("square.npy", squareform(pdist(X[[0, 1, 3]])))
-    assert cli.json("cluster", "rows.npy", "--height", 1, "-o", "out.csv")["tree_length"] == 6
+    assert (
+        cli.json("cluster", "rows.npy", "--missing", "drop", "--height", 1, "-o", "out.csv")[
+            "tree_length"
+        ]
+        == 6
+    )
     assert labels_of("out.csv") == ["1", "0", "", "0"]
     assert cli.json("cluster", "square.npy", "--height", 1)["tree_length"] == 6
 

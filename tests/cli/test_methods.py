@@ -75,7 +75,7 @@ def test_a_saved_tree_needs_no_options_either(cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--method", "single"], "needs one of"),
+        (["--method", "single"], "needs --height or --similarity or --clusters"),
         (["--method", "hdbscan", "--clusters", 2], "does not apply"),
         (["--method", "auto", "--height", 2], "does not apply"),
         (["--method", "ward", "--clusters", 2, "--metric", "cosine"], "needs Euclidean"),

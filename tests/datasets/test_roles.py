@@ -94,7 +94,7 @@ def test_a_mark_of_a_missing_value(code, rows):
     frame = BASE.copy()
     frame.loc[:4, "b"] = code
     found = facts(frame)
-    assert found["rows_used"] == rows
+    assert found["rows_used"] - found["rows_partial"] == rows
     assert (f"Read {code} as" in " ".join(found["notes"])) == (rows < N)
 
 
@@ -143,7 +143,7 @@ def test_the_units_of_heights_are_printed(cli):
 def test_missing_codes_do_not_hide_each_other(codes):
     frame = BASE.copy()
     frame.loc[[3, 7], "a"] = codes
-    assert np.flatnonzero(mt.analyze(frame).labels == -2).tolist() == [3, 7]
+    assert np.flatnonzero(mt.analyze(frame).is_partial).tolist() == [3, 7]
 
 
 @pytest.mark.parametrize("spell", [lambda row: " ".join(map(str, row)), lambda row: str(list(row))])

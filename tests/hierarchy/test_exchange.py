@@ -42,6 +42,11 @@ def test_format_version_1_still_opens():
     assert tree.origin.column_names == ("x",)
 
 
+def test_format_version_2_still_opens():
+    origin = mt.load(Path(__file__).with_name("version_2.tree")).origin
+    assert (origin.transform, origin.partial_rows) == ("sqrt", 1)
+
+
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(archive, "VERSION", 99)

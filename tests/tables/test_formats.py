@@ -90,7 +90,11 @@ def test_each_output_keeps_text_as_text_and_numbers_as_numbers(cli, write, sourc
 
 def test_one_sparse_column_is_named(cli, write):
     rows = "".join(f"{k / 7},{k % 3 / 2},{k / 3 if k < 4 else 'n/a'}\n" for k in range(20))
-    assert "sparse column 'c' costs most of the rows" in cli("tree", write("a,b,c\n" + rows)).stderr
+    path = write("a,b,c\n" + rows)
+    assert cli.json("tree", path)["columns_left_out"] == {"c": "too few values"}
+    assert (
+        "sparse column 'c' costs most of the rows" in cli("tree", path, "--missing", "drop").stderr
+    )
 
 
 @pytest.mark.parametrize("make", [lambda: workbook(Data=ROWS), parquet])

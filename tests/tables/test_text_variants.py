@@ -29,7 +29,7 @@ VARIANTS = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "title": "Survey of 2020\n\n" + CLEAN,
     "padded title": "Survey of 2020,,,\n,,,\n" + CLEAN,
     "comments": "# made by hand\n# mass in g, width in cm\n" + CLEAN,
@@ -72,7 +72,7 @@ VARIANTS = {
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_reads_as_the_clean_file(cli, write, name):
     clean = cli.json("tree", write(CLEAN), "--scale", "range")
-    variant = cli.json("tree", write(VARIANTS[name]), "--scale", "range")
+    variant = cli.json("tree", write(VARIANTS[name]), "--scale", "range", "--missing", "drop")
     assert clean["columns"] == ["width", "mass"]
     for key in ("columns", "rows_used", "tree_length"):
         assert variant[key] == clean[key]
@@ -86,14 +86,12 @@ def test_a_variant_reads_as_the_clean_file(cli, write, name):
         ("400,402,404\n7,1,5\n3,9,2\n", "--header"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
         ('a,b\n1,2\n"3,4\n', "quotes"),
-        ("n,a,b\nS1,n.d.,n.d.\nS2,1,2\nS3,2,4\nS4,3,1\n", "'n.d.' in row 0"),
         ("n,a,b\nS1,lost,lost\nS2,1,2\nS3,2,4\nS4,3,1\n", "'lost' in row 0"),
-        ("a,Hg\n1,n.d.\n2,n.d.\n4,0.3\n", "Column 'Hg'"),
         ("a,b\n1,25%\n2,32%\n4,0.45\n", "'25%' in row 0"),
         ("a,b\n1,2.5 g\n2,3.5 g\n4,0.1 kg\n", "'0.1 kg' in row 2"),
         ("a,b\n1,2\n4,6\n".encode("utf-16-le"), "--encoding"),
         ("a,b\nx,y\n", "No column of numbers"),
-        (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "damaged gzip"),
         (bytes(range(256)) * 9, "not a text file"),
     ],
 )

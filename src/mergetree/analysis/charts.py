@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.analysis.grouping import Groups
 from mergetree.clusters.auto.prepare import Preparation, Prepared
 from mergetree.datasets.dataset import Dataset
+from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
 from mergetree.maps.neighbours import map_of
 from mergetree.plot.networks import tree_layout
@@ -15,6 +16,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph, Matrix
 from mergetree.space.metrics import spatial_rows
 from mergetree.space.numbers import read_floats
+from mergetree.space.points import ANGLES
 from mergetree.spanning.exact import exact_span
 
 _SAMMON_ROWS = 50
@@ -29,17 +31,18 @@ class Chart(NamedTuple):
     """For components, how far each column goes with each."""
 
 
-def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
-    """Take the data's own columns if they are few, and otherwise the neighbour map."""
+def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None:
+    """Unless told, take the data's own columns if they are few, and else the neighbour map."""
+    if kind:
+        return _chart_of_kind(dataset, groups, kind)
     space, metric = groups.space, groups.tree.origin.metric
     rows = None if space is None else spatial_rows(space)
     if rows is not None and metric == "haversine":
         return Chart("places", Map(read_floats(dataset.data)[:, ::-1]))
-    if rows is not None and rows.shape[1] == 2 and metric != "cosine":
+    if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
         return Chart("columns", Map(rows))
     if rows is not None and rows.shape[1] <= 3:
-        flat = pca_map(rows)
-        return Chart("components", flat, flat.points.T @ rows)
+        return _chart_of_kind(dataset, groups, "components")
     with Pool(None) as pool:
         if (
             isinstance(space, Matrix)
@@ -50,6 +53,21 @@ def chart_of(dataset: Dataset, groups: Groups) -> Chart | None:
         if prepared := _prepared(groups, pool):
             return Chart("neighbours", map_of(prepared, pool))
     return Chart("tree", Map(tree_layout(groups.span))) if groups.span else None
+
+
+def _chart_of_kind(dataset: Dataset, groups: Groups, kind: str) -> Chart:
+    dataset.rows_for("`map`")
+    assert groups.space is not None
+    with Pool(None) as pool:
+        if kind == "sammon":
+            return Chart("sammon", sammon_of(groups.space, 2, pool))
+        if kind == "components" and (rows := spatial_rows(groups.space)) is not None:
+            flat = pca_map(rows)
+            return Chart("components", flat, flat.points.T @ rows)
+        if kind == "neighbours" and (prepared := _prepared(groups, pool)):
+            return Chart("neighbours", map_of(prepared, pool))
+    needed = "columns of numbers" if kind == "components" else "all distances"
+    raise InputError(f"`map={kind!r}` needs {needed}, which this input does not have.")
 
 
 def _prepared(groups: Groups, pool: Pool) -> Prepared | None:

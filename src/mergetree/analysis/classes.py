@@ -1,18 +1,30 @@
 """Known classes in a table's other columns, and how the clusters are made up of them."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mergetree.datasets.codes import is_class_name
+from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.roles import Role, find_columns
+from mergetree.datasets.roles import Role
 from mergetree.hierarchy.cuts import number_groups
-from mergetree.runtime.arrays import Flags, Indices
-from mergetree.tables.cells import mostly_quantities
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.tables.cells import is_missing, mostly_quantities
 from mergetree.tables.values import read_columns
 
 COLOURED, _COLUMNS = 10, 3
+_LEVEL, _EMPTY = 0.05, "(empty)"
+
+
+class Enrichment(NamedTuple):
+    """A class, its share in a cluster and among all rows, and the corrected p-value."""
+
+    value: str
+    share: float
+    usual: float
+    p: float
 
 
 class Classes(NamedTuple):
@@ -28,7 +40,7 @@ class Classes(NamedTuple):
         cells, number = np.strings.strip(dataset.row_names(column)).tolist(), dict[str, int]()
         first_seen = np.array([number.setdefault(cell, len(number)) for cell in cells])
         codes = number_groups(first_seen)
-        values = [cells[row] or "(empty)" for row in np.unique(codes, return_index=True)[1]]
+        values = [cells[row] or _EMPTY for row in np.unique(codes, return_index=True)[1]]
         return cls(column, [value[:40] for value in values], codes)
 
     @classmethod
@@ -36,7 +48,7 @@ class Classes(NamedTuple):
         """Read a column, and part a measurement into five ranges of about equal count."""
         classes, table = cls.of(dataset, column), dataset.table
         assert table is not None
-        place = find_columns(table, [column])[0]
+        place = find_column(table, column)
         is_class = dataset.columns_left_out.get(table.names[place]) in (Role.CATEGORY, Role.TEXT)
         if is_class or len(classes.values) <= COLOURED or not mostly_quantities(classes.values):
             return classes
@@ -45,13 +57,37 @@ class Classes(NamedTuple):
         ranges = [f"[{low:.10g}, {high:.10g}]" for low, high in pairwise(bounds)]
         codes = np.searchsorted(bounds[1:-1], numbers, "right")
         is_empty = np.isnan(numbers)
-        return cls(column, ranges + ["(empty)"] * int(is_empty.any()), codes + is_empty)
+        return cls(column, ranges + [_EMPTY] * int(is_empty.any()), codes + is_empty)
 
     def make_up(self, members: Flags) -> list[tuple[str, float]]:
         """Give each value's share among some rows, the commonest first."""
         counts = np.bincount(self.codes[members])
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         return [(self.values[k], counts[k] / counts.sum()) for k in order]
+
+    def enrichment(self, labels: Indices) -> list[Enrichment | None]:
+        """Give each cluster's most enriched class, if Fisher's one-sided exact test confirms it.
+
+        Bonferroni's correction allows for every pair of a cluster and a class.
+        """
+        is_class = np.array(
+            [
+                value != _EMPTY and (value.casefold() == "none" or not is_missing(value))
+                for value in self.values
+            ]
+        )
+        known, count, width = is_class[self.codes], int(labels.max()) + 1, len(self.values)
+        groups, codes = labels[known] + 1, self.codes[known]
+        pairs, hits = np.unique(groups * width + codes, return_counts=True)
+        sizes, totals = np.bincount(groups)[pairs // width], np.bincount(codes)[pairs % width]
+        logs = _log_tails(hits, sizes, totals, len(codes)) + np.log(count * max(is_class.sum(), 1))
+        found: list[Enrichment | None] = [None] * count
+        for k in np.argsort(-logs, kind="stable"):  # A cluster's least p is written last.
+            if logs[k] <= np.log(_LEVEL) and pairs[k] >= width:
+                shares = float(hits[k] / sizes[k]), float(totals[k] / len(codes))
+                value, p = self.values[pairs[k] % width], float(np.exp(logs[k]))
+                found[pairs[k] // width - 1] = Enrichment(value, *shares, p)
+        return found
 
     def togetherness(self, edges: Indices) -> list[tuple[str, float, float]]:
         """Give for the commonest values how often an edge keeps to one, and would by chance."""
@@ -63,10 +99,26 @@ class Classes(NamedTuple):
         ]
 
 
+def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats:
+    """Sum the hypergeometric chances of so many hits or more. SciPy's is slow to import."""
+    factorials = np.append(0, np.log(np.arange(1, n + 1)).cumsum())
+
+    def log_choices(among: Any, taken: Any) -> Floats:
+        return factorials[among] - factorials[taken] - factorials[among - taken]
+
+    logs = np.zeros(len(hits))
+    for k in np.flatnonzero(hits * n > sizes * totals):
+        more = np.arange(hits[k], min(sizes[k], totals[k]) + 1)
+        terms = log_choices(totals[k], more) + log_choices(n - totals[k], sizes[k] - more)
+        logs[k] = np.logaddexp.reduce(terms) - log_choices(n, sizes[k])
+    return logs
+
+
 def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
     """Take a few of the columns that were not measured, and whose values repeat."""
     found = [first] if first else []
-    for column, reason in dataset.columns_left_out.items():
+    columns = dataset.columns_left_out if dataset.table else {}
+    for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):
         is_new = reason in (Role.TEXT, Role.CATEGORY, Role.EXCLUDED, Role.NOT_ASKED) and not (
             first and first.column == column
         )

@@ -1,27 +1,36 @@
 """Groups and outliers, and how far to trust them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mergetree.analysis.classes import Classes, known_classes
-from mergetree.analysis.grouping import LINKAGES, Groups, chosen_method, find_groups
-from mergetree.analysis.margins import Errors, Survival, parse_error
+from mergetree.analysis.classes import Classes, Enrichment, known_classes
+from mergetree.analysis.grouping import DENSITY, RULES, Groups, chosen_method, find_groups
+from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.resampling import stability_of
 from mergetree.clusters.outliers import Outlier
-from mergetree.clusters.profiles import Trait, traits
+from mergetree.clusters.profiles import Category, Trait, categories, traits
 from mergetree.clusters.representatives import representatives
 from mergetree.clusters.stability import Stability
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.reading import checked, read_dataset
-from mergetree.datasets.units import with_chosen_units, with_given_units
+from mergetree.datasets.preparing import prepare
+from mergetree.datasets.reading import checked
+from mergetree.datasets.units import with_chosen_units
 from mergetree.errors import InputError
+from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
 from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.choices import choose
+
+if TYPE_CHECKING:
+    from mergetree.analysis.charts import Chart
+    from mergetree.analysis.model import Model
+
+_MAPS = ("neighbours", "components", "sammon")
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,15 @@ class Findings:
     errors: Errors | None
     labelling: Labelling
     stability: Stability | None = None
+    map_kind: str | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    @cached_property
+    def model(self) -> "Model":
+        """What labels new rows."""
+        from mergetree.analysis.model import model_of  # Seldom needed.
+
+        return model_of(self.dataset, self.groups, self.reading)
 
     @cached_property
     def names(self) -> Array | None:
@@ -71,10 +89,14 @@ class Findings:
     def survival(self) -> Survival | None:
         """The certificates or margins, where the tree has any."""
         groups = self.groups
-        if not self.errors and (
-            groups.tree.origin.kind not in ("exact", "field") or not self.is_split
-        ):
+        origin = groups.tree.origin
+        is_provable = origin.kind in ("exact", "field") and not (
+            origin.partial_rows or origin.transform
+        )
+        if not self.errors and not (is_provable and self.is_split and groups.method not in RULES):
             return None
+        if origin.partial_rows and groups.space is not None and origin.kind == "exact":
+            return of_complete_rows(self.dataset, groups, self.errors)
         return Survival(
             self.dataset,
             groups.tree,
@@ -92,10 +114,29 @@ class Findings:
     @cached_property
     def classes(self) -> list[Classes]:
         """Known classes in the columns that were not measured."""
-        return known_classes(self.dataset, self.colours)
+        column = self.labelling.classes
+        return known_classes(
+            self.dataset, Classes.of(self.dataset, column) if column else self.colours
+        )
+
+    @cached_property
+    def enrichment(self) -> list[Enrichment | None]:
+        """For each cluster, the first column's class that it holds far more of than by chance."""
+        return (
+            self.classes[0].enrichment(self.groups.labels) if self.classes and self.is_split else []
+        )
+
+    @cached_property
+    def chart(self) -> "Chart | None":
+        """A place for each row, if the input allows a map."""
+        from mergetree.analysis.charts import chart_of  # Slow to import.
+
+        return chart_of(self.dataset, self.groups, self.map_kind)
 
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""
+        if self.groups.leaders is not None:
+            return self.groups.leaders[:count]
         return representatives(self.groups.space, self.groups.tree, self.groups.labels, count)
 
     def traits(self, count: int) -> list[list[Trait]]:
@@ -105,6 +146,11 @@ class Findings:
         if space is None or not self.is_split or self.dataset.holds_vectors:
             return [[] for _ in members]
         return traits(space, members, np.arange(len(labels)))
+
+    def categories(self, count: int) -> list[list[Category]]:
+        """Name the measured categories that mark each of the first clusters."""
+        labels = self.groups.labels
+        return categories(self.groups.space, members_of(np.where(labels < count, labels, NOISE)))
 
     def furthest(self, count: int) -> list[Outlier]:
         """List the rows that come nearest to being outliers."""
@@ -121,6 +167,12 @@ class Findings:
             columns["is_core"] = groups.is_core.astype(int)
         if self.stability:
             columns["confidence"] = self.stability.rows.round(4)
+        if groups.leaders is not None:
+            columns["is_representative"] = np.bincount(groups.leaders, minlength=len(groups.labels))
+        if self.dataset.is_partial.any():
+            columns["is_partial"] = self.dataset.is_partial.astype(int)
+        if self.map_kind and self.chart:
+            columns["map_x"], columns["map_y"] = self.chart.map.points.T
         return columns | {"cluster": groups.labels}
 
 
@@ -132,16 +184,34 @@ def find_in(
     labelling: Labelling,
     dask: Dask,
     jobs: int | None,
+    map_kind: str | None = None,
 ) -> Findings:
     """Read the input, and find its groups."""
     method, reading = chosen_method(options), checked(reading)
-    if error is not None and method in LINKAGES:
+    if error is not None and method in (*LINKAGES, *RULES):
         raise InputError(f"`method={method!r}` has no certificates, so `error` does not apply.")
+    if reading.weights and (method not in DENSITY or options.resamples):
+        raise InputError(
+            "Only the methods hdbscan and leaf can use `weights`, and without `resamples`. "
+            "Give `method='hdbscan'` and a `min_cluster_size` in the units of the weights."
+        )
+    map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)
     dataset = _read(given, reading, options, labelling, dask)
+    if reading.transpose:
+        labelling = labelling._replace(names=None)  # They now name the columns.
     for column in filter(None, labelling):  # A misspelt name should fail before the work.
         dataset.row_names(column)
-    findings = Findings(dataset, options, find_groups(dataset, options, jobs), errors, labelling)
+    findings = Findings(
+        dataset,
+        options,
+        find_groups(dataset, options, jobs),
+        errors,
+        labelling,
+        None,
+        map_kind,
+        reading,
+    )
     if errors and findings.survival:
         findings.survival.certify()
     return replace(findings, stability=stability_of(dataset, findings.groups, options, jobs))
@@ -150,13 +220,19 @@ def find_in(
 def _read(
     given: Any, reading: Reading, options: Grouping, labelling: Labelling, dask: Dask
 ) -> Dataset:
-    keeps_units = options.height is not None
+    method = chosen_method(options)
+    keeps_units = options.height is not None or options.bandwidth is not None
     if dask:
         from mergetree.analysis.remote import read_remotely  # Dask is an extra.
 
-        if (method := chosen_method(options)) in LINKAGES:
+        if method in (*LINKAGES, *RULES):
             raise InputError(f"`method={method!r}` does not run on Dask.")
         min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
         return read_remotely(given, reading, labelling, dask, min_samples, keeps_units=keeps_units)
-    dataset = with_given_units(read_dataset(given, reading, labelling), reading)
+    dataset = prepare(
+        given,
+        reading,
+        labelling,
+        for_density=method in ("auto", "potential", *DENSITY) and reading.metric != "gower",
+    )
     return dataset if keeps_units else with_chosen_units(dataset, reading, may_log=True)

@@ -12,11 +12,12 @@ import numpy as np
 
 from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
+from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.datasets.pooling import choose_units_together, comparable_trees
-from mergetree.datasets.reading import checked, read_dataset
-from mergetree.datasets.units import with_given_units
+from mergetree.datasets.preparing import prepare
+from mergetree.datasets.reading import checked
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import edge_heights
@@ -123,6 +124,7 @@ def compare_all(
     """Compare each input with each other."""
     if len(inputs) < 2:
         raise InputError("Give at least two data sets to compare.")
+    refuse_options(reading, "a comparison", ["weights"])
     sides = _read_sides(inputs, checked(reading), names, jobs)
     found, pairs = (
         Comparisons(sides, [], np.zeros((len(sides),) * 2)),
@@ -141,9 +143,7 @@ def compare_all(
 def _read_sides(
     inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
 ) -> list[Side]:
-    datasets = [
-        with_given_units(read_dataset(each, reading, Labelling(names)), reading) for each in inputs
-    ]
+    datasets = [prepare(each, reading, Labelling(names), missing="drop") for each in inputs]
     datasets = choose_units_together(datasets, reading)
     row_names = [dataset.row_names(names) for dataset in datasets]
     titles = [

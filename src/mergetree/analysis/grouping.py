@@ -7,18 +7,38 @@ from functools import cached_property
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.condensed import Selection, select_clusters
 from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.clusters.leaders import butina_of, diverse_groups
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.tendency import Tendency, space_tendency
+from mergetree.clusters.zahn import zahn_cut
 from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
-from mergetree.runtime.arrays import Flags, Indices
+from mergetree.hierarchy.agglomeration import LINKAGES
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree, linkage_tree
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import choose, whole_number
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Space
+from mergetree.space.metrics import Space, spatial_rows
 from mergetree.spanning.tree import SpanningTree
 
-_DENSITY, LINKAGES = ("hdbscan", "leaf"), ("ward", "average", "complete")
+DENSITY = ("hdbscan", "leaf")
+_CUTS = ("height", "similarity", "clusters")
+_NEEDS = {
+    **dict.fromkeys(("single", *LINKAGES), _CUTS),
+    "butina": ("similarity", "height"),
+    "diverse": ("clusters",),
+    "potential": ("bandwidth",),
+}
+"""The options of which a method needs one."""
+_TAKES = {
+    "auto": ("clusters", "detail", "resamples"),
+    **dict.fromkeys(DENSITY, ("min_cluster_size", "resamples")),
+    **dict.fromkeys(LINKAGES, ("resamples",)),
+    "zahn": (),
+}
+"""The options that it may take besides."""
+RULES = ("butina", "diverse", "potential", "zahn")
+"""The methods that apply a fixed rule, with no evidence, stability or certificates."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +54,15 @@ class Groups:
     min_cluster_size: int | None = None
     clustering: Clustering | None = None
     """The whole result of the method auto."""
+    leaders: Indices | None = None
+    """The row around which each group was formed, if that is how the method works."""
+    dataset: Dataset | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a far row is a group of its own, or its weight says that it is not alone."""
+        is_weighted = self.dataset is not None and self.dataset.weights is not None
+        return self.height is not None or self.method in RULES or is_weighted
 
     @property
     def is_core(self) -> Flags | None:
@@ -47,10 +76,12 @@ class Groups:
 
     @cached_property
     def remoteness(self) -> Remoteness | None:
-        """How far each row is from the rest. In a plain cut, a far row is a group of its own."""
-        if self.space is None or self.height is not None:
+        """How far each row is from the rest."""
+        if self.space is None or self.is_plain:
             return None
-        return Remoteness(self.space, self.tree, self.labels)
+        return Remoteness(
+            self.space, self.tree, self.labels, self.dataset.gaps if self.dataset else None
+        )
 
     @property
     def outliers(self) -> list[Outlier]:
@@ -60,39 +91,44 @@ class Groups:
     @cached_property
     def tendency(self) -> Tendency | None:
         """The test for gaps, unless the user set the cut."""
-        return None if self.space is None or self.height is not None else space_tendency(self.space)
+        return None if self.space is None or self.is_plain else space_tendency(self.space)
 
 
 def chosen_method(options: Grouping) -> str:
     """Check that the options fit together, and name the method that they ask for."""
-    cuts = [
-        name for name in ("height", "similarity", "clusters") if getattr(options, name) is not None
+    whole_number("`resamples`", options.resamples or 0, 0)
+    given = [
+        name for name, value in vars(options).items() if value is not None and name != "method"
     ]
-    if len(cuts) > 1:
+    if sum(name in _CUTS for name in given) > 1:
         raise InputError("Give only one of `height`, `similarity` and `clusters`.")
-    default = (
-        "single"
-        if cuts not in ([], ["clusters"])
-        else "hdbscan"
-        if options.min_cluster_size
-        else "auto"
-    )
-    method = choose("method", options.method or default, ("auto", *_DENSITY, "single", *LINKAGES))
-    if method in ("single", *LINKAGES) and not cuts:
-        raise InputError(f"`method={method!r}` needs one of `height`, `similarity` and `clusters`.")
-    if cuts and (method in _DENSITY or (method == "auto" and cuts != ["clusters"])):
-        raise InputError(f"`{cuts[0]}` does not apply to `method={method!r}`.")
-    if options.detail is not None and method != "auto":
-        raise InputError("`detail` applies only to the method auto.")
-    if options.min_cluster_size is not None and method not in _DENSITY:
-        raise InputError("`min_cluster_size` applies only to the methods hdbscan and leaf.")
-    if whole_number("`resamples`", options.resamples or 0, 0) and method == "single":
-        raise InputError("A plain cut is not resampled, so `resamples` does not apply.")
+    implied = {
+        "height": "single",
+        "similarity": "single",
+        "min_cluster_size": "hdbscan",
+        "bandwidth": "potential",
+    }
+    default = next((implied[name] for name in given if name in implied), "auto")
+    method = choose("method", options.method or default, _TAKES | _NEEDS)
+    needed = _NEEDS.get(method, ())
+    if needed and not set(needed) & set(given):
+        raise InputError(
+            f"`method={method!r}` needs {' or '.join(f'`{name}`' for name in needed)}."
+        )
+    for name in given:
+        if name not in needed + _TAKES.get(method, ()) and (
+            name != "resamples" or options.resamples
+        ):
+            raise InputError(f"`{name}` does not apply to `method={method!r}`.")
     return method
 
 
 def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
     """Run the method."""
+    return replace(_found(dataset, options, jobs), dataset=dataset)
+
+
+def _found(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
     method = chosen_method(options)
     if options.resamples:
         dataset.rows_for("`resamples`")
@@ -103,9 +139,12 @@ def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups
         size = None if options.clusters else max(5, math.isqrt(len(dataset.used)))
         options = replace(options, min_cluster_size=size)
     with Pool(jobs) as pool:
-        space = dataset.space(pool) if dataset.has_rows else None
         if method in LINKAGES:
-            return _linked(dataset, method, options, pool)
+            linked, tree = linked_tree(dataset, method, pool)
+            return _cut(method, tree, None, linked, options)
+        if method in RULES:
+            return _by_rule(dataset, method, options, pool)
+        space = dataset.space(pool) if dataset.has_rows else None
         if method != "auto" or space is None:
             return _from_tree(dataset, method, options, space, pool)
         found = cluster_space(space, options.clusters, dataset.min_samples, pool, dataset.spanner)
@@ -118,34 +157,64 @@ def _from_tree(
     dataset: Dataset, method: str, options: Grouping, space: Space | None, pool: Pool
 ) -> Groups:
     size = None
-    if method in _DENSITY:
+    if method in DENSITY:
         size = whole_number(
             "`min_cluster_size`",
             5 if options.min_cluster_size is None else options.min_cluster_size,
             2,
         )
-    span, tree = dataset.trees(space, pool, min(size or 1, len(dataset.used)))
+    total = len(dataset.used) if dataset.weights is None else max(int(dataset.weights.sum()), 1)
+    span, tree = dataset.trees(space, pool, min(size or 1, total))
     if size:
-        labels = density_labels(tree, method, size)
+        labels = density_labels(tree, method, size, dataset.weights)
         return Groups(method, labels, tree, span, space, min_cluster_size=size)
     return _cut(method, tree, span, space, options)
 
 
-def density_labels(tree: ClusterTree, method: str, size: int) -> Indices:
+def density_labels(
+    tree: ClusterTree, method: str, size: int, weights: Floats | None = None
+) -> Indices:
     """Select clusters of at least this size as HDBSCAN does."""
     return select_clusters(
-        tree.nodes, Selection(size, "leaf" if method == "leaf" else "eom")
+        tree.nodes, Selection(size, "leaf" if method == "leaf" else "eom"), weights
     ).labels
 
 
-def _linked(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Groups:
-    from mergetree.clusters.linkages import linkage_tree  # SciPy's clustering is slow to import.
-
+def linked_tree(dataset: Dataset, method: str, pool: Pool) -> tuple[Space, ClusterTree]:
+    """Build the tree of Ward, average or complete linkage."""
     dataset.rows_for(f"The method {method}")
     if dataset.short or dataset.min_samples not in (None, 1):
         raise InputError(f"`short` and `min_samples` do not apply to `method={method!r}`.")
     space = dataset.space(pool)
-    return _cut(method, linkage_tree(space, method), None, space, options)
+    return space, dataset.stamped(linkage_tree(space, method))
+
+
+def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Groups:
+    dataset.rows_for(f"The method {method}")
+    if method != "zahn" and dataset.min_samples not in (None, 1):
+        raise InputError(f"`min_samples` does not apply to `method={method!r}`.")
+    space, leaders = dataset.space(pool), None
+    if method == "butina":
+        labels, leaders = butina_of(space, options.similarity, options.height, pool)
+    elif method == "diverse":
+        labels, leaders = diverse_groups(space, options.clusters or 0)
+    elif method == "potential":
+        from mergetree.density.potential import potential_clusters  # Slow to import.
+
+        if dataset.metric != "euclidean" or (rows := spatial_rows(space)) is None:
+            raise InputError("`method='potential'` needs dense columns, under Euclidean distance.")
+        found = potential_clusters(rows, options.bandwidth or 0, pool.threads)
+        labels, leaders = found.labels, found.centres
+    span, tree = dataset.trees(space, pool)
+    assert span is not None
+    return Groups(
+        method,
+        zahn_cut(span).labels if leaders is None else labels,
+        tree,
+        span,
+        space,
+        leaders=leaders,
+    )
 
 
 def _cut(

@@ -2,22 +2,27 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from mergetree.analysis.grouping import Groups
 from mergetree.certificates.certificate import Certificate, certify
-from mergetree.certificates.cores import ClusterCertificates
+from mergetree.certificates.cores import ClusterCertificate
 from mergetree.certificates.drift import column_shares, has_columns
 from mergetree.certificates.relative import absolute_error, error_before_logarithms
 from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import choose
+from mergetree.runtime.threads import Pool
 from mergetree.space.numbers import is_sparse, read_floats
 from mergetree.space.points import FOLDS
+from mergetree.spanning.exact import span_space
 from mergetree.tables.cells import as_number
 
 
@@ -75,6 +80,8 @@ class Survival:
     errors: Errors | None
     height: float | None
     """Where the tree was cut, if the groups are one flat cut."""
+    n_groups: int | None = None
+    """Given where the tree and the labels are those of the complete rows alone."""
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -82,9 +89,16 @@ class Survival:
         return self.certify()
 
     @cached_property
-    def clusters(self) -> ClusterCertificates:
+    def clusters(self) -> Sequence[ClusterCertificate]:
         """What it says of each group."""
-        return self.certificate.clusters(self.labels)
+        found = self.certificate.clusters(self.labels)
+        if self.n_groups is None:
+            return found
+        by_label, none = {each.label: each for each in found}, self.labels[:0]
+        return [
+            by_label.get(label) or ClusterCertificate(label, 0, none, 0.0, none, 0.0)
+            for label in range(self.n_groups)
+        ]
 
     @property
     def cut_is_certified(self) -> bool | None:
@@ -140,3 +154,15 @@ class Survival:
         if is_sparse(data):
             return abs(data).max(axis=0).toarray().reshape(1, -1)
         return read_floats(data)
+
+
+def of_complete_rows(dataset: Dataset, groups: Groups, errors: Errors | None) -> Survival:
+    """No error bounds what was not measured, so certify in a tree of the other rows alone."""
+    rows, origin = np.flatnonzero(~dataset.is_partial), groups.tree.origin
+    if groups.space is None or len(rows) < max(origin.min_samples, 2):
+        raise InputError("`error` needs rows that were measured in full, and there are too few.")
+    weights = None if dataset.weights is None else dataset.weights[rows]
+    with Pool(None) as pool:
+        span = span_space(groups.space.take(rows), origin.min_samples, pool, weights=weights)
+    tree = replace(cluster_tree(span), origin=replace(origin, partial_rows=0))
+    return Survival(dataset, tree, groups.labels[rows], errors, None, int(groups.labels.max()) + 1)

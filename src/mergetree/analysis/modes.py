@@ -8,8 +8,8 @@ import numpy as np
 from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.reading import checked, read_dataset
-from mergetree.datasets.units import with_given_units
+from mergetree.datasets.preparing import prepare
+from mergetree.datasets.reading import checked
 from mergetree.density.modes import DensityFit, density_tree
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
@@ -53,12 +53,17 @@ def find_peaks(
     """Read the input, and estimate its density."""
     refuse_options(reading, "modes, which works on columns in their own units", _TREE_OPTIONS)
     reading = checked(reading)
-    dataset = with_given_units(read_dataset(given, reading, Labelling(names)), reading)
+    if reading.missing == "fill":
+        raise InputError("Modes are tested on measured values only, so gaps cannot be filled.")
+    dataset = prepare(given, reading, Labelling(names), missing="drop", for_density=True)
     if dataset.log_floors:
         dataset = replace(dataset, columns=tuple(f"ln {name}" for name in dataset.columns))
     rows, row_names = dataset.coordinates("A density"), dataset.shown_names(names)
     with dataset.naming_rows():
-        return Peaks(dataset, density_tree(rows, _numbers(bandwidth), level, seed, jobs), row_names)
+        fit = density_tree(
+            rows, _numbers(bandwidth), level, seed, jobs, sample_weight=dataset.weights
+        )
+    return Peaks(dataset, fit, row_names)
 
 
 def _numbers(bandwidth: Any) -> Any:

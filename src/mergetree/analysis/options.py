@@ -13,6 +13,7 @@ class Grouping:
     detail: int | None = None
     method: str | None = None
     min_cluster_size: int | None = None
+    bandwidth: float | None = None
     resamples: int | None = None
 
 

@@ -13,14 +13,15 @@ from mergetree.datasets.chunks import npy_array, parquet_array
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.measurements import measured_values
 from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.reading import read_dataset
+from mergetree.datasets.preparing import prepare
 from mergetree.datasets.roles import assign_roles
-from mergetree.datasets.units import with_chosen_units, with_given_units
+from mergetree.datasets.units import with_chosen_units
 from mergetree.distributed.clients import connected
 from mergetree.distributed.driver import LOCAL_NOTE, is_for_one_machine, spanning_tree
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.space.numbers import as_table
+from mergetree.space.scaling import SCALINGS
 from mergetree.tables.parquet import first_rows, parquet_files
 
 _JUDGED_ROWS = 2000
@@ -42,13 +43,25 @@ def read_remotely(
         raise InputError("Dask's workers read a file for themselves. Give the path of one.")
     dataset, array = _open(Path(given), reading)
     if is_for_one_machine(dataset.n_rows, len(dataset.columns), dataset.metric):
-        local = with_given_units(read_dataset(given, reading, labelling), reading)
+        local = prepare(given, reading, labelling)
         return (local if keeps_units else with_chosen_units(local, reading)).noting(LOCAL_NOTE)
-    unusable = "smiles", "values", "short", "log", "sheet", "header", "encoding", "decimal"
+    unusable = (
+        "smiles",
+        "values",
+        "short",
+        "log",
+        "sheet",
+        "header",
+        "encoding",
+        "decimal",
+        "transform",
+        "transpose",
+        "weights",
+    )
     refuse_options(replace(reading, log=reading.log or None), "a Dask cluster", unusable)
     if not keeps_units:
         dataset = with_chosen_units(dataset, reading)
-    if dataset.scale or reading.scale in ("zscore", "range"):
+    if dataset.scale or reading.scale in SCALINGS:
         raise InputError(
             "The columns need scaling, which a Dask cluster does not do. Scale them first, or "
             "give `scale='none'` to use them as they are."
@@ -76,7 +89,7 @@ def _open(path: Path, reading: Reading) -> tuple[Dataset, Any]:
         files = parquet_files(path)
         head = first_rows(files, _JUDGED_ROWS)
         roles = assign_roles(head, reading)
-        (columns, sample, _), left_out = measured_values(head, roles), roles.left_out
+        (columns, sample, *_), left_out = measured_values(head, roles), roles.left_out
         array = parquet_array(files, [head.names[column] for column in roles.used], len(columns))
     else:
         refuse_options(reading, "a .npy file", ("columns", "exclude"))

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from mergetree.analysis.grouping import LINKAGES, Groups, density_labels
+from mergetree.analysis.grouping import RULES, Groups, density_labels
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
 from mergetree.datasets.dataset import Dataset
+from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
-from mergetree.hierarchy.tree import cluster_tree
+from mergetree.hierarchy.tree import cluster_tree, linkage_tree
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
@@ -25,8 +26,10 @@ def stability_of(
 ) -> Stability | None:
     """Resample, unless that is turned off, the cut is plain, or the rows are not at hand."""
     space = groups.space
-    if options.resamples == 0 or space is None or groups.method == "single":
+    if options.resamples == 0 or space is None or groups.method in ("single", *RULES):
         return None
+    if dataset.weights is not None:
+        return None  # A draw of rows would not be a draw of what they stand for.
     if len(space) < LEAST_SIZE or groups.labels.max() < 0 or options.clusters == 1:
         return None  # There is nothing that could fail to return.
     most_rows = _MOST_LINKED_ROWS if groups.method in LINKAGES else None
@@ -49,8 +52,6 @@ def _again(dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part
         near = min(math.ceil(share * groups.tree.origin.min_samples), len(part))
         tree = cluster_tree(dataset.spanner(part, near, pool, None))
         return density_labels(tree, groups.method, max(round(share * groups.min_cluster_size), 2))
-    from mergetree.clusters.linkages import linkage_tree  # SciPy's clustering is slow to import.
-
     assert groups.height is not None
     tree = linkage_tree(part, groups.method)
     if options.clusters:

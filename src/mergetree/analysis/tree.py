@@ -2,20 +2,26 @@
 
 from typing import Any, NamedTuple
 
+from mergetree.analysis.grouping import linked_tree
 from mergetree.analysis.options import Dask
+from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.reading import checked, read_dataset
-from mergetree.datasets.units import with_chosen_units, with_given_units
+from mergetree.datasets.preparing import prepare
+from mergetree.datasets.reading import checked
+from mergetree.datasets.units import with_chosen_units
+from mergetree.errors import InputError
+from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.tree import SpanningTree
 
 
 class Built(NamedTuple):
-    """What ``tree`` built. A saved tree has no spanning tree."""
+    """What ``tree`` built. A saved tree has no spanning tree, nor has any linkage but single."""
 
     dataset: Dataset
     span: SpanningTree | None
@@ -24,17 +30,30 @@ class Built(NamedTuple):
     heights: Floats
 
 
-def build(given: Any, reading: Reading, names: str | None, dask: Dask, jobs: int | None) -> Built:
+def build(
+    given: Any,
+    reading: Reading,
+    method: str | None,
+    names: str | None,
+    dask: Dask,
+    jobs: int | None,
+) -> Built:
     """Read the input, and build its tree."""
-    reading = checked(reading)
+    reading, method = checked(reading), choose("method", method or "single", ("single", *LINKAGES))
+    if (reading.min_samples or 1) == 1:
+        refuse_options(reading, "a tree without `min_samples`", ["weights"])
     if dask:
         from mergetree.analysis.remote import read_remotely  # Dask is an extra.
 
+        if method in LINKAGES:
+            raise InputError(f"`method={method!r}` does not run on Dask.")
         dataset = read_remotely(given, reading, Labelling(names), dask, 1)
     else:
-        dataset = with_given_units(read_dataset(given, reading, Labelling(names)), reading)
-        dataset = with_chosen_units(dataset, reading)
-    row_names = dataset.row_names(names)
+        dataset = with_chosen_units(prepare(given, reading, Labelling(names)), reading)
+    row_names = dataset.row_names(None if reading.transpose else names)
     with Pool(jobs) as pool:
-        span, tree = dataset.trees(None, pool)
+        if method in LINKAGES:
+            span, tree = None, linked_tree(dataset, method, pool)[1]
+        else:
+            span, tree = dataset.trees(None, pool)
     return Built(dataset, span, tree, row_names, edge_heights(tree.nodes))

@@ -13,12 +13,13 @@ from mergetree.hierarchy.cuts import labels_at
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import positive
+from mergetree.runtime.wording import counted
 from mergetree.space.numbers import as_real
 
 _REFUSALS = {
     "short": "A short tree may miss edges, so it proves nothing. Build the exact tree.",
-    "linkage": "A tree from a linkage matrix has no certificates: average, complete and Ward "
-    "linkage can move much further than the data do. Build a tree with cluster_tree.",
+    "linkage": "Average, complete and Ward linkage have no certificates, nor has a linkage matrix: "
+    "their heights can move much further than the data do. Build the single-linkage tree.",
 }
 
 
@@ -161,6 +162,17 @@ def certify(
     origin = require_tree(tree).origin
     if origin.kind in _REFUSALS:
         raise InputError(_REFUSALS[origin.kind])
+    if origin.partial_rows:
+        raise InputError(
+            f"This tree has {counted(origin.partial_rows, 'row')} with values that were not "
+            "measured, "
+            "and no error bounds those. Build it from the complete rows."
+        )
+    if origin.transform and distance_error is None:
+        raise InputError(
+            f"After the transform {origin.transform}, an error in the values bounds no distance. "
+            "Transform the data yourself, and give the error in the new units."
+        )
     if sum(kind is not None for kind in (error, column_errors, distance_error)) != 1:
         raise InputError("Give exactly one of error, column_errors and distance_error.")
     if distance_error is not None:

@@ -50,7 +50,7 @@ class ClusterCertificate:
     @property
     def share(self) -> float:
         """The share of the cluster's rows that are in the core."""
-        return len(self.core) / self.size
+        return len(self.core) / max(self.size, 1)
 
 
 class ClusterCertificates(Sequence[ClusterCertificate]):

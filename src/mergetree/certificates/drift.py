@@ -14,6 +14,7 @@ from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import choose, positive
 from mergetree.space.numbers import as_real
 from mergetree.space.origin import Origin
+from mergetree.space.points import CORRELATIONS
 
 _POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": math.inf, "cosine": 2, "haversine": 1}
 _KM_PER_DEGREE = 111.2  # Rounded up.
@@ -111,6 +112,8 @@ def point_drift(origin: Origin, error: float) -> Drift:
 def _rounding(origin: Origin) -> tuple[float, float]:
     """Bound the rounding of two computations of a distance, and of the coordinates behind them."""
     relative = (origin.n_columns + 8) * _EPSILON
+    if origin.metric in (*CORRELATIONS, "gower", "braycurtis"):
+        return relative, 4 * relative  # They are sums of differences of numbers up to 1.
     if not has_columns(origin):
         return relative, 0.0
     if origin.metric == "haversine":

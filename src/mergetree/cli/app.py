@@ -46,6 +46,9 @@ def cluster(
     names: str | None = None,
     report: Path | None = None,
     color_by: str | None = None,
+    classes: str | None = None,
+    map: str | None = None,
+    save_model: Path | None = None,
     reading: Reading,
     dask: Dask,
     jobs: int | None = None,
@@ -60,22 +63,62 @@ def cluster(
     from mergetree.report.rows import write_rows
     from mergetree.report.verdict import cautions
 
-    check_outputs([file], output, report)
+    check_outputs([file], output, report, model=save_model)
+    if map and not (report or output):
+        raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
     if color_by and not report:
         raise InputError("--color-by colours the report. Name one with --report.")
     with showing_progress(is_exact=not reading.short):
-        found = find_in(file, reading, grouping, error, Labelling(names, color_by), dask, jobs)
+        found = find_in(
+            file, reading, grouping, error, Labelling(names, color_by, classes), dask, jobs, map
+        )
         result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
-        page = ""
+        page, model = "", found.model if save_model else None
         if report:
             from mergetree.report.pages.cluster import cluster_page
 
             page = cluster_page(found, command, as_flags).html()
         written = write_rows(output, found.dataset, found.columns()) if output else []
     written += write_page(report, page)
+    if model and save_model:
+        model.save(save_model)
+        written += [
+            "",
+            f"Wrote the model {save_model}. It holds the fitted rows, so guard it as you do the "
+            "data.",
+        ]
     for message in cautions(found):
         say(f"Warning: {message}")
     show(result, written)
+
+
+@command_of(app)
+def assign(
+    model: Annotated[Path, Argument(help="What cluster --save-model wrote.", metavar="MODEL")],
+    file: File,
+    *,
+    output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
+    smiles: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    jobs: int | None = None,
+    json: bool = False,
+) -> None:
+    """Label new rows by a saved model, and say how many fit none of its clusters."""
+    from mergetree.analysis.model import assign_rows
+    from mergetree.cli.outputs import check_outputs
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.assign import assign_facts, assign_lines
+    from mergetree.report.rows import write_rows
+
+    check_outputs([model, file], output)
+    reading = Reading(smiles=smiles, sheet=sheet, header=header, encoding=encoding, decimal=decimal)
+    with showing_progress():
+        found = assign_rows(model, file, reading, jobs)
+        written = write_rows(output, found.dataset, found.columns()) if output else []
+    show(assign_facts(found, as_flags) if json else assign_lines(found, as_flags), written)
 
 
 @command_of(app)
@@ -84,6 +127,9 @@ def tree(
     *,
     output: Annotated[Path | None, _output("Where to write it.")] = None,
     format: str | None = None,
+    method: Annotated[
+        str | None, Option(help="single (the default), ward, average or complete.")
+    ] = None,
     names: str | None = None,
     reading: Reading,
     dask: Dask,
@@ -96,14 +142,14 @@ def tree(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.tree import chosen_format, tree_facts, tree_lines, write_tree
 
-    form = chosen_format(output, format)
+    form = chosen_format(output, format, method)
     if format and not output:
         raise InputError("--format needs a file to write. Name one with -o.")
-    if names and form not in ("edges", "newick"):
-        raise InputError("--names applies only to the formats edges and newick.")
+    if names and form not in ("edges", "newick", "tour") and not reading.transpose:
+        raise InputError("--names applies only to the formats edges, newick and tour.")
     check_outputs([file], output, form=form)
     with showing_progress(is_exact=not reading.short):
-        built = build(file, reading, names, dask, jobs)
+        built = build(file, reading, method, names, dask, jobs)
         written = write_tree(output, form, built) if output else []
     show(tree_facts(built, as_flags) if json else tree_lines(built, as_flags), written)
 
@@ -192,8 +238,38 @@ def percolate(
     check_outputs([file], output)
     with showing_progress(is_exact=not reading.short):
         found = sweep(file, reading, along, jobs)
-    written = write_curve(output, found) if output else []
+    written = write_curve(output, found.found) if output else []
     show(percolate_facts(found, as_flags) if json else percolate_lines(found, as_flags), written)
+
+
+@command_of(app)
+def lattice(
+    shape: Annotated[
+        str,
+        Argument(
+            help="The sides, as 128x128 or 24x24x24, or bethe3 for a tree in which each site has "
+            "3 neighbours."
+        ),
+    ],
+    *,
+    kind: str = "bond",
+    runs: int = 100,
+    seed: int = 0,
+    output: Annotated[Path | None, _output("Write the first run's curve.")] = None,
+    jobs: int | None = None,
+    json: bool = False,
+) -> None:
+    """Find the share of open bonds or sites at which a lattice percolates."""
+    from mergetree.analysis.lattice import simulate
+    from mergetree.cli.outputs import check_outputs
+    from mergetree.cli.waiting import showing_progress
+    from mergetree.report.percolate import lattice_facts, lattice_lines, write_curve
+
+    check_outputs([], output)
+    with showing_progress():
+        found = simulate(shape, kind, runs, seed, jobs)
+    written = write_curve(output, found.example) if output else []
+    show(lattice_facts(found) if json else lattice_lines(found), written)
 
 
 def main() -> None:

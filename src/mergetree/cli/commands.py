@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 from typer import Option, Typer
 
@@ -51,7 +51,7 @@ def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
 
 def _with_help(parameter: Parameter) -> Parameter:
     name = parameter.name
-    if name not in HELP:
+    if name not in HELP or get_origin(parameter.annotation) is Annotated:
         return parameter
     kind = str | None if parameter.annotation == ColumnNames else parameter.annotation
     return parameter.replace(

@@ -3,12 +3,20 @@
 import re
 
 HELP = {
-    "columns": "The columns to measure, as a,b. Default: those that hold measurements.",
-    "exclude": "Columns to leave out, as a,b.",
+    "columns": "The columns to measure: names (a,b), ranges (first:last) or patterns ('nm_*'). "
+    "Default: those that hold measurements.",
+    "exclude": "Columns to leave out, named in the same ways.",
     "metric": "euclidean (the default), manhattan, chebyshev, cosine (the default for rows of unit "
-    "length), haversine (latitude, longitude in degrees, to km), jaccard, tanimoto, hamming, or "
+    "length), correlation, spearman, braycurtis (amounts), gower (numbers and categories), "
+    "haversine (latitude, longitude in degrees, to km), jaccard, tanimoto, hamming, or "
     "precomputed (the file holds distances).",
-    "scale": "auto (the default: z-scores if units differ), none, zscore or range.",
+    "scale": "auto (the default: z-scores if units differ), none, zscore, range or robust.",
+    "transform": "clr (compositions), snv (spectra), rank or sqrt (counts).",
+    "transpose": "Analyse the columns, and not the rows.",
+    "missing": "fill places a row with gaps by what it has, and drop leaves it out. Default: fill "
+    "for cluster and tree, otherwise drop.",
+    "ordered": "For gower, the order of categories, as 'size=small<large,grade=C<B<A'.",
+    "weights": "The column that says how often each row counts. For hdbscan, leaf and modes.",
     "log": "Take natural logarithms of all columns, or of none. By default, cluster takes them of "
     "columns that span powers of ten.",
     "min_samples": "Rows needed nearby, the row itself included. 1 is single linkage.",
@@ -23,7 +31,8 @@ HELP = {
     "similarity": "Link rows that are at least this similar (Tanimoto, cosine).",
     "clusters": "Find this many clusters.",
     "detail": "Report this level of the clusters. 0 is the coarsest.",
-    "method": "auto (the default), hdbscan, leaf, single, ward, average or complete.",
+    "method": "auto (the default), hdbscan, leaf, single, ward, average, complete, butina (with "
+    "--similarity), diverse (picks --clusters rows), zahn, or potential (with --bandwidth).",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
     "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",
     "error": "Certify the groups against this error in each column, in its own units or as 5%: "
@@ -31,10 +40,17 @@ HELP = {
     "number of wrong bits.",
     "names": "The column that names the rows.",
     "color_by": "Colour the report's map by this column of known classes.",
+    "classes": "The column of known classes, in which clusters may be enriched.",
+    "map": "neighbours, components or sammon: the report's map. -o gains its coordinates.",
+    "save_model": "Save what assign needs to label new rows. The file holds the fitted rows.",
+    "kind": "bond or site.",
+    "runs": "How many random lattices to average.",
     "report": "Write an HTML page with figures.",
-    "format": "edges, linkage, mergegram, newick or saved. Default: by the name of the output: "
+    "format": "edges, linkage, mergegram, newick, tour or saved. Default: by the name of the "
+    "output: "
     "edges for a table, newick for .nwk and .newick, otherwise saved.",
-    "bandwidth": "The kernel's deviation in the columns' units, as 0.5 or 0.5,20 for two.",
+    "bandwidth": "The kernel's deviation in the columns' units, as 0.5. For modes, 0.5,20 gives "
+    "one for each column.",
     "level": "The confidence of each statement.",
     "seed": "The seed of the random draws.",
     "along": "The column to span. Default: the first.",
@@ -47,6 +63,7 @@ SWITCHES = {
     "log": "--log/--no-log",
     "header": "--header/--no-header",
     "short": "--short",
+    "transpose": "--transpose",
     "json": "--json",
 }
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 
 from mergetree.errors import InputError
@@ -22,13 +23,20 @@ _FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
 
 
 def check_outputs(
-    sources: list[Path], output: Path | None, report: Path | None = None, *, form: str = "table"
+    sources: list[Path],
+    output: Path | None,
+    report: Path | None = None,
+    *,
+    form: str = "table",
+    model: Path | None = None,
 ) -> None:
     """Refuse an output that cannot be written, has a misleading name, or would destroy a file."""
-    if output and report and is_same_file(output, report):
-        raise InputError(f"-o and --report both name {output}. Choose two names.")
+    named = {"-o": output, "--report": report, "--save-model": model}
+    for (one, path), (other, second) in combinations(named.items(), 2):
+        if path and second and is_same_file(path, second):
+            raise InputError(f"{one} and {other} both name {path}. Choose two names.")
     allowed = {"newick": _TREES, "saved": {"npz"}}.get(form, _TABLES)
-    for path, suffixes in ((output, allowed), (report, _PAGES)):
+    for path, suffixes in ((output, allowed), (report, _PAGES), (model, {"npz"})):
         if path is None:
             continue
         if any(_would_change(path, source) for source in sources):

@@ -7,8 +7,9 @@ import numpy as np
 from mergetree.clusters.auto.thresholds import NEAR_COPY
 from mergetree.hierarchy.cuts import NOISE, number_groups, top_nodes
 from mergetree.hierarchy.nodes import Nodes
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.space.weights import SLACK
 
 
 class Selection(NamedTuple):
@@ -35,17 +36,18 @@ class _Condensed(NamedTuple):
     """Clusters with children before parents. The last is the root, above all trees of a forest."""
 
     parent: Indices
-    size: Indices
+    size: Array
     top: Floats
     """The height at which a cluster splits off."""
     home: Indices
     fall: Floats
     """For each row, the last cluster that holds it and the height at which it falls out."""
+    weights: Floats | None
 
 
-def select_clusters(nodes: Nodes, options: Selection) -> Selected:
-    """Condense the tree, and select by excess of mass or by leaves."""
-    tree = _condense(nodes, options.min_cluster_size)
+def select_clusters(nodes: Nodes, options: Selection, weights: Floats | None = None) -> Selected:
+    """Condense the tree, and select by excess of mass or by leaves. Weights count as copies."""
+    tree = _condense(nodes, options.min_cluster_size, weights)
     root = len(tree.parent) - 1
     with np.errstate(divide="ignore", over="ignore"):
         leaving, splitting = 1 / tree.fall, 1 / tree.top
@@ -61,7 +63,7 @@ def select_clusters(nodes: Nodes, options: Selection) -> Selected:
             reach[:] = options.epsilon or 1 / densest[root]
         cluster[leaving < (1 / options.epsilon if options.epsilon else densest[root])] = NOISE
     probabilities = np.where(cluster == NOISE, 0, _share(leaving, densest[cluster]))
-    return Selected(number_groups(cluster), probabilities, _glosh(tree, leaving), reach)
+    return Selected(number_groups(cluster, weights), probabilities, _glosh(tree, leaving), reach)
 
 
 def _glosh(tree: _Condensed, leaving: Floats) -> Floats:
@@ -69,7 +71,7 @@ def _glosh(tree: _Condensed, leaving: Floats) -> Floats:
 
     Copies are left out of that. Beside their boundless density, every other row would score 1.
     """
-    usual = np.quantile(tree.fall.clip(max=1e300), 0.9, method="lower")
+    usual = np.quantile(tree.fall.clip(max=1e300), 0.9, method="inverted_cdf", weights=tree.weights)
     is_counted = tree.fall > NEAR_COPY * usual
     deepest = np.zeros(len(tree.parent))
     np.maximum.at(deepest, tree.home[is_counted], leaving[is_counted])
@@ -81,8 +83,15 @@ def _share(part: Floats, whole: Floats) -> Floats:
     return np.divide(part, whole, out=np.ones(len(part)), where=part < whole)
 
 
-def _condense(nodes: Nodes, least: int) -> _Condensed:
-    n, is_large = nodes.n_points, nodes.size >= least
+def _condense(nodes: Nodes, least: int, weights: Floats | None) -> _Condensed:
+    n = nodes.n_points
+    size: Array = nodes.size
+    if weights is not None:
+        size = np.append(weights, np.zeros(len(size) - n))
+        _add_upward(nodes.parent, size)
+    is_large = size * SLACK >= least
+    # Copies that are born as they join others never are a cluster of their own.
+    is_large[:n] &= nodes.birth[:n] < nodes.death[:n]
     large = np.flatnonzero(is_large)
     above = np.where(nodes.death[large] < np.inf, nodes.parent[large], len(is_large))
     # Two or more large children make a split; a single one carries its parent on.
@@ -94,10 +103,11 @@ def _condense(nodes: Nodes, least: int) -> _Condensed:
     parent = np.where(nodes.death[heads] < np.inf, cluster[nodes.parent[heads]], len(heads))
     return _Condensed(
         np.append(parent, len(heads)),
-        np.append(nodes.size[heads], n),
+        np.append(size[heads], size[:n].sum()),
         np.append(nodes.death[heads], np.inf),
         cluster[:n],
         np.where(is_large[last], nodes.birth[last], np.inf),
+        weights,
     )
 
 
@@ -109,9 +119,8 @@ def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: Selec
         chosen = np.bincount(parent, minlength=count) == 0
     else:
         # Sums in ascending order do not depend on the order of the rows.
-        gains = np.concatenate(
-            [leaving - splitting[tree.home], (splitting - splitting[parent]) * tree.size]
-        )
+        stays = (leaving - splitting[tree.home]) * (1 if tree.weights is None else tree.weights)
+        gains = np.concatenate([stays, (splitting - splitting[parent]) * tree.size])
         order = gains.argsort()
         stability = np.bincount(
             np.concatenate([tree.home, parent])[order], gains[order], count
@@ -159,3 +168,10 @@ def _inherit(parent: Indices, chosen: Flags, owner: Indices) -> None:
 def _raise_upward(parent: Indices, values: Floats) -> None:
     for cluster in range(len(parent)):
         values[parent[cluster]] = max(values[parent[cluster]], values[cluster])
+
+
+@kernel
+def _add_upward(parent: Indices, values: Floats) -> None:
+    for node in range(len(parent)):
+        if parent[node] != node:
+            values[parent[node]] += values[node]

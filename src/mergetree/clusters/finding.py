@@ -17,7 +17,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import row_count, whole_number
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.metrics import Metric, Space, make_filled_space
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
 
@@ -37,6 +37,8 @@ class Clustering:
         Whether a row lies well inside its cluster, and not on its border or fringe.
     span
         The exact spanning tree, of which ``tree`` is the hierarchy.
+    gaps
+        Whether each cell was missing. None if none was.
     """
 
     labels: Indices
@@ -45,6 +47,7 @@ class Clustering:
     space: Space
     selection: Selection | None = None
     """None if the number of clusters that was asked for took a plain cut of the tree."""
+    gaps: Flags | None = None
 
     def __repr__(self) -> str:
         return f"Clustering({self.n_clusters} clusters, alternatives {self.alternatives})"
@@ -53,6 +56,13 @@ class Clustering:
     def n_clusters(self) -> int:
         """The number of clusters."""
         return int(self.labels.max()) + 1
+
+    @property
+    def is_partial(self) -> Flags:
+        """Whether each row had gaps, and so was placed by only some of its columns."""
+        return (
+            np.zeros(len(self.labels), np.bool_) if self.gaps is None else self.gaps.sum(axis=1) > 0
+        )
 
     @cached_property
     def tree(self) -> ClusterTree:
@@ -103,7 +113,7 @@ class Clustering:
     @cached_property
     def remoteness(self) -> Remoteness:
         """How far each row is from the rest."""
-        return Remoteness(self.space, self.tree, self.labels)
+        return Remoteness(self.space, self.tree, self.labels, self.gaps)
 
     @property
     def outlier_scores(self) -> Floats:
@@ -127,7 +137,8 @@ def find_clusters(
     """Find the groups that the data hold, or one cluster if nothing sets any rows apart.
 
     The data and the options are those of ``spanning_tree``. ``min_samples`` defaults to 4,
-    or less for very few rows and for a graph.
+    or less for very few rows and for a graph. A row with missing values (NaN) is placed by those
+    that it has.
 
     Examples
     --------
@@ -139,7 +150,8 @@ def find_clusters(
     if isinstance(X, ClusterTree | SpanningTree):
         raise InputError("find_clusters needs the rows, and a tree holds none. Cut it instead.")
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        return cluster_space(make_space(X, metric, scale, pool), n_clusters, min_samples, pool)
+        space, gaps = make_filled_space(X, metric, scale, pool)
+        return replace(cluster_space(space, n_clusters, min_samples, pool), gaps=gaps)
 
 
 def cluster_space(

@@ -9,7 +9,7 @@ import numpy as np
 
 from mergetree.clusters.auto.prepare import least_size
 from mergetree.clusters.auto.thresholds import NEAR_COPY
-from mergetree.clusters.profiles import Trait, traits
+from mergetree.clusters.profiles import Trait, column_titles, traits
 from mergetree.hierarchy.cuts import members_of, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -65,6 +65,8 @@ class Remoteness:
     space: Space
     tree: ClusterTree
     labels: Indices
+    gaps: Flags | None = None
+    """The cells that were filled in. None of them may make a row odd."""
 
     @cached_property
     def scores(self) -> Floats:
@@ -136,7 +138,16 @@ class Remoteness:
             if (is_far := excess > bar).any():
                 reasons = traits(self.space, rows[is_far, None], np.setdiff1d(peers, rows[is_far]))
                 found += map(Outlier, rows[is_far].tolist(), distances[is_far].tolist(), reasons)
+        if self.gaps is not None:
+            found = [each for outlier in found if (each := self._as_measured(outlier, self.gaps))]
         return sorted(found, key=lambda outlier: (-outlier.distance, outlier.row))
+
+    def _as_measured(self, outlier: Outlier, gaps: Flags) -> Outlier | None:
+        titles = column_titles(self.space.origin)
+        filled = {titles[column] for column in np.flatnonzero(gaps[outlier.row]).tolist()}
+        if outlier.columns and outlier.columns[0].column in filled:
+            return None
+        return outlier._replace(columns=[t for t in outlier.columns if t.column not in filled])
 
 
 def _spread(space: Space, members: Indices, heights: Floats) -> float:

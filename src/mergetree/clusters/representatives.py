@@ -3,10 +3,11 @@
 import numpy as np
 
 from mergetree.hierarchy.tree import ClusterTree
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.arrays import Floats, Indices
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
-from mergetree.spanning.tiles.tilers import distances_between
+from mergetree.spanning.tiles.tiler import chop
+from mergetree.spanning.tiles.tilers import distances_between, distances_to
 
 _SAMPLE = 512
 
@@ -29,3 +30,11 @@ def representatives(
         distances = distances_between(space, sample, sample)
         chosen[group] = sample[(distances / len(sample)).sum(axis=1).argmin()]
     return chosen
+
+
+def weighted_medoid(space: Space, members: Indices, weights: Floats) -> int:
+    """Find the member with the least weighted sum of distances to the others."""
+    assert not isinstance(space, Graph)
+    measure = distances_to(space, members)
+    sums = [measure(band) @ weights for band in chop(members, 2**20 // len(members) + 1)]
+    return int(members[np.concatenate(sums).argmin()])

@@ -19,7 +19,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import seed_of, whole_number
 from mergetree.runtime.progress import listening, report
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.metrics import Metric, Space, make_filled_space
 from mergetree.space.order import content_order
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
@@ -121,7 +121,7 @@ def stability(
     count = None if n_resamples is None else whole_number("n_resamples", n_resamples, 1)
     seed = seed_of(random_state)
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        space = make_space(X, metric, scale, pool)
+        space = make_filled_space(X, metric, scale, pool)[0]
         found = cluster_space(space, n_clusters, min_samples, pool)
 
         def again(part: Space) -> Indices:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree, linkage_tree
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import choose, seed_of, whole_number
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space, metric_name
+from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import is_sparse, read_floats
 from mergetree.spanning.exact import exact_span
 
@@ -71,17 +72,28 @@ def branch_support(
     if metric_name(metric) in ("precomputed", "haversine"):
         raise InputError(f"Branch support resamples columns, which the metric {metric!r} forbids.")
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        tree = _tree(make_space(X, metric, scale, pool), linkage, pool)
-        values = X.tocsc() if is_sparse(X) else read_floats(X)
+        whole = make_space(X, metric, scale, pool)
+        tree = _tree(whole, linkage, pool)
+        values: Any = (
+            whole.rows
+            if isinstance(whole, Mixed)
+            else X.tocsc()
+            if is_sparse(X)
+            else read_floats(X)
+        )
         if (width := values.shape[1]) < 2:
             raise InputError("Branch support resamples columns, so it needs many, not one.")
         marks = np.random.default_rng(0).integers(2**64, size=tree.n_points, dtype=np.uint64)
         keys, held, built = _keys(tree, marks), np.zeros(len(tree.nodes.size)), 0
         for done in range(count):
             report("Resampling columns", done / count)
-            drawn = values[:, random.integers(width, size=width)]
+            drawn = random.integers(width, size=width)
             try:
-                space = make_space(drawn, metric, scale, pool)
+                space = (
+                    whole.of_columns(drawn)
+                    if isinstance(whole, Mixed)
+                    else make_space(values[:, drawn], metric, scale, pool)
+                )
             except InputError:  # Under cosine, a row may have lost all its values.
                 continue
             held += np.isin(keys, _keys(_tree(space, linkage, pool), marks))
@@ -95,8 +107,6 @@ def branch_support(
 
 
 def _tree(space: Space, linkage: str, pool: Pool) -> ClusterTree:
-    from mergetree.clusters.linkages import linkage_tree  # SciPy's clustering is slow to import.
-
     if linkage == "single":
         return cluster_tree(exact_span(space, 1, pool, None))
     return linkage_tree(space, linkage)

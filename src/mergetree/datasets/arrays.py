@@ -1,20 +1,23 @@
 """An array of rows or of distances, in memory or in a ``.npy`` file."""
 
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.gaps import with_usable_cells
 from mergetree.datasets.matrices import is_matrix, matrix_distances
 from mergetree.datasets.options import Reading
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.memory import require_memory
-from mergetree.runtime.wording import counted
 from mergetree.space.given import condensed_side
 from mergetree.space.numbers import as_real, as_table, is_sparse
+from mergetree.tables.cells import TEXT
 
 
 def load_array(path: Path, content: bytes | None) -> Array:
@@ -26,24 +29,24 @@ def load_array(path: Path, content: bytes | None) -> Array:
 
 
 def read_array(source: str, given: Any, reading: Reading) -> Dataset:
-    """Rows with NaN are left out, as a table's are."""
+    """NaN is a missing value, as in a table."""
     metric = reading.metric
     if is_sparse(given):
+        given = given.T if reading.transpose else given
         return Dataset(
             source, given, given.shape[0], np.arange(given.shape[0]), metric or "euclidean"
         )
     values = as_real(given)
     if metric == "precomputed" or reading.values or (metric is None and is_matrix(values)):
+        refuse_options(reading, "a matrix of distances", ["transpose"])
         n = len(as_table(values)) if values.ndim != 1 else condensed_side(len(values))
         values, note = matrix_distances(values, reading.values)
         return Dataset(source, values, n, np.arange(n), "precomputed", notes=(note,))
-    rows = as_table(values)
+    rows = as_table(values).T if reading.transpose else as_table(values)
     if metric not in ("jaccard", "hamming"):  # Bits are packed a few rows at a time.
         require_memory(16 * rows.size, f"Reading {len(rows):,} rows of {source}")
-    n, used = len(rows), np.flatnonzero(~np.isnan(rows.max(axis=1)))
-    if not len(used):
-        raise InputError(f"No rows are left: each row of {source} holds NaN.")
-    notes = (f"Left out {counted(n - len(used), 'row')} with NaN.",) if len(used) < n else ()
-    columns = tuple(map(str, range(rows.shape[1])))
-    rows = rows[used] if notes else rows
-    return Dataset(source, rows, n, used, metric or "euclidean", columns=columns, notes=notes)
+    n, columns = len(rows), tuple(map(str, range(rows.shape[1])))
+    dataset = Dataset(source, rows, n, np.arange(n), metric or "euclidean", columns=columns)
+    if reading.transpose:
+        dataset = replace(dataset, labels=np.arange(n).astype(TEXT), noun="column")
+    return with_usable_cells(dataset, reading)

@@ -54,4 +54,4 @@ def _read_group(name: str, group: int, columns: list[str]) -> Array:
         table = table_of_arrow(name, parquet.ParquetFile(name).read_row_group(group))
     if missing := [column for column in columns if column not in table.names]:
         raise InputError(f"{name} lacks the column {missing[0]!r}, which the first file has.")
-    return measured_values(table, assign_roles(table, Reading(columns=columns)))[1]
+    return measured_values(table, assign_roles(table, Reading(columns=columns))).values

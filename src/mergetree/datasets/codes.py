@@ -76,6 +76,16 @@ def _counts_rows(steps: Floats, count: int) -> bool:
     return bool((steps == steps[0]).all() and (steps[0] == 1 or count >= 1000))
 
 
+def is_result(name: str) -> bool:
+    """Say whether this is what our own output calls its labels."""
+    return bool(re.fullmatch(r"cluster(_\d+)?", name))
+
+
+def is_class_name(name: str) -> bool:
+    """Say whether this is what people call a column of known classes."""
+    return bool(_CLASS.fullmatch(name))
+
+
 def is_named_code(name: str, values: Floats) -> bool:
     """Say whether whole numbers are classes, by a name that their values do not contradict."""
     if _CLASS.fullmatch(name):

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mergetree.datasets.roles import find_columns
+from mergetree.datasets.columns import find_column
+from mergetree.datasets.limits import Limits
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
-from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, make_space
 from mergetree.space.numbers import is_sparse
-from mergetree.spanning.exact import Spanner, exact_span
+from mergetree.spanning.exact import Spanner, exact_span, span_space
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
 from mergetree.tables.table import Kind, Table
+
+Tree = TypeVar("Tree", SpanningTree, ClusterTree)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,41 @@ class Dataset:
     log_floors: tuple[float, ...] = ()
     """Each column's least value if its logarithm was taken, and 0 if not. Empty if none was."""
     holds_vectors: bool = False
+    gaps: Flags | None = None
+    """Whether each cell of the data was missing. None if none was."""
+    limits: Limits | None = None
+    """The cells that lie beyond a limit of detection, if any do."""
+    weights: Floats | None = None
+    transform: str | None = None
+    noun: str = "node"
+    """What the rows are called where they have labels and no table."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """What each measured column of a table was read as: see ``Recipe``."""
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The levels of each ordered category."""
+    raw: "Dataset | None" = None
+    """The same rows as they were read, before gaps were filled and values transformed."""
+
+    @property
+    def is_partial(self) -> Flags:
+        """Whether each used row holds a value that was not measured."""
+        flags = np.zeros(len(self.used), np.bool_)
+        for cells in (self.gaps, self.limits.sides if self.limits else None):
+            if cells is not None:
+                flags |= cells.any(axis=1)
+        return flags
+
+    def values(self) -> Floats:
+        """Give columns of numbers as rows, with NaN for a gap that is not filled yet."""
+        is_table = isinstance(self.data, dict)
+        return np.array([*self.data.values()], float).T if is_table else np.array(self.data, float)
+
+    def with_values(self, values: Floats) -> "Dataset":
+        """Put other numbers in the same columns."""
+        is_table = isinstance(self.data, dict)
+        return replace(
+            self, data=dict(zip(self.columns, values.T, strict=True)) if is_table else values
+        )
 
     def noting(self, note: str) -> "Dataset":
         """Add a note."""
@@ -54,7 +92,7 @@ class Dataset:
     def place(self, row: int) -> str:
         """Name a row of the file."""
         if self.labels is not None and not self.table:
-            return f"node {self.labels[row]!r}"
+            return f"{self.noun} {self.labels[row]!r}"
         return self.table.place(row) if self.table else f"row {row}"
 
     def row_names(self, column: str | None) -> Array:
@@ -65,7 +103,7 @@ class Dataset:
             raise InputError(
                 f"The column {column!r} needs the rows of a table, and {self.source} has none."
             )
-        return self.table.columns[find_columns(self.table, [column])[0]].text[self.used]
+        return self.table.columns[find_column(self.table, column)].text[self.used]
 
     def shown_names(self, column: str | None) -> Array | None:
         """Name the used rows for a reader: as asked, by a column of names, or as the file does."""
@@ -94,7 +132,11 @@ class Dataset:
     @property
     def has_dense_rows(self) -> bool:
         """Whether the data are columns of numbers that can be pooled, or lose a row."""
-        return self.has_rows and self.metric != "precomputed" and not is_sparse(self.data)
+        return (
+            self.has_rows
+            and self.metric not in ("precomputed", "gower")
+            and not is_sparse(self.data)
+        )
 
     def rows_for(self, purpose: str) -> Any:
         """Return the data, which a saved tree does not have."""
@@ -143,15 +185,23 @@ class Dataset:
             return self.span, self.data
         min_samples = min_samples if self.min_samples is None else self.min_samples
         space = self.space(pool) if space is None else space
-        span = self.stamped(self.spanner(space, min_samples, pool, None))
+        if self.weights is None:
+            span = self.spanner(space, min_samples, pool, None)
+        else:
+            span = span_space(space, min_samples, pool, weights=self.weights)
+        span = self.stamped(span)
         return span, cluster_tree(span)
 
-    def stamped(self, span: SpanningTree) -> SpanningTree:
+    def stamped(self, tree: Tree) -> Tree:
         """Note in a tree's origin what was done to the rows before the library saw them."""
-        skipped = tuple(np.delete(np.arange(self.n_rows), self.used).tolist())
-        return replace(
-            span, origin=replace(span.origin, skipped_rows=skipped, log_floors=self.log_floors)
+        origin = replace(
+            tree.origin,
+            skipped_rows=tuple(np.delete(np.arange(self.n_rows), self.used).tolist()),
+            log_floors=self.log_floors,
+            transform=self.transform,
+            partial_rows=int(self.is_partial.sum()),
         )
+        return replace(tree, origin=origin)
 
     def cluster_tree(self, jobs: int | None) -> ClusterTree:
         """Build the hierarchy, unless the file is one."""

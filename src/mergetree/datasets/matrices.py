@@ -7,14 +7,16 @@ import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import is_identifier
+from mergetree.datasets.columns import find_columns
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
-from mergetree.datasets.roles import find_columns, has_row_names
+from mergetree.datasets.roles import has_row_names
 from mergetree.datasets.similarities import SIMILARITIES, as_distances
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.space.given import looks_like_distances
 from mergetree.tables.cells import TEXT, is_number, is_word
+from mergetree.tables.limits import split_limits
 from mergetree.tables.table import Kind, Table
 from mergetree.tables.values import glance, read_columns
 
@@ -87,6 +89,10 @@ def read_matrix(source: str, table: Table, reading: Reading) -> Dataset | None:
     if len(columns) != len(used):
         return None
     table = replace(table, is_record=np.isin(np.arange(len(table)), used))
+    if not (reading.metric or reading.values) and any(
+        split_limits(table.columns[c]) for c in columns
+    ):
+        return None
     values = _filled_in(read_columns(table, columns)[used], reading.values)
     if not (reading.metric or reading.values or is_matrix(values)):
         return None

@@ -1,76 +1,162 @@
 """A table whose rows are points."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from re import Pattern
+from typing import NamedTuple
 
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
-from mergetree.datasets.codes import missing_codes
+from mergetree.datasets.categories import orders_of, read_category
+from mergetree.datasets.codes import is_named_code, missing_codes
+from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.gaps import subset, with_usable_cells
+from mergetree.datasets.limits import Limits
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.datasets.roles import Role, Roles, assign_roles, has_row_names
-from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.datasets.transposing import transposed
+from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.sphere import LATITUDE, LONGITUDE, MAP_X, MAP_Y
+from mergetree.space.weights import check_weights
 from mergetree.tables.cells import ERRORS, is_number
+from mergetree.tables.limits import split_limits
 from mergetree.tables.table import Kind, Table
 from mergetree.tables.totals import computed_rows
-from mergetree.tables.values import exact_integers, read_vectors, read_with_mark
+from mergetree.tables.values import (
+    exact_integers,
+    glance,
+    read_columns,
+    read_vectors,
+    read_with_mark,
+)
+
+_MANY_CATEGORIES = 3
 
 
 def read_measurements(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
-    """Take the columns of numbers, and the rows that have all of them."""
+    """Take the columns to measure, and the rows that hold enough of them."""
     roles, notes = assign_roles(table, reading, labelling), list(notes_of(table))
     if reading.metric == "haversine":
         roles = _as_coordinates(table, roles, notes, is_asked=bool(reading.columns))
-    names, values, table = measured_values(table, roles)
-    plain = [column for column in roles.used if column not in roles.vectors]
+    orders = orders_of(table, reading.ordered)
+    kinds = _category_roles(table, roles, orders) if reading.metric == "gower" else {}
+    categories = {
+        table.names[c]: read_category(table, c, kind, orders.get(c, ()))
+        for c, kind in kinds.items()
+    }
+    numeric = roles._replace(used=[c for c in roles.used if table.names[c] not in categories])
+    names, values, table, sides = measured_values(table, numeric)
+    plain = [column for column in numeric.used if column not in roles.vectors]
     notes += _blank_missing_codes(names, values[:, : len(plain)])
-    used = _complete_rows(table, plain, names, values, notes)
-    if sums := computed_rows(table, values):
+    notes += _spreadsheet_errors(table, plain, values)
+    records = np.flatnonzero(table.is_record)
+    if sums := computed_rows(table, values) if names else []:
         notes.append(f"Left out as a summary of other rows: {listed([*map(table.place, sums)])}.")
-        used = np.setdiff1d(used, sums)
-    if any(name.casefold() in ("smiles", "canonical_smiles") for name in roles.left_out):
-        notes.append("To compare the molecules themselves, name their column with `smiles`.")
-    if not reading.metric and _pair(names, LATITUDE, LONGITUDE) and len(names) <= 3:
-        notes.append("These look like places: `metric='haversine'` measures them in km.")
-    values = values if len(used) == len(values) else values[used]
-    data = dict(zip(names, values.T, strict=True))
-    for place in np.flatnonzero(
-        np.maximum(values.max(axis=0), -values.min(axis=0))[: len(plain)] >= 2**53
-    ):
-        if (exact := exact_integers(table.columns[plain[place]], used)) is not None:
-            data[names[place]] = exact
-    return Dataset(
+        records = np.setdiff1d(records, sums)
+    if len(records) < len(table):
+        values, sides = values[records], None if sides is None else sides[records]
+    limits = None if sides is None else Limits.of(values, sides)
+    values = limits.substituted(values) if limits else values
+    data: dict[str, Array] = dict(zip(names, values.T, strict=True))
+    dataset = Dataset(
         source,
-        data,
+        data | {name: cells[records] for name, cells in categories.items()},
         len(table),
-        used,
+        records,
         reading.metric or "euclidean",
         table=table,
-        columns=names,
+        columns=(*names, *categories),
         columns_left_out=roles.left_out,
-        notes=tuple(notes),
+        notes=(*notes, *_hints(table, roles, names, reading)),
         labels=own_names(table),
         holds_vectors=bool(roles.vectors) and not plain,
+        limits=limits,
+        roles={table.names[c]: "number" for c in plain}
+        | {table.names[c]: "vector" for c in roles.vectors}
+        | {table.names[c]: kind for c, kind in kinds.items()},
+        orders={table.names[c]: levels for c, levels in orders.items() if c in kinds},
     )
+    if reading.transpose:
+        return with_usable_cells(transposed(dataset, labelling.names), reading)
+    dataset = with_usable_cells(_weighted(dataset, reading.weights), reading)
+    is_long = np.fmax.reduce(np.abs(values[:, : len(plain)])) >= 2**53
+    for place in np.flatnonzero(is_long):
+        exact = exact_integers(table.columns[plain[place]], dataset.used)
+        if exact is not None and names[place] in dataset.data:
+            dataset.data[names[place]] = exact
+    return dataset
 
 
-def measured_values(table: Table, roles: Roles) -> tuple[tuple[str, ...], Floats, Table]:
-    """Read the columns, vectors last. The table comes back with its decimal mark."""
+class Measured(NamedTuple):
+    """Columns as numbers, vectors last, and the table with the decimal mark that they showed."""
+
+    names: tuple[str, ...]
+    values: Floats
+    table: Table
+    sides: Array | None
+    """If any cell gives a limit and not a value, the side on which each lies."""
+
+
+def measured_values(table: Table, roles: Roles) -> Measured:
+    """Read the columns."""
     plain = [column for column in roles.used if column not in roles.vectors]
-    (values, decimal), names = (
-        read_with_mark(table, plain),
-        [table.names[column] for column in plain],
-    )
+    limited = {c: found for c in plain if (found := split_limits(table.columns[c]))}
+    bare = tuple(limited[c][0] if c in limited else each for c, each in enumerate(table.columns))
+    values, decimal = read_with_mark(replace(table, columns=bare), plain)
+    names = [table.names[column] for column in plain]
     for column in roles.vectors:
         vectors = read_vectors(table, column)
         values = np.hstack([values, vectors])
         names += [f"{table.names[column]}_{place}" for place in range(vectors.shape[1])]
-    return tuple(names), values, replace(table, decimal=decimal)
+    sides = np.zeros(values.shape, np.int8)
+    for column, (_, side) in limited.items():
+        sides[:, plain.index(column)] = side
+    return Measured(
+        tuple(names), values, replace(table, decimal=decimal), sides if limited else None
+    )
+
+
+def _category_roles(
+    table: Table, roles: Roles, orders: dict[int, tuple[str, ...]]
+) -> dict[int, str]:
+    """For Gower's distance, find the columns that are no plain numbers."""
+    records, found = np.flatnonzero(table.is_record), {}
+    for column in roles.used:
+        kind, numbers = glance(table.columns[column], records)
+        numbers = numbers[numbers == numbers]
+        is_coded = not len(numbers) or is_named_code(table.names[column], numbers)
+        if column in orders or kind == Kind.BOOLEAN:
+            found[column] = "ordered" if column in orders else "flag"
+        elif column in roles.categories and is_coded:
+            found[column] = "category"
+    return found
+
+
+def _weighted(dataset: Dataset, column: str | None) -> Dataset:
+    if column is None or dataset.table is None:
+        return dataset
+    given = read_columns(dataset.table, [find_column(dataset.table, column)])[dataset.used, 0]
+    with dataset.naming_rows():
+        dataset = replace(dataset, weights=check_weights(given, len(given)))
+    note = f"Each row counts as often as {column!r} says: {given.sum():,.10g} in all."
+    if not given.all():
+        note += f" Left out {counted(int((given == 0).sum()), 'row')} of weight 0."
+    return subset(dataset, np.flatnonzero(given), np.arange(len(dataset.columns))).noting(note)
+
+
+def _hints(table: Table, roles: Roles, names: tuple[str, ...], reading: Reading) -> Iterator[str]:
+    if any(name.casefold() in ("smiles", "canonical_smiles") for name in roles.left_out):
+        yield "To compare the molecules themselves, name their column with `smiles`."
+    if reading.metric:
+        return
+    if _pair(names, LATITUDE, LONGITUDE) and len(names) <= 3:
+        yield "These look like places: `metric='haversine'` measures them in km."
+    if len(roles.categories) >= max(_MANY_CATEGORIES, len(names) / 2):
+        categories = listed([table.names[column] for column in roles.categories], 6)
+        yield f"The categories in {categories} play no part. `metric='gower'` brings them in."
 
 
 def own_names(table: Table) -> Array | None:
@@ -87,7 +173,7 @@ def own_names(table: Table) -> Array | None:
 
 
 def _blank_missing_codes(names: tuple[str, ...], values: Floats) -> list[str]:
-    extremes = np.maximum(np.fmax.reduce(values), -np.fmin.reduce(values))
+    extremes = np.fmax.reduce(np.abs(values))
     found: dict[float, list[str]] = {}
     for place in np.flatnonzero(extremes >= 99):
         for code in missing_codes(values[:, place]):
@@ -100,44 +186,17 @@ def _blank_missing_codes(names: tuple[str, ...], values: Floats) -> list[str]:
     ]
 
 
-def _complete_rows(
-    table: Table, plain: list[int], names: tuple[str, ...], values: Floats, notes: list[str]
-) -> Indices:
-    missing = np.isnan(values)
-    used = np.flatnonzero(~missing.any(axis=1))
-    if len(used) == table.is_record.sum():
-        return used
-    gaps = missing[table.is_record].sum(axis=0)
-    worst = listed(
-        [f"{names[c]} ({gaps[c]:,})" for c in np.argsort(-gaps, kind="stable") if gaps[c]], 4
-    )
-    if not len(used):
-        raise InputError(
-            f"No rows are left: each has a missing value (NaN or empty), in {worst}. "
-            "Leave such a column out with `exclude`."
-        )
-    texts = [(table.columns[c], missing[:, k]) for k, c in enumerate(plain) if gaps[k]]
-    cells = [
+def _spreadsheet_errors(table: Table, plain: list[int], values: Floats) -> list[str]:
+    is_gap = np.isnan(values)
+    errors = [
         cell.strip()
-        for each, is_gap in texts
-        if each.kind == Kind.TEXT
-        for cell in each.text[is_gap].tolist()
+        for place in np.flatnonzero(is_gap[table.is_record, : len(plain)].any(axis=0))
+        if table.columns[plain[place]].kind == Kind.TEXT
+        for cell in table.columns[plain[place]].text[is_gap[:, place]].tolist()
+        if cell.strip() in ERRORS
     ]
-    if errors := [cell for cell in cells if cell in ERRORS]:
-        what = f"{counted(len(errors), 'cell')} with a spreadsheet's error"
-        notes.append(f"Read {what} ({listed(sorted(set(errors)))}) as missing.")
-    notes.append(
-        f"Left out {counted(int(table.is_record.sum()) - len(used), 'row')} with missing "
-        f"values, in {worst}."
-    )
-    only_gap = missing[table.is_record & (missing.sum(axis=1) == 1)].sum(axis=0)
-    if only_gap.max() > len(used):
-        warnings.warn(
-            f"The sparse column {names[only_gap.argmax()]!r} costs most of the rows. With "
-            f"`exclude`, {len(used) + only_gap.max():,} rows are used and not {len(used):,}.",
-            stacklevel=1,
-        )
-    return used
+    what = f"{counted(len(errors), 'cell')} with a spreadsheet's error"
+    return [f"Read {what} ({listed(sorted(set(errors)))}) as missing."] if errors else []
 
 
 def _as_coordinates(table: Table, roles: Roles, notes: list[str], *, is_asked: bool) -> Roles:

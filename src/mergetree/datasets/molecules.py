@@ -46,6 +46,7 @@ def read_molecules(source: str, table: Table, column: int) -> Dataset:
         columns=columns,
         notes=notes,
         labels=smiles,
+        roles={columns[0]: "smiles"},
     )
 
 

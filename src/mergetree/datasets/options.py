@@ -17,6 +17,11 @@ class Reading:
     metric: str | None = None
     scale: str | None = None
     log: bool | None = None
+    transform: str | None = None
+    transpose: bool | None = None
+    missing: str | None = None
+    ordered: str | None = None
+    weights: str | None = None
     min_samples: int | None = None
     smiles: str | None = None
     values: str | None = None
@@ -28,10 +33,11 @@ class Reading:
 
 
 class Labelling(NamedTuple):
-    """The columns that the user gave to name the rows, and to colour them."""
+    """The columns that the user gave to name the rows, to colour them, and as known classes."""
 
     names: str | None = None
     colours: str | None = None
+    classes: str | None = None
 
 
 UNLABELLED = Labelling()

@@ -6,9 +6,10 @@ import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import are_whole
+from mergetree.datasets.columns import find_columns
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
-from mergetree.datasets.roles import find_columns, has_row_names
+from mergetree.datasets.roles import has_row_names
 from mergetree.datasets.similarities import (
     DISTANCES,
     SIMILARITIES,

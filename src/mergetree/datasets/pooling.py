@@ -24,6 +24,12 @@ def choose_units_together(datasets: list[Dataset], reading: Reading) -> list[Dat
 def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterTree]:
     """Build each file's tree, with one scaling from all their rows."""
     _check_read_alike(datasets)
+    if datasets[0].metric == "gower" or datasets[0].transform == "rank":
+        raise InputError(
+            "Gower's distance and ranks measure each file by its own values, so the trees cannot "
+            "be "
+            "compared. Choose another metric or transform."
+        )
     if datasets[0].scale:
         trees = _scaled_together(datasets, datasets[0].scale, jobs)
     else:

@@ -10,19 +10,22 @@ import numpy as np
 
 from mergetree.datasets.advice import advising, refuse_options
 from mergetree.datasets.arrays import load_array, read_array
+from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.gaps import POLICIES
 from mergetree.datasets.matrices import read_matrix, warn_of_matrix
 from mergetree.datasets.measurements import read_measurements
 from mergetree.datasets.molecules import is_molecule, read_molecules, table_of_sdf
 from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
 from mergetree.datasets.pairs import read_pairs
-from mergetree.datasets.roles import find_columns
 from mergetree.datasets.similarities import KINDS
+from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.errors import InputError
-from mergetree.hierarchy.archive import is_saved_tree
-from mergetree.hierarchy.tree import ClusterTree, load
+from mergetree.hierarchy.tree import ClusterTree, load_tree
+from mergetree.runtime.archives import MODEL_ENTRY, TREE_ENTRY, is_archive
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import metric_name
+from mergetree.space.scaling import SCALINGS
 from mergetree.tables.sources import read_bytes
 from mergetree.tables.table import Table
 from mergetree.tables.text import decoded, read_text
@@ -31,24 +34,44 @@ from mergetree.tables.totals import without_labelled_totals
 _NPY, _PARQUET, _ZIP = b"\x93NUMPY", b"PAR1", b"PK\x03\x04"
 _END_OF_MOLECULE = re.compile(rb"[\r\n]M  END[\r\n]")
 _TEXT_OPTIONS = ("header", "encoding")
-_TABLE_OPTIONS = ("columns", "exclude", "decimal", "smiles", "sheet", *_TEXT_OPTIONS)
+_ROW_OPTIONS = ("transpose", "weights")
+_TABLE_OPTIONS = (
+    "columns",
+    "exclude",
+    "decimal",
+    "smiles",
+    "sheet",
+    "ordered",
+    "weights",
+    *_TEXT_OPTIONS,
+)
 
 
 def checked(reading: Reading) -> Reading:
     """Check the options that take one of a few words, and spell those as the code does."""
     if reading.decimal is not None:
         choose("decimal mark", reading.decimal, (".", ","))
-    return replace(
+    scale = choose("scale", reading.scale or "auto", ("auto", "none", *SCALINGS))
+    reading = replace(
         reading,
         columns=_names(reading.columns),
         exclude=_names(reading.exclude),
         metric=None if reading.metric is None else metric_name(str(reading.metric)),
-        scale=None
-        if (scale := choose("scale", reading.scale or "auto", ("auto", "none", "zscore", "range")))
-        == "auto"
-        else scale,
-        values=None if reading.values is None else choose("kind of values", reading.values, KINDS),
+        scale=None if scale == "auto" else scale,
+        values=reading.values and choose("kind of values", reading.values, KINDS),
+        transform=reading.transform and choose("transform", reading.transform, TRANSFORMS),
+        missing=reading.missing and choose("rule for missing values", reading.missing, POLICIES),
+        transpose=reading.transpose or None,
     )
+    if reading.ordered and reading.metric != "gower":
+        raise InputError("`ordered` applies only to `metric='gower'`.")
+    if reading.transpose and (reading.weights or reading.metric in ("gower", "haversine")):
+        raise InputError("`transpose` does not go with `weights`, nor with places or categories.")
+    if reading.weights and reading.short:
+        raise InputError("`weights` needs the exact tree, so leave out `short`.")
+    if reading.transform and reading.log:
+        raise InputError("Give only one of `transform` and `log`.")
+    return reading
 
 
 def _names(given: Any) -> ColumnNames:
@@ -61,53 +84,55 @@ def _names(given: Any) -> ColumnNames:
 def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED) -> Dataset:
     """Read whichever kind of input this is. The choice of units comes after."""
     with advising():
-        if isinstance(given, str | os.PathLike):
-            dataset = _read_file(Path(given), reading, labelling)
-        elif isinstance(given, ClusterTree):
-            dataset = _of_tree("the tree", given, reading)
-        elif hasattr(type(given), "collect"):
-            raise InputError("This frame is lazy, and holds no rows yet. Call its collect() first.")
-        elif hasattr(given, "columns") or type(given) is dict:
-            from mergetree.tables.arrow import table_of_frame  # Slow to import.
-
-            refuse_options(reading, "a frame", ("sheet", *_TEXT_OPTIONS))
-            dataset = _interpret(
-                "the frame", table_of_frame("The frame", given), reading, labelling
-            )
+        source, opened, reading = open_input(given, reading)
+        if isinstance(opened, ClusterTree):
+            return _of_tree(source, opened, reading)
+        if isinstance(opened, Table):
+            dataset = _interpret(source, opened, reading, labelling)
         else:
-            refuse_options(reading, "an array", _TABLE_OPTIONS)
-            dataset = read_array("the array", given, reading)
-    if not dataset.has_rows:
-        return dataset
+            dataset = read_array(source, opened, reading)
     return replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
 
 
-def _read_file(path: Path, reading: Reading, labelling: Labelling) -> Dataset:
+def open_input(given: Any, reading: Reading) -> tuple[str, Any, Reading]:
+    """Name the input, and give it as a table, an array or a tree. A file may imply options."""
+    if isinstance(given, str | os.PathLike):
+        return str(Path(given)), *_open_file(Path(given), reading)
+    if isinstance(given, ClusterTree):
+        return "the tree", given, reading
+    if hasattr(type(given), "collect"):
+        raise InputError("This frame is lazy, and holds no rows yet. Call its collect() first.")
+    if hasattr(given, "columns") or type(given) is dict:
+        from mergetree.tables.arrow import table_of_frame  # Slow to import.
+
+        refuse_options(reading, "a frame", ("sheet", *_TEXT_OPTIONS))
+        return "the frame", table_of_frame("The frame", given), reading
+    refuse_options(reading, "an array", _TABLE_OPTIONS)
+    return "the array", given, reading
+
+
+def _open_file(path: Path, reading: Reading) -> tuple[Any, Reading]:
     """Tell the kinds of file apart by their content. An array on disk is mapped, not read."""
-    if is_saved_tree(path):
-        return _of_tree(str(path), load(path), reading)
+    if is_archive(path, TREE_ENTRY):
+        return load_tree(path), reading
+    if is_archive(path, MODEL_ENTRY):
+        raise InputError(f"{path} is a saved model. Apply it with: mergetree assign MODEL FILE")
     start = _start_of(path)
     content = None if path.is_dir() or start.startswith((_NPY, _PARQUET)) else read_bytes(path)
     start = start if content is None else content
     if start.startswith(_ZIP) and content:
         from mergetree.tables.workbooks import read_workbook  # Both libraries are slow to import.
 
-        return _interpret(
-            str(path),
-            read_workbook(path, content, reading.sheet, reading.header),
-            reading,
-            labelling,
-        )
+        return read_workbook(path, content, reading.sheet, reading.header), reading
     refuse_options(reading, "a file that is not xlsx", ["sheet"])
     if path.is_dir() or start.startswith(_PARQUET):
         from mergetree.tables.parquet import read_parquet
 
-        return _interpret(str(path), read_parquet(path, content), reading, labelling)
+        return read_parquet(path, content), reading
     if content is None or start.startswith(_NPY):
         refuse_options(reading, "a .npy file", _TABLE_OPTIONS)
-        return read_array(str(path), load_array(path, content), reading)
-    table, reading = _read_text(path, content, reading)
-    return _interpret(str(path), table, reading, labelling)
+        return load_array(path, content), reading
+    return _read_text(path, content, reading)
 
 
 def _read_text(path: Path, content: bytes, reading: Reading) -> tuple[Table, Reading]:
@@ -158,10 +183,12 @@ def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling
             raise InputError(
                 "Molecules are compared by Tanimoto, with no other `metric` or `columns`."
             )
-        return read_molecules(source, table, find_columns(table, [reading.smiles])[0])
+        refuse_options(reading, "molecules", _ROW_OPTIONS)
+        return read_molecules(source, table, find_column(table, reading.smiles))
     table = without_labelled_totals(table)
     if reading.metric in (None, "precomputed"):
         if given := read_matrix(source, table, reading) or read_pairs(source, table, reading):
+            refuse_options(reading, "given distances", _ROW_OPTIONS)
             return given
     elif reading.values:
         raise InputError(
@@ -180,10 +207,10 @@ def _start_of(path: Path) -> bytes:
 
 
 def _of_tree(source: str, tree: ClusterTree, reading: Reading) -> Dataset:
-    refuse_options(
-        reading, "a saved tree, which is built already and holds no rows", asdict(reading)
-    )
+    options = [name for name in asdict(reading) if name != "missing"]
+    refuse_options(reading, "a saved tree, which is built already and holds no rows", options)
     origin, n_rows = tree.origin, tree.n_points + len(tree.origin.skipped_rows)
+    units = "natural logarithms" if origin.log_floors else TRANSFORMS.get(origin.transform or "")
     return Dataset(
         source,
         tree,
@@ -191,6 +218,6 @@ def _of_tree(source: str, tree: ClusterTree, reading: Reading) -> Dataset:
         np.delete(np.arange(n_rows), list(origin.skipped_rows)),
         origin.metric,
         columns=origin.column_names,
-        notes=("The tree is of natural logarithms.",) if origin.log_floors else (),
+        notes=(f"The tree is of {units}.",) if units else (),
         log_floors=origin.log_floors,
     )

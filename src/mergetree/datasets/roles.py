@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.datasets import codes
-from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
+from mergetree.datasets.categories import holds_categories
+from mergetree.datasets.columns import find_column, find_columns
+from mergetree.datasets.options import UNLABELLED, Labelling, Reading
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices
-from mergetree.runtime.choices import choose
 from mergetree.runtime.wording import listed
 from mergetree.tables.cells import is_quantity
 from mergetree.tables.table import Kind, Table
 from mergetree.tables.values import glance
 
-_RESULT = re.compile(r"(outlier_score|is_outlier|is_core|confidence)(_\d+)?")
+_RESULT = re.compile(
+    r"(outlier_score|is_outlier|is_core|is_partial|is_representative|confidence|membership)(_\d+)?"
+)
 _UNNAMED = re.compile(r"(Unnamed: 0)?")
 _PLACE = re.compile(
     r"(?i:[xy]_?coo(rd(inate)?)?|easting|northing|lat(itude)?|lng|lon|long(itude)?)"
@@ -27,7 +30,7 @@ _LONG_SERIES = 24
 
 
 class Role(StrEnum):
-    """What a column is to the analysis. Only measurements and vectors are measured."""
+    """What a column is to the analysis. Categories are measured only by Gower's distance."""
 
     MEASUREMENT = "measurement"
     VECTOR = "vector"
@@ -41,6 +44,8 @@ class Role(StrEnum):
     BESIDE_SERIES = "not of the series"
     BESIDE_VECTORS = "beside the vectors"
     NOT_COORDINATE = "not a coordinate"
+    WEIGHT = "weight"
+    TOO_FEW = "too few values"
     EXCLUDED = "excluded"
     NOT_ASKED = "not asked for"
 
@@ -48,6 +53,7 @@ class Role(StrEnum):
 _BY_KIND = {
     Kind.TEXT: Role.TEXT,
     Kind.OTHER: Role.TEXT,
+    Kind.CATEGORY: Role.CATEGORY,
     Kind.DATE: Role.DATE,
     Kind.EMPTY: Role.EMPTY,
     Kind.VECTOR: Role.VECTOR,
@@ -62,17 +68,8 @@ class Roles(NamedTuple):
     left_out: dict[str, str]
     vectors: list[int]
     """Those of the used columns that hold a list of numbers in each cell."""
-
-
-def find_columns(table: Table, listed: ColumnNames) -> list[int]:
-    """Look up names, in any letter case."""
-    if isinstance(listed, str):
-        listed = [listed] if listed in table.names else listed.split(",")
-    place = {name: column for column, name in enumerate(table.names)}
-    found = [place[choose("column", str(name), place)] for name in listed or ()]
-    if len(set(found)) < len(found):
-        raise InputError(f"A column is named twice in {','.join(map(str, listed or ()))!r}.")
-    return found
+    categories: tuple[int, ...] = ()
+    """The columns of categories. They are among the used ones only under Gower's distance."""
 
 
 def has_row_names(table: Table) -> bool:
@@ -98,36 +95,50 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
     """Give each column its role. Columns that the user named are measured, whatever they hold."""
     everything, records = range(len(table.names)), np.flatnonzero(table.is_record)
     excluded, asked = find_columns(table, reading.exclude), find_columns(table, reading.columns)
+    given = dict.fromkeys(excluded, Role.EXCLUDED)
+    given |= {find_column(table, reading.weights): Role.WEIGHT} if reading.weights else {}
     if asked:
         roles = dict.fromkeys(everything, Role.NOT_ASKED) | {
-            c: _as_asked(table, c, records) for c in asked
+            c: _as_asked(table, c, records, reading.metric) for c in asked if c not in given
         }
     else:
-        roles = _judge(table, records, labelling, set(excluded), reading.metric)
-    roles |= dict.fromkeys(excluded, Role.EXCLUDED)
-    used = [c for c in asked or everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)]
-    left_out = {
-        table.names[c]: str(roles[c])
-        for c in everything
-        if roles[c] not in (Role.MEASUREMENT, Role.VECTOR)
-    }
+        roles = _judge(table, records, labelling, set(given), reading.metric)
+    roles |= given
+    if labelling.classes:
+        roles[find_column(table, labelling.classes)] = Role.CATEGORY
+    labels = {find_column(table, name) for name in labelling if name}
+    categories = [c for c in everything if c not in labels and _is_category(table, c, roles[c])]
+    measured = {c for c in everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)}
+    measured |= set(categories if reading.metric == "gower" else ())
+    used = [c for c in asked or everything if c in measured]
+    left_out = {table.names[c]: str(roles[c]) for c in everything if c not in measured}
     if not used:
         raise InputError(
             "No column of numbers is left to measure: "
             f"{listed([f'{n} ({why})' for n, why in left_out.items()], 10)}. "
-            "Name columns with `columns`, or molecules with `smiles`."
+            + "`metric='gower'` measures categories. " * bool(categories)
+            + "Name columns with `columns`, or molecules with `smiles`."
         )
     if formulas := [repr(table.names[c]) for c in used if table.columns[c].kind == Kind.FORMULA]:
         raise InputError(
             f"The formulas in {listed(formulas)} have no saved values, since no spreadsheet has "
             "calculated them. Open the file in one and save it, or leave them out with `exclude`."
         )
-    return Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR])
+    return Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
 
 
-def _as_asked(table: Table, column: int, records: Indices) -> Role:
+def _is_category(table: Table, column: int, role: Role) -> bool:
+    if role == Role.CATEGORY:
+        return not codes.is_result(table.names[column])
+    is_text = role == Role.TEXT and table.columns[column].kind == Kind.TEXT
+    return is_text and holds_categories(table, column)
+
+
+def _as_asked(table: Table, column: int, records: Indices, metric: str | None) -> Role:
     kind = glance(table.columns[column], records[:: len(records) // _JUDGED_ROWS + 1]).kind
-    if kind in (Kind.DATE, Kind.OTHER):
+    if metric == "gower" and kind in (Kind.TEXT, Kind.CATEGORY):
+        return Role.CATEGORY
+    if kind in (Kind.DATE, Kind.OTHER, Kind.CATEGORY):
         what = "dates or times" if kind == Kind.DATE else "values of a type that cannot be measured"
         raise InputError(
             f"The column {table.names[column]!r} holds {what}. Turn them into numbers first."
@@ -239,10 +250,10 @@ def _in_company(
 def _labels(table: Table, labelling: Labelling, numbers: dict[int, Floats]) -> dict[int, Role]:
     """Colours may stand for a measurement, but codes that count up from 0 or 1 are classes."""
     found = {}
-    for column in find_columns(table, labelling.colours and [labelling.colours]):
+    for column in [find_column(table, labelling.colours)] if labelling.colours else ():
         if column in numbers and codes.are_whole(levels := np.unique(numbers[column])):
             counts_up = levels[0] in (0, 1) and levels[-1] <= len(levels)
             if len(levels) <= min(_MOST_CODES if counts_up else _HANDFUL, len(table) / 3):
                 found[column] = Role.CATEGORY
-    named = find_columns(table, labelling.names and [labelling.names])
+    named = [find_column(table, labelling.names)] if labelling.names else []
     return found | {column: Role.IDENTIFIER for column in named if column in numbers}

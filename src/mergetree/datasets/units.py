@@ -7,11 +7,12 @@ import numpy as np
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import series_of
+from mergetree.datasets.transforms import TRANSFORMS, transformed
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags, Floats
-from mergetree.runtime.wording import listed
+from mergetree.runtime.wording import counted, listed
 from mergetree.space.numbers import read_floats
-from mergetree.space.points import FOLDS
+from mergetree.space.points import ANGLES, FOLDS
 from mergetree.space.scaling import scale_method
 from mergetree.space.sphere import LATITUDE, LONGITUDE
 
@@ -26,10 +27,13 @@ _AXES = {"x", "y", "z", "xcoo", "ycoo", "easting", "northing"}
 
 
 def with_given_units(dataset: Dataset, reading: Reading) -> Dataset:
-    """Apply only the logarithms and the scaling that were asked for."""
+    """Apply only the logarithms, transform and scaling that were asked for."""
+    if (reading.log or reading.transform) and dataset.metric not in (*FOLDS, *ANGLES, "braycurtis"):
+        option = "log" if reading.log else "transform"
+        raise InputError(f"`{option}` does not apply under the metric {dataset.metric}.")
+    if reading.transform:
+        dataset = _transformed(dataset, reading.transform)
     if reading.log:
-        if dataset.metric not in (*FOLDS, "cosine"):
-            raise InputError(f"`log` does not apply under the metric {dataset.metric}.")
         dataset = _with_logarithms(dataset, None, "Took natural logarithms.")
     return dataset if reading.scale is None else replace(dataset, scale=scale_method(reading.scale))
 
@@ -49,11 +53,13 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         return replace(dataset, metric="cosine").noting(note)
     is_alike = (
         is_unit
+        or dataset.transform in ("clr", "snv", "rank")
         or dataset.holds_vectors
         or _are_coordinates(dataset.columns)
         or _is_signal(dataset.columns, values)
     )
-    may_log = may_log and reading.log is None and reading.scale != "none" and not is_alike
+    is_raw = reading.log is None and not dataset.transform
+    may_log = may_log and is_raw and reading.scale != "none" and not is_alike
     if (
         may_log
         and values.shape[1] <= _FEW_COLUMNS
@@ -68,7 +74,7 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         )
         dataset = _with_logarithms(dataset, is_logged, note)
         values = _judged_values(dataset)
-    elif reading.log is None and values.shape[1] > 1 and _is_skewed(values):
+    elif is_raw and values.shape[1] > 1 and _is_skewed(values):
         dataset = dataset.noting("Most columns are positive and skewed: consider `log=True`.")
     if reading.scale is not None or values.shape[1] < 2:
         return dataset
@@ -78,6 +84,18 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
     return dataset.noting(
         "The columns seem to share a unit, so they are not scaled; `scale` overrides that."
     )
+
+
+def _transformed(dataset: Dataset, name: str) -> Dataset:
+    with dataset.naming_rows():
+        values = read_floats(dataset.data)
+        result = dataset.with_values(transformed(name, values, values, dataset.columns))
+    note = f"Took {TRANSFORMS[name]}."
+    if name == "clr" and (zeros := int((values == 0).sum())):
+        note += (
+            f" For that, {counted(zeros, 'zero')} became half of the column's least value above 0."
+        )
+    return replace(result, transform=name).noting(note)
 
 
 def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Dataset:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mergetree.density.axes import lay_axis
 from mergetree.density.fields import graph_forest
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.exact import spanning_tree
 
@@ -18,10 +18,10 @@ class GraphEstimate:
 
     kappa, batch = 1.0, 125
 
-    def __init__(self, rows: Floats, bandwidth: Floats, pool: Pool) -> None:
-        self.n, self.bandwidth = len(rows), bandwidth
+    def __init__(self, rows: Floats, bandwidth: Floats, weights: Floats | None, pool: Pool) -> None:
+        self.n, self.bandwidth, self._weights = len(rows), bandwidth, weights
         self._rows, self.vertex_of_row = np.unique(rows, axis=0, return_inverse=True)
-        self._chances = np.bincount(self.vertex_of_row) / self.n
+        self._chances = np.bincount(self.vertex_of_row, weights) / self.n
         points = np.empty(self._rows.shape)
         for column, order in enumerate(self._rows.argsort(axis=0).T):
             points[order, column] = lay_axis(self._rows[order, column], bandwidth[column], _REACH)[
@@ -42,11 +42,16 @@ class GraphEstimate:
         return self._rows[vertices]
 
     def root_errors(self, generators: list[np.random.Generator]) -> Floats:
-        draws = [random.multinomial(self.n, self._chances) / self.n for random in generators]
-        weights = np.array(draws, np.float32).T
+        weights = np.array([self._drawn(random) / self.n for random in generators], np.float32).T
         sums = [self._kernel(band).astype(np.float32) @ weights for band in self._bands()]
         change = np.sqrt(np.vstack(sums)) - np.sqrt(self.values)[:, None]
         return np.column_stack([change.min(axis=0), change.max(axis=0)])
+
+    def _drawn(self, random: np.random.Generator) -> Array:
+        if self._weights is None:
+            return random.multinomial(self.n, self._chances)
+        rows = random.integers(self.n, size=self.n)
+        return np.bincount(self.vertex_of_row[rows], self._weights[rows], len(self._chances))
 
     def _bands(self) -> list[slice]:
         return [slice(start, start + _BAND) for start in range(0, len(self._points), _BAND)]

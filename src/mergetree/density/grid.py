@@ -44,7 +44,7 @@ class GridEstimate:
 
     batch = 16
 
-    def __init__(self, rows: Floats, bandwidth: Floats) -> None:
+    def __init__(self, rows: Floats, bandwidth: Floats, weights: Floats | None = None) -> None:
         (self.n, d), orders = rows.shape, list(map(ascending, rows.T))
         self.axes = _axes([rows[order, j] for j, order in enumerate(orders)], bandwidth)
         self.bandwidth, self.shape, m = bandwidth, _shape(self.axes), _nodes_per_bandwidth(d)
@@ -57,6 +57,8 @@ class GridEstimate:
             place[order] = axis.places + _padding(d)
         self.vertex_of_row = self.strides @ np.rint(places).astype(np.intp)
         self._cells, self._corners, self._shares = _linear_bins(places, self.strides)
+        if weights is not None:
+            self._shares *= weights[:, None]
         masses = self._binned(np.ones(self.n, np.intp), float)
         occupied = np.flatnonzero(masses[self._inside])
         chances = masses[self._inside][occupied] / self.n
@@ -64,7 +66,9 @@ class GridEstimate:
         self._root = np.sqrt(smoothed).astype(np.float32)
         self._unit = 1 / (self.n * math.prod((bandwidth / m).tolist()))
         self.values = smoothed * self._unit
-        self._chances = chances if self.n > _ROWS_PER_NODE * len(occupied) else None
+        self._chances = (
+            chances if weights is None and self.n > _ROWS_PER_NODE * len(occupied) else None
+        )
         if self._chances is not None:
             self._cells, self._corners = occupied, np.zeros(1, np.intp)
             self._shares = np.ones((len(occupied), 1))

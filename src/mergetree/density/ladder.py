@@ -34,13 +34,18 @@ class Rung(NamedTuple):
 
 
 def best_rung(
-    rows: Floats, bandwidth: Floats | None, level: float, seed: int, n_jobs: int | None
+    rows: Floats,
+    weights: Floats | None,
+    bandwidth: Floats | None,
+    level: float,
+    seed: int,
+    n_jobs: int | None,
 ) -> Rung:
     """Keep the first estimate with the most significant modes. The rows are in canonical order."""
     best = None
     with Pool(n_jobs) as pool, one_blas_thread():
         estimates = _on_grids if rows.shape[1] <= _GRID_DIMENSIONS else _on_graph
-        candidates = estimates(rows, bandwidth, np.random.default_rng(seed), pool)
+        candidates = estimates(rows, weights, bandwidth, np.random.default_rng(seed), pool)
         for number, (used, estimate, share, least) in enumerate(candidates):
             peaks, to_beat = Peaks(estimate), best.significant if best else 1
             bootstrap = Bootstrap(estimate, share * (1 - level), least, [seed, number, 1], n_jobs)
@@ -56,7 +61,11 @@ Candidates = Iterator[tuple[Indices, Estimate, float, int]]
 
 
 def _on_grids(
-    rows: Floats, given: Floats | None, random: np.random.Generator, pool: Pool
+    rows: Floats,
+    weights: Floats | None,
+    given: Floats | None,
+    random: np.random.Generator,
+    pool: Pool,
 ) -> Candidates:
     base, steps = _bandwidth_and_steps(rows, given, 1)
     used = _central_rows(rows, base)
@@ -74,19 +83,32 @@ def _on_grids(
         bandwidth = np.maximum(factor * base, steps)
         if fits_grid(columns, bandwidth) and not any((bandwidth == old).all() for old in tried):
             tried.append(bandwidth)
-            yield used, GridEstimate(rows, bandwidth), share, least
+            yield used, GridEstimate(rows, bandwidth, _of_mean_one(weights, used)), share, least
 
 
 def _on_graph(
-    rows: Floats, given: Floats | None, random: np.random.Generator, pool: Pool
+    rows: Floats,
+    weights: Floats | None,
+    given: Floats | None,
+    random: np.random.Generator,
+    pool: Pool,
 ) -> Candidates:
     used = np.sort(random.choice(len(rows), min(len(rows), MAX_ROWS), replace=False))
     yield (
         used,
-        GraphEstimate(rows[used], _bandwidth_and_steps(rows[used], given, 2)[0], pool),
+        GraphEstimate(
+            rows[used],
+            _bandwidth_and_steps(rows[used], given, 2)[0],
+            _of_mean_one(weights, used),
+            pool,
+        ),
         1,
         999,
     )
+
+
+def _of_mean_one(weights: Floats | None, used: Indices) -> Floats | None:
+    return None if weights is None else weights[used] / weights[used].mean()
 
 
 def _ascending(rows: Floats) -> list[Floats]:
@@ -104,7 +126,7 @@ def _bandwidth_and_steps(
         warnings.warn(
             "The bandwidth is raised to the spacing of the values, or their rounding would show "
             f"up as modes. It is now {bandwidth.round(12).tolist()}.",
-            stacklevel=5,
+            stacklevel=6,
         )
     if np.abs(np.log10(bandwidth)).max() > 90:
         raise InputError("A density at this scale overflows float64. Rescale the data first.")

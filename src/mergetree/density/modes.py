@@ -1,7 +1,7 @@
 """The density tree of a sample, with error bars."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -12,11 +12,14 @@ from mergetree.density.bootstrap import Bootstrap
 from mergetree.density.grid import GridEstimate
 from mergetree.density.ladder import Rung, best_rung
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import number_groups
+from mergetree.hierarchy.cuts import NOISE, number_groups
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import seed_of
 from mergetree.space.numbers import as_real, canonical_order, read_numbers, repeats_previous
+from mergetree.space.weights import check_weights
+
+_MOST_COPIES = 20_000_000
 
 
 class Mode(NamedTuple):
@@ -58,7 +61,7 @@ class DensityFit:
     modes
         All peaks, the most clearly significant first.
     labels
-        Each row's significant mode, numbered by descending size.
+        Each row's significant mode, numbered by descending size. A row of weight 0 has -1.
     rows_used
         How many rows the estimate rests on. The others take the label of the nearest.
     """
@@ -143,6 +146,8 @@ def density_tree(
     level: float = 0.95,
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    *,
+    sample_weight: Any = None,
 ) -> DensityFit:
     """Estimate the density of independent rows, and test its modes by the bootstrap.
 
@@ -152,6 +157,10 @@ def density_tree(
         One number, or one for each column, in the data's units. By default a few are tried.
     level
         The confidence of each statement, from 0.5 to 0.999.
+    sample_weight
+        Whole weights are counts: a row stands for that many independent observations, and the
+        result is exactly that of so many copies. If any weight is not whole, they are sampling
+        weights: they shape the density, and the rows alone are the evidence.
 
     Examples
     --------
@@ -163,17 +172,45 @@ def density_tree(
     rows, _, offset, _ = read_numbers(X, may_shift=True)
     if not isinstance(level, Real) or not 0.5 <= float(level) <= 0.999:
         raise InputError(f"level must be from 0.5 to 0.999, not {level!r}.")
+    options = offset, bandwidth, level, seed_of(random_state), n_jobs
+    if sample_weight is None:
+        return _fit(rows, None, *options)
+    weights = check_weights(sample_weight, len(rows))
+    are_counts = bool((weights % 1 == 0).all())
+    if are_counts and weights.sum() > max(_MOST_COPIES, len(rows)):
+        raise InputError(
+            f"Whole weights count observations, and these add up to {weights.sum():,.0f}, beyond "
+            "the "
+            f"limit of {_MOST_COPIES:,}. If they are sampling weights, divide them by their mean."
+        )
+    counts = weights.astype(np.intp) if are_counts else (weights > 0).astype(np.intp)
+    fit = _fit(rows.repeat(counts, axis=0), None if are_counts else weights[weights > 0], *options)
+    return replace(fit, labels=np.where(counts, fit.labels[counts.cumsum() - 1], NOISE))
+
+
+def _fit(
+    rows: Floats,
+    weights: Floats | None,
+    offset: Floats,
+    bandwidth: Any,
+    level: float,
+    seed: int,
+    n_jobs: int | None,
+) -> DensityFit:
     varies = rows.min(axis=0) < rows.max(axis=0)
     if not varies.any():
         cause = "there is a single row" if len(rows) == 1 else "all rows are identical"
         raise InputError(f"A density needs rows that differ, but {cause}.")
     if np.abs(rows).max() > 1e300:
         raise InputError("Values beyond 1e300 would overflow. Rescale the data first.")
-    order, widths = canonical_order(rows), np.zeros(len(varies))
+    order = canonical_order(rows if weights is None else np.column_stack([rows, weights]))
+    widths = np.zeros(len(varies))
     given = None if bandwidth is None else _given_bandwidth(bandwidth, varies)
     ordered = rows[order][:, varies]
     smooth = spread_coarse_columns(ordered) if given is None else ordered
-    rung = best_rung(smooth, given, level, seed_of(random_state), n_jobs)
+    rung = best_rung(
+        smooth, None if weights is None else weights[order], given, level, seed, n_jobs
+    )
     widths[varies] = rung.peaks.estimate.bandwidth
     basins = np.empty(len(rows), np.intp)
     basins[order] = _alike_for_copies(ordered, smooth, _basins(rung, smooth))

@@ -1,7 +1,8 @@
-"""What the estimators share: checked input, and labels for new rows."""
+"""What the estimators share: checked input, new rows, and saving."""
 
+import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -10,15 +11,18 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.archive import packed, unpacked
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.models.archive import read_placer, write_model
+from mergetree.models.placing import Placement, Placer, own_neighbours
+from mergetree.runtime.archives import Contents
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
+from mergetree.space.mixed import make_mixed
 from mergetree.space.numbers import as_real, column_names, named_columns
 from mergetree.space.sphere import refuse_swapped
-from mergetree.spanning.queries import nearest_known
 
 
 class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,56 +32,110 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     labels_: Indices
     tree_: ClusterTree
-    _reach: Floats
-    """For each row, how far from it a new row may be and still take its label."""
+    _placer: Placer
 
     def predict(self, X: Any) -> Indices:
-        """Give each new row the label of its nearest known row, or -1 if that is too far.
+        """Give each new row a cluster, or -1 if it fits none. A fitted row gets its own label.
 
-        Under ``"precomputed"``, X holds the distances from each new row to the known ones.
+        Under ``"precomputed"``, X holds the distances from each new row to the fitted ones.
         """
+        with self._pool() as pool:
+            return self._place(X, pool).labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each row's membership in each cluster.
+
+        The largest is in the cluster that ``predict`` gives. They add up to 1, but to under a half
+        for a row that fits no cluster.
+        """
+        with self._pool() as pool:
+            return self._placer.memberships(self._place(X, pool), pool)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Say how ordinary each row is: minus its mean distance to its four nearest fitted rows."""
+        with self._pool() as pool:
+            return -self._place(X, pool).remoteness
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save the fitted model for ``mergetree.load``. The file holds the fitted rows."""
         check_is_fitted(self)
-        metric, rows = self._own_metric(), self._checked(X, reset=False)
-        with Pool(self.n_jobs, serial=callable(metric)) as pool:
-            nearest, distances = nearest_known(
-                self._rows, rows, metric, self.tree_.origin.scaling, pool
+        if callable(self.metric):
+            raise InputError(
+                "A function cannot be saved, so a model with one as its metric cannot."
             )
-        is_near = (distances <= self._reach[nearest]) & (distances < np.inf)
-        return np.where(is_near, self.labels_[nearest], NOISE)
+        fitted = {n: v for n, v in vars(self).items() if n.endswith("_") and n != "tree_"}
+        numbers = {
+            n: v for n, v in fitted.items() if isinstance(v, np.ndarray) and v.dtype.kind != "O"
+        }
+        header, arrays = packed(self.tree_.nodes, self.tree_.origin)
+        header |= {
+            "model": type(self).__name__,
+            "parameters": self.get_params(),
+            "attributes": {name: value for name, value in fitted.items() if name not in numbers},
+        }
+        write_model(path, self._placer, header, arrays | numbers)
+
+    @classmethod
+    def from_saved(cls, contents: Contents) -> Self:
+        """Put a saved model together."""
+        header, arrays = contents
+        model = cls(**header["parameters"])
+        fitted = header["attributes"] | arrays
+        model.__dict__.update({name: value for name, value in fitted.items() if name.endswith("_")})
+        if "feature_names_in_" in fitted:
+            model.feature_names_in_ = np.array(fitted["feature_names_in_"], object)
+        model.tree_ = ClusterTree(*unpacked(contents))
+        model._placer = read_placer(contents, model._own_metric())
+        return model
+
+    def table_placer(self) -> Placer:
+        """Give what places the rows of a table."""
+        if self.metric in ("precomputed", "gower") or callable(self._placer.metric):
+            raise InputError(
+                f"With the metric {self.metric!r}, call this model's predict in Python."
+            )
+        return self._placer
+
+    def _pool(self) -> Pool:
+        check_is_fitted(self)
+        return Pool(self.n_jobs, serial=callable(self.metric))
+
+    def _place(self, X: Any, pool: Pool) -> Placement:
+        return self._placer.place(self._checked(X, reset=False), pool)
 
     def _own_metric(self) -> Metric:
         return self.metric
 
-    def _remember(self, X: Any) -> Any:
-        """Check the rows to fit, and keep a copy that the caller cannot change."""
-        rows = self._checked(X, reset=True)
-        if self.metric == "haversine":
-            refuse_swapped(column_names(X))
-        self._rows = None if self.metric == "precomputed" else rows.copy()
-        return rows
-
-    def _keep(self, tree: ClusterTree) -> None:
-        """Keep the tree, with the names by which a certificate may ask for its columns."""
+    def _keep(self, rows: Any, labels: Indices, tree: ClusterTree, **rule: Any) -> None:
+        """Keep a copy of the rows, and the tree with the names of its columns."""
         names = tuple(getattr(self, "feature_names_in_", ())) if tree.origin.n_columns else ()
         self.tree_ = replace(tree, origin=replace(tree.origin, column_names=names))
+        if self.metric == "precomputed":
+            known: Any = own_neighbours(rows)
+        else:
+            known = make_mixed(rows) if self.metric == "gower" else rows.copy()
+        self._placer = Placer(known, labels.copy(), self._own_metric(), tree.origin.scaling, **rule)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        if self.metric == "haversine":
+            refuse_swapped(column_names(X))
         if self.metric == "precomputed" and reset and np.ndim(X) == 1:
             condensed_side(len(X))
             X = squareform(X)
-        if hasattr(X, "columns"):
-            for name, column in named_columns(
-                X
-            ):  # scikit-learn's error for a date names no column.
+        if self.metric != "gower":
+            X = as_real(X) if np.ma.is_masked(X) else X
+            # scikit-learn's error for a date names no column.
+            for name, column in named_columns(X) if hasattr(X, "columns") else ():
                 if np.asarray(column).dtype.kind not in "biuf":
                     as_real(column, str(name))
         try:
+            if self.metric == "gower":
+                return validate_data(self, X, reset=reset, skip_check_array=True)
+            is_finite = (
+                self.metric != "precomputed" and not self.__sklearn_tags__().input_tags.allow_nan
+            )
             rows = validate_data(
-                self,
-                X,
-                reset=reset,
-                accept_sparse="csr",
-                ensure_all_finite=self.metric != "precomputed",
+                self, X, reset=reset, accept_sparse="csr", ensure_all_finite=is_finite
             )
         except ValueError as error:
             raise InputError(str(error)) from error

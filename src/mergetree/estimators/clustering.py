@@ -5,24 +5,36 @@ from typing import Any, Self
 import numpy as np
 
 from mergetree.clusters.finding import find_clusters
+from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
 from mergetree.hierarchy.tree import cluster_tree
+from mergetree.models.placing import CONTAMINATION
+from mergetree.runtime.arrays import Floats
+from mergetree.runtime.choices import positive
 from mergetree.space.metrics import Metric
 
 
 class TreeClustering(TreeEstimator):
     """Clusters with no tuning. The parameters are those of ``find_clusters``.
 
+    Parameters
+    ----------
+    contamination
+        The share of new rows from the same source to which ``predict`` gives -1, for being further
+        out than nearly all fitted rows. With 0 it gives every row a cluster.
+
     Attributes
     ----------
     labels_, n_clusters_, alternatives_, is_core_, outlier_scores_, tree_
         As in its result.
+    probabilities_
+        What ``predict_proba`` gives for the fitted rows.
 
     Examples
     --------
     >>> import mergetree as mt
-    >>> mt.TreeClustering().fit([[0], [1], [2], [90], [91], [92]]).predict([[3], [80]]).tolist()
-    [0, 1]
+    >>> mt.TreeClustering().fit([[0], [1], [2], [90], [91], [92]]).predict([[3], [40]]).tolist()
+    [0, -1]
     """
 
     def __init__(
@@ -32,24 +44,40 @@ class TreeClustering(TreeEstimator):
         metric: Metric = "euclidean",
         min_samples: int | None = None,
         scale: str | None = None,
+        contamination: float = CONTAMINATION,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.min_samples = n_clusters, metric, min_samples
-        self.scale, self.n_jobs = scale, n_jobs
+        self.scale, self.contamination, self.n_jobs = scale, contamination, n_jobs
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster the rows."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
-        found = find_clusters(self._remember(X), self.n_clusters, *options)
+        if not positive("contamination", self.contamination, or_zero=True) <= 0.5:
+            raise InputError(f"contamination must be from 0 to 0.5, not {self.contamination!r}.")
+        found = find_clusters(rows := self._checked(X, reset=True), self.n_clusters, *options)
         self.labels_, self.n_clusters_, self.is_core_ = (
             found.labels,
             found.n_clusters,
             found.is_core,
         )
         self.alternatives_, self.outlier_scores_ = found.alternatives, found.outlier_scores
-        self._keep(found.tree)
-        self._reach = np.full(len(found.labels), np.inf)
+        self._keep(rows, found.labels, found.tree, contamination=float(self.contamination))
         return self
+
+    @property
+    def probabilities_(self) -> Floats:
+        """The fitted rows' memberships."""
+        with self._pool() as pool:
+            return self._placer.own_memberships(pool)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.metric not in (
+            "precomputed",
+            "haversine",
+        ) and not callable(self.metric)
+        return tags
 
 
 class SingleLinkage(TreeEstimator):
@@ -86,11 +114,10 @@ class SingleLinkage(TreeEstimator):
     def fit(self, X: Any, y: None = None) -> Self:
         """Build the tree, and cut it."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
-        self._keep(cluster_tree(self._remember(X), *options))
+        tree = cluster_tree(rows := self._checked(X, reset=True), *options)
         is_counted = self.height is None
-        self.labels_ = self.tree_.cut(
-            self.height, n_clusters=self.n_clusters if is_counted else None
-        )
+        self.labels_ = tree.cut(self.height, n_clusters=self.n_clusters if is_counted else None)
         self.n_clusters_ = int(self.labels_.max()) + 1
-        self._reach = np.full(len(self.labels_), np.inf if is_counted else self.height, float)
+        reach = np.full(len(self.labels_), np.inf if is_counted else self.height, float)
+        self._keep(rows, self.labels_, tree, reach=reach, contamination=0.0)
         return self

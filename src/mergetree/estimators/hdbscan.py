@@ -1,39 +1,59 @@
 """HDBSCAN, with scikit-learn's parameters."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils.validation import check_is_fitted
 
 from mergetree.clusters.condensed import Selection, select_clusters
+from mergetree.clusters.representatives import weighted_medoid
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
+from mergetree.estimators.matrices import dense_distances, sparse_span
+from mergetree.estimators.metrics import linear_map, own_metric, own_rows
+from mergetree.hierarchy.cuts import NOISE, labels_at, members_of, number_groups
 from mergetree.hierarchy.tree import cluster_tree
+from mergetree.models.placing import Placement, Placer
+from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.choices import choose, positive, whole_number
-from mergetree.space.metrics import Metric
+from mergetree.runtime.threads import Pool
+from mergetree.space.given import Graph
+from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.norms import EARTH_RADIUS_KM
+from mergetree.space.weights import SLACK, check_weights
+from mergetree.spanning.engines import tile_edges
+from mergetree.spanning.exact import span_space
+from mergetree.spanning.tree import SpanningTree
 
-_ALIASES = {
-    "l1": "manhattan",
-    "cityblock": "manhattan",
-    "l2": "euclidean",
-    "minkowski": "euclidean",
-}
+INFINITE, MISSING = -2, -3
+_TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
 
 
 class HDBSCAN(TreeEstimator):
     """HDBSCAN on the exact tree, with the same result for any order of the rows.
 
-    The parameters mean what they do in ``sklearn.cluster.HDBSCAN``. So here alone,
-    ``"haversine"`` takes radians, and ``cluster_selection_epsilon`` is then in radians too.
+    It takes the place of ``sklearn.cluster.HDBSCAN``, and the parameters mean what they do there.
+    So here alone, ``"haversine"`` takes radians. ``algorithm``, ``leaf_size`` and ``copy`` choose
+    nothing: the fastest engine is always used, and the input is never changed.
+
+    Parameters
+    ----------
+    memberships
+        If true, ``probabilities_`` has a column for each cluster, as BERTopic needs it to.
 
     Attributes
     ----------
-    labels_, probabilities_
-        As in scikit-learn, with clusters numbered by descending size.
+    labels_, probabilities_, centroids_, medoids_
+        As in scikit-learn, with clusters numbered by descending size. A row with NaN has the label
+        -3, and one with inf -2.
     outlier_scores_
         GLOSH, from 0 to 1.
     tree_
-        The hierarchy, for further cuts and for certificates.
+        The hierarchy of the finite rows with a weight above 0, for cuts and certificates.
 
     Examples
     --------
@@ -50,29 +70,194 @@ class HDBSCAN(TreeEstimator):
         cluster_selection_epsilon: float = 0.0,
         max_cluster_size: int | None = None,
         metric: Metric = "euclidean",
-        *,
+        metric_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
         cluster_selection_method: str = "eom",
         allow_single_cluster: bool = False,
-        n_jobs: int | None = None,
+        store_centers: str | None = None,
+        copy: bool = True,
+        *,
+        memberships: bool = False,
     ) -> None:
         self.min_cluster_size, self.min_samples = min_cluster_size, min_samples
         self.cluster_selection_epsilon = cluster_selection_epsilon
-        self.max_cluster_size, self.metric = max_cluster_size, metric
+        self.max_cluster_size, self.metric, self.metric_params = (
+            max_cluster_size,
+            metric,
+            metric_params,
+        )
+        self.alpha, self.algorithm, self.leaf_size, self.n_jobs = (
+            alpha,
+            algorithm,
+            leaf_size,
+            n_jobs,
+        )
         self.cluster_selection_method = cluster_selection_method
-        self.allow_single_cluster, self.n_jobs = allow_single_cluster, n_jobs
+        self.allow_single_cluster, self.store_centers = allow_single_cluster, store_centers
+        self.copy, self.memberships = copy, memberships
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Cluster the rows."""
-        selection, rows = self._selection(), self._remember(X)
-        min_samples = selection.min_cluster_size if self.min_samples is None else self.min_samples
-        if whole_number("min_samples", min_samples, 1) > rows.shape[0]:
-            raise InputError(
-                f"min_samples is {min_samples}, but n_samples = {rows.shape[0]}. Lower it."
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows. One with a whole weight counts exactly as that many copies do."""
+        selection, given = self._selection(), self._checked(X, reset=True)
+        self._check_options(given)
+        labels = self._flaws(given)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(labels))
+        is_weightless = np.zeros(len(labels), np.bool_) if weights is None else weights == 0
+        self.fitted_ = used = np.flatnonzero((labels == NOISE) & ~is_weightless)
+        if len(used) < len(labels) and self.metric in ("precomputed", "gower"):
+            raise InputError(f"Under the metric {self.metric!r}, leave out the rows of weight 0.")
+        kept = given if len(used) == len(labels) else given[used]
+        self.linear_map_ = linear_map(kept, self.metric, self.metric_params or {})
+        rows, weights = (
+            own_rows(kept, self.metric, self.linear_map_),
+            None if weights is None else weights[used],
+        )
+        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+            space, span = self._span(rows, len(used), weights, pool)
+        tree = cluster_tree(span)
+        found = select_clusters(tree.nodes, selection, weights)
+        self._keep(rows, found.labels, tree, reach=found.reach * self.alpha, contamination=0.0)
+        self.probabilities_ = np.where(labels == MISSING, np.nan, 0.0)
+        self.outlier_scores_ = np.where(labels == MISSING, np.nan, 1.0)
+        labels[used], self.probabilities_[used], self.outlier_scores_[used] = found[:3]
+        self.labels_, self.weights_ = labels, weights
+        if len(guests := np.flatnonzero((labels == NOISE) & is_weightless)):
+            labels[guests] = self._predicted(given[guests])
+        if self.store_centers and space is not None:
+            self._store_centres(
+                kept, space, found.labels, found.probabilities * (1 if weights is None else weights)
             )
-        self._keep(cluster_tree(rows, self._own_metric(), min_samples, None, self.n_jobs))
-        found = select_clusters(self.tree_.nodes, selection)
-        self.labels_, self.probabilities_, self.outlier_scores_, self._reach = found
+        if self.memberships:
+            self.probabilities_ = self.predict_proba(X)
         return self
+
+    def predict(self, X: Any) -> Indices:
+        """Give each new row the label of its nearest fitted row, if it would join that cluster.
+
+        It does if it is nearer than the height at which the cluster splits off. Otherwise it gets
+        -1. Under ``"precomputed"``, X holds the distances from each new row to the fitted ones.
+        """
+        check_is_fitted(self)
+        labels = self._flaws(rows := self._checked(X, reset=False))
+        if (is_whole := labels == NOISE).any():
+            labels[is_whole] = self._predicted(rows if is_whole.all() else rows[is_whole])
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each row's membership in each cluster. Those of noise add up to under a half."""
+        with self._pool() as pool:
+            is_whole = self._flaws(rows := self._checked(X, reset=False)) == NOISE
+            shares = np.zeros((len(is_whole), max(self.labels_.max() + 1, 0)))
+            if is_whole.any():
+                placed = self._placed(rows if is_whole.all() else rows[is_whole], pool)
+                shares[is_whole] = self._placer.memberships(placed, pool)
+        return shares
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:
+        """Cut the fitted tree just below a distance, as DBSCAN* would. Smaller groups are noise."""
+        check_is_fitted(self)
+        height = np.nextafter(
+            positive("cut_distance", cut_distance, or_zero=True) * self._unit, -np.inf
+        )
+        groups = labels_at(self.tree_.nodes, height)
+        groups = np.where(groups == NOISE, len(groups) + np.arange(len(groups)), groups)
+        is_large = np.bincount(groups, self.weights_)[groups] * SLACK >= min_cluster_size
+        labels = self.labels_.clip(max=NOISE)
+        labels[self.fitted_] = number_groups(np.where(is_large, groups, NOISE), self.weights_)
+        return labels
+
+    def _place(self, X: Any, pool: Pool) -> Placement:
+        return self._placed(self._checked(X, reset=False), pool)
+
+    def _placed(self, rows: Any, pool: Pool) -> Placement:
+        return self._placer.place(own_rows(rows, self.metric, self.linear_map_), pool)
+
+    def _predicted(self, rows: Any) -> Indices:
+        with self._pool() as pool:
+            return self._placed(rows, pool).labels
+
+    def _flaws(self, rows: Any) -> Indices:
+        """Label the rows that are not finite, and give the others -1."""
+        labels = np.full(np.shape(rows)[0], NOISE)
+        if self.metric not in ("precomputed", "gower"):
+            for label, test in ((INFINITE, np.isinf), (MISSING, np.isnan)):
+                if issparse(rows):
+                    labels[rows.tocoo().row[test(rows.data)]] = label
+                elif rows.dtype.kind == "f" and not np.isfinite([rows.min(), rows.max()]).all():
+                    labels[test(rows).any(axis=1)] = label
+        return labels
+
+    def _span(
+        self, rows: Any, n: int, weights: Floats | None, pool: Pool
+    ) -> tuple[Space | None, SpanningTree]:
+        min_samples = self.min_cluster_size if self.min_samples is None else self.min_samples
+        total = n if weights is None else weights.sum() * SLACK
+        if whole_number("min_samples", min_samples, 1) > total:
+            raise InputError(
+                f"min_samples ({min_samples}) must be at most the number of finite rows, "
+                f"n_samples = {total:g}."
+            )
+        space, alpha = None, positive("alpha", self.alpha)
+        if self.metric == "precomputed" and issparse(rows):
+            if weights is not None:
+                raise InputError("Weights need all distances, and a sparse graph has only some.")
+            span = sparse_span(
+                rows, min_samples, alpha * (self.metric_params or {}).get("max_distance", 0), pool
+            )
+        else:
+            is_given = self.metric == "precomputed"
+            space = (
+                dense_distances(rows, pool)
+                if is_given
+                else make_space(rows, self._own_metric(), None, pool)
+            )
+            assert not isinstance(space, Graph)
+            if alpha == 1 or self._is_brute(rows):
+                span = span_space(space, min_samples, pool, weights=weights)
+            else:
+                span = span_space(
+                    space,
+                    min_samples,
+                    pool,
+                    partial(tile_edges, core_factor=alpha),
+                    weights=weights,
+                )
+        if alpha == 1:
+            return space, span
+        origin = replace(span.origin, kind="linkage")  # Its heights no longer move as distances do.
+        return space, SpanningTree(
+            span.edges, span.weights / alpha, span.core_distances / alpha, origin
+        )
+
+    def _is_brute(self, rows: Any) -> bool:
+        """Where scikit-learn holds all distances, its alpha divides the core distances too."""
+        return (
+            self.algorithm == "brute" or issparse(rows) or self.metric not in BallTree.valid_metrics
+        )
+
+    @property
+    def _unit(self) -> float:
+        return EARTH_RADIUS_KM if self.metric == "haversine" else 1.0
+
+    def _store_centres(self, rows: Any, space: Space, labels: Indices, strengths: Floats) -> None:
+        groups, width = members_of(labels), rows.shape[1]
+        if self.store_centers != "medoid":
+            means = [
+                strengths[members] @ rows[members] / strengths[members].sum() for members in groups
+            ]
+            self.centroids_: Array = np.reshape(means, (-1, width))
+        if self.store_centers != "centroid":
+            medoids = rows[
+                np.array(
+                    [weighted_medoid(space, members, strengths[members]) for members in groups], int
+                )
+            ]
+            self.medoids_: Array = (medoids.toarray() if issparse(medoids) else medoids).astype(
+                float
+            )
 
     def _selection(self) -> Selection:
         epsilon = positive(
@@ -82,20 +267,47 @@ class HDBSCAN(TreeEstimator):
         return Selection(
             whole_number("min_cluster_size", self.min_cluster_size, 2),
             choose("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf")),
-            epsilon * (EARTH_RADIUS_KM if self.metric == "haversine" else 1),
+            epsilon * self._unit,
             np.inf if most is None else whole_number("max_cluster_size", most, 1),
             bool(self.allow_single_cluster),
         )
 
-    def _own_metric(self) -> Metric:
-        return (
-            _ALIASES.get(self.metric, self.metric) if isinstance(self.metric, str) else self.metric
-        )
+    def _check_options(self, rows: Any) -> None:
+        """Refuse what scikit-learn refuses, in the words that programs match."""
+        choose("algorithm", self.algorithm, ("auto", "brute", *_TREES))
+        whole_number("leaf_size", self.leaf_size, 1)
+        if self.store_centers is not None:
+            choose("store_centers", self.store_centers, ("centroid", "medoid", "both"))
+            if self.metric in ("precomputed", "gower"):
+                what = (
+                    "a precomputed distance matrix"
+                    if self.metric == "precomputed"
+                    else "categories"
+                )
+                raise InputError(f"Cannot store centers when using {what}.")
+        if tree := _TREES.get(self.algorithm):
+            if self.metric not in tree.valid_metrics:
+                raise InputError(
+                    f"{self.metric} is not a valid metric for a {tree.__name__}-based algorithm. "
+                    "Please select a different metric. With algorithm='auto', any will do."
+                )
+            if issparse(rows):
+                raise InputError(
+                    "Sparse data matrices only support algorithm `brute`. Or leave it at auto."
+                )
 
-    def _checked(self, X: Any, *, reset: bool) -> Any:
-        rows = super()._checked(X, reset=reset)
-        if self.metric != "haversine":
-            return rows
-        if np.abs(rows[:, 0]).max() > np.pi / 2:
-            raise InputError("HDBSCAN takes latitude and longitude in radians. Pass np.radians(X).")
-        return np.degrees(rows, dtype=float)
+    def table_placer(self) -> Placer:
+        """Give what places the rows of a table, unless those must be converted first."""
+        if self.linear_map_ is not None or self.metric in ("haversine", "jaccard", "matching"):
+            raise InputError(
+                f"With the metric {self.metric!r}, call this model's predict in Python."
+            )
+        return super().table_placer()
+
+    def _own_metric(self) -> Metric:
+        return own_metric(self.metric, self.metric_params or {})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.metric != "precomputed"
+        return tags

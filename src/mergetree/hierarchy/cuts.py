@@ -12,9 +12,18 @@ from mergetree.hierarchy.nodes import Nodes
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.compiling import kernel
+from mergetree.space.points import ANGLES
 
 NOISE = -1
-_ONE_MINUS_SIMILARITY = ("cosine", "jaccard", "hamming", "precomputed", "callable")
+_ONE_MINUS_SIMILARITY = (
+    *ANGLES,
+    "jaccard",
+    "hamming",
+    "gower",
+    "braycurtis",
+    "precomputed",
+    "callable",
+)
 
 
 def labels_at(nodes: Nodes, height: float) -> Indices:
@@ -32,15 +41,15 @@ def top_nodes(nodes: Nodes, rises: Flags) -> Indices:
     return top
 
 
-def number_groups(groups: Indices) -> Indices:
-    """Renumber groups 0, 1, ... by descending size, equal sizes by their first row."""
+def number_groups(groups: Indices, weights: Floats | None = None) -> Indices:
+    """Renumber groups 0, 1, ... by descending size or weight, equal ones by their first row."""
     n, shifted = len(groups), groups + 1
-    sizes = np.bincount(shifted)
+    sizes = np.bincount(shifted, weights)
     first = np.full(len(sizes), n)
     np.minimum.at(first, shifted, np.arange(n))
     present = np.flatnonzero(sizes[1:]) + 1
     label = np.full(len(sizes), NOISE)
-    label[present[np.argsort(first[present] - sizes[present] * n)]] = np.arange(len(present))
+    label[present[np.lexsort((first[present], -sizes[present]))]] = np.arange(len(present))
     return label[shifted]
 
 
@@ -86,7 +95,7 @@ def height_for_similarity(similarity: object, metric: str) -> float:
     """Compute 1 - similarity as the user meant it, so that 0.8 gives 0.2 and not just below."""
     if metric not in _ONE_MINUS_SIMILARITY:
         raise InputError(f"The metric {metric!r} has no similarity. Cut at a height instead.")
-    least = -1 if metric == "cosine" else 0
+    least = -1 if metric in ANGLES else 0
     if not isinstance(similarity, Real) or not least <= float(similarity) <= 1:
         raise InputError(f"similarity must be from {least} to 1, not {similarity!r}.")
     written = Fraction(str(similarity))

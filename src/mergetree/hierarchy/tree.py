@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -12,16 +12,19 @@ from numpy.typing import ArrayLike
 
 from mergetree.diagrams.diagram import Diagram
 from mergetree.errors import InputError
-from mergetree.hierarchy.archive import read_archive, write_archive
+from mergetree.hierarchy import archive
+from mergetree.hierarchy.agglomeration import LINKAGES, agglomerate
 from mergetree.hierarchy.cuts import ground, height_for_count, height_for_similarity, labels_at
 from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
 from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
 from mergetree.hierarchy.linkage import linkage_of, nodes_of_linkage
 from mergetree.hierarchy.newick import newick_of
 from mergetree.hierarchy.nodes import Nodes, merge_edges
+from mergetree.runtime.archives import TREE_ENTRY, read_archive, write_archive
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import choose
-from mergetree.space.metrics import Metric
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.numbers import as_real
 from mergetree.space.origin import Origin
 from mergetree.spanning.exact import spanning_tree
@@ -177,7 +180,8 @@ class ClusterTree:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save the tree and its origin for ``mergetree.load``."""
-        write_archive(path, self.nodes, self.origin)
+        header, arrays = archive.packed(self.nodes, self.origin)
+        write_archive(path, TREE_ENTRY, {"version": archive.VERSION} | header, arrays)
 
     def renumbered(self, rows: Indices) -> "ClusterTree":
         """Make the same tree with point i as row ``rows[i]``, for a permutation of the rows."""
@@ -231,8 +235,19 @@ def cluster_tree(
     min_samples: int = 1,
     scale: str | None = None,
     n_jobs: int | None = None,
+    *,
+    linkage: str = "single",
 ) -> ClusterTree:
     """Build the hierarchy of ``X``: data with the options of ``spanning_tree``, or its result.
+
+    Parameters
+    ----------
+    linkage
+        How far apart two clusters are. ``"single"`` takes their nearest rows, and is the fast tree
+        with certificates. ``"average"`` takes the mean over their pairs, ``"complete"`` the
+        furthest pair, and ``"ward"`` the rise in the sum of squares. Those three give SciPy's
+        heights, for up to 25,000 rows. Ties are settled by the rows' values, and not by their
+        order.
 
     Examples
     --------
@@ -240,6 +255,11 @@ def cluster_tree(
     >>> mt.cluster_tree([0, 1, 2]).mergegram().dots.tolist()
     [[0.0, 0.5], [0.0, 0.5], [0.0, 0.5], [0.5, inf]]
     """
+    if (linkage := choose("linkage", linkage, ("single", *LINKAGES))) != "single":
+        if isinstance(X, SpanningTree) or min_samples != 1:
+            raise InputError(f"The linkage {linkage} needs the rows, and takes no min_samples.")
+        with Pool(n_jobs, serial=callable(metric)) as pool:
+            return linkage_tree(make_space(X, metric, scale, pool), linkage)
     if not isinstance(X, SpanningTree):
         X = spanning_tree(X, metric, min_samples, scale, n_jobs)
     elif (metric, min_samples, scale) != ("euclidean", 1, None):
@@ -250,6 +270,13 @@ def cluster_tree(
     return ClusterTree(merge_edges(X.edges, X.weights, X.core_distances), X.origin)
 
 
-def load(path: str | os.PathLike[str]) -> ClusterTree:
+def linkage_tree(space: Space, method: str) -> ClusterTree:
+    """Build the tree of Ward, average or complete linkage."""
+    return ClusterTree(agglomerate(space, method), replace(space.origin, kind="linkage"))
+
+
+def load_tree(path: str | os.PathLike[str]) -> ClusterTree:
     """Read a tree that ``ClusterTree.save`` wrote."""
-    return ClusterTree(*read_archive(path))
+    return ClusterTree(
+        *read_archive(path, TREE_ENTRY, archive.VERSION, "a saved tree", archive.unpacked)
+    )

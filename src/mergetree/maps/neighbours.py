@@ -14,7 +14,7 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, make_space
+from mergetree.space.metrics import Metric, make_filled_space
 from mergetree.spanning.exact import exact_span
 
 _STEPS, _FITTED_ROWS = 300, 2000
@@ -33,7 +33,7 @@ def neighbor_map(
     Parameters
     ----------
     X, metric, scale, n_jobs
-        As in ``spanning_tree``.
+        As in ``find_clusters``.
 
     Returns
     -------
@@ -47,7 +47,7 @@ def neighbor_map(
     (200, 2)
     """
     with Pool(n_jobs, serial=callable(metric)) as pool, one_blas_thread():
-        space = make_space(X, metric, scale, pool)
+        space = make_filled_space(X, metric, scale, pool)[0]
         return map_of(Preparation(space, None, pool, exact_span, for_map=True).rows, pool)
 
 

@@ -10,14 +10,14 @@ from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
 from mergetree.report.stability import graded, stability_facts, stability_notes
 from mergetree.report.verdict import advice, length_unit, verdict
-from mergetree.report.words import Spelling, aligned, finite
+from mergetree.report.words import Spelling, aligned, finite, percent
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
     from mergetree.clusters.outliers import Outlier
     from mergetree.clusters.profiles import Trait
 
-_SHOWN, _FURTHEST = 10, 3
+_SHOWN, _FURTHEST, _DESCRIBED = 10, 3, 1000
 
 
 def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
@@ -26,6 +26,8 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     yield from ["", *verdict(findings), *map(spell, advice(findings))]
     if findings.is_split or findings.groups.height is not None:
         yield from ["", *_group_table(findings)]
+    if findings.enrichment:
+        yield enrichment_note(findings)
     heading, rows = far_rows(findings, _SHOWN)
     if rows:
         yield from ["", f"{heading}:"]
@@ -55,6 +57,9 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
         ],
         "stability": findings.stability and stability_facts(findings.stability),
         "representatives": used[findings.representatives(None)].tolist(),
+        "categories": [[c._asdict() for c in marks] for marks in findings.categories(_DESCRIBED)],
+        "classes": findings.classes[0].column if findings.enrichment else None,
+        "enrichment": [each and each._asdict() for each in findings.enrichment],
         "tree_length": finite(findings.tree_length),
         "outliers": [
             {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
@@ -97,7 +102,30 @@ def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
             title(findings, row) for row in findings.representatives(count).tolist()
         ],
         "set apart by": list(map(_in_words, findings.traits(count))),
+        "categories": [
+            ", ".join(f"{c.column} {c.value} ({percent(c.share)})" for c in marks)
+            for marks in findings.categories(count)
+        ],
+        "enriched in": [
+            f"{each.value} ({percent(each.share)} against {percent(each.usual)}, {_p(each.p)})"
+            if each
+            else ""
+            for each in findings.enrichment[:count]
+        ],
     }
+
+
+def enrichment_note(findings: Findings) -> str:
+    """Say what was tested."""
+    column = findings.classes[0].column
+    test = "Fisher's exact test at 5%, corrected for the numbers of clusters and classes"
+    if not any(findings.enrichment):
+        return f"No cluster is enriched in a class of {column!r} ({test})."
+    return f"Enrichment is in the classes of {column!r}, against all rows ({test})."
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
 def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:
@@ -123,7 +151,11 @@ def _group_table(findings: Findings) -> list[str]:
         "rows": [f"{size:,}" for size in shown],
         "share": [f"{size / len(groups.labels):.1%}" for size in shown],
     }
-    alignments = ">" * len(columns) + "<<<<"
+    if (weights := findings.dataset.weights) is not None:
+        totals = np.bincount(groups.labels + 1, weights)[1 : len(shown) + 1]
+        columns["weight"] = [f"{total:,.6g}" for total in totals]
+        columns["share"] = [f"{total / weights.sum():.1%}" for total in totals]
+    alignments = ">" * len(columns) + "<" * 6
     columns |= descriptions(findings, len(shown))
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
     return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings, _SHOWN)

@@ -45,7 +45,11 @@ def survival_facts(survival: Survival) -> dict[str, Any]:
         }
         for c in survival.clusters
     ]
-    return units | {"certificates": certificates, "cut_certified": survival.cut_is_certified}
+    return units | {
+        "certificates": certificates,
+        "rows_covered": survival.tree.n_points,
+        "cut_certified": survival.cut_is_certified,
+    }
 
 
 def heading(survival: Survival) -> str:
@@ -56,13 +60,21 @@ def heading(survival: Survival) -> str:
     if None in errors:
         subject = "every other column" if stated else _subject(survival)
         stated.append(f"{subject} by at most {_amount(errors[None])}{_unit(survival)}")
-    return f"The error is taken to change {', '.join(stated)}{fixed}:"
+    assumed = f"The error is taken to change {', '.join(stated)}{fixed}:"
+    if survival.n_groups is None:
+        return assumed
+    return (
+        f"The proof covers only the {counted(survival.tree.n_points, 'row')} measured in full, in "
+        f"a tree of their own: the others could lie anywhere, and join any groups. {assumed}"
+    )
 
 
 def sentences(survival: Survival, label: int) -> list[str]:
     """Say what one group survives."""
     cluster = survival.clusters[label]
     size = cluster.size
+    if not size:
+        return ["not certified: none of its rows was measured in full."]
     if size == survival.tree.n_points:
         return ["it holds every row, so no error can part it from others."]
     if size == 1:

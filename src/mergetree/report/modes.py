@@ -61,7 +61,16 @@ def verdict(peaks: Peaks) -> list[str]:
         "There may be more: a peak that is not significant may still be real. "
         "Rows are taken to be independent.",
     ]
-    if fit.rows_used < len(fit.labels):
+    counted_rows = len(fit.labels)
+    if dataset.weights is not None and (dataset.weights % 1).any():
+        lines.append("The weights are not whole, so they shape the density but add no evidence.")
+    elif dataset.weights is not None:
+        counted_rows = int(dataset.weights.sum())
+        lines.append(
+            "The weights are whole, so each counts independent observations. If they are sampling "
+            "weights, that overstates the evidence: divide them by their mean."
+        )
+    if fit.rows_used < counted_rows:
         which = "most central" if fit.is_on_grid else "randomly drawn"
         lines.append(
             f"The estimate is of the {fit.rows_used:,} {which} rows; the others take the label "

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from mergetree.analysis.percolate import Sweep
 from mergetree.report.reading import describe, reading_facts
 from mergetree.report.words import Spelling, aligned, finite
 from mergetree.tables.writing import write_columns
+
+if TYPE_CHECKING:
+    from mergetree.percolation.clouds import Percolation
+    from mergetree.percolation.lattices import LatticeThreshold
 
 _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
@@ -36,9 +40,27 @@ def percolate_facts(sweep: Sweep, spell: Spelling) -> dict[str, Any]:
     return reading_facts(sweep.dataset, sweep.tree.origin, spell) | facts
 
 
-def write_curve(path: Path, sweep: Sweep) -> list[str]:
+def lattice_facts(found: "LatticeThreshold") -> dict[str, Any]:
+    """Give a lattice's threshold for a program."""
+    return {
+        "threshold": found.threshold,
+        "standard_error": found.standard_error,
+        "spread": found.spread,
+        "runs": len(found.thresholds),
+    }
+
+
+def lattice_lines(found: "LatticeThreshold") -> list[str]:
+    """Give it for a person."""
+    return [
+        f"Threshold {found.threshold:.4f} ± {found.standard_error:.4f} (standard error), from "
+        f"{len(found.thresholds):,} runs. One run deviates by {found.spread:.2g}.",
+        "That is for a lattice of this size, not for an infinite one.",
+    ]
+
+
+def write_curve(path: Path, found: "Percolation") -> list[str]:
     """Write the whole curve, and return the lines that say so."""
-    found = sweep.found
     curve = {
         "height": found.heights,
         "largest": found.largest,

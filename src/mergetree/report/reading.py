@@ -1,6 +1,7 @@
 """What was read, left out and scaled."""
 
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.words import Spelling
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.wording import counted, listed
@@ -10,11 +11,19 @@ _LONGEST_NAME, _LISTED = 90, 40
 _UNITS = {
     "haversine": "km",
     "cosine": "1 - cosine similarity",
+    "correlation": "1 - Pearson's correlation",
+    "spearman": "1 - Spearman's correlation",
+    "braycurtis": "Bray-Curtis dissimilarity, from 0 to 1",
+    "gower": "Gower's distance, from 0 to 1",
     "jaccard": "1 - Tanimoto similarity",
     "hamming": "the share of columns that differ",
     "precomputed": "the given distances",
 }
-_SCALED = {"zscore": "standard deviations", "range": "shares of each column's range"}
+_SCALED = {
+    "zscore": "standard deviations",
+    "range": "shares of each column's range",
+    "robust": "interquartile ranges",
+}
 
 
 def notes(dataset: Dataset, spell: Spelling) -> list[str]:
@@ -52,6 +61,7 @@ def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> d
     facts: dict[str, object] = {
         "rows": dataset.n_rows,
         "rows_used": len(dataset.used),
+        "rows_partial": int(dataset.is_partial.sum()),
         "columns": list(dataset.columns),
         "columns_left_out": dataset.columns_left_out,
         "notes": notes(dataset, spell),
@@ -76,6 +86,8 @@ def height_units(dataset: Dataset, origin: Origin) -> str:
         return _UNITS[origin.metric]
     if origin.scaling:
         return f"{_SCALED[origin.scaling.method]} (after {origin.scaling.method} scaling)"
+    if origin.transform:
+        return TRANSFORMS[origin.transform]
     return "natural logarithms" if dataset.log_floors else "the columns' own"
 
 
@@ -85,7 +97,7 @@ def row_title(dataset: Dataset, row: int, names: Array | None) -> str:
     if not name:
         return dataset.place(place)
     if not dataset.table:  # The nodes of a graph have no rows in the file.
-        return f"node {name}"
+        return f"{dataset.noun} {name}"
     name = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
     lines = dataset.table.lines
     where = f"row {place}" if lines is None else f"line {lines[place]}"

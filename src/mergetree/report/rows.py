@@ -66,11 +66,15 @@ def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
             if table.arrow is None
             else table.arrow.to_pandas()
         )
-    is_array = isinstance(given, np.ndarray | list) and dataset.metric != "precomputed"
+    is_array = (
+        isinstance(given, np.ndarray | list)
+        and dataset.metric != "precomputed"
+        and dataset.noun != "column"
+    )
     return pandas.DataFrame(given if is_array else _key(dataset))
 
 
 def _key(dataset: Dataset) -> Columns:
     if dataset.labels is None:
         return {"row": list(range(dataset.n_rows))}
-    return {"node": dataset.labels.tolist()}
+    return {dataset.noun: dataset.labels.tolist()}

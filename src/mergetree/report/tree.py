@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mergetree.analysis.tree import Built
+from mergetree.errors import InputError
 from mergetree.report.reading import describe, reading_facts
 from mergetree.report.words import Spelling
 from mergetree.runtime.arrays import Array
@@ -15,6 +16,7 @@ _CONTENTS = {
     "edges": "the spanning tree's edges, between rows by name, or by number from 0",
     "linkage": "SciPy's linkage matrix, whose points are the used rows counted from 0",
     "mergegram": "the mergegram's dots, in radius units (half the distance)",
+    "tour": "the rows in the order of a short round trip, by name, or by number from 0",
     "newick": "the tree in Newick format",
     "saved": "a saved tree, which the commands take in place of a table",
 }
@@ -27,6 +29,8 @@ def tree_lines(built: Built, spell: Spelling) -> list[str]:
     """Say it for a person."""
     facts = _summary(built)
     line = f"{counted(facts['edges'], 'edge')}, tree length {facts['tree_length']:.12g}, "
+    if built.tree.origin.kind == "linkage":
+        line = f"{counted(facts['edges'], 'merge')}, "
     line += f"top merge {facts['top_merge']:.12g}."
     line += f" It is a forest of {facts['trees']:,} trees." if facts["trees"] > 1 else ""
     return [*describe(built.dataset, built.tree.origin, spell), "", line]
@@ -37,19 +41,26 @@ def tree_facts(built: Built, spell: Spelling) -> dict[str, Any]:
     return reading_facts(built.dataset, built.tree.origin, spell) | _summary(built)
 
 
-def chosen_format(path: Path | None, given: str | None) -> str:
+def chosen_format(path: Path | None, given: str | None, method: str | None) -> str:
     """Return the format that was asked for, or that the name implies."""
     if given is not None:
         return choose("format", given, _CONTENTS)
-    return _BY_SUFFIX.get(Path(str(path).lower().removesuffix(".gz")).suffix, "saved")
+    form = _BY_SUFFIX.get(Path(str(path).lower().removesuffix(".gz")).suffix, "saved")
+    return "linkage" if form == "edges" and (method or "single").casefold() != "single" else form
 
 
 def write_tree(path: Path, form: str, built: Built) -> list[str]:
     """Write the tree, and return the line that says so."""
     tree, span = built.tree, built.span
-    if form == "edges":
+    if form in ("edges", "tour"):
         if span is None:
-            built.dataset.rows_for("A list of edges")
+            built.dataset.rows_for(f"The format {form}")
+            raise InputError(
+                f"Only single linkage has {'edges' if form == 'edges' else 'a tour'}. Choose "
+                "another `format`."
+            )
+        if form == "tour":
+            _write(path, "row", built.names[span.tour()])
         else:
             _write(path, "source,target,distance", *built.names[span.edges].T, span.weights)
     elif form == "linkage":

@@ -1,6 +1,7 @@
 """What ``cluster`` found, in a few sentences."""
 
 from mergetree.analysis.cluster import Findings
+from mergetree.analysis.grouping import RULES
 from mergetree.report.stability import stability_sentence
 from mergetree.runtime.wording import counted, listed
 
@@ -20,6 +21,8 @@ def verdict(findings: Findings) -> list[str]:
 def _finding(findings: Findings) -> list[str]:
     groups, count = findings.groups, len(findings.sizes)
     noise = f", and {counted(findings.noise, 'row')} of noise (label -1)" if findings.noise else ""
+    if groups.method in RULES:
+        return [f"{counted(count, 'group')} {by_rule(findings)}."]
     if groups.height is not None:
         level = f"height {groups.height:g}{length_unit(findings)}"
         if findings.options.similarity is not None:
@@ -33,6 +36,11 @@ def _finding(findings: Findings) -> list[str]:
             else _of_one(findings, noise)
         )
     tendency, size = groups.tendency, groups.min_cluster_size
+    if findings.dataset.weights is not None:
+        return [
+            f"{counted(count, 'cluster')} of weight {size} or more by HDBSCAN{noise}.",
+            "With weights, there is no test for gaps, no resampling and no search for outliers.",
+        ]
     lines = [f"{counted(count, 'cluster')} of at least {size} rows by HDBSCAN{noise}."]
     if count > 1 and tendency and tendency.rows_tested:
         lines.append(
@@ -46,11 +54,33 @@ def _finding(findings: Findings) -> list[str]:
     ]
 
 
+def by_rule(findings: Findings) -> str:
+    """Say how a fixed rule made the groups."""
+    options = findings.options
+    match findings.groups.method:
+        case "butina":
+            near = (
+                f"at least {options.similarity:g} similar to"
+                if options.height is None
+                else f"within {options.height:g} of"
+            )
+            return f"by Butina's method: each row is {near} its group's representative"
+        case "diverse":
+            return (
+                "around a diverse pick: each representative is the row furthest from those "
+                "picked before"
+            )
+        case "potential":
+            return f"around the peaks of the potential at the bandwidth {options.bandwidth:g}"
+    return "by Zahn's cut of the edges that are much longer than those around them"
+
+
 def advice(findings: Findings) -> list[str]:
     """Name the other levels."""
     found = findings.groups.clustering
     if found is None or len(found.levels) < 2:
-        return []
+        is_one = found is not None and found.n_clusters == 1 and not findings.options.clusters
+        return ["To divide the rows anyway, give a number of `clusters`."] if is_one else []
     counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
     return [f"Levels for `detail`, with their numbers of clusters: {listed(counts)}."]
 
@@ -63,7 +93,8 @@ def cautions(findings: Findings) -> list[str]:
     return [
         f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
         "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
-        f"or raise `min_samples` from {findings.groups.tree.origin.min_samples}."
+        f"or raise `min_samples` from {findings.groups.tree.origin.min_samples}. "
+        "`method='butina'` cannot chain."
     ]
 
 

@@ -9,20 +9,43 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Floats, Indices, frozen_view
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices, frozen_view
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
+from mergetree.space.abundances import Abundances, make_abundances
 from mergetree.space.bits import Bits, NotBitsError, make_bits
+from mergetree.space.gaps import without_gaps
 from mergetree.space.given import Graph, Matrix, looks_like_distances, make_given
+from mergetree.space.mixed import Mixed, make_mixed
 from mergetree.space.numbers import as_table, check_finite, check_shape, is_sparse, read_numbers
 from mergetree.space.origin import Origin
-from mergetree.space.points import FOLDS, Points, make_points
+from mergetree.space.points import ANGLES, CORRELATIONS, FOLDS, Points, make_points
 from mergetree.space.scaling import scale_columns, scale_method
 from mergetree.space.sparse import SparseRows, make_sparse_rows
 
 Metric: TypeAlias = str | Callable[[Any, Any], float]
-METRICS = (*FOLDS, "cosine", "haversine", "jaccard", "tanimoto", "hamming", "precomputed")
-SCALABLE = (*FOLDS, "cosine", "callable")
+METRICS = (
+    *FOLDS,
+    *ANGLES,
+    "braycurtis",
+    "gower",
+    "haversine",
+    "jaccard",
+    "tanimoto",
+    "hamming",
+    "precomputed",
+)
+SCALABLE = (*FOLDS, *ANGLES, "callable")
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """A metric that measures all pairs between two arrays of rows in one call."""
+
+    between: Callable[[Array, Array], Floats]
+
+    def __call__(self, one: Array, other: Array) -> float:
+        return float(self.between(one[None], other[None])[0, 0])
 
 
 @dataclass(frozen=True)
@@ -41,7 +64,7 @@ class Objects:
         return replace(self, items=[self.items[row] for row in rows])
 
 
-Space: TypeAlias = Points | Bits | SparseRows | Objects | Matrix | Graph
+Space: TypeAlias = Points | Bits | SparseRows | Mixed | Abundances | Objects | Matrix | Graph
 
 
 def metric_name(metric: Metric) -> str:
@@ -63,15 +86,19 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Spac
         check_scalable(name)
     if name == "precomputed":
         return make_given(data, pool)
+    if name == "gower":
+        return make_mixed(data)
     if name == "jaccard" or (name == "hamming" and is_sparse(data)):
         return make_bits(data, name)
     if is_sparse(data):
-        if method or name in ("haversine", "callable"):
+        if method or name in (*CORRELATIONS, "braycurtis", "haversine", "callable"):
             option = "scale" if method else f"The metric {name!r}"
             raise InputError(f"{option} needs dense rows. Pass X.toarray() if it fits in memory.")
         return make_sparse_rows(data, name)
     if callable(metric):
         return _make_objects(data, metric, method)
+    if name == "braycurtis":
+        return make_abundances(data)
     if name == "hamming":
         with suppress(NotBitsError):
             return make_bits(data, name)
@@ -79,6 +106,21 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Spac
     if len(points) == points.origin.n_columns > 3 and type(data) is not dict:
         _warn_of_distances(as_table(data), name)
     return points
+
+
+def make_filled_space(
+    data: Any, metric: Metric, scale: str | None, pool: Pool
+) -> tuple[Space, Flags | None]:
+    """Make a space of rows that may have gaps, and flag those cells."""
+    data, gaps = without_gaps(data, metric_name(metric))
+    space = make_space(data, metric, scale, pool)
+    if isinstance(space, Mixed) and np.isnan(space.rows).any():
+        gaps = np.isnan(space.rows)
+    if gaps is None:
+        return space, None
+    return replace(
+        space, origin=replace(space.origin, partial_rows=int(gaps.any(axis=1).sum()))
+    ), gaps
 
 
 def _warn_of_distances(values: Array, metric: str) -> None:

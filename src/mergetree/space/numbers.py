@@ -60,6 +60,15 @@ def read_floats(data: Any) -> Floats:
     return read_numbers(data, may_shift=False).values
 
 
+def read_with_gaps(data: Any) -> tuple[Floats, tuple[str, ...]] | None:
+    """Give dense rows and their columns' names if they hold NaN, and otherwise None."""
+    blocks = [as_table(c, str(name)) for name, c in named_columns(data)] or [as_table(data)]
+    has_gaps = any(block.dtype.kind == "f" and np.isnan(block.min()) for block in blocks)
+    if not has_gaps or len({len(block) for block in blocks}) > 1:
+        return None
+    return np.hstack(blocks, dtype=float), column_names(data)
+
+
 def canonical_order(rows: Array) -> Indices:
     """Sort rows by value, so that what follows does not depend on the order they came in."""
     first = np.ascontiguousarray(rows[:, 0])
@@ -115,6 +124,12 @@ def as_real(data: Any, column: str | None = None) -> Array:
     """View the data as an array of a real dtype. Missing and masked values become NaN."""
     if np.ma.is_masked(data):
         data = data.astype(float).filled(np.nan)
+    elif (
+        getattr(getattr(data, "dtype", None), "na_value", None) is not None
+        and data.dtype.kind in "biuf"
+    ):
+        # pandas' own types mark a gap with NA.
+        data = data.astype(float) if data.isna().any() else data
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Where a tree came from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from mergetree.space.scaling import Scaling
 
@@ -29,6 +30,10 @@ class Origin:
         was left as it is.
     skipped_rows
         Rows of a file that the command line could not use, and that the tree does not count.
+    transform
+        The name of what was applied to the values before they were measured, such as ``"clr"``.
+    partial_rows
+        How many rows hold a value that was not measured, but filled in or taken from a limit.
     """
 
     kind: str = "exact"
@@ -42,6 +47,18 @@ class Origin:
     recall: float | None = None
     skipped_rows: tuple[int, ...] = ()
     log_floors: tuple[float, ...] = ()
+    transform: str | None = None
+    partial_rows: int = 0
+
+    @classmethod
+    def from_saved(cls, fields: dict[str, Any]) -> "Origin":
+        """Check what JSON gave."""
+        scaling = fields["scaling"] and Scaling.from_saved(fields["scaling"])
+        given: dict[str, Any] = {
+            name: tuple(item) if isinstance(item, list) else item for name, item in fields.items()
+        }
+        given["scaling"] = scaling
+        return cls(**given)
 
     @property
     def sign(self) -> int:

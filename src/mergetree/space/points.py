@@ -11,10 +11,14 @@ from mergetree.runtime.compiling import kernel
 from mergetree.space.norms import ARC, CAREFUL, DIFFERS, HALF, MAX, PLAIN, ROOT, SQUARES, SUM, Norm
 from mergetree.space.numbers import read_numbers
 from mergetree.space.origin import Origin
+from mergetree.space.ranks import ranks_among
 from mergetree.space.scaling import scale_columns
 from mergetree.space.sphere import on_sphere, refuse_swapped
 
 FOLDS = {"euclidean": SQUARES, "manhattan": SUM, "chebyshev": MAX}
+CORRELATIONS = ("correlation", "spearman")
+ANGLES = ("cosine", *CORRELATIONS)
+"""The metrics that are the cosine distance, of the rows or of what is made from them."""
 _FEW_COLUMNS = 16
 # Between these sizes, no gap of two values has a square that overflows or loses bits.
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 2.0**-450, 2.0**490
@@ -61,8 +65,9 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
     if metric == "haversine":
         refuse_swapped(numbers.names)
         rows, norm = on_sphere(rows), Norm(SQUARES, ARC)
-    elif metric == "cosine":
+    elif metric in ANGLES:
         width = rows.shape[1]
+        rows = _centred(rows, metric) if metric in CORRELATIONS else rows
         flat, shortest = to_unit_length(rows.ravel(), np.arange(0, rows.size + 1, width))
         rows, norm = flat.reshape(-1, width), Norm(SQUARES, HALF)
         origin = replace(origin, smallest_row=shortest)
@@ -78,6 +83,21 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
     else:
         norm = Norm(SUM if metric == "manhattan" else MAX, PLAIN)
     return Points(frozen_view(rows), norm, origin, columns)
+
+
+def _centred(rows: Floats, metric: str) -> Floats:
+    is_flat = rows.min(axis=1) == rows.max(axis=1)
+    if is_flat.any():
+        row = int(is_flat.argmax())
+        raise InputError(
+            f"A correlation needs values that vary, but all those in row {row} are equal. "
+            "Drop that row, or choose another metric.",
+            row,
+        )
+    if metric == "spearman":
+        rows = np.array([ranks_among(row, row) for row in rows])
+    rows = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1])
+    return rows - rows.mean(axis=1, keepdims=True)
 
 
 def squares_fit(smallest: float, largest: float) -> bool:

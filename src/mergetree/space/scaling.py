@@ -1,6 +1,7 @@
 """Put columns on a common scale, with the same result for any order of the rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,19 @@ class Scaling:
     centre: tuple[float, ...]
     divisor: tuple[float, ...]
 
+    @classmethod
+    def from_saved(cls, fields: dict[str, Any]) -> "Scaling":
+        """Check what JSON gave."""
+        centre, divisor = np.array([fields["centre"], fields["divisor"]], float).tolist()
+        return cls(choose("scale", fields["method"], SCALINGS), tuple(centre), tuple(divisor))
+
+
+SCALINGS = ("zscore", "range", "robust")
+
 
 def scale_method(scale: object) -> str | None:
     """Check the ``scale`` option."""
-    method = choose("scale", scale, ("none", "zscore", "range"))
+    method = choose("scale", scale, ("none", *SCALINGS))
     return None if method == "none" else method
 
 
@@ -44,5 +54,9 @@ def _statistics(column: Floats, method: str) -> tuple[float, float]:
     low, high = column.min(), column.max()
     if method == "range" or low == high:
         return low, high - low
+    if method == "robust":
+        lower, median, upper = np.quantile(column, [0.25, 0.5, 0.75])
+        # A column that is mostly one value has no range between its quartiles.
+        return median, upper - lower or _statistics(column, "zscore")[1]
     rise = np.sort(column) - low  # Sums of sorted values do not depend on the order of the rows.
     return low + rise.mean(), rise.std()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
@@ -65,6 +65,13 @@ class Edges(NamedTuple):
     ends: Indices
     weights: Floats
     core: Floats
+
+
+def rows_needed(copies: Array, min_samples: int) -> int:
+    """Bound how many distinct rows it takes to make up ``min_samples``, if they are weighted."""
+    if copies.dtype.kind != "f":
+        return min_samples
+    return int(np.sort(copies).cumsum().searchsorted(min_samples)) + 1
 
 
 class Forest:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import GRAIN, Edges
@@ -20,6 +20,12 @@ class Duplicates(NamedTuple):
     copies: Indices
     repeats: Indices
     originals: Indices
+
+    def total(self, weights: Floats) -> Floats:
+        """Sum the weights of each kind of row."""
+        totals = weights.copy()
+        np.add.at(totals, self.originals, weights[self.repeats])
+        return totals[self.distinct]
 
     def restore(self, edges: Edges) -> Edges:
         """Extend a forest on the distinct rows to all rows."""

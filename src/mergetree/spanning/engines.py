@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.arrays import Array
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import DIFFERS
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, ListRequest
+from mergetree.spanning.boruvka import Edges, ListRequest, rows_needed
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
@@ -19,7 +19,7 @@ _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile onl
 
 def exact_edges(
     space: TiledSpace,
-    copies: Indices,
+    copies: Array,
     min_samples: int,
     pool: Pool,
     request: ListRequest | None = None,
@@ -32,22 +32,24 @@ def exact_edges(
 
 def tile_edges(
     space: TiledSpace,
-    copies: Indices,
+    copies: Array,
     min_samples: int,
     pool: Pool,
     request: ListRequest | None = None,
+    core_factor: float = 1.0,
 ) -> Edges:
-    """Span distinct rows with the tile engine."""
-    length = list_length(len(space), min_samples, request)
+    """Span distinct rows with the tile engine. The factor multiplies the core distances."""
+    length = list_length(len(space), rows_needed(copies, min_samples), request)
     with one_blas_thread():
         blocks = exact_blocks(space, pool)
         search = TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
-        return search.join(*search.nearest(np.arange(len(space)), length, min_samples, request))
+        lists, core = search.nearest(np.arange(len(space)), length, min_samples, request)
+        return search.join(lists, core * core_factor)
 
 
 def paying_kd_tree(
     space: TiledSpace,
-    copies: Indices,
+    copies: Array,
     min_samples: int,
     pool: Pool,
     request: ListRequest | None = None,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
@@ -16,6 +16,7 @@ from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
+from mergetree.space.weights import SLACK
 from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.engines import exact_edges
@@ -24,7 +25,7 @@ from mergetree.spanning.sorting import sort_edges
 from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 
-Engine = Callable[[TiledSpace, Indices, int, Pool], Edges]
+Engine = Callable[[TiledSpace, Array, int, Pool], Edges]
 Spanner = Callable[[Space, int, Pool, ListRequest | None], SpanningTree]
 
 
@@ -43,14 +44,17 @@ def spanning_tree(
         Rows of real numbers: an array, nested lists, a pandas or Polars frame, or a SciPy sparse
         matrix. A flat array is one column. It is never modified.
     metric
-        ``"euclidean"``, ``"manhattan"``, ``"chebyshev"``, ``"cosine"``, ``"haversine"`` (latitude
-        and longitude in degrees, to km), ``"jaccard"`` or ``"tanimoto"`` (rows of 0 and 1),
-        ``"hamming"``, or a symmetric function of two rows. With ``"precomputed"``, ``X`` is a
+        ``"euclidean"``, ``"manhattan"``, ``"chebyshev"``, ``"cosine"``, ``"correlation"``,
+        ``"spearman"``, ``"braycurtis"`` (amounts), ``"gower"`` (numbers, categories and gaps),
+        ``"haversine"`` (latitude and longitude in degrees, to km), ``"jaccard"`` or ``"tanimoto"``
+        (rows of 0 and 1), ``"hamming"``, or a symmetric function of two rows.
+        With ``"precomputed"``, ``X`` is a
         square or condensed matrix or a sparse graph, and the result may be a forest.
     min_samples
         Above 1, edges have the mutual reachability distance of HDBSCAN. It counts the row itself.
     scale
-        ``"zscore"`` or ``"range"`` scales each column first.
+        ``"zscore"``, ``"range"`` or ``"robust"`` (by median and quartiles) scales each column
+        first.
     n_jobs
         The number of threads. The default is all the cores that this process may use.
 
@@ -72,26 +76,44 @@ def exact_span(
 
 
 def span_space(
-    space: Space, min_samples: int, pool: Pool, engine: Engine = exact_edges
+    space: Space,
+    min_samples: int,
+    pool: Pool,
+    engine: Engine = exact_edges,
+    *,
+    weights: Floats | None = None,
 ) -> SpanningTree:
-    """Run an engine on the space's distinct rows, and put the result in order."""
-    min_samples = row_count("min_samples", min_samples, len(space))
+    """Run an engine on the space's distinct rows, and put the result in order.
+
+    With weights, which are above 0, ``min_samples`` is a sum of them.
+    """
+    total = len(space) if weights is None else max(int(weights.sum() * SLACK), 1)
+    min_samples = row_count("min_samples", min_samples, total)
+    weights = None if weights is None or min_samples == 1 else weights * SLACK
     if isinstance(space, Graph):
+        if weights is not None:
+            raise InputError("Weights need all distances, and a sparse graph has only some.")
         edges = graph_edges(space, min_samples)
     elif isinstance(space, Points | Bits):
         twins = find_duplicates(space.rows, pool)
         space = space.take(twins.distinct) if len(twins.repeats) else space
-        edges = twins.restore(engine(space, twins.copies, min_samples, pool))
+        edges = twins.restore(
+            engine(
+                space, twins.copies if weights is None else twins.total(weights), min_samples, pool
+            )
+        )
     else:
-        edges = engine(space, np.ones(len(space), np.int32), min_samples, pool)
-    ends, weights = sort_edges(edges.ends, edges.weights, pool)
+        edges = engine(
+            space, np.ones(len(space), np.int32) if weights is None else weights, min_samples, pool
+        )
+    ends, lengths = sort_edges(edges.ends, edges.weights, pool)
     core = edges.core
     if isinstance(space, SparseRows):
         with np.errstate(over="ignore"):
-            weights, core = np.ldexp(weights, space.exponent), np.ldexp(core, space.exponent)
+            lengths, core = np.ldexp(lengths, space.exponent), np.ldexp(core, space.exponent)
     if isinstance(space, Points | SparseRows):
-        check_whole(weights, len(core))
-    return SpanningTree(ends, weights, core, replace(space.origin, min_samples=min_samples))
+        check_whole(lengths, len(core))
+    return SpanningTree(ends, lengths, core, replace(space.origin, min_samples=min_samples))
 
 
 def check_whole(weights: Floats, n: int) -> None:

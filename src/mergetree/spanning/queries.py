@@ -1,78 +1,181 @@
-"""The nearest known row of each new row."""
+"""The nearest known rows of new rows."""
 
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial import KDTree
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, make_space, metric_name
-from mergetree.space.norms import MAX, SQUARES, SUM, distances_of
+from mergetree.space.mixed import Mixed
+from mergetree.space.norms import ARC, NEARLY_OPPOSITE, distances_of
+from mergetree.space.numbers import is_sparse
 from mergetree.space.points import Points
-from mergetree.space.scaling import Scaling
 from mergetree.space.sparse import SparseRows
-from mergetree.spanning.tiles.blocks import Blocks
+from mergetree.spanning.duplicates import find_duplicates
+from mergetree.spanning.engines import paying_kd_tree
+from mergetree.spanning.kdtree.build import KdTree, build
+from mergetree.spanning.kdtree.queries import query
+from mergetree.spanning.tiles.blocks import Blocks, exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
 from mergetree.spanning.tiles.tiler import chop
-from mergetree.spanning.tiles.tilers import tilers_for
+from mergetree.spanning.tiles.tilers import TiledSpace, distances_between, tilers_for
 
-_KD_TREE_COLUMNS, _BLOCK = 10, 640
+_FEW_ROWS, _KD_TREE_COLUMNS = 32, 32
+_ROUNDED_ZERO = 2e-3
 
 
-def nearest_known(
-    known: Any, new: Any, metric: Metric, scaling: Scaling | None, pool: Pool
-) -> tuple[Indices, Floats]:
-    """Give the row and the distance. The scaling is the known rows' own, and is applied to both."""
-    if metric_name(metric) == "precomputed":
-        return _least_entries(new)
-    n = known.shape[0]
-    is_sparse = sparse.issparse(known) or sparse.issparse(new)
-    both = (
-        sparse.vstack([sparse.csr_array(known), sparse.csr_array(new)])
-        if is_sparse
-        else np.vstack([known, new])
-    )
-    if scaling:
-        both = (
-            (sparse.csr_array(both).toarray() if is_sparse else both) - scaling.centre
-        ) / scaling.divisor
-    try:
-        space = make_space(both, metric, None, pool)
-    except InputError as error:
-        if error.row is None:
-            raise
-        raise error.renumbered(error.row - n) from error
-    assert not isinstance(space, Graph)
-    if isinstance(space, Points) and space.is_spatial and space.rows.shape[1] <= _KD_TREE_COLUMNS:
-        power = {SQUARES: 2, SUM: 1, MAX: np.inf}[space.norm.fold]
-        tree = KDTree(space.rows[:n], balanced_tree=False)
-        lengths, rows = tree.query(space.rows[n:], p=power, workers=pool.threads)
-        return rows, distances_of(space.norm, lengths**2 if power == 2 else lengths)
-    old, fresh = chop(np.arange(n), _BLOCK), chop(np.arange(n, len(space)), _BLOCK)
-    blocks = Blocks.unbounded(old + fresh).across(len(old))
+class Near(NamedTuple):
+    """Each new row's nearest known rows, by ascending distance. A place with none is at inf."""
+
+    rows: Indices
+    distances: Floats
+
+
+class Index:
+    """Known rows, which are scaled and have no gaps. Of equal rows it lists only the first."""
+
+    def __init__(self, known: Any, metric: Metric, pool: Pool) -> None:
+        self.metric, rows = metric, known.rows if isinstance(known, Mixed) else known
+        if is_sparse(rows):
+            self.distinct: Indices = _distinct_sparse(rows)
+        else:
+            self.distinct = find_duplicates(_words(rows), pool).distinct
+        self._known = (
+            known.take(self.distinct) if isinstance(known, Mixed) else known[self.distinct]
+        )
+
+    def nearest(self, new: Any, count: int, pool: Pool) -> Near:
+        """Find so many neighbours of each new row, or all known rows if those are fewer."""
+        count, points = min(count, len(self.distinct)), self.points
+        if points and points.rows.shape[1] <= _KD_TREE_COLUMNS and not is_sparse(new):
+            ours = make_space(new, self.metric, None, pool)
+            if _are_places(ours) and (len(ours) < _FEW_ROWS or self._kd_tree_pays):
+                assert isinstance(ours, Points)
+                tree, order = self._kd_tree
+                places, keys = query(tree, points.norm.fold, ours.rows, count, pool)
+                keys = keys.clip(max=NEARLY_OPPOSITE) if points.norm.key == ARC else keys
+                distances = distances_of(points.norm, keys.ravel()).reshape(keys.shape)
+                return Near(self.distinct[order[places]], distances)
+        found = _by_tiles(self._beside(new, pool), len(self.distinct), count, pool)
+        return found._replace(rows=self.distinct[found.rows])
+
+    @cached_property
+    def points(self) -> Points | None:
+        """The distinct known rows, if they are places in a space."""
+        if isinstance(self._known, Mixed) or metric_name(self.metric) == "callable":
+            return None
+        with Pool(1) as pool:
+            space = make_space(self._known, self.metric, None, pool)
+        return space if isinstance(space, Points) and _are_places(space) else None
+
+    @cached_property
+    def _kd_tree(self) -> tuple[KdTree, Indices]:
+        assert self.points is not None
+        with Pool(None) as pool:
+            return build(self.points.rows, pool)[:2]
+
+    @cached_property
+    def _kd_tree_pays(self) -> bool:
+        assert self.points is not None
+        with Pool(None) as pool:
+            return (
+                paying_kd_tree(self.points, np.ones(len(self.points), np.int32), 4, pool)
+                is not None
+            )
+
+    def _beside(self, new: Any, pool: Pool) -> TiledSpace:
+        """Make one space of the known rows and the new ones after them."""
+        if isinstance(self._known, Mixed):
+            return replace(self._known, rows=frozen_view(np.vstack([self._known.rows, new.rows])))
+        if is_sparse(self._known) or is_sparse(new):
+            from scipy import sparse  # Slow to import.
+
+            both = sparse.vstack([sparse.csr_array(self._known), sparse.csr_array(new)])
+        else:
+            both = np.vstack([self._known, new])
+        try:
+            space = make_space(both, self.metric, None, pool)
+        except InputError as error:
+            if error.row is None:
+                raise
+            raise error.renumbered(error.row - len(self.distinct)) from error
+        assert not isinstance(space, Graph)
+        return space
+
+
+def _are_places(space: object) -> bool:
+    return isinstance(space, Points) and space.is_spatial
+
+
+def _distinct_sparse(rows: Any) -> Indices:
+    first: dict[tuple[bytes, bytes], int] = {}
+    for row, (start, stop) in enumerate(pairwise(rows.indptr.tolist())):
+        first.setdefault((rows.indices[start:stop].tobytes(), rows.data[start:stop].tobytes()), row)
+    return np.array(list(first.values()))
+
+
+def _words(rows: Any) -> Any:
+    """Give rows that are equal where these are, in a type that can be hashed."""
+    if rows.dtype == bool:
+        return np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1).view(np.int64)
+    return np.ascontiguousarray(rows, np.int64 if rows.dtype.kind in "iu" else float)
+
+
+def _by_tiles(space: TiledSpace, n: int, count: int, pool: Pool) -> Near:
+    known, new = np.arange(n), np.arange(n, len(space))
+    if len(new) < _FEW_ROWS:
+        bands = [distances_between(space, band, new) for band in chop(known, 2**14)]
+        return least_entries(np.vstack(bands).T, count)
     with one_blas_thread():
+        blocks = _across(exact_blocks(space, pool), n)
         search = TileSearch.local(
             tilers_for(space, blocks, pool), blocks, np.ones(len(space), np.int32), pool
         )
-        lists, distances = search.nearest(np.arange(n, len(space)), list_length(n, 2), 2)
+        lists = search.nearest(new, list_length(len(space), count + 1), count + 1)[0]
     exponent = space.exponent if isinstance(space, SparseRows) else 0
-    return lists.neighbour[:, 0].clip(max=n - 1), np.ldexp(distances, exponent)
+    return Near(
+        lists.neighbour[:, :count].clip(max=n - 1), np.ldexp(lists.weight[:, :count], exponent)
+    )
 
 
-def _least_entries(distances: Any) -> tuple[Indices, Floats]:
-    entries = distances.data if sparse.issparse(distances) else distances
-    if not (entries >= 0).all():
+def _across(blocks: Blocks, n: int) -> Blocks:
+    """Part each block into its known rows and its new ones, and pair only the two kinds."""
+    known, new = ([rows[(rows >= n) == side] for rows in blocks.members] for side in (False, True))
+    kept = [k for k, rows in enumerate(known + new) if len(rows)]
+    pairs = np.ix_(*[np.array(kept) % len(known)] * 2)
+    parts = [(known + new)[k] for k in kept]
+    parted = blocks._replace(
+        members=parts, gap=blocks.gap[pairs], remoteness=blocks.remoteness[pairs]
+    )
+    return parted.across(sum(k < len(known) for k in kept))
+
+
+def least_entries(distances: Any, count: int) -> Near:
+    """Take the least entries of each row of given distances, dense or sparse."""
+    entries = distances.data if is_sparse(distances) else distances
+    if not entries.min(initial=0) >= -_ROUNDED_ZERO:
         raise InputError("The distances to the known rows must be 0 or more, and not NaN.")
-    if not sparse.issparse(distances):
-        return distances.argmin(axis=1), distances.min(axis=1)
-    rows = np.repeat(np.arange(distances.shape[0]), np.diff(distances.indptr))
-    nearest, least = np.zeros(distances.shape[0], np.intp), np.full(distances.shape[0], np.inf)
-    np.minimum.at(least, rows, entries)
-    is_least = entries == least[rows]
-    nearest[rows[is_least]] = distances.indices[is_least]
-    return nearest, least
+    count = min(count, distances.shape[1])
+    if not is_sparse(distances):
+        rows = distances.argpartition(count - 1)[:, :count]
+        rows = np.take_along_axis(rows, np.take_along_axis(distances, rows, 1).argsort(), 1)
+        return Near(rows, np.take_along_axis(distances, rows, 1).astype(float).clip(0))
+    owner = np.arange(distances.shape[0]).repeat(np.diff(distances.indptr))
+    order, place = np.lexsort((entries, owner)), np.arange(len(owner)) - distances.indptr[owner]
+    shape, is_kept = (distances.shape[0], count), place < count
+    found, cells = (
+        Near(np.zeros(shape, np.intp), np.full(shape, np.inf)),
+        (owner[is_kept], place[is_kept]),
+    )
+    found.rows[cells], found.distances[cells] = (
+        distances.indices[order[is_kept]],
+        entries[order[is_kept]].clip(0),
+    )
+    return found

@@ -116,7 +116,11 @@ def _column(array: Any) -> Column:
         return Column(Kind.DATE, show)
     if _is_list(kind) and (vectors := _vectors(array)) is not None:
         return Column(Kind.VECTOR, show, vectors)
-    if _is_text(kind) or (types.is_dictionary(kind) and _is_text(kind.value_type)):
+    if types.is_dictionary(kind):
+        whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        levels = tuple(map(str, whole.dictionary.to_pylist())) if kind.ordered else ()
+        return Column(Kind.TEXT if _is_text(kind.value_type) else Kind.CATEGORY, show, None, levels)
+    if _is_text(kind):
         return Column(Kind.TEXT, show)
     return Column(Kind.EMPTY if types.is_null(kind) else Kind.OTHER, show)
 

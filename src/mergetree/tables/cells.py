@@ -26,7 +26,7 @@ MISSING = frozenset(
     [*_NO_VALUE, *map(str.casefold, ERRORS), "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"]
 )
 # Without its points or its sign, such a mark could be a name, as Nd is neodymium.
-_BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(lo[dq]|dl))")
+_BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(l?lo[dqr]|m?dl|rl)|not detected)")
 
 _UNIT = r"[kcmµμun]?[gmlL](?:/[kdm]?[glL])?|pp[mb]|°[CF]"
 _WITH_UNIT = re.compile(rf"([$€£]?) ?(.{{0,30}}\d)(\s?[%€]|\s(?:{_UNIT})|)")
@@ -81,6 +81,11 @@ def is_quantity(cell: str) -> bool:
     return is_number(text) or bool(_BELOW_DETECTION.fullmatch(cell.strip()))
 
 
+def is_not_detected(cell: str) -> bool:
+    """Say whether a cell among numbers marks a value below a limit that it does not state."""
+    return cell.strip().casefold() == "nd" or bool(_BELOW_DETECTION.fullmatch(cell.strip()))
+
+
 def is_word(cell: str) -> bool:
     """Say whether the cell holds something, and that is no measurement."""
     return not is_missing(cell) and not is_quantity(cell)
@@ -88,7 +93,8 @@ def is_word(cell: str) -> bool:
 
 def mostly_quantities(cells: list[str]) -> bool:
     """Say whether at least half of the filled cells are measurements."""
-    kinds = [is_quantity(cell) for cell in without_unit(cells) if not is_missing(cell)]
+    filled = [cell for cell in without_unit(cells) if not is_missing(cell)]
+    kinds = [is_quantity(cell) for cell in filled if cell.strip().casefold() != "nd"]
     return 2 * sum(kinds) >= len(kinds) > 0
 
 

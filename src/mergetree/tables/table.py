@@ -19,6 +19,8 @@ class Kind(StrEnum):
     BOOLEAN = "boolean"
     DATE = "date"
     VECTOR = "vector"
+    CATEGORY = "category"
+    """Values other than text that a frame marks as categories."""
     EMPTY = "empty"
     FORMULA = "formula"
     """Formulas that no spreadsheet has calculated."""
@@ -33,6 +35,8 @@ class Column:
     show: Callable[[], Array]
     numbers: Array | None = None
     """NaN where a value is missing, and a row for each vector. Among text, the typed cells only."""
+    levels: tuple[str, ...] = ()
+    """The categories in their order, where the column's type gives them one."""
 
     @cached_property
     def text(self) -> Array:

@@ -12,6 +12,7 @@ from mergetree.tables.cells import (
     TEXT,
     as_number,
     is_missing,
+    is_not_detected,
     is_number,
     mostly_quantities,
     plain_numbers,
@@ -50,7 +51,7 @@ def glance(column: Column, rows: Indices) -> Glance:
         return Glance(Kind.NUMBER, plain)
     text = column.text[rows]
     cells = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
-    if sum(map(is_missing, cells)) > len(cells) // 2:
+    if sum(is_missing(cell) or is_not_detected(cell) for cell in cells) > len(cells) // 2:
         cells = list(set(column.text.tolist()))
     filled = [cell for cell in cells if not is_missing(cell)]
     if not filled:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from mergetree.clusters.auto import thresholds
+from mergetree.clusters.auto.blending import MOST_CATEGORIES, blended
 from mergetree.clusters.auto.places import Places, intrinsic_dimension, is_shape, landmark_places
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -18,10 +19,11 @@ from mergetree.runtime.sorting import ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space, spatial_rows
+from mergetree.space.mixed import Mixed
 from mergetree.space.norms import EARTH_RADIUS_KM
 from mergetree.space.numbers import canonical_order
 from mergetree.space.order import content_order
-from mergetree.space.points import Points, make_points
+from mergetree.space.points import ANGLES, Points, make_points
 from mergetree.space.rounding import narrowed, unrounded
 from mergetree.spanning.exact import Spanner
 from mergetree.spanning.neighbours import Neighbours, span_with_neighbours
@@ -96,10 +98,18 @@ def are_sure(distances: Floats) -> Flags:
 class Preparation:
     """The steps, each of which searches again only if it changed the rows."""
 
+    rows: Prepared
+
     def __init__(
         self, space: Space, min_samples: int | None, pool: Pool, spanner: Spanner, *, for_map: bool
     ) -> None:
         self.min_samples, self.pool, self.spanner = min_samples, pool, spanner
+        if isinstance(space, Mixed) and space.are("category", "flag").sum() <= MOST_CATEGORIES:
+            points, speakers = blended(space)
+            rows = Preparation(points, min_samples, pool, spanner, for_map=for_map).rows
+            self.rows = replace(rows, of_row=rows.of_row[speakers])
+            self.span = spanner(space, self._min_samples(space), pool, None)
+            return
         is_small = isinstance(space, Graph) or 0 < space.origin.n_columns <= 3
         self.length = _SHORT_LIST if is_small and not for_map else _LONG_LIST
         self.span, near = self._search(space)
@@ -114,11 +124,13 @@ class Preparation:
         else:
             self.rows = self._with_whole_lists(rows)
 
-    def _search(self, space: Space) -> tuple[SpanningTree, Neighbours]:
+    def _min_samples(self, space: Space) -> int:
         # In a graph, many rows have too few edges for a core distance.
         usual = 1 if isinstance(space, Graph) else max(least_size(len(space)) - 1, 1)
-        given = self.min_samples
-        min_samples = usual if given is None else min(given, len(space))
+        return usual if self.min_samples is None else min(self.min_samples, len(space))
+
+    def _search(self, space: Space) -> tuple[SpanningTree, Neighbours]:
+        min_samples = self._min_samples(space)
         return span_with_neighbours(space, min_samples, self.length, self.pool, self.spanner)
 
     def _searched(self, rows: Prepared, space: Space) -> Prepared:
@@ -201,10 +213,11 @@ class Preparation:
 
 def _own_places(space: Space) -> Places | None:
     points = spatial_rows(space)
-    power, unit = {"cosine": (0.5, 0.5), "haversine": (1, EARTH_RADIUS_KM)}.get(
-        space.origin.metric, (1, 1)
-    )
-    return None if points is None else Places(points, power, unit)
+    if points is None:
+        return None
+    if space.origin.metric in ANGLES:
+        return Places(points, 0.5, 0.5)
+    return Places(points, 1, EARTH_RADIUS_KM if space.origin.metric == "haversine" else 1)
 
 
 def _in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool: Pool) -> Prepared:

@@ -11,7 +11,14 @@ from mergetree.analysis.classes import COLOURED, Classes
 from mergetree.analysis.cluster import Findings
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.plot.style import INK, NAMED_CLUSTERS
-from mergetree.report.cluster import descriptions, far_rows, reason, the_rest, title
+from mergetree.report.cluster import (
+    descriptions,
+    enrichment_note,
+    far_rows,
+    reason,
+    the_rest,
+    title,
+)
 from mergetree.report.figures import Dots, Picture, picture
 from mergetree.report.margins import NO_EVIDENCE, heading, sentences
 from mergetree.report.page import Listing, Page, Section
@@ -92,6 +99,8 @@ def _clusters(findings: Findings) -> Section:
         notes.append(
             "Core rows lie well inside their cluster. The others are on its border or fringe."
         )
+    if findings.enrichment:
+        notes.append(enrichment_note(findings))
     if findings.stability:
         notes.append(" ".join(stability_notes(findings.stability)))
     if survival:
@@ -109,6 +118,8 @@ def _make_up(classes: Classes, members: Flags) -> str:
 def _tree_pictures(findings: Findings) -> Iterator[Picture]:
     groups, tree = findings.groups, findings.groups.tree
     certificate = findings.survival.certificate if findings.survival and findings.errors else None
+    if certificate and certificate.tree is not tree:
+        certificate = None  # It is of the complete rows alone.
     units = "value" if tree.origin.kind == "field" else "distance"
 
     def draw_dendrogram(ax: Axes) -> None:
@@ -165,7 +176,7 @@ def _outliers(findings: Findings) -> Section:
     groups, (which, outliers) = findings.groups, far_rows(findings, _OUTLIERS)
     if groups.remoteness is None:
         return Section(
-            "Outliers", ["Not looked for. In a plain cut, an isolated row is a group of its own."]
+            "Outliers", ["Not looked for: this method leaves an isolated row on its own."]
         )
     if not outliers:
         return Section("Outliers", ["All rows are equally far from the rest."])

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mergetree import plot
-from mergetree.analysis.charts import Chart, chart_of
+from mergetree.analysis.charts import Chart
 from mergetree.analysis.cluster import Findings
 from mergetree.plot.networks import draw_rows, drawn_rows
 from mergetree.plot.style import INK, NAMED_CLUSTERS, plain, prepared
@@ -28,7 +28,7 @@ _CAPTIONS = {
 def map_pictures(findings: Findings, most_ringed: int) -> Iterator[Picture]:
     """Draw the map, if the input allows one."""
     groups, colours = findings.groups, findings.colours
-    if (chart := chart_of(findings.dataset, groups)) is None:
+    if (chart := findings.chart) is None:
         return
     places, codes = chart.map.points, colours.codes if colours else None
     odd = np.array([outlier.row for outlier in groups.outliers[:most_ringed]], int)

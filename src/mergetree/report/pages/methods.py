@@ -3,20 +3,28 @@
 from importlib.metadata import version
 
 from mergetree.analysis.cluster import Findings
+from mergetree.analysis.grouping import RULES
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.page import Section
+from mergetree.report.verdict import by_rule
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 
 _SCALINGS = {
     "zscore": "standardised to zero mean and unit variance",
     "range": "scaled to the range 0 to 1",
+    "robust": "centred on their medians and divided by their interquartile ranges",
 }
 _DISTANCES = {
     "precomputed": "the given distances",
     "haversine": "great-circle distance",
     "jaccard": "Tanimoto (Jaccard) distance",
     "cosine": "cosine distance",
+    "correlation": "one minus Pearson's correlation",
+    "spearman": "one minus Spearman's correlation",
+    "braycurtis": "Bray-Curtis dissimilarity",
+    "gower": "Gower's distance",
 }
 
 
@@ -35,7 +43,14 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
     sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
     sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
-    steps = []
+    if dataset.gaps is not None and dataset.metric != "gower":
+        sentences.append(
+            f"Missing values in {counted(int(dataset.gaps.any(axis=1).sum()), 'observation')} were "
+            "imputed once from similar observations, with a regression correction."
+        )
+    if dataset.limits:
+        sentences.append("Values beyond a limit of detection were substituted.")
+    steps = [f"transformed to {TRANSFORMS[dataset.transform]}"] if dataset.transform else []
     if dataset.log_floors:
         logged = [
             name for name, floor in zip(dataset.columns, dataset.log_floors, strict=True) if floor
@@ -70,7 +85,9 @@ def cluster_sentences(findings: Findings) -> list[str]:
         f"{tree} was computed under {distance_name(origin)}.",
     ]
     result = counted(len(findings.sizes), "cluster")
-    if groups.height is not None:
+    if groups.method in RULES:
+        sentences.append(f"We formed {result} {by_rule(findings)}.")
+    elif groups.height is not None:
         sentences.append(f"Cutting it at the height {groups.height:g} gave {result}.")
     elif groups.min_cluster_size:
         how = "leaves" if groups.method == "leaf" else "excess of mass"
@@ -111,4 +128,6 @@ def _rule(findings: Findings) -> str:
         "joined unless far fewer edges ran between them than a single Gaussian would give."
     )
     told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
+    if findings.dataset.metric == "gower":
+        rule = f"To choose clusters, each category was predicted from the other variables. {rule}"
     return rule + told

@@ -12,7 +12,7 @@ from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import distances_of
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest
+from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest, rows_needed
 from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
@@ -36,11 +36,11 @@ class KdSearch:
         n, columns = points.rows.shape
         self.norm, self.min_samples, self.pool = points.norm, min_samples, pool
         self.request, wanted = request, request.length if request else 0
-        self.ranked = min(max(_SHORTEST_LIST, min_samples - 1, wanted), n)
+        self.ranked = min(max(_SHORTEST_LIST, rows_needed(copies, min_samples) - 1, wanted), n)
         self.listed = min(self.ranked, max(_LONGEST_LIST, wanted))
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
         self.tree, self.order, self.upward = build(points.rows, pool)
-        self.copies = copies if copies.max() == 1 else copies[self.order]
+        self.copies = copies if copies.min() == copies.max() else copies[self.order]
         self.leaves = leaves_in_order(self.tree.nodes)
         self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
 

@@ -36,7 +36,7 @@ def list_nearest(
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
         for lane in range(count):
             packet.members[lane] = start + lane
-        work += _rank(tree, norm, packet, set_out(tree, packet, count), keys, found)
+        work += rank(tree, norm, packet, set_out(tree, packet, count), keys, found)
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane
@@ -52,7 +52,8 @@ def list_nearest(
 
 
 @inline
-def _rank(tree: KdTree, norm: Norm, packet: Packet, top: int, keys: Floats, found: Indices) -> int:
+def rank(tree: KdTree, norm: Norm, packet: Packet, top: int, keys: Floats, found: Indices) -> int:
+    """Walk the stacked nodes, and keep each lane's nearest rows. Returns the work done."""
     members, limit, work = load(packet.members, 0), spread(np.inf), 0
     for place in range(len(keys)):
         store(keys, place * WIDTH, limit)

@@ -9,7 +9,7 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.space.given import Matrix, condensed_starts, no_distance
-from mergetree.space.metrics import Objects
+from mergetree.space.metrics import Objects, Pairwise
 from mergetree.spanning.tiles.ranking import padded_rows
 from mergetree.spanning.tiles.tiler import Tile, Tiler
 
@@ -78,6 +78,9 @@ class CallableTiler(Tiler):
 
     def _score(self, held: list[int], others: Indices) -> Tile:
         values = np.zeros((len(others), len(padded_rows(np.array(held)))))
+        if isinstance(self.objects.distance, Pairwise):
+            values[:, : len(held)] = self._call_once(self.objects.distance, others.tolist(), held)
+            return Tile(values)
         is_diagonal = others.tolist() == held
         for other, row in enumerate(others.tolist()):
             if self.stopped[0]:
@@ -87,6 +90,12 @@ class CallableTiler(Tiler):
             if is_diagonal:
                 values[:other, other] = values[other, :other]
         return Tile(values)
+
+    def _call_once(self, metric: Pairwise, rows: list[int], others: list[int]) -> Floats:
+        ours, theirs = (np.array([self.objects.items[k] for k in each]) for each in (rows, others))
+        # Some metrics give 0 / 0 for two rows that are both empty, and so are equal.
+        distances = np.nan_to_num(metric.between(ours, theirs), nan=0.0, posinf=np.inf)
+        return distances.clip(0)
 
     def _call(self, i: int, j: int) -> float:
         if i == j:

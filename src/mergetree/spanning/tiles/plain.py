@@ -25,7 +25,7 @@ class PlainTiler(Tiler):
         def score(others: Indices) -> Tile:
             keys = np.empty((len(others), len(lanes)))
             if self.norm.key < ARC:
-                _fold_panels(self.norm.fold, self.rows, others, columns, keys)
+                fold_panels(self.norm.fold, self.rows, others, columns, keys)
             else:
                 _key_pairs(self.norm, self.rows, others, lanes, keys)
             return Tile(keys)
@@ -47,7 +47,8 @@ class PlainTiler(Tiler):
 
 
 @kernel
-def _fold_panels(fold: int, rows: Floats, others: Indices, columns: Floats, keys: Floats) -> None:
+def fold_panels(fold: int, rows: Floats, others: Indices, columns: Floats, keys: Floats) -> None:
+    """Give the key of each other row with each row in the panels."""
     width = rows.shape[1]
     for panel in range(len(columns)):
         # Two rows share each load. After an odd last row, its keys are merely written twice.

@@ -1,12 +1,16 @@
 """Which tiles measure a space."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.abundances import Abundances
 from mergetree.space.bits import Bits
 from mergetree.space.given import Matrix
 from mergetree.space.metrics import Objects
+from mergetree.space.mixed import Mixed
 from mergetree.space.norms import SQUARES
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
@@ -16,10 +20,11 @@ from mergetree.spanning.tiles.integers import IntegerProduct, integers_pay
 from mergetree.spanning.tiles.plain import PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
+from mergetree.spanning.tiles.ratios import BrayCurtisTiler, GowerTiler
 from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
 from mergetree.spanning.tiles.tiler import Tiler
 
-TiledSpace = Points | Bits | SparseRows | Objects | Matrix
+TiledSpace = Points | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
 
 
 def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
@@ -31,6 +36,10 @@ def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
             return PopcountTiler(space)
         case SparseRows():
             return SparseTiler(space)
+        case Mixed():
+            return GowerTiler(space)
+        case Abundances():
+            return BrayCurtisTiler(space)
         case Objects():
             return CallableTiler(space, stopped)
         case Matrix():
@@ -59,7 +68,17 @@ def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Tiler]:
 
 def distances_between(space: TiledSpace, rows: Indices, others: Indices) -> Floats:
     """Measure each of some rows against each of the others."""
+    return distances_to(space, others)(rows)
+
+
+def distances_to(space: TiledSpace, others: Indices) -> Callable[[Indices], Floats]:
+    """Prepare some rows once, and return the function that measures any rows against them."""
     tiler = exact_tiler(space, np.zeros(1, np.bool_))
-    distances = tiler.least_distances(tiler.hold(others)(rows).values)[:, : len(others)]
-    distances = np.where(rows[:, None] == others, 0.0, distances)
-    return np.ldexp(distances, space.exponent) if isinstance(space, SparseRows) else distances
+    score = tiler.hold(others)
+
+    def measure(rows: Indices) -> Floats:
+        distances = tiler.least_distances(score(rows).values)[:, : len(others)]
+        distances = np.where(rows[:, None] == others, 0.0, distances)
+        return np.ldexp(distances, space.exponent) if isinstance(space, SparseRows) else distances
+
+    return measure

@@ -1,12 +1,10 @@
 """Ward, average and complete linkage, through SciPy."""
 
-from dataclasses import replace
-
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.linkage import nodes_of_linkage
+from mergetree.hierarchy.nodes import Nodes
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import report
 from mergetree.space.given import Graph
@@ -15,17 +13,20 @@ from mergetree.space.order import content_order
 from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.tiles.tilers import distances_between
 
+LINKAGES = ("ward", "average", "complete")
 MAX_ROWS = 25_000
 
 
-def linkage_tree(space: Space, method: str) -> ClusterTree:
+def agglomerate(space: Space, method: str) -> Nodes:
     """Link the rows in canonical order, since SciPy settles ties by position."""
+    from scipy.cluster.hierarchy import linkage  # Slow to import.
+
     n, metric = len(space), space.origin.metric
     if isinstance(space, Graph):
         raise InputError(
             f"The method {method} needs all distances, and a list of edges has only some."
         )
-    if method == "ward" and metric != "euclidean":
+    if method == "ward" and metric not in ("euclidean", "precomputed"):
         raise InputError(f"The method ward needs Euclidean distance, not {metric}. Try average.")
     if n > MAX_ROWS:
         raise InputError(
@@ -43,5 +44,4 @@ def linkage_tree(space: Space, method: str) -> ClusterTree:
         report("Measuring all pairs", filled / max(len(condensed), 1))
     if not np.isfinite(condensed.max(initial=0)):
         raise InputError(f"The method {method} needs all distances, and some are infinite.")
-    tree = ClusterTree.from_linkage(linkage(condensed, method) if n > 1 else np.empty((0, 4)))
-    return replace(tree.renumbered(order), origin=replace(space.origin, kind="linkage"))
+    return nodes_of_linkage(linkage(condensed, method) if n > 1 else np.empty((0, 4)), order)

@@ -1,0 +1,188 @@
+"""The clusters of one table, kept to label the rows of the next."""
+
+import math
+import os
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.analysis.grouping import Groups
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.options import Reading
+from mergetree.datasets.reading import checked
+from mergetree.datasets.recipe import Recipe, recipe_of
+from mergetree.errors import InputError
+from mergetree.hierarchy.cuts import NOISE
+from mergetree.models.archive import VERSION, read_placer, write_model
+from mergetree.models.placing import Placer
+from mergetree.runtime.archives import MODEL_ENTRY, Contents, read_archive
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.mixed import Mixed
+
+LEFT_OUT = -2
+
+
+class Assignment(NamedTuple):
+    """What a model makes of the usable rows of an input."""
+
+    dataset: Dataset
+    labels: Indices
+    memberships: Floats
+    remoteness: Floats
+    expected: float | None
+    """The share that would fit no cluster if the rows came from the model's own source."""
+    fitted: Indices
+    """The labels of the model's own rows."""
+
+    @property
+    def unplaced(self) -> int:
+        """The number of rows that fit no cluster."""
+        return int((self.labels == NOISE).sum())
+
+    @property
+    def has_drifted(self) -> bool:
+        """Whether far more rows fit no cluster than chance, and the bar's own error, explain."""
+        if self.expected is None:
+            return False
+        usual = 1.5 * self.expected * len(self.labels)
+        return self.unplaced > usual + 3 * math.sqrt(usual) + 1
+
+    def columns(self) -> dict[str, Array]:
+        """Give the columns that the output gains. The labels come last."""
+        best = self.memberships.max(axis=1, initial=0) * (self.labels != NOISE)
+        columns = {"outlier_score": self.remoteness, "membership": best.round(4)}
+        if self.dataset.is_partial.any():
+            columns["is_partial"] = self.dataset.is_partial.astype(int)
+        return columns | {"cluster": self.labels}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A table's clusters, with all that was done to its columns.
+
+    It comes from ``analyze(...).model`` or ``load``. Its methods take what ``analyze`` takes, and
+    match columns by name.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> mt.analyze({"x": x}).model.predict({"x": [0.2, 9.7, 40]}).tolist()
+    [0, 1, -1]
+    """
+
+    recipe: Recipe
+    placer: Placer
+
+    def __repr__(self) -> str:
+        return f"Model({self.placer.labels.max() + 1} clusters of {len(self.placer.labels)} rows)"
+
+    def predict(self, table: Any) -> Indices:
+        """Give each row a cluster: -1 if it fits none, and -2 if it holds too little to tell."""
+        found = self.assign(table, Reading(), None, with_memberships=False)
+        return _for_each_row(found.dataset, found.labels, LEFT_OUT)
+
+    def predict_proba(self, table: Any) -> Floats:
+        """Give each row's membership in each cluster. Under a half in all, it fits none."""
+        found = self.assign(table, Reading(), None)
+        return _for_each_row(found.dataset, found.memberships, 0.0)
+
+    def score_samples(self, table: Any) -> Floats:
+        """Say how ordinary each row is: minus its mean distance to its four nearest fitted rows."""
+        found = self.assign(table, Reading(), None, with_memberships=False)
+        return _for_each_row(found.dataset, -found.remoteness, np.nan)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save it for ``load`` and ``mergetree assign``. The file holds the fitted rows."""
+        header = {field.name: getattr(self.recipe, field.name) for field in fields(Recipe)}
+        known = header.pop("known")
+        arrays = {} if known is None or known is self.placer.known else {"known": known}
+        write_model(path, self.placer, {"model": "table", "recipe": header}, arrays)
+
+    def assign(
+        self, given: Any, reading: Reading, jobs: int | None, *, with_memberships: bool = True
+    ) -> Assignment:
+        """Read an input, and place its rows."""
+        placer, dataset = self.placer, self.recipe.read(given, reading)
+        dataset = replace(dataset, metric=str(placer.metric))
+        with Pool(jobs) as pool, dataset.naming_rows():
+            placed = placer.place(self.recipe.rows_of(dataset), pool)
+            shares = placer.memberships(placed, pool) if with_memberships else np.empty(0)
+        noise = float((placer.labels == NOISE).mean())
+        expected = (
+            None
+            if placer.reach is not None
+            else noise + max(placer.contamination, 1 / len(placer.labels))
+        )
+        return Assignment(
+            dataset, placed.labels, shares, placed.remoteness, expected, placer.labels
+        )
+
+
+def model_of(dataset: Dataset, groups: Groups, reading: Reading) -> Model:
+    """Keep what places a new row."""
+    dataset.coordinates("A model")
+    if reading.transpose:
+        raise InputError("A model labels new rows, so it does not go with `transpose`.")
+    recipe = recipe_of(dataset, fills=reading.missing != "drop")
+    if isinstance(groups.space, Mixed):
+        known: Any = groups.space
+    else:
+        known = (
+            recipe.known
+            if recipe.known is not None and not recipe.changes_values
+            else recipe.rows_of(dataset.raw or dataset)
+        )
+    is_cut = groups.method == "single" and groups.height is not None
+    reach = np.full(len(groups.labels), groups.height) if is_cut else None
+    known = known.tocsr(copy=True) if hasattr(known, "tocsr") else known
+    return Model(
+        recipe,
+        Placer(known, groups.labels, dataset.metric, groups.tree.origin.scaling, reach=reach),
+    )
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read a saved model: of a table, or one of the estimators."""
+    return read_archive(path, MODEL_ENTRY, VERSION, "a saved model", _from_saved)
+
+
+def assign_rows(
+    path: str | os.PathLike[str], given: Any, reading: Reading, jobs: int | None
+) -> Assignment:
+    """Apply a saved model to an input."""
+    return _as_table_model(load_model(path)).assign(given, checked(reading), jobs)
+
+
+def _as_table_model(model: Any) -> Model:
+    """Let a saved estimator read tables too."""
+    if isinstance(model, Model):
+        return model
+    placer = model.table_placer()
+    names = getattr(model, "feature_names_in_", ())
+    known = placer.known if isinstance(placer.known, np.ndarray) else None
+    least = [] if known is None else np.fmin.reduce(known).astype(float).tolist()
+    return Model(
+        Recipe(dict.fromkeys(names, "number"), model.n_features_in_, least=least, known=known),
+        placer,
+    )
+
+
+def _from_saved(contents: Contents) -> Any:
+    if contents.header["model"] != "table":
+        from mergetree.estimators.clustering import SingleLinkage, TreeClustering  # Slow to import.
+        from mergetree.estimators.hdbscan import HDBSCAN
+
+        kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, HDBSCAN)}
+        return kinds[contents.header["model"]].from_saved(contents)
+    placer, recipe = read_placer(contents), Recipe(**contents.header["recipe"])
+    known = contents.arrays.get("known", placer.known if recipe.least else None)
+    return Model(replace(recipe, known=known), placer)
+
+
+def _for_each_row(dataset: Dataset, values: Array, blank: float) -> Array:
+    spread = np.full((dataset.n_rows, *values.shape[1:]), blank, values.dtype)
+    spread[dataset.used] = values
+    return spread

@@ -1,0 +1,67 @@
+"""Columns of categories, which Gower's distance measures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mergetree.datasets.columns import find_column
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.wording import listed
+from mergetree.tables.cells import is_missing
+from mergetree.tables.table import Column, Table
+from mergetree.tables.values import read_columns
+
+_MOST_LEVELS = 50
+
+
+def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -> Array:
+    """Read a category as text, a flag as true and false, and an ordered category as ranks."""
+    if role == "flag":
+        flags = read_columns(table, [column])[:, 0]
+        return np.array([{0: False, 1: True}.get(flag) for flag in flags], object)
+    cells = _cells(table.columns[column])
+    return _ranks(table.names[column], cells, levels) if role == "ordered" else cells
+
+
+def _cells(column: Column) -> Array:
+    """Give the cells as objects, with None for a gap. Spaces and case make no new category."""
+    cells, spelling = column.text.tolist(), dict[str, str]()
+    names = {
+        cell: None if _is_gap(cell) else spelling.setdefault(cell.strip().casefold(), cell.strip())
+        for cell in sorted(set(cells))
+    }
+    # Where case is all that tells short codes apart, it matters: the genotypes AA, Aa and aa.
+    if max(map(len, spelling), default=0) <= 2:
+        names = {cell: name and cell.strip() for cell, name in names.items()}
+    return np.array([names[cell] for cell in cells], object)
+
+
+def _is_gap(cell: str) -> bool:
+    return is_missing(cell) and cell.strip().casefold() != "none"  # None is a common answer.
+
+
+def holds_categories(table: Table, column: int) -> bool:
+    """Say whether a text column has a few values that repeat, as names and comments do not."""
+    cells = table.columns[column].text[table.is_record]
+    count = len(set(cells[:: len(cells) // 5000 + 1].tolist()))
+    return 1 < count <= min(_MOST_LEVELS, max(len(cells) / 2, 3))
+
+
+def orders_of(table: Table, given: str | None) -> dict[int, tuple[str, ...]]:
+    """Find the ordered categories: by their type, and from text such as ``size=S<M<L,a=no<yes``."""
+    orders = {k: column.levels for k, column in enumerate(table.columns) if column.levels}
+    for item in given.split(",") if given else ():
+        name, _, levels = item.partition("=")
+        if "<" not in levels:
+            raise InputError(f"`ordered` takes text such as size=small<large, not {item!r}.")
+        orders[find_column(table, name)] = tuple(level.strip() for level in levels.split("<"))
+    return orders
+
+
+def _ranks(name: str, cells: Array, levels: Sequence[str]) -> Floats:
+    """Give each cell's place among the levels, from 1."""
+    place = {level.strip().casefold(): rank for rank, level in enumerate(levels, 1)}
+    if unknown := sorted(cell for cell in set(cells) if cell and cell.casefold() not in place):
+        raise InputError(f"The order of {name!r} leaves out {listed([*map(repr, unknown)])}.")
+    return np.array([cell and place[cell.casefold()] for cell in cells], float)

@@ -1,0 +1,200 @@
+"""The choices that were made for one table, to apply to the next."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mergetree.datasets.advice import advising, notes_of
+from mergetree.datasets.categories import read_category
+from mergetree.datasets.codes import missing_codes
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.gaps import ROW_SHARE, gaps_of, subset
+from mergetree.datasets.limits import Limits
+from mergetree.datasets.measurements import measured_values, own_names
+from mergetree.datasets.molecules import read_molecules
+from mergetree.datasets.options import Reading
+from mergetree.datasets.reading import open_input
+from mergetree.datasets.roles import Roles
+from mergetree.datasets.transforms import transformed
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Floats
+from mergetree.runtime.wording import counted, listed
+from mergetree.space.gaps import Donors
+from mergetree.space.numbers import as_table, check_finite, is_sparse
+from mergetree.tables.table import Table
+from mergetree.tables.totals import without_labelled_totals
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Which columns are read, as what, and what is done to their values before they are scaled."""
+
+    roles: dict[str, str]
+    """Each measured column's role: number, vector, smiles, category, flag or ordered. None of
+    them has a name where the rows came as an array."""
+    width: int
+    left_out: dict[str, str] = field(default_factory=dict)
+    orders: dict[str, list[str]] = field(default_factory=dict)
+    fills: bool = True
+    logged: list[bool] = field(default_factory=list)
+    transform: str | None = None
+    least: list[float] = field(default_factory=list)
+    """Each column's least measured value, which stands for a limit that is not stated."""
+    known: Floats | None = None
+    """The fitted rows' numbers as they were read, with their gaps."""
+
+    @property
+    def changes_values(self) -> bool:
+        """Whether the rows that are measured differ from those that are read."""
+        return any(self.logged) or self.transform is not None
+
+    def read(self, given: Any, reading: Reading) -> Dataset:
+        """Read the same columns from another input, by name and in any order."""
+        with advising():
+            source, opened, reading = open_input(given, reading)
+            if isinstance(opened, Table):
+                table = without_labelled_totals(replace(opened, decimal=reading.decimal))
+                dataset = self._of_table(source, table, reading)
+            else:
+                dataset = self._of_array(source, opened)
+        if (
+            "smiles" in self.roles.values()
+            or is_sparse(dataset.data)
+            or (gaps := gaps_of(dataset)) is None
+        ):
+            return dataset
+        is_placed = (~gaps).mean(axis=1) >= (ROW_SHARE if self.fills else 1)
+        if not is_placed.any():
+            raise InputError(f"No row of {source} holds enough of the model's columns.")
+        if not is_placed.all():
+            dataset = dataset.noting(
+                f"Left out {counted(int((~is_placed).sum()), 'row')} with too many missing values."
+            )
+        return subset(replace(dataset, gaps=gaps), np.flatnonzero(is_placed), np.arange(self.width))
+
+    def rows_of(self, dataset: Dataset) -> Any:
+        """Give the rows as the model measures them."""
+        if dataset.metric == "gower" or not (isinstance(dataset.data, dict) or self.changes_values):
+            return dataset.data
+        values = dataset.values()
+        check_finite(np.nan_to_num(values, posinf=np.inf, neginf=-np.inf), dataset.columns)
+        if not self.changes_values:
+            return values
+        values = self._donors.fill(values) if np.isnan(values).any() else values
+        if self.transform:
+            return transformed(self.transform, values, self._whole, dataset.columns)
+        # A value with no logarithm is far below all that were fitted, and that is where it goes.
+        return np.log(
+            np.where(values > 0, values, 1e-6 * self._whole.min(axis=0)), values, where=self.logged
+        )
+
+    @cached_property
+    def _donors(self) -> Donors:
+        assert self.known is not None
+        return Donors(self.known)
+
+    @cached_property
+    def _whole(self) -> Floats:
+        assert self.known is not None
+        return self._donors.fill(self.known) if np.isnan(self.known).any() else self.known
+
+    def _of_array(self, source: str, given: Any) -> Dataset:
+        rows = given.tocsr() if is_sparse(given) else as_table(given)
+        if rows.shape[1] != self.width or set(self.roles.values()) - {"number", "vector"}:
+            wanted = (
+                f"the columns {listed(list(self.roles))}"
+                if self.roles
+                else counted(self.width, "column")
+            )
+            raise InputError(
+                f"The model needs {wanted}, and {source} has {rows.shape[1]:,} of numbers."
+            )
+        n, columns = rows.shape[0], tuple(map(str, range(self.width)))
+        return Dataset(source, rows, n, np.arange(n), columns=columns)
+
+    def _of_table(self, source: str, table: Table, reading: Reading) -> Dataset:
+        if "smiles" in self.roles.values():
+            return read_molecules(
+                source, table, _places(source, table, [reading.smiles or next(iter(self.roles))])[0]
+            )
+        if not self.roles and len(table.names) != self.width:
+            raise InputError(
+                f"The model needs {counted(self.width, 'column')}, and {source} has "
+                f"{len(table.names):,}."
+            )
+        roles = self.roles or dict.fromkeys(table.names, "number")
+        place = dict(zip(roles, _places(source, table, list(roles)), strict=True))
+        numeric = [place[name] for name, role in roles.items() if role in ("number", "vector")]
+        vectors = [place[name] for name, role in roles.items() if role == "vector"]
+        names, values, table, sides = measured_values(table, Roles(numeric, {}, vectors))
+        others = {
+            name: read_category(table, place[name], role, self.orders.get(name, ()))
+            for name, role in roles.items()
+            if place[name] not in numeric
+        }
+        if len(names) + len(others) != self.width:
+            raise InputError(
+                f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
+            )
+        for column in (
+            np.flatnonzero(np.fmax.reduce(np.abs(values)) >= 99) if self.known is not None else ()
+        ):
+            codes = missing_codes(np.append(self.known[:, column], values[:, column]))  # type: ignore[index]
+            values[np.isin(values[:, column], codes), column] = np.nan
+        records = np.flatnonzero(table.is_record)
+        limits = (
+            None
+            if sides is None
+            else Limits.of(values[records], sides[records], np.array(self.least))
+        )
+        values = limits.substituted(values[records]) if limits else values[records]
+        return Dataset(
+            source,
+            dict(zip(names, values.T, strict=True))
+            | {n: cells[records] for n, cells in others.items()},
+            len(table),
+            records,
+            table=table,
+            columns=(*names, *others),
+            notes=(*notes_of(table), *(limits.notes(names) if limits else ())),
+            labels=own_names(table),
+            limits=limits,
+        )
+
+
+def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
+    """Collect the choices behind a data set."""
+    raw = dataset.raw or dataset
+    width = len(raw.data) if isinstance(raw.data, dict) else raw.data.shape[1]
+    recipe = Recipe(
+        raw.roles,
+        width,
+        raw.columns_left_out,
+        {name: list(levels) for name, levels in raw.orders.items()},
+        fills and raw.metric != "haversine",
+        [bool(floor) for floor in dataset.log_floors],
+        dataset.transform,
+    )
+    is_bits = raw.metric == "jaccard" and not isinstance(raw.data, dict) and raw.gaps is None
+    if is_sparse(raw.data) or is_bits:
+        return recipe
+    count = width - sum(role not in ("number", "vector") for role in raw.roles.values())
+    columns = list(raw.data.values())[:count] if isinstance(raw.data, dict) else raw.data.T
+    known = np.array(columns, float).reshape(count, len(raw.used)).T
+    measured = np.where(raw.limits.sides == 0, known, np.nan) if raw.limits else known
+    return replace(recipe, known=known, least=np.fmin.reduce(measured).tolist())
+
+
+def _places(source: str, table: Table, names: list[str]) -> list[int]:
+    place = {name.strip().casefold(): k for k, name in enumerate(table.names)}
+    place |= {name: k for k, name in enumerate(table.names)}
+    found = [place.get(name, place.get(name.strip().casefold())) for name in names]
+    if missing := [repr(name) for name, k in zip(names, found, strict=True) if k is None]:
+        raise InputError(
+            f"The model needs the column{'s' if missing[1:] else ''} {listed(missing)}, which "
+            f"{source} lacks. "
+            f"It has: {listed(table.names)}."
+        )
+    return [k for k in found if k is not None]

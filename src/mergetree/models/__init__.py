@@ -1,0 +1,1 @@
+"""Fitted clusters that can place new rows, and their files."""

@@ -1,0 +1,235 @@
+"""Place new rows among clustered ones: a label, memberships, and how ordinary each is."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.clusters.auto.prepare import least_size
+from mergetree.hierarchy.cuts import NOISE
+from mergetree.models.overlap import MOST_CLUSTERS, Mixture, softmax
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.threads import Pool
+from mergetree.space.gaps import Donors, refuse_empty_rows
+from mergetree.space.metrics import Metric, make_space, spatial_rows
+from mergetree.space.mixed import Mixed, mixed_like
+from mergetree.space.numbers import canonical_order, is_sparse
+from mergetree.space.scaling import Scaling
+from mergetree.spanning.queries import Index, Near, least_entries
+
+CONTAMINATION = 0.02
+_VOTERS, _SAMPLE = 7, 4000
+
+
+class Placement(NamedTuple):
+    """For each new row: its label, its distance from the known rows, and what led to those."""
+
+    labels: Indices
+    remoteness: Floats
+    rows: Any
+    near: Near
+
+
+@dataclass(frozen=True, eq=False)
+class Placer:
+    """The known rows and their labels. What it needs beyond those is worked out on first use."""
+
+    known: Any
+    """Rows as they were given, gaps included. For given distances, the known rows' ``Near``."""
+    labels: Indices
+    metric: Metric
+    scaling: Scaling | None
+    contamination: float = CONTAMINATION
+    """The share of new rows from the same source that is to be refused."""
+    reach: Floats | None = None
+    """If given, a new row takes the label of its nearest, if it is within that row's reach."""
+
+    def place(self, new: Any, pool: Pool) -> Placement:
+        """Label new rows by their neighbours' vote. A known row keeps its label."""
+        return self._placed(self._measurable(new), pool)
+
+    def own_memberships(self, pool: Pool) -> Floats:
+        """Give the known rows' memberships."""
+        if isinstance(self.known, Near):
+            raise AttributeError("The distances were not kept. Give them to predict_proba.")
+        return self.memberships(self._placed(self._rows, pool), pool)
+
+    def _placed(self, rows: Any, pool: Pool) -> Placement:
+        near = self._nearest(rows, pool)
+        remoteness, first, gap = self._remoteness(near), near.rows[:, 0], near.distances[:, 0]
+        if self.reach is not None:
+            is_near = (gap <= self.reach[first]) & (gap < np.inf)
+            return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
+        theirs, weights = self.labels[near.rows], _weights(near.distances)
+        votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
+        labels = theirs[np.arange(len(theirs)), np.argmax(votes, axis=0)]
+        labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
+        # Filling the same gaps again can differ by rounding.
+        is_known = gap <= 1e-9 * np.where(remoteness < np.inf, remoteness, 0)
+        return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
+
+    def memberships(self, placed: Placement, pool: Pool) -> Floats:
+        """Share each row among the clusters. One that fits none has under a half in all."""
+        count, n = int(self.labels.max()) + 1, len(placed.labels)
+        if not count:
+            return np.zeros((n, 0))
+        near = self._nearest_members(placed, pool)
+        theirs, votes = self.labels[near.rows], np.zeros((n, count + 1))
+        np.add.at(votes, (np.arange(n)[:, None], theirs), _weights(near.distances))
+        is_refused, everyone = placed.labels == NOISE, np.arange(n)
+        best = np.where(is_refused, votes[:, :-1].argmax(axis=1), placed.labels)
+        scores = np.log(votes[:, :-1].clip(1e-300) / votes[everyone, best, None].clip(1e-300))
+        if self._mixture and (points := self._points(placed.rows, pool)) is not None:
+            odds = self._mixture.log_densities(points.clip(-1e100, 1e100))
+            scores = np.where(
+                self._mixture.overlaps[best], odds - odds[everyone, best, None], scores
+            )
+        scores = scores.clip(max=-1e-6)
+        scores[everyone, best] = 0
+        shares = softmax(scores) * (1 - 1e-12)
+        shares[shares < 1e-200] = 0
+        with np.errstate(invalid="ignore", divide="ignore"):
+            nearness = np.nan_to_num(self._usual / self._remoteness(near), nan=0).clip(max=1)
+        return (
+            shares * np.where(is_refused, 0.499 * nearness * votes[:, :-1].any(axis=1), 1)[:, None]
+        )
+
+    @cached_property
+    def bar(self) -> float:
+        """The remoteness beyond which a row is refused: a quantile of the known rows' own."""
+        if not self.contamination or not len(self._own[1]):
+            return math.inf
+        ordered = np.sort(self._remoteness(self._own[0]))
+        rank = math.ceil((len(ordered) + 1) * (1 - self.contamination))
+        # Among too few rows, the furthest is not far enough for so small a share.
+        return float(ordered[min(rank, len(ordered)) - 1] * (1 if rank <= len(ordered) else 1.5))
+
+    @cached_property
+    def _usual(self) -> float:
+        return float(np.median(self._remoteness(self._own[0]))) if len(self._own[1]) else 0.0
+
+    def _remoteness(self, near: Near) -> Floats:
+        n = len(self.labels if isinstance(self.known, Near) else self._index.distinct)
+        return near.distances[:, : max(least_size(n) - 1, 1)].mean(axis=1)
+
+    @cached_property
+    def _own(self) -> tuple[Near, Indices]:
+        """A sample of the distinct known rows, with their neighbours among the others."""
+        if isinstance(self.known, Near):
+            return self.known, sample_of(len(self.labels))[: len(self.known.rows)]
+        rows, distinct = self._rows, self._index.distinct
+        if isinstance(rows, np.ndarray):
+            distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
+        sample = distinct[sample_of(len(distinct))]
+        with Pool(None, serial=callable(self.metric)) as pool:
+            near = self._index.nearest(_taken(rows, sample), _VOTERS + 1, pool)
+        return Near(near.rows[:, 1:], near.distances[:, 1:]), sample[
+            : len(sample) * (len(sample) > 1)
+        ]
+
+    @cached_property
+    def _rows(self) -> Any:
+        return self.known if isinstance(self.known, Mixed) else self._measurable(self.known)
+
+    @cached_property
+    def _donors(self) -> Donors:
+        return Donors(np.asarray(self.known, float))
+
+    @cached_property
+    def _index(self) -> Index:
+        with Pool(None) as pool:
+            return Index(self._rows, self.metric, pool)
+
+    @cached_property
+    def _members(self) -> tuple[Index, Indices]:
+        members = np.flatnonzero(self.labels != NOISE)
+        with Pool(None) as pool:
+            return Index(_taken(self._rows, members), self.metric, pool), members
+
+    @cached_property
+    def _mixture(self) -> Mixture | None:
+        count = int(self.labels.max()) + 1
+        if isinstance(self.known, Near) or not 1 < count <= MOST_CLUSTERS or not self._index.points:
+            return None
+        near, sample = self._own
+        labels, theirs = self.labels[sample], self.labels[near.rows]
+        touch = np.eye(count + 1, dtype=np.bool_)
+        touch[labels[:, None], theirs] = touch[theirs, labels[:, None]] = True
+        # HDBSCAN leaves the border between two clusters as noise.
+        touch |= touch[-1] & touch[-1, :, None]
+        members, touch = sample[labels != NOISE], touch[:-1, :-1]
+        if touch.sum() == count or len(members) <= count:
+            return None
+        with Pool(1) as pool, one_blas_thread():
+            points = self._points(self._rows[members], pool)
+            return None if points is None else Mixture(points, self.labels[members], touch)
+
+    def _points(self, rows: Any, pool: Pool) -> Floats | None:
+        return spatial_rows(
+            make_space(rows.toarray() if is_sparse(rows) else rows, self.metric, None, pool)
+        )
+
+    def _measurable(self, rows: Any) -> Any:
+        """Code, fill and scale rows as the known ones were."""
+        if isinstance(self.known, Mixed):
+            return mixed_like(rows, self.known)
+        if isinstance(self.known, Near) or (is_sparse(rows) and not self.scaling):
+            return rows
+        rows = rows.toarray() if is_sparse(rows) else rows
+        if rows.dtype.kind == "f" and np.isnan(rows.min()) and self._may_fill:
+            refuse_empty_rows(np.isnan(rows))
+            rows = self._donors.fill(rows.astype(float))
+        return (rows - self.scaling.centre) / self.scaling.divisor if self.scaling else rows
+
+    @property
+    def _may_fill(self) -> bool:
+        return not (self.metric == "haversine" or callable(self.metric) or is_sparse(self.known))
+
+    def _nearest(self, rows: Any, pool: Pool) -> Near:
+        if isinstance(self.known, Near):
+            return least_entries(rows, _VOTERS)
+        return self._index.nearest(rows, _VOTERS, pool)
+
+    def _nearest_members(self, placed: Placement, pool: Pool) -> Near:
+        """Among noise, a row still has clusters that are nearer than others."""
+        is_member: Flags = self.labels != NOISE
+        if is_member.all():
+            return placed.near
+        if isinstance(self.known, Near):
+            members = np.flatnonzero(is_member)
+            near = least_entries(placed.rows[:, members], _VOTERS)
+        else:
+            index, members = self._members
+            near = index.nearest(placed.rows, _VOTERS, pool)
+        return near._replace(rows=members[near.rows])
+
+
+def sample_of(n: int) -> Indices:
+    """Choose the known rows on which the bar is measured."""
+    return np.arange(0, n, n // _SAMPLE + 1)
+
+
+def own_neighbours(distances: Any) -> Near:
+    """Keep of a matrix of distances what a ``Placer`` needs: some rows' nearest other rows."""
+    sample = sample_of(distances.shape[0])
+    near = least_entries(distances[sample], _VOTERS + 1)
+    others = np.argsort(near.rows == sample[:, None], kind="stable")[
+        :, : max(near.rows.shape[1] - 1, 1)
+    ]
+    return Near(
+        np.take_along_axis(near.rows, others, 1), np.take_along_axis(near.distances, others, 1)
+    )
+
+
+def _taken(rows: Any, chosen: Indices) -> Any:
+    return rows.take(chosen) if isinstance(rows, Mixed) else rows[chosen]
+
+
+def _weights(distances: Floats) -> Floats:
+    """Let a neighbour at twice the nearest one's distance count a quarter."""
+    floor = np.where(distances < np.inf, distances, 0).max(axis=1, keepdims=True) / 8 + 1e-300
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(((distances[:, :1] + floor) / (distances + floor)) ** 2)

@@ -1,0 +1,59 @@
+"""The nearest rows of a k-d tree for rows that are not in it."""
+
+import numpy as np
+
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.lanes import WIDTH
+from mergetree.runtime.threads import Pool
+from mergetree.space.norms import PLAIN, Norm
+from mergetree.spanning.duplicates import find_duplicates
+from mergetree.spanning.kdtree.build import DEPTH, START, STOP, KdTree, build, leaves_in_order
+from mergetree.spanning.kdtree.nearest import rank
+from mergetree.spanning.kdtree.packets import Packet
+
+
+def query(tree: KdTree, fold: int, rows: Floats, count: int, pool: Pool) -> tuple[Indices, Floats]:
+    """Give each row's nearest places in the tree, and their ascending keys."""
+    twins = find_duplicates(rows, pool)
+    # The leaves of their own tree are rows that will take nearly the same way.
+    own, order, _ = build(rows[twins.distinct], pool)
+    leaves, depth = own.nodes[leaves_in_order(own.nodes)], int(tree.nodes[:, DEPTH].max())
+    places, keys = np.empty((len(rows), count), np.int32), np.empty((len(rows), count))
+    targets = twins.distinct[order]
+
+    def search(start: int, stop: int) -> None:
+        ranks = np.empty((count, WIDTH)), np.empty((count, WIDTH), np.int32)
+        job = tree, Norm(fold, PLAIN), own.rows, leaves[start:stop], targets
+        _query(*job, Packet.blank(rows.shape[1], depth), *ranks, places, keys)
+
+    pool.ranges(search, len(leaves), 32, "Placing rows")
+    places[twins.repeats], keys[twins.repeats] = places[twins.originals], keys[twins.originals]
+    return places, keys
+
+
+@kernel
+def _query(
+    tree: KdTree,
+    norm: Norm,
+    rows: Floats,
+    leaves: Indices,
+    targets: Indices,
+    packet: Packet,
+    ranked_keys: Floats,
+    ranked: Indices,
+    places: Indices,
+    keys: Floats,
+) -> None:
+    for leaf in range(len(leaves)):
+        start, stop = leaves[leaf, START], leaves[leaf, STOP]
+        for lane in range(WIDTH):
+            packet.members[lane] = -1
+            for column in range(rows.shape[1]):
+                packet.columns[column, lane] = rows[min(start + lane, stop - 1), column]
+        packet.stack[0] = 0
+        rank(tree, norm, packet, 1, ranked_keys, ranked)
+        for row in range(start, stop):
+            for place in range(len(ranked)):
+                places[targets[row], place] = ranked[place, row - start]
+                keys[targets[row], place] = ranked_keys[place, row - start]

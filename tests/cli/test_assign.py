@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mergetree as mt
+from mergetree.models import archive
+
+
+def table(seed, n=240):
+    random, group = np.random.default_rng(seed), np.arange(n) % 3
+    return pd.DataFrame(
+        {
+            "id": [f"S{row}" for row in range(n)],
+            "mass": np.exp(random.normal(4 * group, 0.4)),
+            "length": random.normal(300 + 90 * (group == 1), 9),
+            "pH": random.normal(5 + group, 0.2),
+            "depth": random.normal(30 + 9 * group, 2),
+            "soil": np.array(["clay", "sand", "peat"])[group],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        ["--transform", "rank"],
+        ["--transform", "clr"],
+        ["--metric", "gower"],
+        ["--metric", "correlation"],
+        ["--method", "ward", "--clusters", 3],
+        ["--method", "hdbscan"],
+    ],
+)
+def test_a_saved_model_gives_its_own_rows_their_labels(cli, options):
+    old = table(0).astype({"depth": object})
+    old.loc[:20:4, "pH"], old.loc[old["depth"] < 27, "depth"] = np.nan, "<27"
+    old.to_csv("old.csv", index=False)
+    cli("cluster", "old.csv", *options, "--resamples", 0, "--save-model", "m", "-o", "fit.csv")
+    old.iloc[::-1, ::-1].rename(columns=str.upper).to_csv("new.csv", index=False, sep=";")
+    cli("assign", "m", "new.csv", "-o", "out.csv")
+    assert (
+        pd.read_csv("out.csv", sep=";")["cluster"].tolist()[::-1]
+        == pd.read_csv("fit.csv")["cluster"].tolist()
+    )
+
+
+def test_new_rows_and_drift(cli):
+    result = mt.analyze(table(0), resamples=0)
+    result.model.save("m")
+    new = table(1, 600)
+    labels = mt.load("m").predict(new)
+    assert (labels == np.tile(result.labels[:3], 200)).mean() > 0.93
+    assert labels[:1] == result.model.predict(new[:1])
+    new.to_parquet("new.parquet")
+    assert not cli.json("assign", "m", "new.parquet")["has_drifted"]
+    new.assign(pH=new["pH"] + 3).to_excel("new.xlsx", index=False)
+    assert cli.json("assign", "m", "new.xlsx")["noise_share"] > 0.9
+    assert "have drifted" in cli("assign", "m", "new.xlsx").stdout
+    new.drop(columns="pH").to_csv("new.csv")
+    assert "needs the column 'pH'" in cli.error("assign", "m", "new.csv")
+    odd = new[:4].assign(
+        mass=[0, 1, 1, np.nan], length=[300, -9999, np.nan, np.nan], pH=[5, 5, 5, np.nan], depth=30
+    )
+    assert result.model.predict(odd).tolist() == [-1, *labels[[0, 0]], -2]
+
+
+def test_arrays_molecules_and_estimators(cli, write):
+    X = table(0).select_dtypes(float).to_numpy()
+    np.save("rows.npy", X)
+    sizes = cli.json("cluster", "rows.npy", "--resamples", 0, "--save-model", "m")["sizes"]
+    assert cli.json("assign", "m", "rows.npy")["sizes"] == sizes
+    mt.TreeClustering(scale="zscore").fit(X).save("m")
+    assert cli.json("assign", "m", "rows.npy")["noise"] == 0
+    path = write("smiles\nCCCCO\nCCCCCO\nc1ccccc1O\n")
+    cli("cluster", path, "--smiles", "smiles", "--similarity", 0.5, "--save-model", "m")
+    assert mt.load("m").predict({"SMILES": ["CCCCCCO", "N#N", "?"]}).tolist() == [0, -1, -2]
+
+
+def test_files_that_cannot_be_used(cli, penguins, monkeypatch):
+    cli("cluster", penguins, "--resamples", 0, "--save-model", "m")
+    whole = Path("m").read_bytes()
+    Path("cut").write_bytes(whole[: len(whole) // 2])
+    for path in ("cut", penguins):
+        assert "is not a saved model, or is damaged" in cli.error("assign", path, penguins)
+    assert "is a saved model" in cli.error("cluster", "m")
+    assert "is the input file" in cli.error("assign", "m", penguins, "-o", "m")
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "VERSION", 2)
+        mt.load("m").save("newer")
+    assert "Upgrade mergetree" in cli.error("assign", "newer", penguins)
+
+
+def test_format_version_1_still_opens():
+    model = mt.load(Path(__file__).with_name("version_1.model"))
+    new = {"b": [1.2, 1100, 1100], "a": [0.1, 10.2, 50]}
+    assert model.predict(new).tolist() == [0, 1, -1]
+    estimator = mt.load(Path(__file__).with_name("version_1.estimator"))
+    assert estimator.predict([[0.5], [10.5], [99]]).tolist() == [0, 1, -1]

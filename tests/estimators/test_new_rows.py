@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import softmax
+
+import mergetree as mt
+from mergetree.runtime.threads import Pool
+from mergetree.spanning.queries import Index
+from tests import oracles
+
+
+def blobs(seed, n=900, d=5, apart=8):
+    return np.random.default_rng(seed).normal(size=(n, d)) + apart * np.eye(3, d)[np.arange(n) % 3]
+
+
+@pytest.mark.parametrize("count", [1, 700])
+@pytest.mark.parametrize(
+    ("metric", "d"),
+    [
+        ("euclidean", 3),
+        ("manhattan", 8),
+        ("cosine", 50),
+        ("euclidean", 50),
+        ("haversine", 2),
+        ("jaccard", 40),
+    ],
+)
+def test_the_nearest_known_rows(metric, d, count):
+    X = blobs(0, 1500 + count, d)
+    X = X > 0 if metric == "jaccard" else X
+    with Pool(2) as pool:
+        near = Index(X[:1500], metric, pool).nearest(X[1500:], 5, pool)
+    D = oracles.distances(X, metric)[1500:, :1500]
+    np.testing.assert_allclose(near.distances, np.sort(D)[:, :5], atol=1e-8)
+    np.testing.assert_allclose(near.distances, np.take_along_axis(D, near.rows, 1), atol=1e-8)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.2])
+def test_the_share_that_is_refused(share):
+    model = mt.TreeClustering(contamination=share, scale="zscore").fit(blobs(0, 2000))
+    assert (model.predict(blobs(1, 4000)) == -1).mean() == pytest.approx(share, rel=0.4)
+    assert (model.predict(blobs(1) + 30) == -1).all() == bool(share)
+    assert model.score_samples(blobs(1)).min() > model.score_samples(blobs(1) + 30).max()
+
+
+@pytest.mark.parametrize("kind", [mt.TreeClustering, mt.HDBSCAN])
+@pytest.mark.parametrize("form", ["rows", "gaps", "copies", "sparse", "precomputed", "gower"])
+def test_predictions_agree_with_the_fit_with_the_memberships_and_after_saving(kind, form, tmp_path):
+    X = np.vstack([blobs(0, 300, apart=5), 6 * blobs(1, 100)])
+    X[:99:3, 0] = np.nan if form == "gaps" else X[:99:3, 0]
+    X[100:200] = X[100] if form == "copies" else X[100:200]
+    X = oracles.distances(X)[:, :305] if form == "precomputed" else X
+    X = sparse.csr_array(X) if form == "sparse" else X
+    model = kind(metric=form if form in ("precomputed", "gower") else "euclidean").fit(X[:305])
+    labels, shares = model.predict(X), model.predict_proba(X)
+    assert labels[:305].tolist() == model.labels_.tolist()
+    assert (labels[305:] == -1).any()
+    assert ((shares >= 0) & (shares.sum(axis=1, keepdims=True) <= 1)).all()
+    assert (
+        np.where(shares.sum(axis=1) < 0.5, -1, shares.argmax(axis=1)).tolist()
+        == labels.clip(-1).tolist()
+    )
+    model.save(tmp_path / "model")
+    loaded = mt.load(tmp_path / "model")
+    assert (type(loaded), loaded.get_params()) == (kind, model.get_params())
+    np.testing.assert_array_equal(loaded.predict_proba(X), shares)
+    np.testing.assert_array_equal(loaded.tree_.to_linkage(), model.tree_.to_linkage())
+
+
+@pytest.mark.parametrize("d", [3, 10])
+def test_memberships_are_near_the_true_posterior(d):
+    X, new = blobs(0, 1800, d, 2.6), blobs(1, 900, d, 2.6)
+    model = mt.TreeClustering(3, contamination=0).fit(X)
+    centres = 2.6 * np.eye(3, d)
+    truth = softmax(new @ centres.T, axis=1)[:, np.argsort(model.predict(centres))]
+    assert np.abs(model.predict_proba(new) - truth).mean() < 0.02
+
+
+def test_memberships_follow_shapes():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 1200)
+    radii = np.tile([1, 2], 600) + np.random.default_rng(1).normal(0, 0.05, 1200)
+    X = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    assert (
+        mt.TreeClustering(contamination=0).fit(X[:800]).predict_proba(X[800:]).max(axis=1).min()
+        > 0.95
+    )
+
+
+def test_noise_keeps_its_nearest_cluster_in_the_matrix_that_bertopic_reads():
+    X = np.vstack([blobs(0, 300), [[30, 0, 0, 0, 0], [0, 30, 0, 0, 0], [0, 0, 30, 0, 0]]])
+    model = mt.HDBSCAN(15, memberships=True).fit(X)
+    assert model.labels_[300:].tolist() == [-1] * 3
+    assert model.probabilities_[300:].argmax(axis=1).tolist() == model.labels_[:3].tolist()
+    assert mt.TreeClustering().fit(X).probabilities_.shape == (303, 3)
+
+
+def test_a_masked_cell_is_missing():
+    X = blobs(0, 300)
+    X[::10, 0] = 1e20
+    X = np.ma.masked_equal(X, 1e20)
+    assert set(mt.HDBSCAN(10).fit_predict(X)[::10]) == {-3}
+    assert mt.TreeClustering().fit(X).n_clusters_ == 3
+    with pytest.raises(mt.InputError, match="NaN"):
+        mt.SingleLinkage().fit(X)
