@@ -43,7 +43,7 @@ def _calibration() -> None:
         *(f"Said, and right, up to {bound:g}" for bound in bounds[1:]),
     )
     random = np.random.default_rng(1)
-    for n, d in ((600, 3), (3000, 3), (3000, 10), (3000, 50)):
+    for n, d in ((600, 3), (3000, 3), (3000, 10), (3000, 20)):
         centres, truth = 3.5 / np.sqrt(2) * np.eye(3, d), np.arange(n + 9000) % 3
         X = random.normal(size=(len(truth), d)) + centres[truth]
         model = mt.TreeClustering(3, contamination=0).fit(X[:n])

@@ -90,7 +90,7 @@ class Model:
         return _for_each_row(found.dataset, found.memberships, 0.0)
 
     def score_samples(self, table: Any) -> Floats:
-        """Say how ordinary each row is: minus its mean distance to its four nearest fitted rows."""
+        """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
         found = self.assign(table, Reading(), None, with_memberships=False)
         return _for_each_row(found.dataset, -found.remoteness, np.nan)
 

@@ -52,7 +52,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             return self._placer.memberships(self._place(X, pool), pool)
 
     def score_samples(self, X: Any) -> Floats:
-        """Say how ordinary each row is: minus its mean distance to its four nearest fitted rows."""
+        """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
         with self._pool() as pool:
             return -self._place(X, pool).remoteness
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto.prepare import least_size
+from mergetree.clusters.auto.thresholds import NEIGHBOURS
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -63,7 +64,7 @@ class Placer:
         if self.reach is not None:
             is_near = (gap <= self.reach[first]) & (gap < np.inf)
             return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
-        theirs, weights = self.labels[near.rows], _weights(near.distances)
+        theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
         votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
         labels = theirs[np.arange(len(theirs)), np.argmax(votes, axis=0)]
         labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
@@ -77,8 +78,8 @@ class Placer:
         if not count:
             return np.zeros((n, 0))
         near = self._nearest_members(placed, pool)
-        theirs, votes = self.labels[near.rows], np.zeros((n, count + 1))
-        np.add.at(votes, (np.arange(n)[:, None], theirs), _weights(near.distances))
+        theirs, votes = self.labels[near.rows[:, :_VOTERS]], np.zeros((n, count + 1))
+        np.add.at(votes, (np.arange(n)[:, None], theirs), _weights(near.distances[:, :_VOTERS]))
         is_refused, everyone = placed.labels == NOISE, np.arange(n)
         best = np.where(is_refused, votes[:, :-1].argmax(axis=1), placed.labels)
         scores = np.log(votes[:, :-1].clip(1e-300) / votes[everyone, best, None].clip(1e-300))
@@ -112,8 +113,19 @@ class Placer:
         return float(np.median(self._remoteness(self._own[0]))) if len(self._own[1]) else 0.0
 
     def _remoteness(self, near: Near) -> Floats:
-        n = len(self.labels if isinstance(self.known, Near) else self._index.distinct)
-        return near.distances[:, : max(least_size(n) - 1, 1)].mean(axis=1)
+        return near.distances[:, : self._averaged].mean(axis=1)
+
+    @cached_property
+    def _averaged(self) -> int:
+        """How many neighbours make the remoteness. The smallest cluster must have that many."""
+        labels = self.labels if isinstance(self.known, Near) else self.labels[self._index.distinct]
+        smallest = np.bincount(labels + 1)[1:].min(initial=len(labels))
+        most = min(int(smallest) - 1, NEIGHBOURS, math.isqrt(len(labels)))
+        return max(most, least_size(len(labels)) - 1, 1)
+
+    @property
+    def _listed(self) -> int:
+        return max(self._averaged, _VOTERS if self.reach is None else 1)
 
     @cached_property
     def _own(self) -> tuple[Near, Indices]:
@@ -125,7 +137,7 @@ class Placer:
             distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
         sample = distinct[sample_of(len(distinct))]
         with Pool(None, serial=callable(self.metric)) as pool:
-            near = self._index.nearest(_taken(rows, sample), _VOTERS + 1, pool)
+            near = self._index.nearest(_taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
         return Near(near.rows[:, 1:], near.distances[:, 1:]), sample[
             : len(sample) * (len(sample) > 1)
         ]
@@ -155,7 +167,7 @@ class Placer:
         if isinstance(self.known, Near) or not 1 < count <= MOST_CLUSTERS or not self._index.points:
             return None
         near, sample = self._own
-        labels, theirs = self.labels[sample], self.labels[near.rows]
+        labels, theirs = self.labels[sample], self.labels[near.rows[:, :_VOTERS]]
         touch = np.eye(count + 1, dtype=np.bool_)
         touch[labels[:, None], theirs] = touch[theirs, labels[:, None]] = True
         # HDBSCAN leaves the border between two clusters as noise.
@@ -190,20 +202,20 @@ class Placer:
 
     def _nearest(self, rows: Any, pool: Pool) -> Near:
         if isinstance(self.known, Near):
-            return least_entries(rows, _VOTERS)
-        return self._index.nearest(rows, _VOTERS, pool)
+            return least_entries(rows, self._listed)
+        return self._index.nearest(rows, self._listed, pool)
 
     def _nearest_members(self, placed: Placement, pool: Pool) -> Near:
         """Among noise, a row still has clusters that are nearer than others."""
         is_member: Flags = self.labels != NOISE
-        if is_member.all():
+        if is_member.all() and self.reach is None:
             return placed.near
         if isinstance(self.known, Near):
             members = np.flatnonzero(is_member)
-            near = least_entries(placed.rows[:, members], _VOTERS)
+            near = least_entries(placed.rows[:, members], max(self._listed, _VOTERS))
         else:
             index, members = self._members
-            near = index.nearest(placed.rows, _VOTERS, pool)
+            near = index.nearest(placed.rows, max(self._listed, _VOTERS), pool)
         return near._replace(rows=members[near.rows])
 
 
@@ -215,7 +227,7 @@ def sample_of(n: int) -> Indices:
 def own_neighbours(distances: Any) -> Near:
     """Keep of a matrix of distances what a ``Placer`` needs: some rows' nearest other rows."""
     sample = sample_of(distances.shape[0])
-    near = least_entries(distances[sample], _VOTERS + 1)
+    near = least_entries(distances[sample], NEIGHBOURS + 1)
     others = np.argsort(near.rows == sample[:, None], kind="stable")[
         :, : max(near.rows.shape[1] - 1, 1)
     ]
