@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from mergetree.clusters.support import branch_support as branch_support
     from mergetree.clusters.tendency import tendency as tendency
     from mergetree.clusters.validity import dbcv as dbcv
-    from mergetree.clusters.validity import dbcv_scorer as dbcv_scorer
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
     from mergetree.density.modes import DensityFit as DensityFit
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from mergetree.estimators.clustering import SingleLinkage as SingleLinkage
     from mergetree.estimators.clustering import TreeClustering as TreeClustering
     from mergetree.estimators.hdbscan import HDBSCAN as HDBSCAN
+    from mergetree.estimators.scoring import dbcv_scorer as dbcv_scorer
     from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
@@ -81,7 +81,7 @@ _HOMES = {
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
     "dbcv": "clusters.validity",
-    "dbcv_scorer": "clusters.validity",
+    "dbcv_scorer": "estimators.scoring",
     "density_tree": "density.modes",
     "diverse_pick": "clusters.leaders",
     "field_tree": "density.fields",

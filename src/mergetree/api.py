@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,8 @@ class Analysis:
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles and scripts cannot touch the notebook.
         return (
-            f'<iframe sandbox="allow-scripts" style="width: 100%; height: 46rem; border: 0" '
+            '<iframe sandbox="allow-scripts allow-downloads" '
+            'style="width: 100%; height: 46rem; border: 0" '
             f'title="{html.escape(self.verdict)}" srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
@@ -121,6 +123,13 @@ class Analysis:
                 text.write(page)
         return page
 
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "svg") -> list[Path]:
+        """Write each figure as a file in the folder: ``"svg"``, ``"pdf"`` or ``"png"``."""
+        from mergetree.report.figures import write_figures  # Matplotlib is slow to import.
+        from mergetree.report.pages.cluster import cluster_drawings
+
+        return write_figures(folder, format, cluster_drawings(self._findings))
+
 
 def analyze(
     table: Any,
@@ -184,8 +193,8 @@ def analyze(
     scheduler, workers, jobs
         Build the tree on Dask; the number of threads.
     **reading
-        ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``min_samples``,
-        ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
+        ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``metadata``,
+        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
         ``decimal``, as on the command line.
 
     Returns
@@ -216,7 +225,11 @@ def analyze(
         | vars(grouping)
         | {"names": names, "color_by": color_by, "classes": classes, "map": map, "error": error}
     )
-    arguments = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
+    arguments = "".join(
+        f", {name}={value if isinstance(value, str | Real | list | Mapping) else ...!r}"
+        for name, value in given.items()
+        if value is not None
+    )
     source = repr(os.fspath(table)) if isinstance(table, str | os.PathLike) else "table"
     return Analysis(table, findings, f"mergetree.analyze({source}{arguments})")
 

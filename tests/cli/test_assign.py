@@ -30,6 +30,8 @@ def table(seed, n=240):
         ["--transform", "clr"],
         ["--metric", "gower"],
         ["--metric", "correlation"],
+        ["--metric", "spearman"],
+        ["--method", "butina", "--height", 30],
         ["--method", "ward", "--clusters", 3],
         ["--method", "hdbscan"],
     ],
@@ -62,9 +64,33 @@ def test_new_rows_and_drift(cli):
     new.drop(columns="pH").to_csv("new.csv")
     assert "needs the column 'pH'" in cli.error("assign", "m", "new.csv")
     odd = new[:4].assign(
-        mass=[0, 1, 1, np.nan], length=[300, -9999, np.nan, np.nan], pH=[5, 5, 5, np.nan], depth=30
+        mass=[0, 1, 1, np.nan], length=[300, 999, np.nan, np.nan], pH=[5, 5, 5, np.nan], depth=30
     )
-    assert result.model.predict(odd).tolist() == [-1, *labels[[0, 0]], -2]
+    assert result.model.predict(odd).tolist() == [-1, -1, labels[0], -2]
+    assert result.model.predict(new.iloc[0]) == result.model.predict(dict(new.iloc[0])) == labels[0]
+    with pytest.raises(mt.InputError, match="by name"):
+        result.model.predict(new.select_dtypes(float).to_numpy())
+
+
+def test_codes_are_read_as_they_were_when_fitted():
+    old = table(0).assign(site=np.arange(240) % 3 + 1)
+    old.loc[0, "depth"] = -9999
+    result = mt.analyze(old, metric="gower", resamples=0)
+    assert result.model.predict(old.astype({"site": float})).tolist() == result.labels.tolist()
+
+
+def test_butinas_radius_holds_for_new_rows():
+    old, new = (np.random.default_rng(seed).normal(size=(200, 2)) for seed in (0, 1))
+    result = mt.analyze(old, method="butina", height=0.5)
+    distances = np.linalg.norm(new[:, None] - old[result.to_dict()["representatives"]], axis=2)
+    expected = np.where(distances.min(axis=1) <= 0.5, distances.argmin(axis=1), -1)
+    assert result.model.predict(new).tolist() == expected.tolist()
+
+
+def test_an_array_with_a_column_that_was_left_out():
+    X = np.column_stack([np.full(240, np.nan), table(0).select_dtypes(float)])
+    result = mt.analyze(X, resamples=0)
+    assert result.model.predict(X).tolist() == result.labels.tolist()
 
 
 def test_arrays_molecules_and_estimators(cli, write):

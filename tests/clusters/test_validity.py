@@ -61,3 +61,12 @@ def test_it_guides_a_search():
     assert GridSearchCV(model, grid, scoring=mt.dbcv_scorer, cv=[(np.arange(300),) * 2]).fit(
         X
     ).best_params_ == {"min_cluster_size": 40}
+
+
+def test_the_scorer_measures_as_the_estimator_does():
+    random = np.random.default_rng(0)
+    X = (np.eye(3)[np.arange(150) % 3] + random.normal(0, 0.02, (150, 3))) * random.lognormal(
+        0, 2, (150, 1)
+    )
+    X[0] = np.nan
+    assert mt.dbcv_scorer(mt.HDBSCAN(20, metric="cosine").fit(X), X) > 0.9

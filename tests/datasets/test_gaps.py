@@ -111,7 +111,10 @@ def test_substitutes_make_no_cluster_and_no_mode(sigma, log):
     values = np.random.default_rng(0).lognormal(0, sigma, (800, 2))
     low, high = np.exp([-0.5 * sigma, 1.1 * sigma]).round(2)
     table = {"a": censored(values[:, 0], low, high), "b": censored(values[:, 1], low)}
-    assert mt.analyze(table, log=log, resamples=0).labels.max() == 0
+    result = mt.analyze(table, log=log, resamples=0)
+    assert result.labels.max() == mt.analyze(table, metric="gower", resamples=0).labels.max() == 0
+    for outlier in result.to_dict()["outliers"]:
+        assert all(table[name][outlier["row"]][0] not in "<>" for name in outlier["columns"])
     assert mt.analyze_modes(table, columns="a", log=log).result.n_significant == 1
 
 

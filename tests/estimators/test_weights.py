@@ -94,3 +94,19 @@ def test_weights_as_an_option(cli):
 def test_bad_weights(weights, cause):
     with pytest.raises(mt.InputError, match=cause):
         mt.HDBSCAN(2).fit([[0], [1], [2]], sample_weight=weights)
+
+
+@pytest.mark.parametrize("scale", [None, "robust"])
+def test_weights_count_in_the_scaling_too(scale):
+    frame = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(150, 2)) * [1, 100], columns=["a", "b"]
+    )
+    weights = np.where(frame["a"].abs() < 0.5, 6, 1)
+    ours = mt.analyze(frame.assign(w=weights), weights="w", min_cluster_size=15, scale=scale)
+    copied = mt.analyze(
+        frame.loc[frame.index.repeat(weights)], min_cluster_size=15, scale=scale, resamples=0
+    )
+    assert ours.tree.origin.scaling.divisor == pytest.approx(copied.tree.origin.scaling.divisor)
+    assert ours.labels.repeat(weights).tolist() == copied.labels.tolist()
+    with pytest.raises(mt.InputError, match="with weights needs the rows"):
+        mt.analyze(ours.tree, min_cluster_size=15)

@@ -147,3 +147,25 @@ def test_real_numbers_colour_by_a_scale():
     X, ax = np.random.default_rng(0).normal(size=(40, 2)), Figure().subplots()
     mt.plot.spanning_tree(mt.spanning_tree(X), X, color_by=X[:, 0], ax=ax)
     assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) > 25
+
+
+def test_all_names_are_shown_and_told_apart(ax):
+    names = [f"{'Staphylococcus aureus ' * 2}{k}{' from a long way off' * 2}" for k in range(200)]
+    mt.plot.dendrogram(mt.cluster_tree(np.arange(200) ** 2), names=names, ax=ax)
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 200
+
+
+def test_labels_held_as_floats_keep_their_colours(ax):
+    mt.plot.dendrogram(mt.cluster_tree(LINE), [1.0, 1.0, np.nan, 0.0, 0.0], ax=ax)
+    assert len(parts(ax)["cluster-0"].get_segments()) == 3
+
+
+def test_the_largest_clusters_are_drawn_though_loose_rows_join_them(ax):
+    X = np.random.default_rng(0).random((5000, 2))
+    labels = (tree := mt.cluster_tree(X)).cut(0.009)
+    mt.plot.dendrogram(tree, labels, ax=ax)
+    assert {f"cluster-{label}" for label in range(10)} <= parts(ax).keys()
+
+
+def test_clusters_differ_in_colour():
+    assert len(set(map(mt.plot.cluster_color, range(-1, 256)))) == 257

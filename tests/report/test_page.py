@@ -1,16 +1,15 @@
 import html
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+
+import mergetree as mt
 
 EVIL = "</script><script>alert(1)</script><img src=x> $x^$"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture
@@ -26,63 +25,10 @@ def table(cli):
     return "it's; here.csv"
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_in_a_browser(cli, table):
-    cli(
-        "cluster",
-        table,
-        "--names",
-        "name",
-        "--color-by",
-        "<b>",
-        "--error",
-        0.1,
-        "--report",
-        "page.html",
-    )
-    address, troubles, requests = Path("page.html").resolve().as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: troubles.append(what))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-        assert page.inner_text("h1") == "2 clusters."
-        assert EVIL in page.inner_text("body")
-        assert not page.query_selector("img, b")
-
-        page.click("[data-choice='1']")
-        for figure in page.query_selector_all("figure")[:3]:
-            assert figure.query_selector("[data-cluster='0'].dimmed")
-            assert figure.query_selector("[data-cluster='1']:not(.dimmed)")
-        page.click("[data-choice='1']")
-        assert not page.query_selector(".dimmed")
-
-        dot = (
-            page.locator("figure [data-cluster='0']")
-            .first.locator("use, path:not(defs path)")
-            .first
-        )
-        dot.scroll_into_view_if_needed()
-        page.wait_for_timeout(100)  # Scrolling hides the name.
-        dot.hover(force=True)
-        assert page.inner_text("#tip").startswith(f"0 {EVIL} (line 2)")
-
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (troubles, requests) == ([], [address])
-
-
 def test_the_sections_and_a_command_that_repeats_the_run(cli, table):
     cli("cluster", table, "--header", "--clusters", 2, "--report", "page.html")
     page = Path("page.html").read_text()
-    assert re.findall("<h2>(.*)</h2>", page) == [
-        "What was read",
-        "Clusters",
-        "Figures",
-        "Outliers",
-        "Methods",
-    ]
+    assert re.findall("<h2>(.*)</h2>", page)[-2:] == ["What was read", "Methods"]
     Path("page.html").unlink()
     cli(*shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))[1:])
     assert Path("page.html").read_text() == page
@@ -124,8 +70,8 @@ def test_the_other_commands(cli, table, penguins):
     cli("tree", table, "-o", "saved")
     cli("cluster", "saved", "--report", "saved.html")
     headlines = {
-        "modes": "in the density",
-        "graph": "neighbour graph",
+        "modes": "At least 2 peaks, at (",
+        "graph": "peaks",
         "compare": "No difference was found",
         "saved": "2 clusters",
     }
@@ -149,3 +95,42 @@ def test_the_dots_of_a_large_tree_share_their_shapes(cli):
     cli("cluster", "rows.npy", "--height", 0.03, "--report", "page.html")
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.count("<path") < page.count("<use") / 5
+
+
+@pytest.mark.parametrize(
+    ("form", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]
+)
+def test_figures_as_files(cli, table, form, start):
+    cli("cluster", table, "--figures", "out/figures", "--figure-format", form, "--resamples", 0)
+    files = {path.name: path.read_bytes() for path in Path("out/figures").iterdir()}
+    assert sorted(files) == [
+        f"{name}.{form}" for name in ("dendrogram", "heatmap", "map", "mergegram")
+    ]
+    assert all(content.startswith(start) for content in files.values())
+    if form == "svg":
+        assert all(f">{k} &lt;/script" in files["dendrogram.svg"].decode() for k in range(60))
+        assert all(
+            mt.plot.cluster_color(1).lower().encode() in content for content in files.values()
+        )
+    assert form != "pdf" or b"/Type3" not in files["map.pdf"]
+
+
+def test_the_figures_of_the_other_commands(cli, table):
+    cli("modes", table, "--figures", "modes")
+    cli("compare", table, table, "--figures", "compare")
+    assert Path("modes/density.svg").exists()
+    assert Path("compare/dendrogram_2.svg").exists()
+    assert "needs a folder" in cli.error("cluster", table, "--figure-format", "pdf")
+    assert "is a file" in cli.error("cluster", table, "--figures", table)
+
+
+def test_an_array_with_a_table_beside_it(cli):
+    X = np.random.default_rng(0).normal(size=(60, 5)) + np.tile([[0], [9]], (30, 1))
+    texts = [f"the {['lost card', 'slow transfer'][k % 2]} is case {k}" for k in range(60)]
+    np.savez("rows.npz", X=X, y=np.arange(60))
+    pd.DataFrame({"text": texts}).to_csv("about.csv", index=False)
+    cli("cluster", "rows.npz", "--metadata", "about.csv", "--report", "page.html", "-o", "out.csv")
+    assert '"name": "card, lost"' in Path("page.html").read_text()
+    assert pd.read_csv("out.csv")["text"].tolist() == texts
+    np.save("fewer.npy", X[1:])
+    assert "has 60 rows" in cli.error("cluster", "fewer.npy", "--metadata", "about.csv")

@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.analysis.grouping import Groups
 from mergetree.clusters.auto.prepare import Preparation, Prepared
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.measurements import place_columns
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
 from mergetree.maps.neighbours import map_of
@@ -17,7 +18,10 @@ from mergetree.space.given import Graph, Matrix
 from mergetree.space.metrics import spatial_rows
 from mergetree.space.numbers import read_floats
 from mergetree.space.points import ANGLES
+from mergetree.space.scaling import Scaling
+from mergetree.space.sphere import LATITUDE
 from mergetree.spanning.exact import exact_span
+from mergetree.tables.values import read_columns
 
 _SAMMON_ROWS = 50
 
@@ -29,6 +33,37 @@ class Chart(NamedTuple):
     map: Map
     loadings: Floats | None = None
     """For components, how far each column goes with each."""
+    axes: tuple[str, ...] = ()
+    stretch: float = 1.0
+    """How many times longer a unit is upward than across."""
+
+
+def geography_of(dataset: Dataset) -> Chart | None:
+    """Place the rows by the table's latitude and longitude, or its eastings and northings."""
+    if (
+        dataset.table is None
+        or (pair := place_columns(dataset.table, dataset.columns_left_out)) is None
+    ):
+        return None
+    try:
+        points = read_columns(dataset.table, pair)[dataset.used]
+    except InputError:  # They were not measured, so they may hold anything.
+        return None
+    axes = tuple(dataset.table.names[column] for column in pair)
+    if not np.isfinite(points).all():
+        return None
+    is_globe = LATITUDE.fullmatch(axes[1]) and np.abs(points[:, 1]).max() <= 90
+    return _on_the_globe(points, axes) if is_globe else Chart("places", Map(points), axes=axes)
+
+
+def _on_the_globe(degrees: Floats, axes: tuple[str, ...]) -> Chart:
+    """Keep a region whole across the date line, and its shape true at its middle latitude."""
+    longitudes, latitudes = degrees.T
+    if np.ptp(longitudes % 360) < min(np.ptp(longitudes) - 1, 240):
+        longitudes = longitudes % 360
+    middle = np.radians((latitudes.min() + latitudes.max()) / 2)
+    stretch = 1 / max(float(np.cos(middle)), 0.2)
+    return Chart("places", Map(np.column_stack([longitudes, latitudes])), None, axes, stretch)
 
 
 def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None:
@@ -38,9 +73,9 @@ def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None
     space, metric = groups.space, groups.tree.origin.metric
     rows = None if space is None else spatial_rows(space)
     if rows is not None and metric == "haversine":
-        return Chart("places", Map(read_floats(dataset.data)[:, ::-1]))
+        return _on_the_globe(read_floats(dataset.data)[:, ::-1], ("longitude", "latitude"))
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
-        return Chart("columns", Map(rows))
+        return _of_two_columns(dataset, groups.tree.origin.scaling)
     if rows is not None and rows.shape[1] <= 3:
         return _chart_of_kind(dataset, groups, "components")
     with Pool(None) as pool:
@@ -53,6 +88,21 @@ def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None
         if prepared := _prepared(groups, pool):
             return Chart("neighbours", map_of(prepared, pool))
     return Chart("tree", Map(tree_layout(groups.span))) if groups.span else None
+
+
+def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
+    if (
+        not dataset.log_floors
+        and (places := geography_of(dataset))
+        and set(places.axes) == set(dataset.columns)
+    ):
+        return places
+    floors = dataset.log_floors or (0, 0)
+    axes = tuple(
+        f"ln {name}" if floor else name for name, floor in zip(dataset.columns, floors, strict=True)
+    )
+    stretch = scaling.divisor[0] / scaling.divisor[1] if scaling else 1.0
+    return Chart("columns", Map(read_floats(dataset.data)), None, axes, stretch)
 
 
 def _chart_of_kind(dataset: Dataset, groups: Groups, kind: str) -> Chart:

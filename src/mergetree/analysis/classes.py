@@ -14,7 +14,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.tables.cells import is_missing, mostly_quantities
 from mergetree.tables.values import read_columns
 
-COLOURED, _COLUMNS = 10, 3
+_COLOURED, _COLUMNS = 10, 3
 _LEVEL, _EMPTY = 0.05, "(empty)"
 
 
@@ -37,6 +37,9 @@ class Classes(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset, column: str) -> "Classes":
         """Read a column."""
+        column = (
+            dataset.table.names[find_column(dataset.table, column)] if dataset.table else column
+        )
         cells, number = np.strings.strip(dataset.row_names(column)).tolist(), dict[str, int]()
         first_seen = np.array([number.setdefault(cell, len(number)) for cell in cells])
         codes = number_groups(first_seen)
@@ -50,7 +53,7 @@ class Classes(NamedTuple):
         assert table is not None
         place = find_column(table, column)
         is_class = dataset.columns_left_out.get(table.names[place]) in (Role.CATEGORY, Role.TEXT)
-        if is_class or len(classes.values) <= COLOURED or not mostly_quantities(classes.values):
+        if is_class or len(classes.values) <= _COLOURED or not mostly_quantities(classes.values):
             return classes
         numbers = read_columns(table, [place])[dataset.used, 0]
         bounds = np.unique(np.nanquantile(numbers, np.linspace(0, 1, 6), method="nearest"))
@@ -88,15 +91,6 @@ class Classes(NamedTuple):
                 value, p = self.values[pairs[k] % width], float(np.exp(logs[k]))
                 found[pairs[k] // width - 1] = Enrichment(value, *shares, p)
         return found
-
-    def togetherness(self, edges: Indices) -> list[tuple[str, float, float]]:
-        """Give for the commonest values how often an edge keeps to one, and would by chance."""
-        ours, theirs = self.codes[edges].ravel(), self.codes[edges[:, ::-1]].ravel()
-        return [
-            (value, (theirs[ours == k] == k).mean(), (self.codes == k).mean())
-            for k, value in enumerate(self.values[:COLOURED])
-            if (ours == k).any()
-        ]
 
 
 def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats:

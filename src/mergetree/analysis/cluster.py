@@ -127,11 +127,13 @@ class Findings:
         )
 
     @cached_property
-    def chart(self) -> "Chart | None":
-        """A place for each row, if the input allows a map."""
-        from mergetree.analysis.charts import chart_of  # Slow to import.
+    def charts(self) -> list["Chart"]:
+        """The map that suits the input, if any does, and its geography where it has one besides."""
+        from mergetree.analysis.charts import chart_of, geography_of  # Slow to import.
 
-        return chart_of(self.dataset, self.groups, self.map_kind)
+        chart = chart_of(self.dataset, self.groups, self.map_kind)
+        places = None if chart and chart.kind == "places" else geography_of(self.dataset)
+        return [each for each in (chart, places) if each]
 
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""
@@ -171,8 +173,8 @@ class Findings:
             columns["is_representative"] = np.bincount(groups.leaders, minlength=len(groups.labels))
         if self.dataset.is_partial.any():
             columns["is_partial"] = self.dataset.is_partial.astype(int)
-        if self.map_kind and self.chart:
-            columns["map_x"], columns["map_y"] = self.chart.map.points.T
+        if self.map_kind:
+            columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
         return columns | {"cluster": groups.labels}
 
 
@@ -199,6 +201,10 @@ def find_in(
     errors = None if error is None else parse_error(error)
     dataset = _read(given, reading, options, labelling, dask)
     if reading.transpose:
+        if labelling.colours or labelling.classes:
+            raise InputError(
+                "`classes` and `color_by` describe rows, so they do not go with `transpose`."
+            )
         labelling = labelling._replace(names=None)  # They now name the columns.
     for column in filter(None, labelling):  # A misspelt name should fail before the work.
         dataset.row_names(column)
@@ -233,6 +239,6 @@ def _read(
         given,
         reading,
         labelling,
-        for_density=method in ("auto", "potential", *DENSITY) and reading.metric != "gower",
+        for_density=method in ("auto", "potential", *DENSITY),
     )
     return dataset if keeps_units else with_chosen_units(dataset, reading, may_log=True)

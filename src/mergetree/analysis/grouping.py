@@ -7,7 +7,7 @@ from functools import cached_property
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.condensed import Selection, select_clusters
 from mergetree.clusters.finding import Clustering, cluster_space
-from mergetree.clusters.leaders import butina_of, diverse_groups
+from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.tendency import Tendency, space_tendency
 from mergetree.clusters.zahn import zahn_cut
@@ -56,6 +56,8 @@ class Groups:
     """The whole result of the method auto."""
     leaders: Indices | None = None
     """The row around which each group was formed, if that is how the method works."""
+    radius: float | None = None
+    """In Butina's method, how far a row may be from its leader."""
     dataset: Dataset | None = None
 
     @property
@@ -80,7 +82,7 @@ class Groups:
         if self.space is None or self.is_plain:
             return None
         return Remoteness(
-            self.space, self.tree, self.labels, self.dataset.gaps if self.dataset else None
+            self.space, self.tree, self.labels, self.dataset.guessed if self.dataset else None
         )
 
     @property
@@ -158,6 +160,8 @@ def _from_tree(
 ) -> Groups:
     size = None
     if method in DENSITY:
+        if not dataset.has_rows and dataset.data.origin.is_weighted:
+            dataset.rows_for("HDBSCAN with weights")
         size = whole_number(
             "`min_cluster_size`",
             5 if options.min_cluster_size is None else options.min_cluster_size,
@@ -193,9 +197,10 @@ def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Gr
     dataset.rows_for(f"The method {method}")
     if method != "zahn" and dataset.min_samples not in (None, 1):
         raise InputError(f"`min_samples` does not apply to `method={method!r}`.")
-    space, leaders = dataset.space(pool), None
+    space, leaders, radius = dataset.space(pool), None, None
     if method == "butina":
-        labels, leaders = butina_of(space, options.similarity, options.height, pool)
+        radius = radius_of(space, options.similarity, options.height)
+        labels, leaders = butina_of(space, radius, pool)
     elif method == "diverse":
         labels, leaders = diverse_groups(space, options.clusters or 0)
     elif method == "potential":
@@ -214,6 +219,7 @@ def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Gr
         span,
         space,
         leaders=leaders,
+        radius=radius,
     )
 
 

@@ -19,7 +19,7 @@ from mergetree.models.placing import Placer
 from mergetree.runtime.archives import MODEL_ENTRY, Contents, read_archive
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.threads import Pool
-from mergetree.space.mixed import Mixed
+from mergetree.space.mixed import make_mixed
 
 LEFT_OUT = -2
 
@@ -127,20 +127,30 @@ def model_of(dataset: Dataset, groups: Groups, reading: Reading) -> Model:
     if reading.transpose:
         raise InputError("A model labels new rows, so it does not go with `transpose`.")
     recipe = recipe_of(dataset, fills=reading.missing != "drop")
-    if isinstance(groups.space, Mixed):
-        known: Any = groups.space
+    scaling = groups.tree.origin.scaling
+    if dataset.metric == "gower":
+        known: Any = make_mixed((dataset.raw or dataset).data)
+        scaling = known.origin.scaling
     else:
         known = (
             recipe.known
             if recipe.known is not None and not recipe.changes_values
             else recipe.rows_of(dataset.raw or dataset)
         )
-    is_cut = groups.method == "single" and groups.height is not None
-    reach = np.full(len(groups.labels), groups.height) if is_cut else None
+    radius = groups.height if groups.method == "single" else groups.radius
+    reach = None if radius is None else np.full(len(groups.labels), radius)
+    leaders = None if radius is None else groups.leaders
     known = known.tocsr(copy=True) if hasattr(known, "tocsr") else known
     return Model(
         recipe,
-        Placer(known, groups.labels, dataset.metric, groups.tree.origin.scaling, reach=reach),
+        Placer(
+            known,
+            groups.labels,
+            dataset.metric,
+            scaling,
+            reach=reach,
+            leaders=leaders,
+        ),
     )
 
 

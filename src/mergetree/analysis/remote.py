@@ -57,6 +57,7 @@ def read_remotely(
         "transform",
         "transpose",
         "weights",
+        "metadata",
     )
     refuse_options(replace(reading, log=reading.log or None), "a Dask cluster", unusable)
     if not keeps_units:

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.cli.commands import command_of
-from mergetree.cli.options import as_flags
+from mergetree.cli.options import Showing, as_flags
 from mergetree.cli.terminal import say, show
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.errors import InputError
@@ -44,7 +44,7 @@ def cluster(
     error: str | None = None,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
     names: str | None = None,
-    report: Path | None = None,
+    showing: Showing,
     color_by: str | None = None,
     classes: str | None = None,
     map: str | None = None,
@@ -57,29 +57,32 @@ def cluster(
 ) -> None:
     """Find groups and outliers, and say how far to trust them."""
     from mergetree.analysis.cluster import find_in
-    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.cluster import cluster_facts, cluster_lines
     from mergetree.report.rows import write_rows
     from mergetree.report.verdict import cautions
 
-    check_outputs([file], output, report, model=save_model)
-    if map and not (report or output):
+    check_outputs([file], output, showing, model=save_model)
+    if map and not (showing or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
-    if color_by and not report:
+    if color_by and not showing:
         raise InputError("--color-by colours the report. Name one with --report.")
     with showing_progress(is_exact=not reading.short):
         found = find_in(
             file, reading, grouping, error, Labelling(names, color_by, classes), dask, jobs, map
         )
         result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
-        page, model = "", found.model if save_model else None
-        if report:
-            from mergetree.report.pages.cluster import cluster_page
+        model, written = found.model if save_model else None, []
+        if showing:
+            from mergetree.report.pages.cluster import cluster_drawings, cluster_page
 
-            page = cluster_page(found, command, as_flags).html()
-        written = write_rows(output, found.dataset, found.columns()) if output else []
-    written += write_page(report, page)
+            written = write_shown(
+                showing,
+                lambda: cluster_page(found, command, as_flags),
+                lambda: cluster_drawings(found),
+            )
+        written += write_rows(output, found.dataset, found.columns()) if output else []
     if model and save_model:
         model.save(save_model)
         written += [
@@ -162,7 +165,7 @@ def modes(
     level: float = 0.95,
     seed: int = 0,
     output: Annotated[Path | None, _output("Write the rows with a column 'mode'.")] = None,
-    report: Path | None = None,
+    showing: Showing,
     names: str | None = None,
     reading: Reading,
     jobs: int | None = None,
@@ -171,21 +174,21 @@ def modes(
 ) -> None:
     """Find the peaks of the columns' density, and test them. It takes no metric."""
     from mergetree.analysis.modes import find_peaks
-    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.modes import modes_facts, modes_lines
     from mergetree.report.rows import write_rows
 
-    check_outputs([file], output, report)
+    check_outputs([file], output, showing)
     with showing_progress():
-        peaks, page = find_peaks(file, reading, bandwidth, level, seed, names, jobs), ""
+        peaks, written = find_peaks(file, reading, bandwidth, level, seed, names, jobs), []
         result = modes_facts(peaks, as_flags) if json else modes_lines(peaks, as_flags)
-        if report:
+        if showing:
             from mergetree.report.pages.modes import modes_page
 
-            page = modes_page(peaks, command, as_flags).html()
-        written = write_rows(output, peaks.dataset, {"mode": peaks.fit.labels}) if output else []
-    show(result, written + write_page(report, page))
+            written = write_shown(showing, lambda: modes_page(peaks, command, as_flags))
+        written += write_rows(output, peaks.dataset, {"mode": peaks.fit.labels}) if output else []
+    show(result, written)
 
 
 @command_of(app)
@@ -196,7 +199,7 @@ def compare(
     *,
     output: Annotated[Path | None, _output("Write the matrix of mergegram distances.")] = None,
     names: str | None = None,
-    report: Path | None = None,
+    showing: Showing,
     reading: Reading,
     jobs: int | None = None,
     json: bool = False,
@@ -204,18 +207,18 @@ def compare(
 ) -> None:
     """Measure how far the data sets' cluster trees differ. --names matches their rows."""
     from mergetree.analysis.compare import compare_all
-    from mergetree.cli.outputs import check_outputs, write_page
+    from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.compare import compare_facts, compare_lines, write_matrix
 
-    check_outputs(files, output, report)
+    check_outputs(files, output, showing)
     with showing_progress(is_exact=not reading.short):
-        found, page = compare_all(files, reading, names, jobs), ""
-        if report:
+        found, written = compare_all(files, reading, names, jobs), []
+        if showing:
             from mergetree.report.pages.compare import compare_page
 
-            page = compare_page(found, command, as_flags).html()
-    written = (write_matrix(output, found) if output else []) + write_page(report, page)
+            written = write_shown(showing, lambda: compare_page(found, command, as_flags))
+    written += write_matrix(output, found) if output else []
     show(compare_facts(found, as_flags) if json else compare_lines(found, as_flags), written)
 
 

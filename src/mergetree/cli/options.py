@@ -1,6 +1,8 @@
 """Each option's flag and help. Importing this needs neither NumPy nor Numba."""
 
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 HELP = {
     "columns": "The columns to measure: names (a,b), ranges (first:last) or patterns ('nm_*'). "
@@ -19,6 +21,9 @@ HELP = {
     "weights": "The column that says how often each row counts. For hdbscan, leaf and modes.",
     "log": "Take natural logarithms of all columns, or of none. By default, cluster takes them of "
     "columns that span powers of ten.",
+    "metadata": "For an array, a table that describes its rows: names, text or known classes.",
+    "figures": "Write each figure as a file in this folder.",
+    "figure_format": "svg (the default), pdf or png.",
     "min_samples": "Rows needed nearby, the row itself included. 1 is single linkage.",
     "smiles": "Read molecules from this column, and compare them by Tanimoto.",
     "values": "What a matrix or a list of pairs holds, if in doubt: distances or similarities.",
@@ -45,7 +50,8 @@ HELP = {
     "save_model": "Save what assign needs to label new rows. The file holds the fitted rows.",
     "kind": "bond or site.",
     "runs": "How many random lattices to average.",
-    "report": "Write an HTML page with figures.",
+    "report": "Write an HTML page to explore. It holds the rows, less the columns that you left "
+    "out.",
     "format": "edges, linkage, mergegram, newick, tour or saved. Default: by the name of the "
     "output: "
     "edges for a table, newick for .nwk and .newick, otherwise saved.",
@@ -91,3 +97,15 @@ def as_flags(message: str) -> str:
         )
 
     return _OF_THE_LIBRARY.sub(lambda match: flag(match[1]), _MARKED.sub(respell, message))
+
+
+@dataclass(frozen=True)
+class Showing:
+    """Where a command writes what is to be looked at."""
+
+    report: Path | None = None
+    figures: Path | None = None
+    figure_format: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.report is not None or self.figures is not None

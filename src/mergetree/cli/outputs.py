@@ -2,15 +2,24 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from mergetree.cli.options import Showing
 from mergetree.errors import InputError
+from mergetree.runtime.choices import choose
 from mergetree.runtime.files import is_same_file
 from mergetree.tables.sources import STANDARD_INPUT
 from mergetree.tables.writing import text_file
 
+if TYPE_CHECKING:
+    from mergetree.report.figures import Drawing
+    from mergetree.report.page import Page
+
+_NOTHING = Showing()
 _TABLES, _PAGES, _TREES = {"csv", "tsv", "xlsx", "parquet"}, {"html", "htm"}, {"nwk", "newick"}
 _OTHERS = (
     "png jpg jpeg gif svg pdf eps ps tif tiff webp bmp doc docx ppt pptx odt rtf tex md ipynb xls "
@@ -25,12 +34,14 @@ _FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
 def check_outputs(
     sources: list[Path],
     output: Path | None,
-    report: Path | None = None,
+    showing: Showing = _NOTHING,
     *,
     form: str = "table",
     model: Path | None = None,
 ) -> None:
     """Refuse an output that cannot be written, has a misleading name, or would destroy a file."""
+    report = showing.report
+    _check_figures(showing)
     named = {"-o": output, "--report": report, "--save-model": model}
     for (one, path), (other, second) in combinations(named.items(), 2):
         if path and second and is_same_file(path, second):
@@ -48,13 +59,35 @@ def check_outputs(
             raise InputError(f"The folder {path.parent} for the output does not exist.")
 
 
-def write_page(path: Path | None, html: str) -> list[str]:
-    """Write the report if one was asked for, and return the lines that say so."""
-    if path is None:
-        return []
-    with text_file(path) as text:
-        text.write(html)
-    return ["", f"Wrote the report {path}."]
+def _check_figures(showing: Showing) -> None:
+    """Refuse a format without a folder, or a folder that is a file."""
+    if showing.figure_format is not None:
+        choose("figure format", showing.figure_format, ("svg", "pdf", "png"))
+        if showing.figures is None:
+            raise InputError("--figure-format needs a folder to write in. Name one with --figures.")
+    if showing.figures and showing.figures.exists() and not showing.figures.is_dir():
+        raise InputError(f"--figures takes a folder, and {showing.figures} is a file.")
+
+
+def write_shown(
+    showing: Showing,
+    page: Callable[[], "Page"],
+    drawings: Callable[[], list["Drawing"]] | None = None,
+) -> list[str]:
+    """Write the report and the figures that were asked for, and return the lines that say so."""
+    from mergetree.report.figures import figure_lines, write_figures
+
+    html, lines = page().html() if showing.report else "", []
+    if showing.figures:
+        figures = drawings() if drawings else page().drawings
+        lines += figure_lines(
+            write_figures(showing.figures, showing.figure_format or "svg", figures)
+        )
+    if showing.report:
+        with text_file(showing.report) as text:
+            text.write(html)
+        lines += ["", f"Wrote the report {showing.report}."]
+    return lines
 
 
 def _check_suffix(path: Path, allowed: set[str]) -> None:

@@ -61,16 +61,22 @@ def butina(
     ([0, 0, 0, 1, 2], [1, 3, 4])
     """
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        return butina_of(make_space(X, metric, None, pool), similarity, height, pool)
+        space = make_space(X, metric, None, pool)
+        return butina_of(space, radius_of(space, similarity, height), pool)
 
 
-def butina_of(space: Space, similarity: float | None, height: float | None, pool: Pool) -> Leaders:
-    """Count each row's neighbours in one pass over the pairs, and deal the rows out in another."""
+def radius_of(space: Space, similarity: float | None, height: float | None) -> float:
+    """Give the greatest distance from a leader."""
     if (similarity is None) == (height is None):
         raise InputError("Give exactly one of `similarity` and `height`.")
-    if similarity is not None:
-        height = height_for_similarity(similarity, space.origin.metric)
-    rows, radius = _with_all_distances(space), positive("height", height, or_zero=True)
+    if similarity is None:
+        return positive("height", height, or_zero=True)
+    return height_for_similarity(similarity, space.origin.metric)
+
+
+def butina_of(space: Space, radius: float, pool: Pool) -> Leaders:
+    """Count each row's neighbours in one pass over the pairs, and deal the rows out in another."""
+    rows = _with_all_distances(space)
     counts, order = _neighbour_counts(rows, radius, pool), content_order(rows)
     free = order[np.argsort(-counts[order], kind="stable")][: (counts > 1).sum()]
     leader, total = np.arange(len(rows)), len(free)

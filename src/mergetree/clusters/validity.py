@@ -86,31 +86,6 @@ def dbcv(
     return float(validities @ [len(members) for members in clusters] / len(space))
 
 
-def dbcv_scorer(estimator: Any, X: Any, y: None = None) -> float:
-    """Score the labels that a fitted estimator predicts, as ``scoring`` in a parameter search.
-
-    Parameters
-    ----------
-    estimator, X
-        The estimator, and the rows on which to judge it, by Euclidean distance.
-
-    Returns
-    -------
-    float
-        The result of ``dbcv``.
-
-    Examples
-    --------
-    >>> import mergetree as mt
-    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23]]
-    >>> round(mt.dbcv_scorer(mt.HDBSCAN(3).fit(X), X), 2)
-    0.94
-    """
-    return dbcv(
-        X, estimator.predict(X) if hasattr(estimator, "predict") else estimator.fit_predict(X)
-    )
-
-
 def _interior(space: TiledSpace, power: float, stopped: Flags, rows: Indices) -> _Interior:
     """Prim's algorithm. Most edges tie here, and the index hangs on which win: the shortest do."""
     n, measure = len(rows), distances_to(space, rows)

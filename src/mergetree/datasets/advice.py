@@ -24,12 +24,13 @@ _AFTER_REMARK = {
 
 
 @contextmanager
-def advising() -> Iterator[None]:
+def advising(*, can_exclude: bool = True) -> Iterator[None]:
     """Add to a reader's doubt the option that settles it."""
     try:
         yield
     except DoubtError as doubt:
-        raise InputError(f"{doubt} {_AFTER_DOUBT[doubt.subject]}") from doubt
+        advice = _AFTER_DOUBT[doubt.subject] if can_exclude or doubt.subject != "column" else ""
+        raise InputError(f"{doubt} {advice}".strip()) from doubt
 
 
 def notes_of(table: Table) -> tuple[str, ...]:

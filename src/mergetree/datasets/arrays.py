@@ -1,9 +1,11 @@
 """An array of rows or of distances, in memory or in a ``.npy`` file."""
 
+import zlib
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -26,6 +28,20 @@ def load_array(path: Path, content: bytes | None) -> Array:
         return np.load(path, mmap_mode="r") if content is None else np.load(BytesIO(content))
     except (ValueError, EOFError, OverflowError) as error:
         raise InputError(f"{path} is damaged, or is not an array of numbers: {error}") from error
+
+
+def load_archived(path: Path, content: bytes) -> Array:
+    """Take the one array of rows and columns from an archive of several."""
+    try:
+        with np.load(BytesIO(content)) as archive:
+            tables = {name: array for name, array in archive.items() if array.ndim == 2}
+    except (ValueError, EOFError, OSError, BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged, or holds more than numbers: {error}") from error
+    if len(tables) != 1:
+        raise InputError(
+            f"{path} must hold one array of rows and columns, not {len(tables)}. Save it as .npy."
+        )
+    return next(iter(tables.values()))
 
 
 def read_array(source: str, given: Any, reading: Reading) -> Dataset:

@@ -1,5 +1,6 @@
 """Columns of categories, which Gower's distance measures."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from mergetree.tables.table import Column, Table
 from mergetree.tables.values import read_columns
 
 _MOST_LEVELS = 50
+_WHOLE = re.compile(r"^(\s*-?\d+)[.,]0\s*$")
 
 
 def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -> Array:
@@ -26,7 +28,8 @@ def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -
 
 def _cells(column: Column) -> Array:
     """Give the cells as objects, with None for a gap. Spaces and case make no new category."""
-    cells, spelling = column.text.tolist(), dict[str, str]()
+    # One gap makes pandas write the codes 1 and 2 as 1.0 and 2.0.
+    cells, spelling = [_WHOLE.sub(r"\1", cell) for cell in column.text.tolist()], dict[str, str]()
     names = {
         cell: None if _is_gap(cell) else spelling.setdefault(cell.strip().casefold(), cell.strip())
         for cell in sorted(set(cells))

@@ -13,8 +13,9 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Space, make_space
-from mergetree.space.numbers import is_sparse
+from mergetree.space.metrics import Space, check_scalable, make_space
+from mergetree.space.numbers import is_sparse, read_numbers
+from mergetree.space.scaling import scale_columns
 from mergetree.spanning.exact import Spanner, exact_span, span_space
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
@@ -61,6 +62,8 @@ class Dataset:
     """What each measured column of a table was read as: see ``Recipe``."""
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The levels of each ordered category."""
+    codes: dict[str, list[float]] = field(default_factory=dict)
+    """The numbers that mark a missing value, by column."""
     raw: "Dataset | None" = None
     """The same rows as they were read, before gaps were filled and values transformed."""
 
@@ -72,6 +75,16 @@ class Dataset:
             if cells is not None:
                 flags |= cells.any(axis=1)
         return flags
+
+    @property
+    def guessed(self) -> Flags | None:
+        """The cells whose size is made up: gaps, and the members of a heap of substitutes."""
+        if self.limits is None:
+            return self.gaps
+        cells = np.zeros((len(self.used), len(self.columns)), np.bool_)
+        is_limit = self.limits.sides != 0
+        cells[:, : is_limit.shape[1]] = is_limit & (is_limit.sum(axis=0) > 2)
+        return cells if self.gaps is None else cells | self.gaps
 
     def values(self) -> Floats:
         """Give columns of numbers as rows, with NaN for a gap that is not filled yet."""
@@ -170,7 +183,14 @@ class Dataset:
     def space(self, pool: Pool) -> Space:
         """Check and scale the usable rows."""
         with self.naming_rows():
-            return make_space(self.data, self.metric, self.scale, pool)
+            if self.weights is None or self.scale is None:
+                return make_space(self.data, self.metric, self.scale, pool)
+            check_scalable(self.metric)
+            rows, scaling = scale_columns(
+                read_numbers(self.data, may_shift=True), self.scale, self.weights
+            )
+            space = make_space(self.with_values(rows).data, self.metric, None, pool)
+        return replace(space, origin=replace(space.origin, scaling=scaling))
 
     @property
     def spanner(self) -> Spanner:
@@ -199,6 +219,7 @@ class Dataset:
             skipped_rows=tuple(np.delete(np.arange(self.n_rows), self.used).tolist()),
             log_floors=self.log_floors,
             transform=self.transform,
+            is_weighted=self.weights is not None,
             partial_rows=int(self.is_partial.sum()),
         )
         return replace(tree, origin=origin)

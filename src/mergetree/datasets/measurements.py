@@ -1,5 +1,6 @@
 """A table whose rows are points."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from re import Pattern
@@ -34,6 +35,10 @@ from mergetree.tables.values import (
 )
 
 _MANY_CATEGORIES = 3
+_EASTING, _NORTHING = (
+    re.compile(rf"(?i:{axis}_?coo(rd(inate)?)?|{word})")
+    for axis, word in (("x", "easting"), ("y", "northing"))
+)
 
 
 def read_measurements(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
@@ -50,7 +55,8 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
     numeric = roles._replace(used=[c for c in roles.used if table.names[c] not in categories])
     names, values, table, sides = measured_values(table, numeric)
     plain = [column for column in numeric.used if column not in roles.vectors]
-    notes += _blank_missing_codes(names, values[:, : len(plain)])
+    codes = _missing_codes(names, values[:, : len(plain)])
+    notes += blank_codes(names, values, codes)
     notes += _spreadsheet_errors(table, plain, values)
     records = np.flatnonzero(table.is_record)
     if sums := computed_rows(table, values) if names else []:
@@ -74,6 +80,7 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
         labels=own_names(table),
         holds_vectors=bool(roles.vectors) and not plain,
         limits=limits,
+        codes=codes,
         roles={table.names[c]: "number" for c in plain}
         | {table.names[c]: "vector" for c in roles.vectors}
         | {table.names[c]: kind for c, kind in kinds.items()},
@@ -172,14 +179,19 @@ def own_names(table: Table) -> Array | None:
     return None if is_counting or is_measured or len(set(records)) < 0.9 * len(records) else names
 
 
-def _blank_missing_codes(names: tuple[str, ...], values: Floats) -> list[str]:
-    extremes = np.fmax.reduce(np.abs(values))
+def _missing_codes(names: tuple[str, ...], values: Floats) -> dict[str, list[float]]:
+    suspects = np.flatnonzero(np.fmax.reduce(np.abs(values)) >= 99)
+    return {names[place]: codes for place in suspects if (codes := missing_codes(values[:, place]))}
+
+
+def blank_codes(names: tuple[str, ...], values: Floats, codes: dict[str, list[float]]) -> list[str]:
+    """Turn each column's marks of a missing value into NaN, and say so."""
     found: dict[float, list[str]] = {}
-    for place in np.flatnonzero(extremes >= 99):
-        for code in missing_codes(values[:, place]):
-            is_code = values[:, place] == code
-            found.setdefault(code, []).append(f"{names[place]} ({is_code.sum():,})")
-            values[is_code, place] = np.nan
+    for place, name in enumerate(names):
+        for code in codes.get(name, ()):
+            if (is_code := values[:, place] == code).any():
+                found.setdefault(code, []).append(f"{name} ({is_code.sum():,})")
+                values[is_code, place] = np.nan
     return [
         f"Read {code:.10g} as the mark of a missing value, in {listed(columns, 4)}."
         for code, columns in found.items()
@@ -213,6 +225,12 @@ def _as_coordinates(table: Table, roles: Roles, notes: list[str], *, is_asked: b
         name: str(Role.NOT_COORDINATE) for place, name in enumerate(names) if place not in pair
     }
     return Roles([roles.used[place] for place in pair], roles.left_out | others, [])
+
+
+def place_columns(table: Table, left_out: dict[str, str]) -> list[int] | None:
+    """Find the columns that go across and up on a map, unless the user excluded them."""
+    names = tuple("" if left_out.get(name) == Role.EXCLUDED else name for name in table.names)
+    return _pair(names, LONGITUDE, LATITUDE) or _pair(names, _EASTING, _NORTHING)
 
 
 def _pair(names: tuple[str, ...], first: Pattern[str], second: Pattern[str]) -> list[int] | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.roles import role_beside
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags
 from mergetree.runtime.progress import report
@@ -44,6 +45,9 @@ def read_molecules(source: str, table: Table, column: int) -> Dataset:
         "jaccard",
         table=table,
         columns=columns,
+        columns_left_out={
+            name: str(role_beside(table, k)) for k, name in enumerate(table.names) if k != column
+        },
         notes=notes,
         labels=smiles,
         roles={columns[0]: "smiles"},
@@ -56,6 +60,21 @@ def is_molecule(text: str) -> bool:
     with base.BlockLogs():
         molecule = chem.MolFromSmiles(text)
     return molecule is not None and molecule.GetNumAtoms() > 2
+
+
+def structures(smiles: list[str]) -> list[str]:
+    """Draw molecules that parse, as SVG."""
+    chem, base = _rdkit()
+    from rdkit.Chem.Draw import rdMolDraw2D
+
+    drawings = []
+    with base.BlockLogs():
+        for text in smiles:
+            drawer = rdMolDraw2D.MolDraw2DSVG(200, 130)
+            rdMolDraw2D.PrepareAndDrawMolecule(drawer, chem.MolFromSmiles(text))
+            drawer.FinishDrawing()
+            drawings.append(drawer.GetDrawingText())
+    return drawings
 
 
 def table_of_sdf(path: Path, text: str) -> Table:

@@ -22,6 +22,7 @@ class Reading:
     missing: str | None = None
     ordered: str | None = None
     weights: str | None = None
+    metadata: str | None = None
     min_samples: int | None = None
     smiles: str | None = None
     values: str | None = None

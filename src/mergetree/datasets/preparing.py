@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import worst_columns
 from mergetree.datasets.options import UNLABELLED, Labelling, Reading
@@ -24,7 +26,11 @@ def prepare(
     dataset = read_dataset(given, replace(reading, missing=reading.missing or missing), labelling)
     dataset = replace(dataset, raw=dataset)
     if for_density and dataset.limits:
-        dataset = dataset.with_values(dataset.limits.spread(dataset.values())).noting(
+        names = dataset.columns[: dataset.limits.sides.shape[1]]
+        spread = dataset.limits.spread(np.array([dataset.data[name] for name in names], float).T)
+        dataset = replace(
+            dataset, data=dataset.data | dict(zip(names, spread.T, strict=True))
+        ).noting(
             "Those substitutes are spread out from their limit, or their heap would be a cluster."
         )
     return with_given_units(_with_gaps_filled(dataset), reading)

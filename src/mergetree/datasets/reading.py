@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from mergetree.datasets.advice import advising, refuse_options
-from mergetree.datasets.arrays import load_array, read_array
+from mergetree.datasets.arrays import load_archived, load_array, read_array
 from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import POLICIES
 from mergetree.datasets.matrices import read_matrix, warn_of_matrix
-from mergetree.datasets.measurements import read_measurements
+from mergetree.datasets.measurements import own_names, read_measurements
 from mergetree.datasets.molecules import is_molecule, read_molecules, table_of_sdf
 from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
 from mergetree.datasets.pairs import read_pairs
+from mergetree.datasets.roles import role_beside
 from mergetree.datasets.similarities import KINDS
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.errors import InputError
@@ -67,8 +68,8 @@ def checked(reading: Reading) -> Reading:
         raise InputError("`ordered` applies only to `metric='gower'`.")
     if reading.transpose and (reading.weights or reading.metric in ("gower", "haversine")):
         raise InputError("`transpose` does not go with `weights`, nor with places or categories.")
-    if reading.weights and reading.short:
-        raise InputError("`weights` needs the exact tree, so leave out `short`.")
+    if reading.weights and (reading.short or reading.transform == "rank"):
+        raise InputError("`weights` goes neither with `short` nor with `transform='rank'`.")
     if reading.transform and reading.log:
         raise InputError("Give only one of `transform` and `log`.")
     return reading
@@ -91,7 +92,31 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
             dataset = _interpret(source, opened, reading, labelling)
         else:
             dataset = read_array(source, opened, reading)
+        if reading.metadata is not None:
+            dataset = _with_metadata(dataset, reading.metadata)
     return replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
+
+
+def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
+    """Let a table stand beside an array, to name its rows and to take the labels."""
+    source, table, _ = open_input(given, Reading())
+    if dataset.table is not None or not isinstance(table, Table):
+        raise InputError("`metadata` is a table that describes the rows of an array.")
+    records = np.flatnonzero(table.is_record)
+    if dataset.n_rows not in (len(table), len(records)):
+        raise InputError(
+            f"{source} has {len(records):,} rows, and {dataset.source} has {dataset.n_rows:,}."
+        )
+    used = dataset.used if dataset.n_rows == len(table) else records[dataset.used]
+    roles = {name: str(role_beside(table, column)) for column, name in enumerate(table.names)}
+    return replace(
+        dataset,
+        table=table,
+        n_rows=len(table),
+        used=used,
+        columns_left_out=dataset.columns_left_out | roles,
+        labels=own_names(table),
+    )
 
 
 def open_input(given: Any, reading: Reading) -> tuple[str, Any, Reading]:
@@ -120,6 +145,9 @@ def _open_file(path: Path, reading: Reading) -> tuple[Any, Reading]:
     start = _start_of(path)
     content = None if path.is_dir() or start.startswith((_NPY, _PARQUET)) else read_bytes(path)
     start = start if content is None else content
+    if start.startswith(_ZIP) and content and path.suffix.lower() == ".npz":
+        refuse_options(reading, "a .npz file", _TABLE_OPTIONS)
+        return load_archived(path, content), reading
     if start.startswith(_ZIP) and content:
         from mergetree.tables.workbooks import read_workbook  # Both libraries are slow to import.
 

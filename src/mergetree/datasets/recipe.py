@@ -8,15 +8,14 @@ import numpy as np
 
 from mergetree.datasets.advice import advising, notes_of
 from mergetree.datasets.categories import read_category
-from mergetree.datasets.codes import missing_codes
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import ROW_SHARE, gaps_of, subset
 from mergetree.datasets.limits import Limits
-from mergetree.datasets.measurements import measured_values, own_names
+from mergetree.datasets.measurements import blank_codes, measured_values, own_names
 from mergetree.datasets.molecules import read_molecules
 from mergetree.datasets.options import Reading
 from mergetree.datasets.reading import open_input
-from mergetree.datasets.roles import Roles
+from mergetree.datasets.roles import Role, Roles
 from mergetree.datasets.transforms import transformed
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
@@ -42,6 +41,10 @@ class Recipe:
     transform: str | None = None
     least: list[float] = field(default_factory=list)
     """Each column's least measured value, which stands for a limit that is not stated."""
+    codes: dict[str, list[float]] = field(default_factory=dict)
+    """The numbers that marked a missing value, by column."""
+    unused: list[int] = field(default_factory=list)
+    """The columns of an array that held too little."""
     known: Floats | None = None
     """The fitted rows' numbers as they were read, with their gaps."""
 
@@ -52,7 +55,14 @@ class Recipe:
 
     def read(self, given: Any, reading: Reading) -> Dataset:
         """Read the same columns from another input, by name and in any order."""
-        with advising():
+        given = (
+            given.to_dict()
+            if getattr(given, "ndim", 0) == 1 and hasattr(given, "to_dict")
+            else given
+        )
+        if type(given) is dict and all(np.ndim(cell) == 0 for cell in given.values()):
+            given = {name: [cell] for name, cell in given.items()}  # A single row.
+        with advising(can_exclude=False):
             source, opened, reading = open_input(given, reading)
             if isinstance(opened, Table):
                 table = without_labelled_totals(replace(opened, decimal=reading.decimal))
@@ -68,6 +78,10 @@ class Recipe:
         is_placed = (~gaps).mean(axis=1) >= (ROW_SHARE if self.fills else 1)
         if not is_placed.any():
             raise InputError(f"No row of {source} holds enough of the model's columns.")
+        if partial := int(gaps[is_placed].any(axis=1).sum()):
+            dataset = dataset.noting(
+                f"Placed {counted(partial, 'row')} with missing values by what they have."
+            )
         if not is_placed.all():
             dataset = dataset.noting(
                 f"Left out {counted(int((~is_placed).sum()), 'row')} with too many missing values."
@@ -102,14 +116,23 @@ class Recipe:
 
     def _of_array(self, source: str, given: Any) -> Dataset:
         rows = given.tocsr() if is_sparse(given) else as_table(given)
-        if rows.shape[1] != self.width or set(self.roles.values()) - {"number", "vector"}:
-            wanted = (
-                f"the columns {listed(list(self.roles))}"
-                if self.roles
-                else counted(self.width, "column")
-            )
+        # An array has no names, by which a wrong order of its columns would show.
+        named = [
+            name
+            for place, (name, role) in enumerate(self.roles.items())
+            if role != "vector" and name != str(place)
+        ]
+        if named:
             raise InputError(
-                f"The model needs {wanted}, and {source} has {rows.shape[1]:,} of numbers."
+                f"The model needs the columns {listed(list(self.roles))} by name, and {source} "
+                "has no names."
+            )
+        if rows.shape[1] == self.width + len(self.unused) and self.unused:
+            rows = np.delete(rows, self.unused, axis=1)
+        if rows.shape[1] != self.width:
+            raise InputError(
+                f"The model needs {counted(self.width + len(self.unused), 'column')}, and "
+                f"{source} has {rows.shape[1]:,}."
             )
         n, columns = rows.shape[0], tuple(map(str, range(self.width)))
         return Dataset(source, rows, n, np.arange(n), columns=columns)
@@ -138,11 +161,9 @@ class Recipe:
             raise InputError(
                 f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
             )
-        for column in (
-            np.flatnonzero(np.fmax.reduce(np.abs(values)) >= 99) if self.known is not None else ()
-        ):
-            codes = missing_codes(np.append(self.known[:, column], values[:, column]))  # type: ignore[index]
-            values[np.isin(values[:, column], codes), column] = np.nan
+        notes = blank_codes(
+            (*(name for name, role in roles.items() if role == "number"),), values, self.codes
+        )
         records = np.flatnonzero(table.is_record)
         limits = (
             None
@@ -158,7 +179,7 @@ class Recipe:
             records,
             table=table,
             columns=(*names, *others),
-            notes=(*notes_of(table), *(limits.notes(names) if limits else ())),
+            notes=(*notes_of(table), *notes, *(limits.notes(names) if limits else ())),
             labels=own_names(table),
             limits=limits,
         )
@@ -176,6 +197,10 @@ def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
         fills and raw.metric != "haversine",
         [bool(floor) for floor in dataset.log_floors],
         dataset.transform,
+        codes=raw.codes,
+        unused=[]
+        if raw.roles
+        else [int(name) for name, role in raw.columns_left_out.items() if role == Role.TOO_FEW],
     )
     is_bits = raw.metric == "jaccard" and not isinstance(raw.data, dict) and raw.gaps is None
     if is_sparse(raw.data) or is_bits:

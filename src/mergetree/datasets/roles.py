@@ -43,6 +43,7 @@ class Role(StrEnum):
     RESULT = "earlier result"
     BESIDE_SERIES = "not of the series"
     BESIDE_VECTORS = "beside the vectors"
+    BESIDE = "describes the rows"
     NOT_COORDINATE = "not a coordinate"
     WEIGHT = "weight"
     TOO_FEW = "too few values"
@@ -125,6 +126,16 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
             "calculated them. Open the file in one and save it, or leave them out with `exclude`."
         )
     return Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
+
+
+def role_beside(table: Table, column: int) -> Role:
+    """Give the role of a column that only describes rows which are measured elsewhere."""
+    records = np.flatnonzero(table.is_record)
+    try:
+        role = _alone(table, column, records[:: len(records) // _JUDGED_ROWS + 1], records)[0]
+    except InputError:  # Whether it numbers the rows does not matter here.
+        return Role.BESIDE
+    return Role.BESIDE if role in (Role.MEASUREMENT, Role.VECTOR) else role
 
 
 def _is_category(table: Table, column: int, role: Role) -> bool:

@@ -115,6 +115,12 @@ def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Da
 
 def _judged_values(dataset: Dataset) -> Floats:
     is_table = isinstance(dataset.data, dict)
+    if dataset.weights is not None:  # As if each row were repeated.
+        ends, count = dataset.weights.cumsum(), _JUDGED_CELLS // len(dataset.columns)
+        step = ends[-1] // count + 1 if ends[-1] >= len(ends) else ends[-1] / len(ends)
+        return dataset.values()[
+            ends.searchsorted(np.arange(0, ends[-1], step), "right").clip(max=len(ends) - 1)
+        ]
     step = (
         len(dataset.used if is_table else dataset.data) * len(dataset.columns) // _JUDGED_CELLS + 1
     )

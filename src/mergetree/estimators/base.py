@@ -16,7 +16,7 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.models.archive import read_placer, write_model
 from mergetree.models.placing import Placement, Placer, own_neighbours
 from mergetree.runtime.archives import Contents
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
@@ -87,6 +87,16 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         model.tree_ = ClusterTree(*unpacked(contents))
         model._placer = read_placer(contents, model._own_metric())
         return model
+
+    def measured(self, X: Any, chosen: Flags) -> tuple[Any, Metric]:
+        """Give some of these rows as they are measured, with the metric."""
+        rows = self._checked(X, reset=False)
+        if self.metric == "gower":
+            return rows, self.metric
+        return self._placer.measurable(self._own_rows(rows[chosen])), self._own_metric()
+
+    def _own_rows(self, rows: Any) -> Any:
+        return rows
 
     def table_placer(self) -> Placer:
         """Give what places the rows of a table."""

@@ -160,7 +160,7 @@ class HDBSCAN(TreeEstimator):
         """Cut the fitted tree just below a distance, as DBSCAN* would. Smaller groups are noise."""
         check_is_fitted(self)
         height = np.nextafter(
-            positive("cut_distance", cut_distance, or_zero=True) * self._unit, -np.inf
+            positive("cut_distance", min(cut_distance, 1e300), or_zero=True) * self._unit, -np.inf
         )
         groups = labels_at(self.tree_.nodes, height)
         groups = np.where(groups == NOISE, len(groups) + np.arange(len(groups)), groups)
@@ -169,11 +169,22 @@ class HDBSCAN(TreeEstimator):
         labels[self.fitted_] = number_groups(np.where(is_large, groups, NOISE), self.weights_)
         return labels
 
-    def _place(self, X: Any, pool: Pool) -> Placement:
-        return self._placed(self._checked(X, reset=False), pool)
+    def score_samples(self, X: Any) -> Floats:
+        """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
+        with self._pool() as pool:
+            flaws = self._flaws(rows := self._checked(X, reset=False))
+            scores, is_whole = np.where(flaws == MISSING, np.nan, -np.inf), flaws == NOISE
+            if is_whole.any():
+                scores[is_whole] = -self._placed(
+                    rows if is_whole.all() else rows[is_whole], pool
+                ).remoteness
+        return scores
+
+    def _own_rows(self, rows: Any) -> Any:
+        return own_rows(rows, self.metric, self.linear_map_)
 
     def _placed(self, rows: Any, pool: Pool) -> Placement:
-        return self._placer.place(own_rows(rows, self.metric, self.linear_map_), pool)
+        return self._placer.place(self._own_rows(rows), pool)
 
     def _predicted(self, rows: Any) -> Indices:
         with self._pool() as pool:

@@ -20,6 +20,8 @@ _ALIASES = {
     "matching": "hamming",
 }
 _POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+_READ = ("p", "V", "VI", "max_distance")
+"""The parameters that our own engines take into account."""
 _LINEAR = ("seuclidean", "mahalanobis")
 
 
@@ -32,10 +34,11 @@ def own_metric(metric: Metric, parameters: dict[str, Any]) -> Metric:
     if metric == "pyfunc":
         return parameters["func"]
     name = "euclidean" if metric in _LINEAR else _ALIASES.get(metric, metric)
+    has_own = any(value is not None and key not in _READ for key, value in parameters.items())
     # Unlike ours, its Bray-Curtis takes negative values.
-    if name in METRICS and name != "braycurtis" and parameters.get("w") is None:
+    if name in METRICS and name != "braycurtis" and not has_own:
         return name
-    if name in BallTree.valid_metrics and not (parameters.get("w") is not None and name in METRICS):
+    if name in BallTree.valid_metrics and not (has_own and name in METRICS):
         return Pairwise(DistanceMetric.get_metric(name, **parameters).pairwise)
     return Pairwise(partial(pairwise_distances, metric=name, **parameters))
 

@@ -12,7 +12,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.space.origin import Origin
 
 VERSION = 2
-"""Version 1 lacks the origin's ``transform`` and ``partial_rows``, whose defaults hold for it."""
+"""Version 1 lacks the origin's last three fields, whose defaults hold for it."""
 
 
 def packed(nodes: Nodes, origin: Origin) -> Contents:

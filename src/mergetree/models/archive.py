@@ -44,11 +44,8 @@ def write_model(
         arrays = arrays | {"bits": np.packbits(known, axis=1)}
     else:
         arrays = arrays | {"rows": known}
-    arrays = (
-        arrays
-        | {"labels": placer.labels}
-        | ({} if placer.reach is None else {"reach": placer.reach})
-    )
+    rule = {"labels": placer.labels, "reach": placer.reach, "leaders": placer.leaders}
+    arrays = arrays | {name: values for name, values in rule.items() if values is not None}
     write_archive(path, MODEL_ENTRY, own | header, arrays)
 
 
@@ -71,8 +68,9 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
         or not 0 <= header["contamination"] < 1
     ):
         raise InputError("its parts do not fit together")
+    leaders = np.arange(n)[arrays["leaders"]] if "leaders" in arrays else None
     metric = metric or metric_name(header["metric"])
-    return Placer(known, labels, metric, scaling, header["contamination"], reach)
+    return Placer(known, labels, metric, scaling, header["contamination"], reach, leaders)
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

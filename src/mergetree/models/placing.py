@@ -47,10 +47,12 @@ class Placer:
     """The share of new rows from the same source that is to be refused."""
     reach: Floats | None = None
     """If given, a new row takes the label of its nearest, if it is within that row's reach."""
+    leaders: Indices | None = None
+    """If given, only these rows pass their label on to a new row."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
-        return self._placed(self._measurable(new), pool)
+        return self._placed(self.measurable(new), pool)
 
     def own_memberships(self, pool: Pool) -> Floats:
         """Give the known rows' memberships."""
@@ -62,6 +64,10 @@ class Placer:
         near = self._nearest(rows, pool)
         remoteness, first, gap = self._remoteness(near), near.rows[:, 0], near.distances[:, 0]
         if self.reach is not None:
+            if self.leaders is not None:
+                leading = self._nearest_members(Placement(first, remoteness, rows, near), pool)
+                first = np.where(gap == 0, first, leading.rows[:, 0])
+                gap = np.where(gap == 0, gap, leading.distances[:, 0])
             is_near = (gap <= self.reach[first]) & (gap < np.inf)
             return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
         theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
@@ -144,7 +150,7 @@ class Placer:
 
     @cached_property
     def _rows(self) -> Any:
-        return self.known if isinstance(self.known, Mixed) else self._measurable(self.known)
+        return self.known if isinstance(self.known, Mixed) else self.measurable(self.known)
 
     @cached_property
     def _donors(self) -> Donors:
@@ -157,7 +163,7 @@ class Placer:
 
     @cached_property
     def _members(self) -> tuple[Index, Indices]:
-        members = np.flatnonzero(self.labels != NOISE)
+        members = np.flatnonzero(self.labels != NOISE) if self.leaders is None else self.leaders
         with Pool(None) as pool:
             return Index(_taken(self._rows, members), self.metric, pool), members
 
@@ -184,7 +190,7 @@ class Placer:
             make_space(rows.toarray() if is_sparse(rows) else rows, self.metric, None, pool)
         )
 
-    def _measurable(self, rows: Any) -> Any:
+    def measurable(self, rows: Any) -> Any:
         """Code, fill and scale rows as the known ones were."""
         if isinstance(self.known, Mixed):
             return mixed_like(rows, self.known)

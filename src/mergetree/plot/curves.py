@@ -11,6 +11,7 @@ from mergetree.density.modes import DensityFit
 from mergetree.errors import InputError
 from mergetree.percolation.clouds import Percolation
 from mergetree.plot import style
+from mergetree.plot.colours import BAND, INK, OTHERS, cluster_color
 from mergetree.plot.networks import draw_rows, drawn_rows
 
 _CURVE_POINTS, _OTHER_MODES = 2000, 10
@@ -22,9 +23,9 @@ def edge_lengths(tendency: Tendency, *, ax: Axes | None = None) -> Axes:
     if not (tendency.uniform and tendency.gaussian):
         raise InputError(f"There are no edge lengths to draw. The data were {tendency.summary()}.")
     ax, shares = style.prepared(ax), np.linspace(0, 100, len(tendency.edges))
-    ax.plot(tendency.edges, shares, color=style.INK, linewidth=2, label="the data")
-    ax.plot(tendency.gaussian.edges, shares, "--", color=style.OTHERS, label="one Gaussian")
-    ax.plot(tendency.uniform.edges, shares, ":", color=style.OTHERS, label="uniform")
+    ax.plot(tendency.edges, shares, color=INK, linewidth=2, label="the data")
+    ax.plot(tendency.gaussian.edges, shares, "--", color=OTHERS, label="one Gaussian")
+    ax.plot(tendency.uniform.edges, shares, ":", color=OTHERS, label="uniform")
     ax.set(
         xlabel="edge length in the tested rows' Euclidean tree",
         ylabel="% of edges that are shorter",
@@ -46,8 +47,8 @@ def density(
     rows = None if X is None else np.asarray(X, float).reshape(len(fit.labels), -1)[:, used]
     titles = [style.plain(names[column], 40) if names else f"column {column}" for column in used]
     if len(axes) == 1:
-        ax.fill_between(axes[0], *fit.interval(values), color=style.BAND, alpha=0.6, linewidth=0)
-        ax.plot(axes[0], values, color=style.INK)
+        ax.fill_between(axes[0], *fit.interval(values), color=BAND, alpha=0.6, linewidth=0)
+        ax.plot(axes[0], values, color=INK)
         drawn = drawn_rows(fit.labels)
         for part, look in style.by_cluster(fit.labels[drawn]):
             if rows is None:
@@ -63,13 +64,13 @@ def density(
     else:
         highest = values.reshape(*values.shape[:2], -1).max(axis=2)
         levels = highest.max() * np.linspace(0.15, 0.95, 7) ** 2
-        ax.contour(*axes[:2], highest.T, levels, colors=style.OTHERS, linewidths=0.6)
+        ax.contour(*axes[:2], highest.T, levels, colors=OTHERS, linewidths=0.6)
         if rows is not None:
             draw_rows(ax, rows, fit.labels)
         ax.set_aspect("auto")
     for mode in fit.modes[: fit.n_significant + _OTHER_MODES]:
         x, y, *_ = *mode.location[used], mode.peak
-        face = style.cluster_color(mode.label) if mode.significant else "none"
+        face = cluster_color(mode.label) if mode.significant else "none"
         gid = f"cluster-{mode.label if mode.significant else 'other'}"
         ax.scatter(
             x,
@@ -77,7 +78,7 @@ def density(
             s=90 if mode.significant else 30,
             marker="^",
             facecolors=face,
-            edgecolors=style.INK,
+            edgecolors=INK,
             zorder=3,
             gid=gid,
         )
@@ -102,11 +103,11 @@ def percolation(found: Percolation, *, ax: Axes | None = None) -> Axes:
             shares,
             look,
             where="post",
-            color=style.INK if look == "-" else style.OTHERS,
+            color=INK if look == "-" else OTHERS,
             label=name,
         )
     if np.isfinite(found.threshold):
-        ax.axvline(found.threshold, color=style.INK, linestyle=":", label="spanning threshold")
+        ax.axvline(found.threshold, color=INK, linestyle=":", label="spanning threshold")
     ax.set(xlabel="linking distance", ylabel="share of its greatest value")
     ax.legend(frameon=False)
     return ax

@@ -10,9 +10,10 @@ from mergetree.certificates.certificate import Certificate
 from mergetree.hierarchy.cuts import NOISE, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.plot import style
+from mergetree.plot.colours import BAND, FAINT, INK
 from mergetree.runtime.arrays import Flags, Floats, Indices
 
-_LABELLED_TIPS, _BANDS = 45, 12
+MOST_NAMED_TIPS, _CONDENSED_TIPS, _BANDS = 200, 40, 12
 
 
 class _Branches(NamedTuple):
@@ -33,53 +34,102 @@ def dendrogram(
     certificate: Certificate | None = None,
     names: Any = None,
     support: Any = None,
-    max_tips: int = 60,
+    max_tips: int | None = None,
+    sideways: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the tree, with multiway merges, the clusters' colours and a certificate's band.
+    """Draw the tree, with multiway merges and the clusters' colours.
 
-    With more points than ``max_tips``, only the larger branches are drawn, each down to the
-    height at which it gets small, and the tips show their sizes in place of ``names``.
-    ``support``, from ``branch_support``, is written on each branch in per cent.
+    Parameters
+    ----------
+    tree, labels, names
+        The tree, and a cluster and a name for each row.
+    certificate
+        Draws a band that shows how far its error can move the largest merges.
+    support
+        From ``branch_support``. It is written on each branch in per cent.
+    max_tips
+        With more points than this, only the larger branches and clusters are drawn, and the tips
+        show their sizes. By default all of up to 200 points are drawn, and otherwise about 40 tips.
+    sideways
+        Whether the tips go down the side. By default they do if they are many and ``ax`` is not
+        given, and the figure then grows to hold their names.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> tree = mt.cluster_tree([0, 9, 1])
+    >>> ax = mt.plot.dendrogram(tree, names=list("abc"), ax=Figure().subplots())
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['a', 'c', 'b']
     """
-    ax, nodes, sign = style.prepared(ax), require_tree(tree).nodes, tree.origin.sign
-    labels = style.row_labels(labels, tree.n_points)
-    branches = _branches(tree, _shown_nodes(tree, labels, max_tips))
+    nodes, sign, n = require_tree(tree).nodes, tree.origin.sign, tree.n_points
+    labels = style.row_labels(labels, n)
+    max_tips = max_tips or (MOST_NAMED_TIPS if n <= MOST_NAMED_TIPS else _CONDENSED_TIPS)
+    branches = _branches(tree, _shown_nodes(tree, labels, max_tips), labels)
+    texts = _tip_texts(tree, branches.tops[branches.tips], labels, names)
+    sideways = ax is None and len(texts) > _CONDENSED_TIPS + 20 if sideways is None else sideways
+    ax, turn = style.prepared(ax, sideways_size(texts) if sideways else None), -1 if sideways else 1
     x, deaths = branches.x, nodes.death[branches.tops]
     finite = np.concatenate([branches.bottoms, deaths[deaths < np.inf]])
     ceiling = finite.max() + 0.06 * (np.ptp(finite) or 1)
     heights = sign * np.column_stack([branches.bottoms, np.minimum(deaths, ceiling)])
     across = np.column_stack([x, x, x[branches.parent]])
-    lines = np.stack([across, heights[:, [0, 1, 1]]], axis=2)
-    widths = 0.8 + 2.2 * np.sqrt(nodes.size[branches.tops] / tree.n_points)
-    for part, look in style.by_cluster(style.node_labels(tree, labels, branches.tops)):
-        look["color"] = style.INK if look["color"] == style.FAINT else look["color"]
+    lines = np.stack([across, heights[:, [0, 1, 1]]][::turn], axis=2)
+    widths, owners = (
+        0.8 + 2.2 * np.sqrt(nodes.size[branches.tops] / n),
+        style.node_labels(tree, labels, branches.tops),
+    )
+    widths[(owners != NOISE) & (n > max_tips)] += 1
+    for part, look in style.by_cluster(owners):
+        look["color"] = INK if look["color"] == FAINT else look["color"]
         ax.add_collection(LineCollection(list(lines[part]), linewidths=widths[part], **look))
     if certificate is not None:
         # The bands of all merges would cover the tree, so those of the largest stand for them.
         merges = np.flatnonzero(deaths < np.inf)
         merges = merges[np.argsort(-nodes.size[branches.tops[merges]], kind="stable")[:_BANDS]]
         low, high = certificate.interval(heights[merges, 1])
-        corners = np.stack(
-            [across[merges][:, [1, 2, 2, 1]], np.column_stack([low, low, high, high])], axis=2
-        )
+        sides = [across[merges][:, [1, 2, 2, 1]], np.column_stack([low, low, high, high])]
         ax.add_collection(
-            PolyCollection(list(corners), facecolors=style.BAND, alpha=0.45, zorder=0)
+            PolyCollection(
+                list(np.stack(sides[::turn], axis=2)), facecolors=BAND, alpha=0.45, zorder=0
+            )
         )
     if (shares := tree.node_values("support", support)) is not None:
-        for branch in np.flatnonzero((branches.tops >= tree.n_points) & (deaths < np.inf)):
+        for branch in np.flatnonzero((branches.tops >= n) & (deaths < np.inf)):
             # A branch may be a run of nodes, and the top one is the group that merges.
             node = branches.tops[branch]
-            place, text = (x[branch], sign * nodes.birth[node]), f"{100 * shares[node]:.0f}"
-            ax.annotate(text, place, (2, 2), textcoords="offset points", fontsize="x-small")
-    ground = sign * finite.min() if sign < 0 else 0
-    guides = branches.tips
-    ax.vlines(x[guides], ground, heights[guides, 0], style.FAINT, ":", linewidth=0.5, zorder=0)
-    ax.set_yscale(**style.height_scale(sign * nodes.birth))
-    ax.autoscale_view()
-    ax.set(xlim=(-1, len(branches.tips)), ylabel=style.height_title(tree))
-    _label_tips(ax, tree, branches.tops[branches.tips], names)
+            one, two = (x[branch], sign * nodes.birth[node])[::turn]
+            ax.annotate(
+                f"{100 * shares[node]:.0f}",
+                (one, two),
+                (2, 2),
+                textcoords="offset points",
+                fontsize="small",
+            )
+    ground, tips = sign * finite.min() if sign < 0 else 0, branches.tips
+    (ax.hlines if sideways else ax.vlines)(
+        x[tips],
+        ground,
+        heights[tips, 0],
+        [*map(cluster_color, owners[tips])],
+        ":",
+        linewidth=0.7,
+        zorder=0,
+    )
+    _label_axes(ax, tree, texts, is_whole=bool((branches.tops[tips] < n).all()), sideways=sideways)
     return ax
+
+
+def sideways_size(names: Any) -> tuple[float, float]:
+    """Give the size in inches at which a dendrogram on its side shows all these names."""
+    longest = max(map(len, style.distinct_texts(names)))
+    return max(4.1, 3 + 0.075 * longest), max(2.4, 0.8 + 0.135 * len(names))
 
 
 def _shown_nodes(tree: ClusterTree, labels: Indices, max_tips: int) -> Flags:
@@ -91,13 +141,15 @@ def _shown_nodes(tree: ClusterTree, labels: Indices, max_tips: int) -> Flags:
     tips = (
         np.bincount(largest_child + 1, minlength=bins) - np.bincount(nodes.size + 1, minlength=bins)
     ).cumsum()
-    least = min(np.flatnonzero(tips > max_tips).max(initial=0) + 1, nodes.size.max())
+    drawn = min(int((np.bincount(labels + 1)[1:] > 1).sum()), max_tips // 2)
+    room = max_tips if tree.n_points <= max_tips else max_tips - drawn
+    least = min(np.flatnonzero(tips > room).max(initial=0) + 1, nodes.size.max())
     is_shown = (nodes.size >= least) & (nodes.birth < np.inf)
     # A cluster that is smaller than that is drawn all the same, as its largest node.
     small = np.flatnonzero(~is_shown & (nodes.size > 1))
     small = small[np.argsort(-nodes.size[small], kind="stable")]
     found, first = np.unique(style.node_labels(tree, labels, small), return_index=True)
-    is_missing = (found != NOISE) & (found < style.NAMED_CLUSTERS)
+    is_missing = (found != NOISE) & (found < drawn)
     is_missing &= ~np.isin(found, style.node_labels(tree, labels, np.flatnonzero(is_shown)))
     for node in small[first[is_missing]].tolist():
         while not is_shown[node]:
@@ -105,11 +157,17 @@ def _shown_nodes(tree: ClusterTree, labels: Indices, max_tips: int) -> Flags:
     return is_shown if is_shown.any() else nodes.size == nodes.size.max()
 
 
-def _branches(tree: ClusterTree, is_shown: Flags) -> _Branches:
+def _branches(tree: ClusterTree, is_shown: Flags, labels: Indices) -> _Branches:
     nodes, is_child = tree.nodes, tree.nodes.death < np.inf
     children = np.bincount(nodes.parent[is_shown & is_child], minlength=len(is_shown))
-    runs_on = is_child & (children[nodes.parent] == 1)
-    tops, lowest = np.flatnonzero(is_shown & ~runs_on), np.flatnonzero(is_shown & (children != 1))
+    # A cluster ends its branch, or the rows that join it later would take its colour away.
+    owners = np.full(len(is_shown), NOISE)
+    owners[is_shown] = style.node_labels(tree, labels, np.flatnonzero(is_shown))
+    is_top = (owners != NOISE) & (owners != owners[nodes.parent])
+    runs_on = is_shown & is_child & (children[nodes.parent] == 1) & ~is_top
+    is_lowest = is_shown.copy()
+    is_lowest[nodes.parent[runs_on]] = False
+    tops, lowest = np.flatnonzero(is_shown & ~runs_on), np.flatnonzero(is_lowest)
     top_of = top_nodes(nodes, runs_on)
     bottoms = np.empty(len(tops))
     bottoms[np.searchsorted(tops, top_of[lowest])] = np.nan_to_num(nodes.birth[lowest], posinf=0)
@@ -124,23 +182,33 @@ def _branches(tree: ClusterTree, is_shown: Flags) -> _Branches:
     return _Branches(tops, bottoms, parent, x, tips)
 
 
-def _label_tips(ax: Axes, tree: ClusterTree, tips: Indices, names: Any) -> None:
-    sizes, is_whole = tree.nodes.size[tips], bool((tips < tree.n_points).all())
-    if is_whole:
-        names = (
-            np.arange(tree.n_points)
-            if names is None
-            else style.one_each("names", names, tree.n_points)
-        )
-        texts = [style.plain(name, 20) for name in names[tips]]
-    else:
-        texts = [f"{size:,}" for size in sizes]
-    is_legible = len(tips) <= _LABELLED_TIPS
-    ax.set_xticks(
-        range(len(tips) * is_legible), texts * is_legible, rotation=90, fontsize="x-small"
+def _tip_texts(tree: ClusterTree, tips: Indices, labels: Indices, names: Any) -> list[str]:
+    if (tips >= tree.n_points).any():
+        owners = style.node_labels(tree, labels, tips)
+        is_sole = (owners != NOISE) & (np.bincount(owners + 1)[owners + 1] == 1) & labels.any()
+        sizes = np.where(is_sole, np.bincount(labels + 1)[owners + 1], tree.nodes.size[tips])
+        return [
+            f"cluster {owner} ({size:,})" if sole else f"{size:,}"
+            for owner, size, sole in zip(owners, sizes, is_sole, strict=True)
+        ]
+    return style.distinct_texts(
+        tips if names is None else style.one_each("names", names, tree.n_points)[tips]
     )
-    ax.set_xlabel(
-        "" if is_whole else "tips of the larger branches" + ", with their rows" * is_legible
+
+
+def _label_axes(
+    ax: Axes, tree: ClusterTree, texts: list[str], *, is_whole: bool, sideways: bool
+) -> None:
+    along, up = (ax.yaxis, ax.xaxis) if sideways else (ax.xaxis, ax.yaxis)
+    (ax.set_xscale if sideways else ax.set_yscale)(
+        **style.height_scale(tree.origin.sign * tree.nodes.birth)
     )
-    ax.tick_params(axis="x", length=0)
-    ax.spines["bottom"].set_visible(False)
+    ax.autoscale_view()
+    ax.set(**({"ylim": (len(texts), -1)} if sideways else {"xlim": (-1, len(texts))}))
+    points = (ax.figure.bbox.height if sideways else ax.bbox.width) * 72 / ax.figure.dpi
+    size = min(8.5, points / (len(texts) + 1))
+    along.set_ticks(range(len(texts)), texts, rotation=0 if sideways else 90, fontsize=size)
+    along.set_label_text("" if is_whole else "the larger branches, with their numbers of rows")
+    along.set_tick_params(length=0)
+    up.set_label_text(style.height_title(tree))
+    ax.spines["left" if sideways else "bottom"].set_visible(False)

@@ -13,9 +13,12 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.plot import style
+from mergetree.plot.colours import BAND, FAINT, INK, cluster_color
 from mergetree.runtime.arrays import Floats, Indices
 
-_CELLS, _MATCHES_DRAWN, _COUNTS_WRITTEN = 120, 300, 40
+_COLOURED = 30
+"""Each coloured cluster brings its own dots, most of which lie under the others'."""
+_CELLS, _MATCHES_DRAWN, _COUNTS_WRITTEN = 90, 300, 40
 
 
 def mergegram(
@@ -79,12 +82,10 @@ def _draw(
     low, high = finite.min(initial=0), finite.max(initial=0)
     margin = 0.08 * (high - low or 1)
     clouds = [diagram.dots.clip(low - margin, high + margin) for diagram in diagrams]
-    ax.plot([low, high], [low, high], color=style.FAINT, linewidth=1, zorder=0)
+    ax.plot([low, high], [low, high], color=FAINT, linewidth=1, zorder=0)
     for edge in np.unique(values[np.isinf(values)]).clip(low - margin, high + margin):
-        ax.axhline(edge, color=style.FAINT, linewidth=0.8, linestyle="--", zorder=0)
-        ax.annotate(
-            "never dies", (low, edge), (0, 2), textcoords="offset points", fontsize="x-small"
-        )
+        ax.axhline(edge, color=FAINT, linewidth=0.8, linestyle="--", zorder=0)
+        ax.annotate("never dies", (low, edge), (0, 2), textcoords="offset points", fontsize="small")
     if certificate is not None:
         factor, births = 2 if units == "radius" else 1, np.linspace(low, high, 100)
         side = 0 if units == "value" else 1
@@ -93,7 +94,7 @@ def _draw(
             births,
             births,
             reach.clip(low - margin, high + margin),
-            color=style.BAND,
+            color=BAND,
             alpha=0.6,
             linewidth=0,
             zorder=0,
@@ -103,13 +104,13 @@ def _draw(
     ax.set_yscale(**scale)
     cell = (np.ptp(ax.xaxis.get_transform().transform(np.array([low, high]))) or 1) / _CELLS
     if colours is not None:
-        for part, look in style.by_cluster(colours):
+        for part, look in style.by_cluster(
+            np.where(colours < _COLOURED, colours, style.NAMED_CLUSTERS)
+        ):
             _scatter(ax, clouds[0][part], cell, look, len(clouds[0]))
     else:
         for number, (dots, marker) in enumerate(zip(clouds, "oD", strict=False)):
-            _scatter(
-                ax, dots, cell, {"color": style.cluster_color(number), "marker": marker}, len(dots)
-            )
+            _scatter(ax, dots, cell, {"color": cluster_color(number), "marker": marker}, len(dots))
     if len(diagrams) == 2:
         _draw_matching(ax, diagrams, clouds)
     ax.set(xlabel=f"birth ({units})", ylabel=f"death ({units})")
@@ -134,7 +135,7 @@ def _scatter(ax: Axes, dots: Floats, cell: float, look: dict[str, Any], total: i
                 tuple(dot),
                 (5, 0),
                 textcoords="offset points",
-                fontsize="x-small",
+                fontsize="small",
             )
 
 
@@ -144,5 +145,5 @@ def _draw_matching(ax: Axes, diagrams: list[Diagram], clouds: list[Floats]) -> N
     for pair in matching.pairs[np.argsort(-matching.costs, kind="stable")[:_MATCHES_DRAWN]]:
         ends = [cloud[dot] for cloud, dot in zip(clouds, pair, strict=True) if dot >= 0]
         lines.append([ends[0], ends[1] if len(ends) == 2 else np.full(2, ends[0].mean())])
-    ax.add_collection(LineCollection(lines[1:], colors=style.FAINT, linewidths=0.7, zorder=0))
-    ax.add_collection(LineCollection(lines[:1], colors=style.INK, linewidths=2))
+    ax.add_collection(LineCollection(lines[1:], colors=FAINT, linewidths=0.7, zorder=0))
+    ax.add_collection(LineCollection(lines[:1], colors=INK, linewidths=2))

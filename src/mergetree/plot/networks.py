@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgba_array
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.plot import style
+from mergetree.plot.colours import FAINT, INK, OTHERS, cluster_color, cluster_colours
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.spanning.tree import SpanningTree
 
@@ -31,7 +32,6 @@ def spanning_tree(
 
     ``points`` is a map, or any two columns. Without it the tree is laid out with its true edge
     lengths. ``color_by`` colours the rows by known classes, or by real numbers, instead.
-    Of many rows, all edges but only a sample of the dots are drawn.
     """
     style.expect(span, SpanningTree, "spanning_tree")
     ax, n = style.prepared(ax), span.n_points
@@ -39,15 +39,25 @@ def spanning_tree(
     if places.shape != (n, 2):
         raise InputError(f"points must be {n:,} rows of 2 columns, not {places.shape}.")
     labels = style.row_labels(labels, n)
+    draw_edges(ax, span, places, labels)
+    colours = None if color_by is None else _colours(ax, style.one_each("color_by", color_by, n))
+    draw_rows(ax, places, labels, colours, names)
+    if points is None:
+        ax.set_axis_off()
+    return ax
+
+
+def draw_edges(ax: Axes, span: SpanningTree, places: Floats, labels: Indices) -> None:
+    """Draw the tree's edges."""
     ours, theirs = labels[span.edges].T
     is_cut = (ours != theirs) | ((ours == NOISE) & ((labels != NOISE).mean() > 0.5))
     lines = places[span.edges]
     if span.origin.metric == "haversine":  # An edge over the date line would cross the whole map.
         lines[np.ptp(lines[:, :, 0], axis=1) > 180] = np.nan
-    is_many = n > _MOST_VECTOR_EDGES
+    is_many = span.n_points > _MOST_VECTOR_EDGES
     for part, dashes, colour in (
-        (~is_cut, "-", style.FAINT),
-        (is_cut, ":", style.FAINT if is_many else style.INK),
+        (~is_cut, "-", FAINT),
+        (is_cut, ":", FAINT if is_many else INK),
     ):
         path = np.concatenate([lines[part], np.full((part.sum(), 1, 2), np.nan)], axis=1).reshape(
             -1, 2
@@ -60,10 +70,6 @@ def spanning_tree(
             zorder=1,
             rasterized=is_many,
         )
-    draw_rows(ax, places, labels, color_by, names)
-    if points is None:
-        ax.set_axis_off()
-    return ax
 
 
 def drawn_rows(labels: Indices) -> Indices:
@@ -77,38 +83,43 @@ def drawn_rows(labels: Indices) -> Indices:
 
 
 def draw_rows(
-    ax: Axes, places: Floats, labels: Indices, color_by: Any = None, names: Any = None
+    ax: Axes, places: Floats, labels: Indices, colours: Array | None = None, names: Any = None
 ) -> None:
-    """Draw the rows as dots."""
-    n, rows = len(labels), drawn_rows(labels)
-    colours = (
-        None if color_by is None else _colours(ax, style.one_each("color_by", color_by, n), rows)
-    )
-    size = float(np.clip(7000 / len(rows), 4, 36))
-    for part, look in style.by_cluster(labels[rows]):
+    """Draw the rows as dots, in their clusters' colours or in those given. Many become an image."""
+    n, size = len(labels), float(np.clip(7000 / len(labels), 0.6, 36))
+    for part, look in style.by_cluster(labels):
         if colours is not None:
             look["color"] = colours[part]
+        elif look["color"] == OTHERS:
+            palette = to_rgba_array(cluster_colours())
+            look["color"] = palette[labels[part] % len(palette)]
         ax.scatter(
-            places[rows[part], 0], places[rows[part], 1], size, linewidths=0, zorder=2, **look
+            places[part, 0],
+            places[part, 1],
+            size,
+            linewidths=0,
+            zorder=2,
+            rasterized=n > _MOST_DOTS,
+            **look,
         )
     if names is not None and n <= _MOST_NAMES:
         _name_dots(ax, places, style.one_each("names", names, n))
     ax.set_aspect("equal", "datalim")
 
 
-def _colours(ax: Axes, values: Array, rows: Indices) -> Array:
+def _colours(ax: Axes, values: Array) -> Array:
     if values.dtype.kind != "f":
-        classes = style.row_labels(values, len(values))[rows]
-        return np.array([style.cluster_color(k) for k in classes.tolist()])
+        classes = style.row_labels(values, len(values))
+        return np.array([cluster_color(k) for k in classes.tolist()])
     scale = ScalarMappable(Normalize(np.nanmin(values), np.nanmax(values)), "viridis")
     ax.figure.colorbar(scale, ax=ax)
-    return np.asarray(scale.to_rgba(values[rows]))
+    return np.asarray(scale.to_rgba(values))
 
 
 def _name_dots(ax: Axes, places: Floats, names: Any) -> None:
     """Write each name on the first side of its dot that is not crowded."""
     shares, taken = places / (np.ptp(places, axis=0).max() or 1), list[Floats]()
-    for name, place, share in zip(names, places, shares, strict=True):
+    for name, place, share in zip(style.distinct_texts(names, 24), places, shares, strict=True):
         for x, y in (1, 1), (-1, 1), (1, -1), (-1, -1):
             centre = share + np.array([0.07 * x, 0.015 * y])
             if not any((np.abs(centre - other) < [0.13, 0.028]).all() for other in taken):
@@ -116,11 +127,11 @@ def _name_dots(ax: Axes, places: Floats, names: Any) -> None:
         taken.append(centre)
         sides = {"ha": "left" if x > 0 else "right", "va": "bottom" if y > 0 else "top"}
         ax.annotate(
-            style.plain(name, 20),
+            name,
             tuple(place),
             (3 * x, 2 * y),
             textcoords="offset points",
-            fontsize="x-small",
+            fontsize="small",
         ).set(**sides)
 
 

@@ -1,6 +1,7 @@
 """What the figures share: colours, axes, and text that stays text."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,11 @@ from matplotlib.axes import Axes
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.plot.colours import OTHERS, cluster_color
 from mergetree.runtime.arrays import Array, Flags, Indices
 
-# Okabe and Ito's colours, then some of Paul Tol's. Both sets are safe for colour-blind readers.
-_PALETTE = ("0072B2 E69F00 009E73 CC79A7 D55E00 56B4E9 332288 999933 882255 44AA99").split()  # noqa: SIM905
-INK, FAINT, OTHERS, BAND = "#333333", "#BBBBBB", "#66717E", "#F0E442"
-NAMED_CLUSTERS = 50
+NAMED_CLUSTERS = 100
 """The first clusters each have their own artists, with the gid ``cluster-<label>``."""
-
-
-def cluster_color(label: int) -> str:
-    """Give a cluster's colour. The first ten have their own, the rest share one; noise is pale."""
-    return FAINT if label < 0 else f"#{_PALETTE[label]}" if label < len(_PALETTE) else OTHERS
 
 
 def by_cluster(labels: Indices) -> Iterator[tuple[Flags, dict[str, Any]]]:
@@ -28,15 +22,16 @@ def by_cluster(labels: Indices) -> Iterator[tuple[Flags, dict[str, Any]]]:
     capped = np.minimum(labels, NAMED_CLUSTERS)
     for label in sorted(np.unique(capped).tolist(), key=lambda k: (k != NOISE, -k)):
         name = label if 0 <= label < NAMED_CLUSTERS else "other"
-        yield capped == label, {"color": cluster_color(label), "gid": f"cluster-{name}"}
+        colour = cluster_color(label) if label < NAMED_CLUSTERS else OTHERS
+        yield capped == label, {"color": colour, "gid": f"cluster-{name}"}
 
 
-def prepared(ax: Axes | None) -> Axes:
+def prepared(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     """Use the given axes, or make new ones."""
     if ax is None:
         from matplotlib import pyplot  # It starts a backend, which a caller's own axes never need.
 
-        ax = pyplot.subplots(layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -53,6 +48,20 @@ def plain(text: object, most: int = 28) -> str:
     return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
 
 
+def distinct_texts(names: Iterable[object], most: int = 60) -> list[str]:
+    """Shorten long names in the middle, unless two would then look alike."""
+    whole = [str(name) for name in names]
+    short = [
+        name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+        for name in whole
+    ]
+    sources = Counter(dict(zip(whole, short, strict=True)).values())
+    return [
+        plain(name if sources[text] > 1 else text, 10**6)
+        for name, text in zip(whole, short, strict=True)
+    ]
+
+
 def one_each(what: str, values: Any, n: int) -> Array:
     """Check that there is a value for each row."""
     array = np.asarray(values)
@@ -66,6 +75,9 @@ def one_each(what: str, values: Any, n: int) -> Array:
 def row_labels(labels: Any, n: int) -> Indices:
     """Check the labels. Without any, all rows are one cluster."""
     given = np.zeros(n, int) if labels is None else one_each("labels", labels, n)
+    if given.dtype.kind == "f":  # As a frame holds them, with NaN for a row that was left out.
+        whole = np.nan_to_num(given, nan=NOISE)
+        given = whole.astype(int) if (whole % 1 == 0).all() else given
     return (
         given.clip(NOISE) if given.dtype.kind in "iu" else np.unique(given, return_inverse=True)[1]
     )

@@ -14,10 +14,12 @@ from mergetree.report.words import Spelling, aligned, finite, percent
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
+    from mergetree.analysis.levels import Described
     from mergetree.clusters.outliers import Outlier
     from mergetree.clusters.profiles import Trait
 
 _SHOWN, _FURTHEST, _DESCRIBED = 10, 3, 1000
+_LONGEST_NAME = 30
 
 
 def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
@@ -126,6 +128,25 @@ def enrichment_note(findings: Findings) -> str:
 
 def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def short_name(findings: Findings, cluster: "Described") -> str:
+    """Name a cluster by its words, or by its columns, or else by its representative."""
+    marks = [category.value for category in cluster.categories[:2]]
+    marks += [
+        f"{'high' if shift > 0 else 'low'} {name}"
+        for name, shift in cluster.traits
+        if abs(shift) >= 0.2
+    ]
+    if cluster.words or marks:
+        return ", ".join(cluster.words or marks[:2])
+    is_smiles = "smiles" in findings.dataset.roles.values() and not findings.labelling.names
+    if findings.names is None or is_smiles:  # A molecule is drawn instead.
+        return ""
+    name = str(findings.names[cluster.representative])
+    name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    relation = "near" if findings.dataset.metric == "haversine" else "like"
+    return name if len(cluster.members) == 1 else f"{relation} {name}"
 
 
 def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:

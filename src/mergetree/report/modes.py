@@ -56,8 +56,10 @@ def verdict(peaks: Peaks) -> list[str]:
     ]
     what = "the density" if fit.is_on_grid else "the neighbour graph, with the density"
     lines = [
-        f"At least {counted(fit.n_significant, 'mode')} in {what} smoothed at this bandwidth "
-        f"({fit.level * 100:g}%, bootstrap): {listed(widths, _COLUMNS_SHOWN)}.",
+        f"At least {counted(fit.n_significant, 'peak')}{_where(peaks)}.",
+        f"That is established at {fit.level * 100:g}% (bootstrap) for {what} smoothed with a "
+        "kernel of "
+        f"the width {listed(widths, _COLUMNS_SHOWN)}.",
         "There may be more: a peak that is not significant may still be real. "
         "Rows are taken to be independent.",
     ]
@@ -77,6 +79,17 @@ def verdict(peaks: Peaks) -> list[str]:
             "of the nearest."
         )
     return lines
+
+
+def _where(peaks: Peaks) -> str:
+    fit, names = peaks.fit, peaks.dataset.columns
+    if len(names) > 3:
+        return ""
+    significant = sorted(mode.location.tolist() for mode in fit.modes[: fit.n_significant])
+    places = [", ".join(map(_to_a_tenth, location, fit.bandwidth)) for location in significant]
+    if len(names) == 1:
+        return f", at {names[0]} = {listed(places, 6)}"
+    return f", at ({', '.join(names)}) = {listed([f'({place})' for place in places], 4)}"
 
 
 def mode_table(peaks: Peaks) -> tuple[list[list[str]], str]:

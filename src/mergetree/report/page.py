@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mergetree.plot.style import cluster_color
-from mergetree.report.figures import Picture
+from mergetree.plot.colours import cluster_color
+from mergetree.report.figures import Drawing, picture
 
 
 @dataclass(frozen=True)
 class Listing:
-    """A table. Each of its first rows may stand for the cluster with a label."""
+    """A table. Its first rows may be choices: of the cluster, or the outlier, with their number."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    labels: Sequence[int] = ()
+    choices: int = 0
+    kind: Literal["choice", "outlier"] = "choice"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Section:
     paragraphs: Sequence[str] = ()
     listing: Listing | None = None
     legend: Sequence[str] = ()
-    pictures: Sequence[Picture] = ()
+    drawings: Sequence[Drawing] = ()
     notes: Sequence[str] = ()
     command: str = ""
 
@@ -38,6 +40,12 @@ class Page:
     title: str
     verdict: Sequence[str]
     sections: Sequence[Section] = field(default_factory=list)
+    explorer: dict[str, Any] | None = None
+
+    @property
+    def drawings(self) -> list[Drawing]:
+        """The figures of all sections."""
+        return [drawing for section in self.sections for drawing in section.drawings]
 
     def html(self) -> str:
         """Render the page. All text is escaped."""
@@ -48,4 +56,6 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        return templates.get_template("page.html").render(page=self, color=cluster_color)
+        return templates.get_template("page.html").render(
+            page=self, color=cluster_color, picture=picture
+        )

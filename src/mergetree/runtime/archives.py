@@ -58,6 +58,8 @@ def read_archive(
             if unpacked > 100 * Path(path).stat().st_size:
                 raise InputError("it would unpack to far more than its size")
             arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
+            if entry not in arrays:
+                raise InputError("it is an archive of something else")
             header = json.loads(arrays.pop(entry).tobytes())
             if any(array.dtype.kind not in "biuf" for array in arrays.values()):
                 raise InputError("it holds something other than numbers")

@@ -101,12 +101,16 @@ def _cells(column: Any) -> list[Any]:
     return [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)]
 
 
+def _level(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
 def _coding(column: Any, name: str) -> Coding:
     dtype: Any = getattr(column, "dtype", None)
     if getattr(dtype, "kind", "O") in "iuf":
         return Coding("number")
     if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":  # pandas, or Polars.
-        return Coding("ordered", tuple(map(str, dtype.categories)))
+        return Coding("ordered", tuple(map(_level, dtype.categories)))
     cells = [cell for cell in _cells(column) if cell is not None]
     kinds = set(map(type, cells))
     if not hasattr(dtype, "categories"):
@@ -117,7 +121,7 @@ def _coding(column: Any, name: str) -> Coding:
         if not all(issubclass(kind, str) for kind in kinds):
             held = " and ".join(sorted(kind.__name__ for kind in kinds))
             raise InputError(f"The column {name!r} holds {held}. Make it all numbers or all text.")
-    return Coding("category", tuple(sorted(set(map(str, cells)))))
+    return Coding("category", tuple(sorted(set(map(_level, cells)))))
 
 
 def _coded(columns: list[Any], codings: tuple[Coding, ...], names: tuple[str, ...]) -> Floats:
@@ -138,5 +142,5 @@ def _codes(column: Any, coding: Coding) -> Array:
     code: dict[str, float] = {level.casefold(): k for k, level in enumerate(coding.levels)}
     code |= {level: place for place, level in enumerate(coding.levels)}
     unknown = len(coding.levels) if coding.kind == "category" else np.nan
-    code |= {t: code.get(t.casefold(), unknown) for t in set(map(str, cells)) - code.keys()}
-    return np.array([None if cell is None else code[str(cell)] for cell in cells], float)
+    code |= {t: code.get(t.casefold(), unknown) for t in set(map(_level, cells)) - code.keys()}
+    return np.array([None if cell is None else code[_level(cell)] for cell in cells], float)

@@ -34,6 +34,8 @@ class Origin:
         The name of what was applied to the values before they were measured, such as ``"clr"``.
     partial_rows
         How many rows hold a value that was not measured, but filled in or taken from a limit.
+    is_weighted
+        Whether ``min_samples`` was a sum of weights. The tree does not hold those.
     """
 
     kind: str = "exact"
@@ -49,6 +51,7 @@ class Origin:
     log_floors: tuple[float, ...] = ()
     transform: str | None = None
     partial_rows: int = 0
+    is_weighted: bool = False
 
     @classmethod
     def from_saved(cls, fields: dict[str, Any]) -> "Origin":

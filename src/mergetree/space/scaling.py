@@ -34,13 +34,15 @@ def scale_method(scale: object) -> str | None:
     return None if method == "none" else method
 
 
-def scale_columns(numbers: Numbers, method: str) -> tuple[Floats, Scaling]:
+def scale_columns(
+    numbers: Numbers, method: str, weights: Floats | None = None
+) -> tuple[Floats, Scaling]:
     """Return the scaled rows, and how they were scaled."""
     values = numbers.values if numbers.leftovers is None else numbers.values + numbers.leftovers
     # Bringing each column near 1 by a power of two is exact, and keeps its squares finite.
     exponent = np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1]
     scaled = np.ldexp(values, -exponent)
-    centre, divisor = np.array([_statistics(column, method) for column in scaled.T]).T
+    centre, divisor = np.array([_statistics(column, method, weights) for column in scaled.T]).T
     constant = divisor == 0
     scaled -= centre
     scaled /= np.where(constant, 1, divisor)
@@ -50,13 +52,32 @@ def scale_columns(numbers: Numbers, method: str) -> tuple[Floats, Scaling]:
     return scaled, Scaling(method, tuple(centre.tolist()), tuple(divisor.tolist()))
 
 
-def _statistics(column: Floats, method: str) -> tuple[float, float]:
+def _statistics(column: Floats, method: str, weights: Floats | None) -> tuple[float, float]:
     low, high = column.min(), column.max()
     if method == "range" or low == high:
         return low, high - low
     if method == "robust":
-        lower, median, upper = np.quantile(column, [0.25, 0.5, 0.75])
+        lower, median, upper = (
+            np.quantile(column, [0.25, 0.5, 0.75])
+            if weights is None
+            else _quartiles(column, weights)
+        )
         # A column that is mostly one value has no range between its quartiles.
-        return median, upper - lower or _statistics(column, "zscore")[1]
+        return median, upper - lower or _statistics(column, "zscore", weights)[1]
+    if weights is not None:
+        mean = np.average(column, weights=weights)
+        return float(mean), np.sqrt(np.average((column - mean) ** 2, weights=weights))
     rise = np.sort(column) - low  # Sums of sorted values do not depend on the order of the rows.
     return low + rise.mean(), rise.std()
+
+
+def _quartiles(column: Floats, weights: Floats) -> Floats:
+    """Give the quartiles of the column with each value repeated as often as its weight says."""
+    order = column.argsort()
+    ends = weights[order].cumsum()
+    places = np.array([0.25, 0.5, 0.75]) * (ends[-1] - min(weights.min(), 1))
+    below, above = (
+        column[order[ends.searchsorted(p, "right").clip(max=len(ends) - 1)]]
+        for p in (np.floor(places), np.ceil(places))
+    )
+    return below + places % 1 * (above - below)

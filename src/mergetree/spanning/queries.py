@@ -12,7 +12,7 @@ from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
-from mergetree.space.metrics import Metric, make_space, metric_name
+from mergetree.space.metrics import Metric, make_space
 from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, NEARLY_OPPOSITE, distances_of
 from mergetree.space.numbers import is_sparse
@@ -47,9 +47,21 @@ class Index:
             self.distinct: Indices = _distinct_sparse(rows)
         else:
             self.distinct = find_duplicates(_words(rows), pool).distinct
-        self._known = (
+        self._known: Any = (
             known.take(self.distinct) if isinstance(known, Mixed) else known[self.distinct]
         )
+        self.points: Points | None = None
+        """The distinct known rows, if they are places in a space."""
+        if not isinstance(known, Mixed) and not callable(metric):
+            space = make_space(self._known, metric, None, pool)
+            if isinstance(space, Points) and space.is_spatial:
+                # Rows that differ can be one place, as two multiples are under cosine.
+                kept = find_duplicates(space.rows, pool).distinct
+                self.distinct, self._known, self.points = (
+                    self.distinct[kept],
+                    known[self.distinct[kept]],
+                    space.take(kept),
+                )
 
     def nearest(self, new: Any, count: int, pool: Pool) -> Near:
         """Find so many neighbours of each new row, or all known rows if those are fewer."""
@@ -65,15 +77,6 @@ class Index:
                 return Near(self.distinct[order[places]], distances)
         found = _by_tiles(self._beside(new, pool), len(self.distinct), count, pool)
         return found._replace(rows=self.distinct[found.rows])
-
-    @cached_property
-    def points(self) -> Points | None:
-        """The distinct known rows, if they are places in a space."""
-        if isinstance(self._known, Mixed) or metric_name(self.metric) == "callable":
-            return None
-        with Pool(1) as pool:
-            space = make_space(self._known, self.metric, None, pool)
-        return space if isinstance(space, Points) and _are_places(space) else None
 
     @cached_property
     def _kd_tree(self) -> tuple[KdTree, Indices]:

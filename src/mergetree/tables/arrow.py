@@ -50,6 +50,8 @@ def table_of_frame(name: str, frame: Any) -> Table:
         ]
     else:
         given = list(frame.items())
+    if not all(hasattr(values, "__len__") for _, values in given):
+        raise InputError("Each column must be a list of values, not a single one.")
     if len({len(values) for _, values in given}) > 1:
         raise InputError("The columns differ in length. Give each column the same rows.")
     titles = [

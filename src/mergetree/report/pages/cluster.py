@@ -1,16 +1,13 @@
 """The report of ``cluster``."""
 
-from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from mergetree import plot
-from mergetree.analysis.classes import COLOURED, Classes
+from mergetree.analysis.classes import Classes
 from mergetree.analysis.cluster import Findings
-from mergetree.hierarchy.dots import mergegram_nodes
-from mergetree.plot.style import INK, NAMED_CLUSTERS
+from mergetree.analysis.levels import describe_levels
 from mergetree.report.cluster import (
     descriptions,
     enrichment_note,
@@ -19,58 +16,51 @@ from mergetree.report.cluster import (
     the_rest,
     title,
 )
-from mergetree.report.figures import Dots, Picture, picture
+from mergetree.report.explorer import explorer_data
+from mergetree.report.figures import Drawing
 from mergetree.report.margins import NO_EVIDENCE, heading, sentences
 from mergetree.report.page import Listing, Page, Section
-from mergetree.report.pages.map import map_pictures
+from mergetree.report.pages.map import map_drawings
 from mergetree.report.pages.methods import cluster_sentences, methods_section
+from mergetree.report.pages.trees import tree_drawings
 from mergetree.report.reading import describe
 from mergetree.report.stability import stability_notes
-from mergetree.report.verdict import advice, cautions, verdict
+from mergetree.report.verdict import cautions, verdict
 from mergetree.report.words import Spelling, percent, printable
 from mergetree.runtime.arrays import Flags
 
-_OUTLIERS, _NAMED_DOTS, _SMALL_GROUPS = 50, 1000, 20
-_TIPS, _MOST_NAMED = 40, 3
+if TYPE_CHECKING:
+    from mergetree.clusters.outliers import Outlier
+
+_OUTLIERS, _TABLED, _DESCRIBED, _MOST_NAMED = 25, 20, 200, 3
 
 
 def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
     """Put the page together."""
-    dataset, groups, colours = findings.dataset, findings.groups, findings.colours
-    hints = [
-        "Choose a cluster in the table or in a figure to highlight it. Point at a dot for its name."
-    ]
-    legend = []
-    if colours:
-        if groups.span:
-            parts = [
-                f"{printable(value)} {percent(share)} (by chance {percent(chance)})"
-                for value, share, chance in colours.togetherness(groups.span.edges)
-            ]
-            hints.append(
-                f"How often a row's neighbour in the tree has the same {colours.column}: "
-                f"{', '.join(parts)}."
-            )
-        hints.append(f"The map is coloured by {colours.column}, and the other figures by cluster:")
-        legend = [*map(printable, colours.values[:COLOURED])]
-        legend += ["all others"] if len(colours.values) > COLOURED else []
-    pictures = [*map_pictures(findings, _OUTLIERS), *_tree_pictures(findings)]
+    dataset, groups = findings.dataset, findings.groups
+    heading, outliers = far_rows(findings, _OUTLIERS)
     sections = [
-        Section("What was read", describe(dataset, groups.tree.origin, spell)),
+        _outliers(findings, heading, outliers),
         _clusters(findings),
-        Section("Figures", hints, legend=legend, pictures=pictures),
-        _outliers(findings),
+        Section("The tree", drawings=list(tree_drawings(findings))),
+        Section("What was read", describe(dataset, groups.tree.origin, spell)),
         methods_section(cluster_sentences(findings), command),
     ]
-    lead = [*verdict(findings), *map(spell, advice(findings) + cautions(findings))]
-    return Page(f"mergetree cluster: {Path(dataset.source).name}", lead, sections)
+    explorer = explorer_data(findings, describe_levels(findings, _DESCRIBED), outliers)
+    lead = [*verdict(findings), *map(spell, cautions(findings))]
+    return Page(f"mergetree cluster: {Path(dataset.source).name}", lead, sections, explorer)
+
+
+def cluster_drawings(findings: Findings) -> list[Drawing]:
+    """List the figures for files: those of the page, and its maps."""
+    level = next(level for level in describe_levels(findings, _TABLED) if level.is_reported)
+    return [*map_drawings(findings, level), *tree_drawings(findings)]
 
 
 def _clusters(findings: Findings) -> Section:
     labels, is_core = findings.groups.labels, findings.groups.is_core
     survival = findings.survival if findings.errors else None
-    count = len(findings.sizes)
-    count = count if count <= NAMED_CLUSTERS else min(count, _SMALL_GROUPS)
+    count = min(len(findings.sizes), _TABLED)
     members = [labels == label for label in range(count)]
     has_borders = is_core is not None and not is_core[labels >= 0].all()
     columns = {
@@ -105,8 +95,8 @@ def _clusters(findings: Findings) -> Section:
         notes.append(" ".join(stability_notes(findings.stability)))
     if survival:
         notes.append(f"{heading(survival).removesuffix(':')}. {NO_EVIDENCE}")
-    listing = Listing(list(columns), rows, range(count)) if count else None
-    return Section("Clusters", listing=listing, notes=notes)
+    listing = Listing(list(columns), rows, count) if count else None
+    return Section("The clusters side by side", listing=listing, notes=notes)
 
 
 def _make_up(classes: Classes, members: Flags) -> str:
@@ -115,65 +105,8 @@ def _make_up(classes: Classes, members: Flags) -> str:
     return ", ".join(named) + (", …" if len(shares) > _MOST_NAMED else "")
 
 
-def _tree_pictures(findings: Findings) -> Iterator[Picture]:
-    groups, tree = findings.groups, findings.groups.tree
-    certificate = findings.survival.certificate if findings.survival and findings.errors else None
-    if certificate and certificate.tree is not tree:
-        certificate = None  # It is of the complete rows alone.
-    units = "value" if tree.origin.kind == "field" else "distance"
-
-    def draw_dendrogram(ax: Axes) -> None:
-        plot.dendrogram(
-            tree,
-            groups.labels,
-            certificate=certificate,
-            names=findings.names,
-            max_tips=_TIPS,
-            ax=ax,
-        )
-        if groups.height is not None and np.isfinite(groups.height):
-            ax.axhline(groups.height, color=INK, linewidth=0.7, linestyle="--")
-
-    caption = "The dendrogram: the height at which branches merge."
-    caption += " Rows that join singly or in small groups are not drawn." * (tree.n_points > _TIPS)
-    caption += " The dashed line is the cut." if groups.height is not None else ""
-    yield picture(
-        draw_dendrogram,
-        caption + " Yellow shows how far the stated error can move a merge." * bool(certificate),
-    )
-    nodes, dots = mergegram_nodes(tree.nodes), tree.mergegram(units).dots
-    lives = np.abs(dots[:, 1] - dots[:, 0])
-    longest = np.argsort(-np.where(lives < np.inf, lives, -1))[
-        : min(_NAMED_DOTS, int((lives < np.inf).sum()))
-    ]
-    names = [_node_title(findings, node) for node in nodes[longest].tolist()]
-    yield picture(
-        lambda ax: plot.mergegram(
-            tree, labels=groups.labels, certificate=certificate, units=units, ax=ax
-        ),
-        "The mergegram: a dot for each group in the tree, at the heights where it forms and where "
-        "it merges. The further from the diagonal, the more isolated. Larger dots stand for "
-        "several."
-        + " Those in the yellow band may vanish within the stated error."
-        * bool(certificate),
-        Dots(dots[longest], names),
-    )
-    if not groups.clustering and (tendency := groups.tendency) and tendency.rows_tested:
-        caption = (
-            "Edge lengths, beside those of two kinds of data without clusters. Shorter edges show "
-            "unevenness, which is not yet clusters."
-        )
-        yield picture(lambda ax: plot.edge_lengths(tendency, ax=ax), caption)
-
-
-def _node_title(findings: Findings, node: int) -> str:
-    members = findings.groups.tree.members(node)
-    first = title(findings, members[0])
-    return first if len(members) == 1 else f"{len(members):,} rows, among them {first}"
-
-
-def _outliers(findings: Findings) -> Section:
-    groups, (which, outliers) = findings.groups, far_rows(findings, _OUTLIERS)
+def _outliers(findings: Findings, heading: str, outliers: list["Outlier"]) -> Section:
+    groups = findings.groups
     if groups.remoteness is None:
         return Section(
             "Outliers", ["Not looked for: this method leaves an isolated row on its own."]
@@ -182,7 +115,12 @@ def _outliers(findings: Findings) -> Section:
         return Section("Outliers", ["All rows are equally far from the rest."])
     rows = [
         (title(findings, each.row), str(groups.labels[each.row]), reason(findings, each))
-        for each in outliers[:_OUTLIERS]
+        for each in outliers
     ]
-    lead = f"{which}. Deviations (sd) are from the row's own cluster."
-    return Section("Outliers", [lead], Listing(("Row", "Cluster", "Reason"), rows))
+    lead = (
+        f"{heading}. Choose one to mark it on the map. Deviations (sd) are from the row's own "
+        "cluster."
+    )
+    return Section(
+        "Outliers", [lead], Listing(("Row", "Cluster", "Reason"), rows, len(rows), "outlier")
+    )

@@ -1,15 +1,14 @@
 """The report of ``compare``."""
 
-from functools import partial
-
-from matplotlib.axes import Axes
+import numpy as np
 
 from mergetree import plot
-from mergetree.analysis.compare import Comparisons, Side
+from mergetree.analysis.compare import Comparisons
 from mergetree.report.compare import pair_lines, reading_lines
-from mergetree.report.figures import picture
+from mergetree.report.figures import Drawing
 from mergetree.report.page import Listing, Page, Section
 from mergetree.report.pages.methods import distance_name, methods_section
+from mergetree.report.pages.trees import dendrogram_drawing
 from mergetree.report.words import Spelling
 
 
@@ -26,16 +25,23 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
     matched = "Lines join matched dots; the thick one sets the distance."
     units = "value" if a.tree.origin.kind == "field" else "distance"
     figures = [
-        picture(lambda ax: plot.mergegram(a.tree, b.tree, ax=ax), f"The two mergegrams. {matched}"),
-        picture(
+        Drawing(
+            "mergegrams",
+            lambda ax: plot.mergegram(a.tree, b.tree, ax=ax),
+            f"The two mergegrams. {matched}",
+        ),
+        Drawing(
+            "persistence",
             lambda ax: plot.persistence(a.tree, b.tree, ax=ax),
             f"The two persistence diagrams. {matched}",
         ),
         *(
-            picture(
-                partial(_dendrogram, side, label),
-                f"The dendrogram of {side.title}, in {units} units.",
-            )
+            dendrogram_drawing(
+                f"dendrogram_{label + 1}",
+                side.tree,
+                np.full(side.tree.n_points, label),
+                side.row_names,
+            )._replace(caption=f"The dendrogram of {side.title}, in {units} units.")
             for label, side in enumerate((a, b))
         ),
     ]
@@ -57,18 +63,12 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         * bool(ranked[0].difference),
     ]
     sections = [
-        Section("What was read", reading_lines(found, spell)),
         Section(
             "Distances", listing=Listing(("First", "Second", "Mergegram", "Persistence"), rows)
         ),
-        Section("Figures", legend=[a.title, b.title], pictures=figures),
+        Section("Figures", legend=[a.title, b.title], drawings=figures),
+        Section("What was read", reading_lines(found, spell)),
         methods_section(sentences, command),
     ]
     lead = "Furthest apart: " * (len(sides) > 2) + f"{a.title} against {b.title}"
     return Page(f"mergetree compare: {lead}", pair_lines(ranked[0]), sections)
-
-
-def _dendrogram(side: Side, label: int, ax: Axes) -> None:
-    plot.dendrogram(
-        side.tree, [label] * side.tree.n_points, names=side.row_names, max_tips=40, ax=ax
-    )

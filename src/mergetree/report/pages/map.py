@@ -1,18 +1,29 @@
-"""The map on the report of ``cluster``."""
+"""The map of ``cluster``: its words, and its figure for a file."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from mergetree import plot
 from mergetree.analysis.charts import Chart
 from mergetree.analysis.cluster import Findings
-from mergetree.plot.networks import draw_rows, drawn_rows
-from mergetree.plot.style import INK, NAMED_CLUSTERS, plain, prepared
-from mergetree.report.cluster import title
-from mergetree.report.figures import Dots, Picture, picture
+from mergetree.analysis.levels import Level
+from mergetree.plot.colours import FAINT, INK, OTHERS, class_colours, cluster_color
+from mergetree.plot.networks import draw_edges, draw_rows
+from mergetree.plot.style import plain, prepared
+from mergetree.report.cluster import short_name
+from mergetree.report.figures import Drawing
 
+_NAMED = 20
+_TITLES = {
+    "places": "geography",
+    "columns": "the two columns",
+    "components": "principal components",
+    "sammon": "Sammon's map",
+    "neighbours": "neighbours",
+    "tree": "spanning tree",
+}
 _CAPTIONS = {
     "places": "The places.",
     "columns": "The rows in their two columns.",
@@ -25,67 +36,80 @@ _CAPTIONS = {
 }
 
 
-def map_pictures(findings: Findings, most_ringed: int) -> Iterator[Picture]:
-    """Draw the map, if the input allows one."""
-    groups, colours = findings.groups, findings.colours
-    if (chart := findings.chart) is None:
-        return
-    places, codes = chart.map.points, colours.codes if colours else None
-    odd = np.array([outlier.row for outlier in groups.outliers[:most_ringed]], int)
-    span = None if chart.kind == "neighbours" else groups.span
+def title_of(chart: Chart) -> str:
+    """Name the kind of map."""
+    return _TITLES[chart.kind]
 
-    def draw(ax: Axes) -> None:
-        if span:
-            plot.spanning_tree(
-                span, places, groups.labels, color_by=codes, names=findings.names, ax=ax
-            )
-        else:
-            draw_rows(prepared(ax), places, groups.labels, codes, findings.names)
-        ax.scatter(places[odd, 0], places[odd, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
-        if titles := _axis_titles(findings, chart):
-            ax.set(xlabel=titles[0], ylabel=titles[1])
-        else:
-            ax.set_axis_off()
 
-    rows = np.union1d(drawn_rows(groups.labels), odd)
-    names = [
-        title(findings, row) + (f" ({colours.values[colours.codes[row]]})" if colours else "")
-        for row in rows.tolist()
-    ]
-    remarks = {
-        "Edges between clusters are dotted.": span is not None,
-        "Outliers are ringed.": len(odd) > 0,
-        "Noise is pale grey.": findings.noise > 0,
-        "Clusters after the tenth share one dark grey.": len(findings.sizes) > NAMED_CLUSTERS
-        and not colours,
-        f"Dots are a sample of {len(rows):,} rows.": len(rows) < len(groups.labels),
-    }
+def caption_of(chart: Chart) -> str:
+    """Say how to read it."""
     share = 0 if chart.map.explained is None else chart.map.explained.sum()
-    caption = _CAPTIONS[chart.kind].format(share=share, stress=chart.map.stress)
-    caption = " ".join([caption, *(text for text, holds in remarks.items() if holds)])
-    yield picture(draw, caption, Dots(places[rows], names), is_wide=True)
+    return _CAPTIONS[chart.kind].format(share=share, stress=chart.map.stress)
 
 
-def _axis_titles(findings: Findings, chart: Chart) -> list[str]:
-    dataset, origin = findings.dataset, findings.groups.tree.origin
-    if chart.kind == "places":
-        return ["longitude", "latitude"]
-    if chart.kind == "columns":
-        floors, scaled = dataset.log_floors or (0, 0), " (scaled)" if origin.scaling else ""
-        return [
-            plain(f"log {name}" if floor else name, 40) + scaled
-            for name, floor in zip(dataset.columns, floors, strict=True)
-        ]
+def axis_titles(findings: Findings, chart: Chart) -> list[str]:
+    """Name the axes, if they have a meaning."""
+    names = findings.groups.tree.origin.column_names
     if chart.loadings is None or chart.map.explained is None:
-        return []
+        return list(chart.axes)
     titles = []
     for number, (loadings, share) in enumerate(
         zip(chart.loadings, chart.map.explained, strict=True), 1
     ):
-        is_named = origin.column_names and share > 1e-9
-        leading = np.argsort(-np.abs(loadings), kind="stable")[: 3 if is_named else 0]
-        follows = [
-            f"{'+' if loadings[k] > 0 else '-'}{plain(origin.column_names[k], 18)}" for k in leading
-        ]
-        titles.append(f"component {number} ({share:.0%})\n{', '.join(follows)}".strip())
+        leading = np.argsort(-np.abs(loadings), kind="stable")[: 2 if names and share > 1e-9 else 0]
+        follows = [f"{'high' if loadings[k] > 0 else 'low'} {names[k]}" for k in leading]
+        titles.append(", ".join([f"component {number} ({share:.0%})", *follows]))
     return titles
+
+
+def map_drawings(findings: Findings, level: Level) -> Iterator[Drawing]:
+    """Draw the maps that the input allows."""
+    for number, chart in enumerate(findings.charts):
+        draw = partial(_draw, findings, level, chart)
+        yield Drawing("geography" if number else "map", draw, caption_of(chart), (9.0, 5.4))
+
+
+def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
+    groups, classes, places = findings.groups, findings.colours, chart.map.points
+    legend = {
+        f"{label} ({len(each.members):,}) {plain(short_name(findings, each), 44)}": cluster_color(
+            label
+        )
+        for label, each in enumerate(level.clusters[:_NAMED])
+    } | ({"noise": FAINT} if findings.noise else {})
+    colours = None
+    if classes:
+        palette = [*class_colours(), OTHERS]
+        colours = np.array(palette)[classes.codes.clip(max=len(palette) - 1)]
+        legend = dict(zip(map(plain, classes.values), palette[:-1], strict=False))
+    if chart.kind == "tree" and groups.span:
+        draw_edges(ax, groups.span, places, groups.labels)
+    draw_rows(prepared(ax), places, groups.labels, colours, findings.names)
+    odd = [outlier.row for outlier in groups.outliers[:50]]
+    ax.scatter(places[odd, 0], places[odd, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
+    for label, (members, *_) in enumerate(level.clusters[:_NAMED] if findings.is_split else ()):
+        inside = places[members]
+        centre = inside[np.linalg.norm(inside - np.median(inside, axis=0), axis=1).argmin()]
+        box = {
+            "boxstyle": "round,pad=0.15",
+            "facecolor": "white",
+            "edgecolor": "none",
+            "alpha": 0.75,
+        }
+        ax.annotate(str(label), centre, ha="center", va="center", weight="bold", bbox=box, zorder=4)
+    handles = [ax.scatter([], [], 30, color=colour) for colour in legend.values()]
+    title = plain(classes.column) if classes else "cluster (rows)"
+    ax.figure.legend(
+        handles,
+        legend,
+        title=title,
+        frameon=False,
+        fontsize="small",
+        loc="outside right upper",
+        alignment="left",
+    )
+    ax.set_aspect(chart.stretch, "datalim")
+    if titles := axis_titles(findings, chart):
+        ax.set(xlabel=plain(titles[0], 80), ylabel=plain(titles[1], 70))
+    else:
+        ax.set_axis_off()

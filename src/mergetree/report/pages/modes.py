@@ -8,7 +8,7 @@ from mergetree import plot
 from mergetree.analysis.modes import Peaks
 from mergetree.plot.networks import draw_rows, drawn_rows
 from mergetree.plot.style import prepared
-from mergetree.report.figures import Dots, Picture, picture
+from mergetree.report.figures import WIDE, Dots, Drawing
 from mergetree.report.modes import merge_table, mode_table, verdict
 from mergetree.report.page import Listing, Page, Section
 from mergetree.report.pages.methods import data_sentences, methods_section
@@ -21,7 +21,8 @@ def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
     """Put the page together."""
     dataset, fit = peaks.dataset, peaks.fit
     (header, *rows), (merge_header, *merges) = mode_table(peaks)[0], merge_table(peaks)[0]
-    diagram = picture(
+    diagram = Drawing(
+        "persistence",
         lambda ax: plot.persistence(fit.tree, ax=ax),
         "Each peak's density (birth) against the density at which it merges with a higher one "
         "(death).",
@@ -41,16 +42,16 @@ def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
         "does not bound their number from above.",
     ]
     sections = [
-        Section("What was read", describe(dataset, None, spell)),
-        Section("Modes", listing=Listing(header, rows, range(fit.labels.max() + 1))),
+        Section("The density", drawings=[_density(peaks), diagram]),
+        Section("Modes", listing=Listing(header, rows, int(fit.labels.max()) + 1)),
         *([Section("Merges", listing=Listing(merge_header, merges))] if merges else []),
-        Section("Figures", pictures=[_density(peaks), diagram]),
+        Section("What was read", describe(dataset, None, spell)),
         methods_section(sentences, command),
     ]
     return Page(f"mergetree modes: {Path(dataset.source).name}", verdict(peaks), sections)
 
 
-def _density(peaks: Peaks) -> Picture:
+def _density(peaks: Peaks) -> Drawing:
     dataset, fit, places, drawn = (
         peaks.dataset,
         peaks.fit,
@@ -71,9 +72,10 @@ def _density(peaks: Peaks) -> Picture:
         else:
             draw_rows(prepared(ax), places, fit.labels)
 
-    return picture(
+    return Drawing(
+        "density",
         draw,
         caption,
+        WIDE,
         Dots(places[drawn], [row_title(dataset, row, peaks.names) for row in drawn.tolist()]),
-        is_wide=True,
     )

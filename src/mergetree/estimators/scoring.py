@@ -1,0 +1,37 @@
+"""A score for scikit-learn's parameter searches."""
+
+from typing import Any
+
+import numpy as np
+
+from mergetree.clusters.validity import dbcv
+from mergetree.estimators.base import TreeEstimator
+from mergetree.hierarchy.cuts import NOISE
+
+
+def dbcv_scorer(estimator: Any, X: Any, y: None = None) -> float:
+    """Score the labels that a fitted estimator predicts, as ``scoring`` in a parameter search.
+
+    Parameters
+    ----------
+    estimator, X
+        The estimator, and the rows on which to judge it under its own metric and scaling.
+
+    Returns
+    -------
+    float
+        The result of ``dbcv``.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23]]
+    >>> round(mt.dbcv_scorer(mt.HDBSCAN(3).fit(X), X), 2)
+    0.94
+    """
+    labels = estimator.predict(X) if hasattr(estimator, "predict") else estimator.fit_predict(X)
+    if not isinstance(estimator, TreeEstimator):
+        return dbcv(X, labels, getattr(estimator, "metric", "euclidean"))
+    is_whole = labels >= NOISE
+    rows, metric = estimator.measured(X, is_whole)
+    return dbcv(rows, labels[is_whole], metric) * float(np.mean(is_whole))

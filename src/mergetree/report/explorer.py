@@ -1,0 +1,240 @@
+"""The data behind the page's map, legend and table of rows."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from mergetree.analysis.charts import Chart
+from mergetree.analysis.cluster import Findings
+from mergetree.analysis.levels import Level, prose_column
+from mergetree.datasets.molecules import structures
+from mergetree.datasets.roles import Role
+from mergetree.plot.colours import FAINT, class_colours, cluster_colours
+from mergetree.report.cluster import descriptions, short_name
+from mergetree.report.pages.map import axis_titles, caption_of, title_of
+from mergetree.report.words import finite
+from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.wording import counted, listed
+from mergetree.tables.cells import TEXT, as_number, mostly_quantities, plain_numbers, without_unit
+
+if TYPE_CHECKING:
+    from mergetree.clusters.outliers import Outlier
+
+MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES = 300_000, 120, 6_900_000
+_STEPS = 10**6
+"""Places are whole numbers up to this, which pack well. On a map of the world a step is 40 m."""
+_DRAWN_CLUSTERS, _DRAWN_MEMBERS = 100, 6
+
+
+def explorer_data(
+    findings: Findings, levels: list[Level], outliers: list["Outlier"]
+) -> dict[str, Any]:
+    """Pack the rows. Of a large table, pack what matters most, and say what is left out."""
+    dataset, odd = findings.dataset, [outlier.row for outlier in outliers]
+    rows = _shown_rows(levels, odd)
+    table, notes = dataset.table, []
+    places = dataset.used if table is None or table.lines is None else table.lines[dataset.used]
+    data: dict[str, Any] = {
+        "count": len(rows),
+        "noun": "row" if table is None or table.lines is None else "line",
+        "steps": _packed(np.diff(places[rows], prepend=0)),
+        "views": [_view(findings, chart, rows) for chart in findings.charts],
+        "levels": [_level(findings, level, rows) for level in levels],
+        "level": next(k for k, level in enumerate(levels) if level.is_reported),
+        "outliers": np.searchsorted(rows, odd).tolist(),
+        "flagged": min(len(findings.groups.outliers), len(odd)),
+        "confidence": findings.stability
+        and _packed(np.floor(100 * findings.stability.rows[rows]).astype(int)),
+        "molecules": _packed(_molecules(findings, levels, odd, rows)),
+        "colours": {
+            "clusters": cluster_colours(),
+            "classes": class_colours(),
+            "scale": [to_hex(colormaps["viridis"](step)) for step in np.linspace(0, 0.95, 32)],
+            "faint": FAINT,
+        },
+    }
+    room, columns, dropped = _MOST_BYTES - len(json.dumps(data)), list[object](), list[str]()
+    for name, cells, role in _columns(findings, levels):
+        is_open = len(columns) < _MOST_COLUMNS and len(dropped) < _MOST_COLUMNS
+        texts = _as_text(cells()[rows]) if is_open else []
+        numbers = (
+            _numbers(texts, table.decimal if table else None)
+            if role in ("measured", "other")
+            else {}
+        )
+        packed = _packed(texts) if is_open else None
+        if packed is None or len(packed) + len(str(numbers)) > room:
+            dropped.append(name)
+        else:
+            room -= len(packed) + len(str(numbers))
+            columns.append({"name": name, "role": role, "cells": packed} | numbers)
+    if len(rows) < len(dataset.used):
+        notes.append(
+            f"The map and the table hold a sample of {len(rows):,} of the {len(dataset.used):,} "
+            "rows."
+        )
+    if dropped:
+        notes.append(
+            f"To keep this page small, it leaves out {counted(len(dropped), 'column')}: "
+            f"{listed(dropped, 6)}."
+        )
+    return data | {
+        "columns": columns,
+        "colourBy": findings.colours and findings.colours.column,
+        "notes": notes,
+    }
+
+
+def _packed(values: Any) -> str:
+    text = json.dumps(
+        values.tolist() if isinstance(values, np.ndarray) else values,
+        ensure_ascii=False,
+        separators=(",", ":"),
+    )
+    return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
+
+
+def _as_text(cells: Array) -> list[str]:
+    if cells.dtype.kind not in "biuf":
+        return list(map(str, cells.tolist()))
+    return [f"{value:.7g}" if value == value else "" for value in cells.tolist()]
+
+
+def _numbers(texts: list[str], decimal: str | None) -> dict[str, Any]:
+    """Say whether the cells are numbers, and give those if a browser could not read them."""
+    if not mostly_quantities(texts[:: len(texts) // 200 + 1]):
+        return {}
+    if decimal != "," and plain_numbers(np.array(texts, TEXT)) is not None:
+        return {"isNumeric": True}
+    values = (as_number(cell, decimal or ".") for cell in without_unit(texts))
+    return {
+        "isNumeric": True,
+        "numbers": _packed([None if v is None else finite(v) for v in values]),
+    }
+
+
+def _shown_rows(levels: list[Level], odd: list[int]) -> Indices:
+    n = len(levels[0].labels)
+    if n <= MOST_ROWS:
+        return np.arange(n)
+    named = [cluster.representative for level in levels for cluster in level.clusters]
+    sample = np.random.default_rng(0).choice(n, MOST_ROWS, replace=False)
+    return np.union1d(sample, np.array(named + odd, np.intp))
+
+
+def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
+    points = chart.map.points[rows]
+    low, sides = points.min(axis=0), np.ptp(points, axis=0)
+    sides = np.where(sides > 1e-9 * sides.max(), sides, sides.max() or 1)
+    x, y = np.rint((points - low) / sides * _STEPS).astype(int).T
+    span = (
+        findings.groups.span
+        if chart.kind == "tree" and len(rows) == len(chart.map.points)
+        else None
+    )
+    return {
+        "title": title_of(chart),
+        "caption": caption_of(chart),
+        "axes": axis_titles(findings, chart),
+        "low": low.tolist(),
+        "unit": (sides / _STEPS).tolist(),
+        "stretch": chart.stretch,
+        "isElastic": chart.kind == "neighbours",
+        "x": _packed(x),
+        "y": _packed(y),
+        "edges": _packed([] if span is None else span.edges.ravel()),
+    }
+
+
+def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
+    count = len(level.clusters)
+    described = descriptions(findings, count) if level.is_reported else {}
+    clusters = [
+        {
+            "name": short_name(findings, cluster),
+            "size": len(cluster.members),
+            "representative": int(np.searchsorted(rows, cluster.representative)),
+            "facts": {
+                title: cells[label] for title, cells in described.items() if cells and cells[label]
+            },
+        }
+        for label, cluster in enumerate(level.clusters)
+    ]
+    sizes = np.bincount(level.labels + 1)
+    return {
+        "labels": _packed(level.labels[rows]),
+        "clusters": clusters,
+        "count": len(sizes) - 1,
+        "noise": int(sizes[0]),
+        "total": len(level.labels),
+    }
+
+
+def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any, str]]:
+    """Yield the columns that the page may hold, the most telling first, with a way to their cells.
+
+    One that the user left out stays out, since a page gets passed around.
+    """
+    dataset, names = findings.dataset, findings.names
+    raw, table, prose = dataset.raw or dataset, dataset.table, prose_column(dataset)
+    if names is not None:
+        yield "name", lambda: names, "name"
+    first = [prose] if prose else []
+    first += [
+        classes.column
+        for classes in (findings.colours, *findings.classes[: bool(findings.labelling.classes)])
+        if classes
+    ]
+    telling = {
+        trait.column for level in levels for each in level.clusters[:20] for trait in each.traits
+    }
+    measured = [] if dataset.holds_vectors or dataset.metric == "cosine" else list(dataset.columns)
+    if len(measured) > _MOST_COLUMNS:
+        measured = sorted(measured, key=lambda name: name not in telling)
+    others = [
+        n
+        for n, role in dataset.columns_left_out.items()
+        if role not in (Role.EXCLUDED, Role.NOT_ASKED, Role.EMPTY) and table and n in table.names
+    ]
+    place = {name: k for k, name in enumerate(dataset.columns)}
+    for name in dict.fromkeys([*first, *others[: _MOST_COLUMNS // 4], *measured, *others]):
+        role = (
+            "measured"
+            if name in place
+            else "prose"
+            if name == prose
+            else "class"
+            if dataset.columns_left_out.get(name) in (Role.CATEGORY, Role.IDENTIFIER)
+            else "other"
+        )
+        if table and (name in table.names or name not in place):
+            cells = dataset.row_names(name)
+            if names is None or not np.array_equal(cells[:50], names[:50]):
+                yield name, lambda cells=cells: cells, role
+        elif isinstance(raw.data, dict):
+            yield name, lambda name=name: raw.data[name], role
+        elif isinstance(raw.data, np.ndarray) and name in place:
+            yield f"column {name}", lambda name=name: raw.data[:, place[name]], role
+
+
+def _molecules(
+    findings: Findings, levels: list[Level], odd: list[int], rows: Indices
+) -> dict[int, str]:
+    """Draw each larger cluster's representative and a few members, and the outliers."""
+    dataset, drawn = findings.dataset, list(odd)
+    if "smiles" not in dataset.roles.values():
+        return {}
+    for level in levels:
+        for members, representative, *_ in level.clusters[:_DRAWN_CLUSTERS]:
+            some = members[:: -(-len(members) // _DRAWN_MEMBERS)] if level.is_reported else ()
+            drawn += [representative, *map(int, some)]
+    shown, smiles = np.intersect1d(drawn, rows), dataset.row_names(None)
+    return dict(
+        zip(np.searchsorted(rows, shown).tolist(), structures(smiles[shown].tolist()), strict=True)
+    )

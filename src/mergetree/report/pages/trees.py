@@ -1,0 +1,122 @@
+"""The figures of ``cluster`` that show its tree."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mergetree import plot
+from mergetree.analysis.cluster import Findings
+from mergetree.hierarchy.dots import mergegram_nodes
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.plot.colours import INK
+from mergetree.plot.dendrograms import MOST_NAMED_TIPS, sideways_size
+from mergetree.plot.heatmaps import MOST_NAMED_COLUMNS
+from mergetree.report.cluster import title
+from mergetree.report.figures import WIDE, Dots, Drawing
+from mergetree.runtime.arrays import Array
+
+_NAMED_DOTS, _HEAT_ROWS, _HEAT_NAMES = 1000, 1000, 60
+
+
+def tree_drawings(findings: Findings) -> Iterator[Drawing]:
+    """Draw the dendrogram, the heat map of a small table, and the mergegram."""
+    groups, tree, survival = findings.groups, findings.groups.tree, findings.survival
+    is_certified = survival and findings.errors and survival.tree is tree
+    certificate = survival.certificate if survival and is_certified else None
+    names = findings.dataset.used if findings.names is None else findings.names
+    yield dendrogram_drawing(
+        "dendrogram", tree, groups.labels, names, groups.height, certificate=certificate
+    )
+    yield from _heat_map(findings)
+    units = "value" if tree.origin.kind == "field" else "distance"
+    nodes, dots = mergegram_nodes(tree.nodes), tree.mergegram(units).dots
+    lives = np.abs(dots[:, 1] - dots[:, 0])
+    longest = np.argsort(-np.where(lives < np.inf, lives, -1), kind="stable")
+    longest = longest[: min(_NAMED_DOTS, int((lives < np.inf).sum()))]
+    caption = (
+        "The mergegram: a dot for each group in the tree, at the heights where it forms (birth) "
+        "and "
+        "where it merges (death). The further from the diagonal, the more isolated. Larger dots "
+        "stand for several."
+    )
+    yield Drawing(
+        "mergegram",
+        lambda ax: plot.mergegram(
+            tree, labels=groups.labels, certificate=certificate, units=units, ax=ax
+        ),
+        caption
+        + (" Those in the yellow band may vanish within the stated error." if certificate else ""),
+        dots=Dots(dots[longest], [_node_title(findings, node) for node in nodes[longest].tolist()]),
+    )
+    if not groups.clustering and (tendency := groups.tendency) and tendency.rows_tested:
+        caption = (
+            "Edge lengths, beside those of two kinds of data without clusters. Shorter edges show "
+            "unevenness, which is not yet clusters."
+        )
+        yield Drawing("edge_lengths", lambda ax: plot.edge_lengths(tendency, ax=ax), caption)
+
+
+def dendrogram_drawing(
+    name: str,
+    tree: ClusterTree,
+    labels: Array | None,
+    names: Array,
+    height: float | None = None,
+    **options: Any,
+) -> Drawing:
+    """Turn a tree with names on its side, and let it grow with them."""
+    is_whole = tree.n_points <= MOST_NAMED_TIPS
+
+    def draw(ax: Axes) -> None:
+        plot.dendrogram(tree, labels, names=names, sideways=is_whole, ax=ax, **options)
+        if height is not None and np.isfinite(height):
+            (ax.axvline if is_whole else ax.axhline)(
+                height, color=INK, linewidth=0.7, linestyle="--"
+            )
+
+    sentences = {
+        "The dendrogram: the height at which branches merge.": True,
+        "Only the larger branches and clusters are drawn.": not is_whole,
+        "The dashed line is the cut.": height is not None,
+        "Yellow shows how far the stated error can move a merge.": options.get("certificate"),
+    }
+    caption = " ".join(text for text, holds in sentences.items() if holds)
+    return Drawing(name, draw, caption, sideways_size(names) if is_whole else WIDE)
+
+
+def _heat_map(findings: Findings) -> Iterator[Drawing]:
+    dataset, groups = findings.dataset, findings.groups
+    n, d = len(dataset.used), len(dataset.columns)
+    if (
+        not dataset.has_dense_rows
+        or dataset.holds_vectors
+        or dataset.metric in ("haversine", "cosine")
+        or not (2 < n <= _HEAT_ROWS and d > 1)
+    ):
+        return
+    values = (
+        dataset.values()
+        if dataset.gaps is None
+        else np.where(dataset.gaps, np.nan, dataset.values())
+    )
+    names = findings.names if n <= _HEAT_NAMES else None
+    width, height = (3.4, 4.2) if names is None else sideways_size(names)
+    width = max(width + 0.14 * min(d, MOST_NAMED_COLUMNS) - 2, width, 4.1)
+    height += 0.7 + 0.07 * min(max(map(len, dataset.columns)), 30)
+    yield Drawing(
+        "heatmap",
+        lambda ax: plot.heatmap(
+            groups.tree, values, groups.labels, names=names, columns=dataset.columns, ax=ax
+        ),
+        "The table, with its rows in the order of the dendrogram, and their clusters at the left."
+        + (" Grey cells are missing." if dataset.gaps is not None else ""),
+        (width, height),
+    )
+
+
+def _node_title(findings: Findings, node: int) -> str:
+    members = findings.groups.tree.members(node)
+    first = title(findings, members[0])
+    return first if len(members) == 1 else f"{len(members):,} rows, among them {first}"

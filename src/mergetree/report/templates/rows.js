@@ -1,0 +1,76 @@
+// The table of rows, which can be sorted and downloaded.
+const PAGE_ROWS = 50;
+const collator = new Intl.Collator("en", { numeric: true });
+
+class RowTable {
+  constructor(data, onPick) {
+    Object.assign(this, { data, onPick, sorting: null });
+    byId("more").onclick = () => this.addRows();
+    byId("download").onclick = () => this.download();
+  }
+
+  show(rows, labels) {
+    const { data } = this;
+    const numeric = (name, cells) => ({ name, cells, numbers: cells });
+    this.columns = [
+      numeric(data.noun, data.places),
+      ...(data.names ? [data.names] : []),
+      numeric("cluster", labels),
+      ...(data.confidence && labels === data.levels[data.level].labels ? [numeric("confidence %", data.confidence)] : []),
+      ...data.columns.filter((column) => column !== data.names),
+    ];
+    this.rows = rows;
+    byId("rows").tHead.replaceChildren(make("tr", {}, ...this.columns.map((column) => this.heading(column))));
+    byId("listed").value = counted(rows.length, "row");
+    this.fill();
+  }
+
+  heading(column) {
+    const onclick = () => {
+      this.sorting = { name: column.name, sign: this.sorting?.name === column.name ? -this.sorting.sign : 1 };
+      this.fill();
+    };
+    return make("th", { className: column.numbers ? "number" : "" }, make("button", { type: "button", onclick }, column.name));
+  }
+
+  fill() {
+    const { sign, name } = this.sorting ?? {};
+    const key = this.columns.find((column) => column.name === name);
+    [...byId("rows").tHead.rows[0].cells].forEach((cell, k) => {
+      cell.setAttribute("aria-sort", this.columns[k] !== key ? "none" : sign > 0 ? "ascending" : "descending");
+    });
+    // Whichever way they are sorted, the rows without a number come last.
+    const byNumber = (a, b) => isNaN(key.numbers[a]) - isNaN(key.numbers[b]) || sign * (key.numbers[a] - key.numbers[b]);
+    const byText = (a, b) => sign * collator.compare(key.cells[a], key.cells[b]);
+    this.sorted = key ? [...this.rows].sort(key.numbers ? byNumber : byText) : this.rows;
+    byId("rows").tBodies[0].replaceChildren();
+    this.addRows();
+  }
+
+  addRows() {
+    const body = byId("rows").tBodies[0];
+    for (const row of this.sorted.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
+      const cells = this.columns.map(({ cells, numbers }, k) => {
+        const text = String(cells[row]);
+        const className = numbers ? "number" : text.length > 40 ? "long" : "";
+        return make("td", { className }, k ? text : make("button", { type: "button", title: "Mark it on the map" }, text));
+      });
+      body.append(make("tr", { onclick: () => this.onPick(row) }, ...cells));
+    }
+    byId("more").hidden = body.rows.length >= this.sorted.length;
+  }
+
+  download() {
+    const lines = [this.columns.map(({ name }) => name)];
+    for (const row of this.sorted) lines.push(this.columns.map(({ cells }) => String(cells[row])));
+    const text = lines.map((cells) => cells.map(csvCell).join(",")).join("\r\n");
+    const href = URL.createObjectURL(new Blob([`\ufeff${text}\r\n`], { type: "text/csv" }));
+    make("a", { href, download: "rows.csv" }).click();
+  }
+}
+
+// A spreadsheet would run a cell that starts as a formula does.
+function csvCell(text) {
+  const safe = /^[=+\-@\t\r]/.test(text) && isNaN(Number(text.replace(",", "."))) ? `'${text}` : text;
+  return /[",;\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+}
