@@ -83,6 +83,22 @@ def surface(n: int, columns: int) -> Floats:
     return np.sin(angles) + 0.02 * random.normal(size=(n, columns))
 
 
+def uniform(n: int, columns: int) -> Floats:
+    """The unit square or cube."""
+    return np.random.default_rng(2).random((n, columns))
+
+
+def curve(n: int, columns: int) -> Floats:
+    """A winding line with a little noise."""
+    along = np.random.default_rng(3).uniform(0, 20, (n, 1))
+    return along * np.sin(along * (1 + np.arange(columns) / 3)) + 0.001 * gaussian(n, columns)
+
+
+def subspace(n: int, columns: int) -> Floats:
+    """A Gaussian on a tilted plane."""
+    return gaussian(n, 2) @ np.random.default_rng(4).normal(size=(2, columns))
+
+
 def unit_length(rows: Floats) -> Floats:
     """Normalise the rows, so that a Euclidean peer finds the cosine tree."""
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)

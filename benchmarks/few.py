@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import mergetree as mt
 from benchmarks import cases
 from benchmarks.measure import confirm_equal, header, megabytes, race, row, summarise
@@ -17,6 +19,12 @@ def run(data: Path) -> None:
             "Gaussian 1M x 3": lambda: cases.gaussian(10**6, 3),
             "Gaussian 200k x 5": lambda: cases.gaussian(200_000, 5),
             "clustered 1M x 3": lambda: cases.clustered(10**6, 3),
+            "uniform 500k x 2": lambda: cases.uniform(500_000, 2),
+            "curve 500k x 3": lambda: cases.curve(500_000, 3),
+            "random walk 500k x 3": lambda: cases.gaussian(500_000, 3).cumsum(axis=0),
+            "lognormal 500k x 3": lambda: np.exp(2 * cases.gaussian(500_000, 3)),
+            "plane in 300k x 7": lambda: cases.subspace(300_000, 7),
+            "diamonds": lambda: cases.table(data / "diamonds.csv.gz"),
             "nyc_flights": lambda: cases.table(data / "nyc_flights.csv.gz"),
             "shuttle": lambda: cases.table(data / "shuttle.csv.gz"),
             "cities": lambda: cases.cities(data),
@@ -28,6 +36,7 @@ def run(data: Path) -> None:
             "Gaussian 50k x 10": lambda: cases.gaussian(50_000, 10),
         }
     )
+    _compare({f"Gaussian {n:,} x 2": partial(cases.gaussian, n, 2) for n in (1000, 3000, 10_000)})
 
 
 def _compare(inputs: cases.Cases) -> None:

@@ -10,7 +10,7 @@ from mergetree.certificates.certificate import Certificate
 from mergetree.hierarchy.cuts import NOISE, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree
 from mergetree.plot import style
-from mergetree.plot.colours import BAND, FAINT, INK
+from mergetree.plot.colours import BAND, FAINT, INK, cluster_color
 from mergetree.runtime.arrays import Flags, Floats, Indices
 
 MOST_NAMED_TIPS, _CONDENSED_TIPS, _BANDS = 200, 40, 12

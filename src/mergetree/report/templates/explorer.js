@@ -234,8 +234,7 @@ function centralRows({ x, y }, { labels, clusters }) {
   });
 }
 
-let explorer;
 readData().then((data) => {
-  explorer = new Explorer(data);
+  window.explorer = new Explorer(data);
   byId("explorer").setAttribute("aria-busy", false);
 });
