@@ -99,7 +99,9 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
 
 def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
     """Let a table stand beside an array, to name its rows and to take the labels."""
-    source, table, _ = open_input(given, Reading())
+    source, table, _ = open_input(
+        given, Reading(header=isinstance(given, str | os.PathLike) or None)
+    )
     if dataset.table is not None or not isinstance(table, Table):
         raise InputError("`metadata` is a table that describes the rows of an array.")
     records = np.flatnonzero(table.is_record)

@@ -8,6 +8,7 @@ Lanes take ``+ - * /``, comparisons, and ``& |``. Loads and stores check no boun
 import operator
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -17,6 +18,11 @@ from mergetree.runtime.compiling import intrinsic
 
 WIDTH = 16
 Lanes: TypeAlias = Any
+
+
+def loadable(n: int, dtype: Any) -> Any:
+    """Make an array from whose every place whole lanes can be loaded."""
+    return np.zeros(n + WIDTH, dtype)[:n]
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -126,6 +132,35 @@ def highest(typing: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args), *args)
 
     return a(a, a), lower
+
+
+@intrinsic
+def least(typing: Any, lanes: Any) -> Any:
+    """Take the smallest of the floats."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, number = args[0], ir.IntType(32)
+        while (half := values.type.count // 2) >= 1:
+            a, b = (
+                builder.shuffle_vector(
+                    values, values, ir.VectorType(number, half)([*range(first, first + half)])
+                )
+                for first in (0, half)
+            )
+            values = builder.select(builder.fcmp_ordered("<", a, b), a, b)
+        return builder.extract_element(values, number(0))
+
+    return lanes.element(lanes), lower
+
+
+@intrinsic
+def counting(typing: Any) -> Any:
+    """Give each lane its number."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return ir.VectorType(ir.IntType(32), WIDTH)([*range(WIDTH)])
+
+    return _LanesType(types.int32)(), lower
 
 
 @intrinsic

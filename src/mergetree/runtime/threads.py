@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeVar
@@ -31,8 +32,14 @@ def thread_count(n_jobs: int | None) -> int:
     # Dask leaves its workers' limit behind in the process that started them.
     variables = psutil.Process().environ() if "distributed.nanny" in sys.modules else os.environ
     limits = [int(text) for name in _THREAD_LIMITS if (text := variables.get(name, "")).isdecimal()]
-    allowed: int = min([joblib.cpu_count(), *filter(None, limits)])
+    allowed: int = min([_cores(os.getpid()), *filter(None, limits)])
     return max(1, allowed + 1 + (n_jobs or -1))
+
+
+@cache
+def _cores(process: int) -> int:
+    """Asking takes as long as a small tree does, so each process asks once."""
+    return int(joblib.cpu_count())
 
 
 class Pool:
@@ -43,14 +50,19 @@ class Pool:
         self.threads = min(thread_count(n_jobs), 1) if serial else thread_count(n_jobs)
         self.stopped = np.zeros(1, np.bool_)
         """Set when the work is abandoned. Kernels that can run long poll it."""
-        self._executor = ThreadPoolExecutor(self.threads)
+
+    @cached_property
+    def _executor(self) -> ThreadPoolExecutor:
+        """A small job never needs one."""
+        return ThreadPoolExecutor(self.threads)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         self.stopped[0] = True
-        self._executor.shutdown(wait=failure is None, cancel_futures=True)
+        if "_executor" in vars(self):
+            self._executor.shutdown(wait=failure is None, cancel_futures=True)
 
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
@@ -68,6 +80,8 @@ class Pool:
         self, work: Callable[[int, int], Result], count: int, grain: int, stage: str = ""
     ) -> list[Result]:
         """Call ``work(start, stop)`` on ranges that cover ``count``, each at least a grain long."""
+        if count < 2 * grain and not stage:
+            return [work(0, count)]
         pieces = max(1, min(count // grain, self.threads * (32 if stage else 4)))
         ends = [count * piece // pieces for piece in range(pieces + 1)]
         return self.map(lambda span: work(*span), list(pairwise(ends)), stage)

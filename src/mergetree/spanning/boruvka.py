@@ -6,19 +6,24 @@ true shortest unless a member's radius is smaller. Only such rows go back to the
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
+from mergetree.runtime.branchless import either, from_ordinal, ordinal
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.lanes import first_bit, loadable
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import Norm
 from mergetree.spanning.union_find import unite_shared
 
 GRAIN = 1 << 14
 NO_EXIT = -1
+_BATCH = 62
+"""Rows are sorted into the bits of a word first, which spares a branch for each."""
 
 
 class Lists(NamedTuple):
@@ -81,7 +86,8 @@ class Forest:
         n = len(core)
         self.lists, self.core, self.pool = lists, core, pool
         rows = np.arange(n, dtype=np.int32)
-        self.exits = Exits(rows.copy(), rows.copy(), np.empty(n))
+        self.exits = Exits(loadable(n, np.int32), rows.copy(), np.empty(n))
+        self.exits.component[:] = rows
         self.sizes = np.ones(n, np.int32)
         self._ends, self._weights = np.empty((n - 1, 2), np.int32), np.empty(n - 1)
         self._renumber(rows)
@@ -135,13 +141,13 @@ class Forest:
             _record(self.exits, taken[part], self._ends[free[part] :], self._weights[free[part] :])
 
         taken = self.pool.ranges(link, len(chosen), GRAIN)
-        free = np.cumsum([len(self.core) - len(chosen), *map(len, taken)])
+        free = list(accumulate(map(len, taken), initial=len(self.core) - len(chosen)))
         self.pool.map(record, range(len(taken)))
-        return int(free[-1] - free[0])
+        return free[-1] - free[0]
 
     def _renumber(self, numbers: Indices) -> None:
         n, component = len(self.core), self.exits.component
-        self.pool.ranges(lambda start, stop: _relabel(component[start:stop], numbers), n, GRAIN)
+        self.pool.ranges(lambda start, stop: _relabel(component[start:stop], numbers), n, 8 * GRAIN)
         self.shortest = np.full(self.components, np.inf)
         state = self.lists, self.core, self.exits, self.shortest
         self.pool.ranges(lambda start, stop: _offer(start, stop, *state), n, GRAIN)
@@ -150,7 +156,7 @@ class Forest:
 @kernel
 def _relabel(component: Indices, numbers: Indices) -> None:
     for row in range(len(component)):
-        component[row] = numbers[component[row]]
+        component[row] = numbers[np.uint32(component[row])]
 
 
 @kernel
@@ -158,20 +164,37 @@ def _offer(
     start: int, stop: int, lists: Lists, core: Floats, exits: Exits, shortest: Floats
 ) -> None:
     """Replace the exits that now lead inward, and find each component's shortest."""
-    for row in range(start, stop):
-        if exits.target[row] == NO_EXIT:
-            continue
-        home = exits.component[row]
-        if exits.component[exits.target[row]] == home:
-            target, least = NO_EXIT, np.inf
+    component, never = exits.component, ordinal(np.inf)
+    for batch in range(start, stop, _BATCH):
+        first, live, inward = np.uint64(batch), 0, 0
+        for step in range(min(_BATCH, stop - batch)):
+            row = first + np.uint64(step)
+            is_live = exits.target[row] != NO_EXIT
+            live |= is_live << step
+            inward |= (
+                is_live & (component[np.uint32(max(exits.target[row], 0))] == component[row])
+            ) << step
+        while inward:
+            row = first + np.uint64(first_bit(inward))
+            inward &= inward - 1
+            home, target, least = component[row], np.int32(NO_EXIT), never
             for place in range(lists.neighbour.shape[1]):
-                other = lists.neighbour[row, place]
-                weight = max(lists.weight[row, place], core[other])
-                if (exits.component[other] != home) & (weight < least):
-                    target, least = other, weight
-            exits.target[row], exits.weight[row] = target, max(least, core[row])
-        if exits.weight[row] < shortest[home]:
-            lower_shared(shortest, home, exits.weight[row])
+                other = np.uint32(lists.neighbour[row, place])
+                weight = max(ordinal(lists.weight[row, place]), ordinal(core[other]))
+                is_better = (component[other] != home) & (weight < least)
+                target, least = (
+                    either(is_better, np.int32(other), target),
+                    either(is_better, weight, least),
+                )
+            exits.target[row], exits.weight[row] = (
+                target,
+                from_ordinal(max(least, ordinal(core[row]))),
+            )
+        while live:
+            row = first + np.uint64(first_bit(live))
+            live &= live - 1
+            if exits.weight[row] < shortest[np.uint32(component[row])]:
+                lower_shared(shortest, component[row], exits.weight[row])
 
 
 @kernel
@@ -184,11 +207,11 @@ def _choose(
     chosen: Indices,
     doubted: Flags,
 ) -> None:
-    for row in range(start, stop):
-        home = exits.component[row]
+    for row in range(np.uint64(start), np.uint64(stop)):
+        home = np.uint32(exits.component[row])
         if radius[row] < shortest[home]:
             doubted[home] = True
-        elif exits.weight[row] == shortest[home] < np.inf:
+        elif (exits.weight[row] == shortest[home]) & (shortest[home] < np.inf):
             chosen[home] = row  # Threads may race here, but only between equal edges.
 
 

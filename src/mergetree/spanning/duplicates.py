@@ -1,5 +1,6 @@
 """Collapse identical rows, which no search can tell apart, and put them back afterwards."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,8 @@ def find_duplicates(rows: Array, pool: Pool) -> Duplicates:
     pool.ranges(lambda start, stop: _hash(start, stop, words, other_zero, hashes), n, GRAIN)
     suspects = _suspects(hashes)
     table = np.full(2 * len(suspects), -1, np.int32)
-    if not pool.run(lambda: _match(suspects, hashes, words, other_zero, table, first)):
+    match = partial(_match, suspects, hashes, words, other_zero, table, first)
+    if not (match() if len(suspects) < 16 * GRAIN else pool.run(match)):
         return Duplicates(first, np.ones(n, np.int32), first[:0], first[:0])
     repeated = first != np.arange(n)
     distinct, repeats = (np.flatnonzero(flags).astype(np.int32) for flags in (~repeated, repeated))

@@ -32,7 +32,10 @@ def find_separator(lines: list[str]) -> str:
     best = max(_SEPARATORS, key=agreement)
     if agreement(best):
         return best
-    spaced = sum(len(cells) > 1 and any(map(is_number, cells)) for cells in map(str.split, lines))
+    # Under a header of one word, lines with a number here and there are sentences.
+    rows = [line.split() for line in lines]
+    share = 0.5 if len(rows[0]) == 1 else 0.0
+    spaced = sum(len(row) > 1 and sum(map(is_number, row)) > share * (len(row) - 1) for row in rows)
     return " " if 2 * spaced >= len(lines) else ","
 
 

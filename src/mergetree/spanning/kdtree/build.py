@@ -14,13 +14,14 @@ from mergetree.runtime.threads import Pool
 # The fields of a node: its rows, its first child (the second follows; 0 in a leaf), the column
 # that it was split on, and its depth.
 START, STOP, CHILD, AXIS, DEPTH = range(5)
-_SAMPLE = 16
+_SAMPLE, _SHARED_ROWS = 16, 2**17
 
 
 class KdTree(NamedTuple):
-    """Rows in tree order, and nodes with parents before their children."""
+    """The rows' columns in tree order, and nodes with parents before their children."""
 
-    rows: Floats
+    columns: Floats
+    """With room after the last row, so that one load reads a column of any leaf."""
     nodes: Indices
     boxes: Floats
     """For each node and column, the least and the greatest value."""
@@ -42,11 +43,17 @@ def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices, Upward]:
     nodes, stops = np.concatenate(parts), np.cumsum([len(part) for part in parts]).tolist()
 
     def upward(sweep: Callable[[int, int], None]) -> None:
+        if len(rows) < _SHARED_ROWS:
+            return sweep(0, len(nodes))
         pool.ranges(lambda first, last: sweep(stops[first], stops[last]), len(stops) - 1, 4)
         sweep(0, stops[0])
 
-    tree = KdTree(rows, nodes, np.empty((len(nodes), rows.shape[1], 2)))
-    upward(partial(_fit_boxes, tree))
+    tree = KdTree(
+        np.zeros((rows.shape[1], len(rows) + WIDTH)),
+        nodes,
+        np.empty((len(nodes), rows.shape[1], 2)),
+    )
+    upward(partial(_fit_boxes, rows, tree))
     return tree, order, upward
 
 
@@ -133,8 +140,8 @@ def _partition(rows: Floats, order: Indices, start: int, stop: int, axis: int, p
 
 
 @kernel
-def _fit_boxes(tree: KdTree, start: int, stop: int) -> None:
-    rows, nodes, boxes = tree
+def _fit_boxes(rows: Floats, tree: KdTree, start: int, stop: int) -> None:
+    columns, nodes, boxes = tree
     for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         for column in range(rows.shape[1]):
@@ -144,5 +151,6 @@ def _fit_boxes(tree: KdTree, start: int, stop: int) -> None:
             else:
                 low, high = np.inf, -np.inf
                 for row in range(nodes[node, START], nodes[node, STOP]):
+                    columns[column, row] = rows[row, column]
                     low, high = min(low, rows[row, column]), max(high, rows[row, column])
             boxes[node, column, 0], boxes[node, column, 1] = low, high

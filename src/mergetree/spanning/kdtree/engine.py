@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
-from mergetree.runtime.lanes import WIDTH
+from mergetree.runtime.lanes import WIDTH, loadable
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
@@ -86,7 +86,7 @@ class KdSearch:
         return forest.edges()
 
     def _blank_lists(self) -> tuple[Lists, Floats]:
-        return Lists.blank(len(self.order), self.listed), np.empty(len(self.order))
+        return Lists.blank(len(self.order), self.listed), loadable(len(self.order), float)
 
     def _search_leaves(self, leaves: Indices, lists: Lists, core: Floats) -> int:
         job = self.tree, self.norm, leaves, self.copies, self.min_samples
@@ -94,6 +94,5 @@ class KdSearch:
         return list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
 
     def _settle(self, state: Round, start: int, stop: int) -> None:
-        room = self.packet(), np.empty((3, WIDTH)), np.empty((2, WIDTH), np.int32)
         leaves = self.leaves[start:stop]
-        settle_doubts(self.tree, self.norm, leaves, state, *room, self.pool.stopped)
+        settle_doubts(self.tree, self.norm, leaves, state, self.packet(), self.pool.stopped)

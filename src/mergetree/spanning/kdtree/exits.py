@@ -6,11 +6,13 @@ import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
-from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import (
     WIDTH,
     bits,
+    first_bit,
     highest,
+    least,
     load,
     lowest,
     spread,
@@ -18,14 +20,12 @@ from mergetree.runtime.lanes import (
     where,
 )
 from mergetree.space.norms import Norm
-from mergetree.spanning.boruvka import NO_EXIT, Exits
+from mergetree.spanning.boruvka import Exits
 from mergetree.spanning.kdtree.build import CHILD, START, STOP, KdTree
-from mergetree.spanning.kdtree.packets import Packet, box_keys, row_keys, set_out, stack_children
+from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, set_out, stack_children
 
 _MIXED = -1
-# The rows of the workspaces ``reals`` and ``numbers``, with a lane for each member.
-_CORE, _LIMIT, _PASSED = 0, 1, 2
-_HOME, _TARGET = 0, 1
+_GATHERED_ROWS = 64
 
 
 class Round(NamedTuple):
@@ -44,16 +44,16 @@ class Round(NamedTuple):
 
 
 @kernel
-def find_least_cores(nodes: Indices, core: Floats, least: Floats, start: int, stop: int) -> None:
+def find_least_cores(nodes: Indices, core: Floats, lows: Floats, start: int, stop: int) -> None:
     """Fill ``Round.least_core``."""
     for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         if child:
-            least[node] = min(least[child], least[child + 1])
+            lows[node] = min(lows[child], lows[child + 1])
         else:
-            least[node] = np.inf
+            lows[node] = np.inf
             for row in range(nodes[node, START], nodes[node, STOP]):
-                least[node] = min(least[node], core[row])
+                lows[node] = min(lows[node], core[row])
 
 
 @kernel
@@ -78,74 +78,79 @@ def settle_doubts(
     leaves: Indices,
     state: Round,
     packet: Packet,
-    reals: Floats,
-    numbers: Indices,
     stopped: Flags,
 ) -> None:
     """Raise each radius in these leaves to at least its component's shortest exit."""
-    exits, shortest = state.exits, state.shortest
+    exits, count = state.exits, 0
     for leaf in leaves:
         if stopped[0]:
             return
         if state.owner[leaf] == state.resting:
             continue
-        count = 0
-        for row in range(tree.nodes[leaf, START], tree.nodes[leaf, STOP]):
+        start, stop = tree.nodes[leaf, START], tree.nodes[leaf, STOP]
+        doubted = 0
+        for row in range(start, stop):
             home = exits.component[row]
-            if (state.radius[row] < shortest[home]) & (home != state.resting):
-                packet.members[count] = row
-                count += 1
-        if not count:
-            continue
-        top = set_out(tree, packet, count)
-        for lane in range(WIDTH):
-            row = packet.members[lane]
-            home = numbers[_HOME, lane] = exits.component[row]
-            reals[_CORE, lane], reals[_LIMIT, lane] = state.core[row], shortest[home]
-        _search(tree, norm, state, packet, top, reals, numbers)
-        for lane in range(count):
-            row, weight = packet.members[lane], reals[_LIMIT, lane]
-            if numbers[_TARGET, lane] == NO_EXIT:
-                state.radius[row] = reals[_PASSED, lane]
-            else:
-                exits.target[row] = numbers[_TARGET, lane]
-                exits.weight[row] = state.radius[row] = weight
-                lower_shared(shortest, numbers[_HOME, lane], weight)
+            is_doubted = (state.radius[row] < state.shortest[home]) & (home != state.resting)
+            doubted |= is_doubted << (row - start)
+        while doubted:
+            row = start + first_bit(doubted)
+            doubted &= doubted - 1
+            if count == WIDTH or (count and row - packet.members[0] > _GATHERED_ROWS):
+                _search(tree, norm, state, packet, count)
+                count = 0
+            packet.members[count] = row
+            count += 1
+    if count:
+        _search(tree, norm, state, packet, count)
 
 
-@inline
+@kernel
 def _search(
     tree: KdTree,
     norm: Norm,
     state: Round,
     packet: Packet,
-    top: int,
-    reals: Floats,
-    numbers: Indices,
+    count: int,
 ) -> None:
-    """Find each member's shortest exit below its limit, or else a lower bound of all its exits."""
-    home, target = load(numbers, _HOME * WIDTH), spread(np.int32(NO_EXIT))
-    core, limit = load(reals, _CORE * WIDTH), load(reals, _LIMIT * WIDTH)
+    """Find each component's shortest exit from these members, and bound each member's exits."""
+    exits, top = state.exits, set_out(tree, packet, count)
+    for lane in range(WIDTH):
+        row = packet.members[lane]
+        packet.homes[lane], packet.cores[lane] = exits.component[row], state.core[row]
+        packet.limits[lane] = state.shortest[exits.component[row]] if lane < count else -np.inf
+        packet.radii[lane] = np.inf
+    homes, cores, limits = load(packet.homes, 0), load(packet.cores, 0), load(packet.limits, 0)
     passed = never = spread(np.inf)
     while top:
         top -= 1
         node = packet.stack[top]
-        foreign = home != spread(state.owner[node])
+        foreign = homes != spread(state.owner[node])
         if not bits(foreign):
             continue
-        floor = highest(core, spread(state.least_core[node]))
+        floor = highest(cores, spread(state.least_core[node]))
         bound = where(foreign, highest(box_keys(tree, norm, packet, node), floor), never)
-        if not bits(bound < limit):
-            passed = lowest(passed, bound)
-        elif tree.nodes[node, CHILD]:
+        lanes = bits(bound < limits)
+        if lanes and tree.nodes[node, CHILD]:
             top = stack_children(tree, packet, node, top)
-        else:
-            for row in range(tree.nodes[node, START], tree.nodes[node, STOP]):
-                floor = highest(core, spread(state.core[row]))
-                weight = highest(row_keys(tree, norm, packet, row, limit), floor)
-                weight = where(home != spread(state.exits.component[row]), weight, never)
-                target = where(weight < limit, spread(np.int32(row)), target)
-                limit, passed = lowest(limit, weight), lowest(passed, weight)
-    store(reals, _LIMIT * WIDTH, limit)
-    store(reals, _PASSED * WIDTH, passed)
-    store(numbers, _TARGET * WIDTH, target)
+            continue
+        passed = lowest(passed, where(bound < limits, never, bound))
+        start = tree.nodes[node, START]
+        while lanes:
+            lane = first_bit(lanes)
+            lanes &= lanes - 1
+            home, limit = spread(packet.homes[lane]), state.shortest[packet.homes[lane]]
+            floor = highest(spread(packet.cores[lane]), load(state.core, start))
+            weights = highest(leaf_keys(tree, norm, packet, lane, node, limit), floor)
+            weights = where(home != load(exits.component, start), weights, never)
+            weight = least(weights)
+            packet.radii[lane] = min(packet.radii[lane], weight)
+            if weight < limit:
+                row = packet.members[lane]
+                exits.target[row] = start + first_bit(bits(weights == spread(weight)))
+                exits.weight[row] = weight
+                lower_shared(state.shortest, packet.homes[lane], weight)
+                limits = where(homes == home, lowest(limits, spread(weight)), limits)
+    store(packet.radii, 0, lowest(passed, load(packet.radii, 0)))
+    for lane in range(count):
+        state.radius[packet.members[lane]] = packet.radii[lane]

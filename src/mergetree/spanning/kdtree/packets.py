@@ -6,9 +6,20 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import inline
-from mergetree.runtime.lanes import WIDTH, Lanes, bits, first_bit, highest, load, spread, store
+from mergetree.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    counting,
+    first_bit,
+    highest,
+    load,
+    spread,
+    store,
+    where,
+)
 from mergetree.space.norms import ARC, CAREFUL, MAX, NEARLY_OPPOSITE, Norm, fold_lanes, pair_key
-from mergetree.spanning.kdtree.build import AXIS, CHILD, START, KdTree
+from mergetree.spanning.kdtree.build import AXIS, CHILD, START, STOP, KdTree
 
 
 class Packet(NamedTuple):
@@ -18,12 +29,20 @@ class Packet(NamedTuple):
     columns: Floats
     stack: Indices
     spare: Floats
+    limits: Floats
+    """For each member, the key from which a row is of no interest."""
+    homes: Indices
+    """While exits are sought, each member's component. The next two are its core and radius."""
+    cores: Floats
+    radii: Floats
 
     @classmethod
     def blank(cls, columns: int, depth: int) -> "Packet":
         """Make a workspace for a tree of this shape."""
-        members, stack = np.empty(WIDTH, np.int32), np.empty(depth + 2, np.int32)
-        return cls(members, np.empty((columns, WIDTH)), stack, np.empty(WIDTH))
+        members, homes = np.empty((2, WIDTH), np.int32)
+        spare, limits, cores, radii = np.empty((4, WIDTH))
+        stack = np.empty(depth + 2, np.int32)
+        return cls(members, np.empty((columns, WIDTH)), stack, spare, limits, homes, cores, radii)
 
 
 @inline
@@ -34,8 +53,8 @@ def set_out(tree: KdTree, packet: Packet, count: int) -> int:
     """
     for lane in range(WIDTH):
         row = packet.members[lane] = packet.members[min(lane, count - 1)]
-        for column in range(tree.rows.shape[1]):
-            packet.columns[column, lane] = tree.rows[row, column]
+        for column in range(len(tree.columns)):
+            packet.columns[column, lane] = tree.columns[column, row]
     node = top = 0
     while tree.nodes[node, CHILD]:
         child = tree.nodes[node, CHILD]
@@ -60,7 +79,7 @@ def box_keys(tree: KdTree, norm: Norm, packet: Packet, node: int) -> Lanes:
     """Bound from below each member's key to any row of the node."""
     fold = MAX if norm.key == CAREFUL else norm.fold
     total = zero = spread(0.0)
-    for column in range(tree.rows.shape[1]):
+    for column in range(len(tree.columns)):
         values = load(packet.columns, column * WIDTH)
         below = spread(tree.boxes[node, column, 0]) - values
         above = values - spread(tree.boxes[node, column, 1])
@@ -69,24 +88,29 @@ def box_keys(tree: KdTree, norm: Norm, packet: Packet, node: int) -> Lanes:
 
 
 @inline
-def row_keys(tree: KdTree, norm: Norm, packet: Packet, row: int, limit: Lanes) -> Lanes:
-    """Compute each member's key to a row. From the limit upward it may be a lower bound."""
-    fold = MAX if norm.key == CAREFUL else norm.fold
-    total = spread(0.0)
-    for column in range(tree.rows.shape[1]):
-        gap = load(packet.columns, column * WIDTH) - spread(tree.rows[row, column])
+def leaf_keys(
+    tree: KdTree, norm: Norm, packet: Packet, lane: int, leaf: int, limit: float
+) -> Lanes:
+    """Compute one member's key to each row of a leaf, or from the limit upward a lower bound.
+
+    Most leaves are near enough to only a few members, so this way round few lanes are wasted.
+    """
+    fold, start = MAX if norm.key == CAREFUL else norm.fold, tree.nodes[leaf, START]
+    total, stride = spread(0.0), tree.columns.shape[1]
+    for column in range(len(tree.columns)):
+        gap = load(tree.columns, column * stride + start) - spread(packet.columns[column, lane])
         total = fold_lanes(fold, total, gap)
+    is_row = counting() < spread(np.int32(tree.nodes[leaf, STOP] - start))
+    total = where(is_row, total, spread(np.inf))
     if norm.key < ARC:
         return total
     total = total - spread(norm.slack)
-    rough = bits(total < limit)
+    rough = bits((total < spread(limit)) & is_row)
     if norm.key == ARC:
         rough &= bits(spread(NEARLY_OPPOSITE) < total)
-    if not rough:
-        return total
     store(packet.spare, 0, total)
     while rough:
-        lane = first_bit(rough)
-        packet.spare[lane] = pair_key(norm, tree.rows, packet.members[lane], row)
+        place = first_bit(rough)
+        packet.spare[place] = pair_key(norm, tree.columns.T, packet.members[lane], start + place)
         rough &= rough - 1
     return load(packet.spare, 0)

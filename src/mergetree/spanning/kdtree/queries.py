@@ -24,7 +24,7 @@ def query(tree: KdTree, fold: int, rows: Floats, count: int, pool: Pool) -> tupl
 
     def search(start: int, stop: int) -> None:
         ranks = np.empty((count, WIDTH)), np.empty((count, WIDTH), np.int32)
-        job = tree, Norm(fold, PLAIN), own.rows, leaves[start:stop], targets
+        job = tree, Norm(fold, PLAIN), own.columns, leaves[start:stop], targets
         _query(*job, Packet.blank(rows.shape[1], depth), *ranks, places, keys)
 
     pool.ranges(search, len(leaves), 32, "Placing rows")
@@ -36,7 +36,7 @@ def query(tree: KdTree, fold: int, rows: Floats, count: int, pool: Pool) -> tupl
 def _query(
     tree: KdTree,
     norm: Norm,
-    rows: Floats,
+    columns: Floats,
     leaves: Indices,
     targets: Indices,
     packet: Packet,
@@ -48,11 +48,11 @@ def _query(
     for leaf in range(len(leaves)):
         start, stop = leaves[leaf, START], leaves[leaf, STOP]
         for lane in range(WIDTH):
-            packet.members[lane] = -1
-            for column in range(rows.shape[1]):
-                packet.columns[column, lane] = rows[min(start + lane, stop - 1), column]
+            packet.members[lane] = -WIDTH
+            for column in range(len(columns)):
+                packet.columns[column, lane] = columns[column, min(start + lane, stop - 1)]
         packet.stack[0] = 0
-        rank(tree, norm, packet, 1, ranked_keys, ranked)
+        rank(tree, norm, packet, 1, stop - start, -1, ranked_keys, ranked)
         for row in range(start, stop):
             for place in range(len(ranked)):
                 places[targets[row], place] = ranked[place, row - start]
