@@ -110,6 +110,20 @@ def cities(data: Path) -> Floats:
     return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
+def many_embeddings(data: Path, n: int) -> Floats:
+    """Stand-ins for more sentences: each blends three real ones of a neighbourhood, with noise."""
+    real, random = unit_length(embeddings(data)).astype(np.float32), np.random.default_rng(0)
+    near = np.vstack([(part @ real.T).argpartition(-100)[:, -100:] for part in np.split(real, 20)])
+    rows = np.empty((n, real.shape[1]), np.float32)
+    for part in np.array_split(rows, n // 10_000 + 1):
+        chosen = near[
+            random.integers(len(real), size=len(part)), random.integers(100, size=(3, len(part)))
+        ]
+        blend = real[chosen].mean(axis=0) + random.normal(0, 0.015, part.shape)
+        part[:] = unit_length(blend)
+    return rows
+
+
 def embeddings(data: Path) -> Floats:
     """Sentence embeddings."""
     return np.load(data / "embeddings_20k.npy").astype(float)

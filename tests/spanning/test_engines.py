@@ -9,10 +9,11 @@ from scipy import sparse
 import mergetree as mt
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
-from mergetree.spanning.engines import tile_edges
+from mergetree.spanning.engines import exact_edges, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles import blocks, engine, tilers
+from mergetree.spanning.tiles.survey import Question, Survey
 from tests import oracles
 from tests.strategies import bit_rows, clouds, generators, with_min_samples
 
@@ -52,14 +53,14 @@ def check(edges, X, metric, min_samples, dense=None, **tolerance):
     oracles.assert_minimal(span, oracles.reachability(D, min_samples), **tolerance)
 
 
-@pytest.mark.parametrize("edges", [kd_edges, *TILES])
+@pytest.mark.parametrize("edges", [kd_edges, exact_edges, *TILES])
 @pytest.mark.parametrize("metric", PLAIN)
 @given(with_min_samples(clouds(rows=(1, 120), columns=(1, 20)), most=20))
 def test_plain_metrics(edges, metric, case):
     check(edges, case[0], metric, case[1])
 
 
-@pytest.mark.parametrize("edges", [kd_edges, *TILES])
+@pytest.mark.parametrize("edges", [kd_edges, exact_edges, *TILES])
 @given(with_min_samples(clouds(columns=(2, 20))))
 def test_cosine(edges, case):
     X, min_samples = case
@@ -161,3 +162,23 @@ def test_many_edges_come_out_sorted():
     span = mt.spanning_tree(X)
     assert np.array_equal(span.weights, np.sort(gaps))
     assert np.array_equal(span.weights, np.abs(np.subtract(*X[span.edges.T])))
+
+
+@pytest.mark.skipif(not tilers.integers_pay(1), reason="needs AVX2")
+@settings(max_examples=25)
+@given(generators, st.sampled_from([3, 96, 200, 401]), st.sampled_from([0, 1, 2, 3]))
+def test_the_byte_sieve_drops_nothing_that_the_16_bit_filter_lists(random, columns, kind):
+    X = random.normal(size=(400, 4)) @ random.normal(size=(4, columns))
+    # Single large columns, and rows of one sign, come nearest to overflowing the sums.
+    X = [X, np.sign(X) + X / 1e3, X * (random.random(X.shape) < 0.02) + X / 1e3, X**5][kind]
+    rows, found = np.arange(len(X)), []
+    question = Question(rows, 4, rows.astype(np.int32), np.zeros(400), np.full(400, np.inf), None)
+    with Pool(1) as pool:
+        space = make_space(X, "euclidean", None, pool)
+        parts = blocks.Blocks.unbounded(np.split(rows, [37, 120, 333]))
+        for tiler in (tilers.IntegerProduct, tilers.ByteSieve):
+            survey = Survey(tiler(space, pool), parts, question, pool)
+            survey.visit_nearest()
+            survey.visit_within(question.horizon, "")
+            found.append(np.sort(survey.ranking.scores))
+    assert np.array_equal(*found)

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.space.heaps import heap_step
 from mergetree.space.rounding import rounding_cells
 
 _BINS_PER_PILOT, _PILOT_REACH = 8, 10
+_MANY_VALUES = 50  # With fewer, their spacing already keeps the bandwidth wide.
 
 
 class Axis(NamedTuple):
@@ -45,8 +47,23 @@ def resolution(ordered: Floats) -> float:
     return max(median, heap_step(ordered))
 
 
+def _without_spikes(ordered: Floats) -> Floats:
+    """Thin each value's copies to twice what is usual for the values around it.
+
+    Rounding repeats neighbouring values about equally often. One value that is repeated far more
+    would pass for fine detail, and shrink the bandwidth until each such value is a peak.
+    """
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    if not _MANY_VALUES < len(starts) < len(ordered):
+        return ordered
+    counts = np.diff(starts, append=len(ordered))
+    usual = np.sort(sliding_window_view(np.pad(counts, 2, "reflect"), 5), axis=1)[:, 2]
+    return ordered[starts].repeat(np.minimum(counts, 2 * usual))
+
+
 def curvature_scale(ordered: Floats, step: float) -> float:
     """Estimate the deviation of a Gaussian as wiggly as the data, by three plug-in rounds."""
+    ordered = _without_spikes(ordered)
     n, (low, high) = len(ordered), np.quantile(ordered, [0.25, 0.75])
     size = np.abs(ordered[[0, -1]]).max()  # Dividing by it keeps the squares finite.
     scale = plain = min(

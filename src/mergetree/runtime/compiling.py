@@ -10,41 +10,39 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+try:
+    from mergetree.runtime.internals import OPTIONS, InlineCompiler, KernelCache
+
+    HAS_INTERNALS = True
+except (ImportError, AttributeError):
+    HAS_INTERNALS = False
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels never allocate: their callers hand them every array. That lets Numba's reference
-# counting be switched off (_nrt), whose atomic updates would make the threads contend.
-_OPTIONS = {"nogil": True, "fastmath": False, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nogil": True, "fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCE_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(rb"^from (mergetree[\w.]*) import", re.MULTILINE)
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without first importing Numba's compiler, which takes most of a second."""
-
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target_context)
+_OWN_IMPORT = re.compile(rb"^ *from (mergetree[\w.]*) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where possible."""
     # Numba notices changes only in the kernel's own file, but names the cache after the kernel.
     function.__qualname__ += f"_{_sources_digest(function.__module__)}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **(OPTIONS if HAS_INTERNALS else {}))(function)
     with suppress(RuntimeError):  # No folder is writable.
-        compiled._cache = _QuickCache(function)
+        if HAS_INTERNALS:
+            compiled._cache = KernelCache(function)
+        else:
+            compiled = numba.njit(cache=True, **_OPTIONS)(function)
     return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into each of them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    private = {**OPTIONS, "pipeline_class": InlineCompiler} if HAS_INTERNALS else {}
+    decorate = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS, **private)
+    return cast(Function, decorate(function))
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -234,3 +234,28 @@ def add_pair_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
         return builder.add(args[0], builder.add(even, odd))
 
     return total(total, total, total), lower
+
+
+@intrinsic
+def add_byte_products(typing: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Read each int32 as four bytes, and add two products to each int16 of the total. Needs AVX2.
+
+    The sum of the two products saturates, and the total wraps around.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def numbers(size: int, count: int) -> Any:
+            return ir.VectorType(ir.IntType(size), count)
+
+        def part(lanes: Any, first: int) -> Any:
+            half = builder.shuffle_vector(lanes, lanes, numbers(32, 8)([*range(first, first + 8)]))
+            return builder.bitcast(half, numbers(8, 32))
+
+        form = ir.FunctionType(numbers(16, 16), [numbers(8, 32)] * 2)
+        multiply = cgutils.get_or_insert_function(builder.module, form, "llvm.x86.avx2.pmadd.ub.sw")
+        halves = [builder.call(multiply, [part(v, first) for v in args[1:]]) for first in (0, 8)]
+        products = builder.shuffle_vector(*halves, numbers(32, 32)([*range(32)]))
+        sums = builder.add(builder.bitcast(args[0], products.type), products)
+        return builder.bitcast(sums, args[0].type)
+
+    return total(total, total, total), lower

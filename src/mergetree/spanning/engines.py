@@ -5,16 +5,18 @@ import numpy as np
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
-from mergetree.space.norms import DIFFERS
+from mergetree.space.norms import ARC, DIFFERS
 from mergetree.space.points import Points
 from mergetree.spanning.boruvka import Edges, ListRequest, rows_needed
 from mergetree.spanning.kdtree.engine import KdSearch
+from mergetree.spanning.prim import prim_edges
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
 from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, tilers_for
 
 _ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
 _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile only one.
+_FEW_ROWS, _SHORT_LIST = 1024, 64  # Up to these, comparing all pairs is quickest.
 
 
 def exact_edges(
@@ -25,9 +27,17 @@ def exact_edges(
     request: ListRequest | None = None,
 ) -> Edges:
     """Span distinct rows with the engine that promises to be faster."""
+    if isinstance(space, Points) and _is_small(space, rows_needed(copies, min_samples)):
+        return prim_edges(space, copies, min_samples, request)
     if search := paying_kd_tree(space, copies, min_samples, pool, request):
         return search.edges()
     return tile_edges(space, copies, min_samples, pool, request)
+
+
+def _is_small(points: Points, listed: int) -> bool:
+    n, columns = points.rows.shape
+    is_few = n <= _FEW_ROWS and n * n * columns <= _SMALL_JOB
+    return is_few and listed <= _SHORT_LIST and points.norm.key < ARC
 
 
 def tile_edges(

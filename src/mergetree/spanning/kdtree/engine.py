@@ -72,6 +72,8 @@ class KdSearch:
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
         if self.min_samples > 1:
             self.upward(partial(find_least_cores, nodes, core, least_core))
+        # In few columns a leaf is settled so quickly that waking a thread takes many to repay.
+        grain = max(_LEAVES_PER_TASK, 4096 // len(self.tree.columns) ** 2)
         forest = Forest(lists, core, self.pool)
         while forest.components > 1:
             self.upward(partial(find_owners, nodes, forest.exits.component, owner))
@@ -79,7 +81,7 @@ class KdSearch:
             state = Round(
                 forest.exits, lists.radius, forest.shortest, core, least_core, owner, largest
             )
-            self.pool.ranges(partial(self._settle, state), len(self.leaves), _LEAVES_PER_TASK)
+            self.pool.ranges(partial(self._settle, state), len(self.leaves), grain)
             if not forest.join():
                 break  # What remains is further apart than float64 can say.
             report(JOINING, 1 - math.log(forest.components, n))
@@ -90,7 +92,7 @@ class KdSearch:
 
     def _search_leaves(self, leaves: Indices, lists: Lists, core: Floats) -> int:
         job = self.tree, self.norm, leaves, self.copies, self.min_samples
-        ranks = np.empty((self.ranked, WIDTH)), np.empty((self.ranked, WIDTH), np.int32)
+        ranks = np.empty(self.ranked * WIDTH), np.empty(self.ranked * WIDTH, np.int32)
         return list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
 
     def _settle(self, state: Round, start: int, stop: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.atomics import lower_shared
-from mergetree.runtime.compiling import kernel
+from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import (
     WIDTH,
     bits,
@@ -81,7 +81,7 @@ def settle_doubts(
     stopped: Flags,
 ) -> None:
     """Raise each radius in these leaves to at least its component's shortest exit."""
-    exits, count = state.exits, 0
+    exits, count = state.exits, int(np.int64(0))  # A literal would compile the search twice.
     for leaf in leaves:
         if stopped[0]:
             return
@@ -105,7 +105,7 @@ def settle_doubts(
         _search(tree, norm, state, packet, count)
 
 
-@kernel
+@inline
 def _search(
     tree: KdTree,
     norm: Norm,

@@ -21,6 +21,7 @@ from mergetree.space.norms import Norm
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.kdtree.build import CHILD, START, STOP, KdTree
 from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, set_out, stack_children
+from mergetree.spanning.ranks import core_key, insert, sink, sort_heap
 
 _LONGEST_SORTED = 24
 """A longer list is kept as a heap, or filling it would take the square of its length."""
@@ -55,14 +56,11 @@ def list_nearest(
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane
-            reach, held, place = 0.0, copies[row], 0
-            while held < min_samples and place < len(keys):
-                reach, held = keys[place, lane], held + copies[found[place, lane]]
-                place += 1
-            core[row], lists.radius[row] = reach, max(reach, keys[length - 1, lane])
+            near, others = keys[of_lane(keys, lane)], found[of_lane(keys, lane)]
+            core[row] = core_key(near, others, copies, row, min_samples)
+            lists.radius[row] = max(core[row], near[length - 1])
             for place in range(length):
-                lists.neighbour[row, place] = found[place, lane]
-                lists.weight[row, place] = keys[place, lane]
+                lists.neighbour[row, place], lists.weight[row, place] = others[place], near[place]
     return work
 
 
@@ -78,11 +76,15 @@ def rank(
     found: Indices,
 ) -> int:
     """Walk the stacked nodes, and keep each member's nearest rows. Returns the work done."""
-    work, is_heap = 0, len(keys) > _LONGEST_SORTED
+    work, length = 0, len(keys) // WIDTH
+    is_heap = length > _LONGEST_SORTED
     limits = spread(np.inf)
-    for place in range(len(keys)):
-        store(keys, place * WIDTH, limits)
-        store(found, place * WIDTH, load(packet.members, 0))
+    for place in range(0, len(keys), WIDTH):
+        store(keys, place, limits)
+        store(found, place, load(packet.members, 0))
+    if is_heap:
+        for place in range(len(found)):
+            found[place] = packet.members[place // length]
     if own >= 0 and not is_heap:
         # In their own leaf all members meet all rows, so there they are ranked together.
         top -= 1
@@ -113,60 +115,39 @@ def rank(
             if not hits:
                 continue
             store(packet.spare, 0, near)
+            heap = slice(lane * length, (lane + 1) * length)
             while hits:
                 place = first_bit(hits) & (WIDTH - 1)
                 hits &= hits - 1
                 key, row = packet.spare[place], np.int32(start + place)
                 if not is_heap:
-                    limit = _insert(keys, found, lane, key, row)
+                    limit = insert(keys[lane::WIDTH], found[lane::WIDTH], key, row)
                 elif key < limit:
-                    limit = _sink(keys, found, lane, key, row, len(keys))
+                    limit = sink(keys[heap], found[heap], key, row, length)
             packet.limits[lane] = limit
             limits = where(counting() == spread(np.int32(lane)), spread(limit), limits)
-    for lane in range(count * is_heap):
-        for last in range(len(keys) - 1, 0, -1):
-            key, row = keys[last, lane], found[last, lane]
-            keys[last, lane], found[last, lane] = keys[0, lane], found[0, lane]
-            _sink(keys, found, lane, key, row, last)
+    if is_heap:
+        for first in range(0, count * length, length):
+            sort_heap(keys[first : first + length], found[first : first + length])
     return work
 
 
 @inline
 def _insert_in_all(keys: Floats, found: Indices, key: Lanes, row: Lanes) -> Lanes:
-    """Do what ``_insert`` does, in every lane."""
+    """Do what ``insert`` does, in every lane."""
     kept = key
-    for place in range(len(keys)):
-        held, holder = load(keys, place * WIDTH), load(found, place * WIDTH)
+    for place in range(0, len(keys), WIDTH):
+        held, holder = load(keys, place), load(found, place)
         closer, kept = key < held, lowest(key, held)
-        store(keys, place * WIDTH, kept)
-        store(found, place * WIDTH, where(closer, row, holder))
+        store(keys, place, kept)
+        store(found, place, where(closer, row, holder))
         key, row = highest(key, held), where(closer, holder, row)
     return kept
 
 
 @inline
-def _insert(keys: Floats, found: Indices, lane: int, key: float, row: np.int32) -> float:
-    """Insert into a sorted list without a branch, and return its last key."""
-    kept = key
-    for place in range(len(keys)):
-        held, holder = keys[place, lane], found[place, lane]
-        swap = (row ^ holder) & -np.int32(key < held)
-        kept = key if key < held else held
-        keys[place, lane], found[place, lane] = kept, holder ^ swap
-        key, row = key if key > held else held, np.int32(row ^ swap)
-    return kept
-
-
-@inline
-def _sink(keys: Floats, found: Indices, lane: int, key: float, row: np.int32, size: int) -> float:
-    """Replace the top of a heap that has its greatest key there, and return the new top."""
-    hole, child = 0, 1
-    while child < size:
-        child += (child + 1 < size) & (keys[min(child + 1, size - 1), lane] > keys[child, lane])
-        if keys[child, lane] <= key:
-            break
-        keys[hole, lane], found[hole, lane] = keys[child, lane], found[child, lane]
-        hole, child = child, 2 * child + 1
-    keys[hole, lane], found[hole, lane] = key, row
-    top: float = keys[0, lane]
-    return top
+def of_lane(keys: Floats, lane: int) -> slice:
+    """Find one member's list. Sorted lists lie side by side, and each heap in one piece."""
+    length = len(keys) // WIDTH
+    first, step = (lane * length, 1) if length > _LONGEST_SORTED else (lane, WIDTH)
+    return slice(first, first + length * step, step)

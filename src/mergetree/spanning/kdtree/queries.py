@@ -9,7 +9,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.norms import PLAIN, Norm
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.kdtree.build import DEPTH, START, STOP, KdTree, build, leaves_in_order
-from mergetree.spanning.kdtree.nearest import rank
+from mergetree.spanning.kdtree.nearest import of_lane, rank
 from mergetree.spanning.kdtree.packets import Packet
 
 
@@ -23,7 +23,7 @@ def query(tree: KdTree, fold: int, rows: Floats, count: int, pool: Pool) -> tupl
     targets = twins.distinct[order]
 
     def search(start: int, stop: int) -> None:
-        ranks = np.empty((count, WIDTH)), np.empty((count, WIDTH), np.int32)
+        ranks = np.empty(count * WIDTH), np.empty(count * WIDTH, np.int32)
         job = tree, Norm(fold, PLAIN), own.columns, leaves[start:stop], targets
         _query(*job, Packet.blank(rows.shape[1], depth), *ranks, places, keys)
 
@@ -54,6 +54,7 @@ def _query(
         packet.stack[0] = 0
         rank(tree, norm, packet, 1, stop - start, -1, ranked_keys, ranked)
         for row in range(start, stop):
-            for place in range(len(ranked)):
-                places[targets[row], place] = ranked[place, row - start]
-                keys[targets[row], place] = ranked_keys[place, row - start]
+            own = of_lane(ranked_keys, row - start)
+            near, found = ranked_keys[own], ranked[own]
+            for place in range(len(near)):
+                places[targets[row], place], keys[targets[row], place] = found[place], near[place]

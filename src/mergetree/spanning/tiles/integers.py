@@ -27,7 +27,7 @@ from mergetree.spanning.tiles.product import DenseProduct, centred_singles, medi
 from mergetree.spanning.tiles.ranking import Contest, Held, scan
 
 _MAX_COLUMNS = 4096  # Above this the margin would blur too many rows.
-_LEVELS, _CHUNK_ROWS, _TILE_ROWS = 32766, 256, 192
+_LEVELS, _CHUNK_ROWS, TILE_ROWS = 32766, 256, 192
 
 
 @cache
@@ -36,7 +36,9 @@ def integers_pay(columns: int) -> bool:
     return columns <= _MAX_COLUMNS and bool(get_host_cpu_features().get("avx2"))
 
 
-class _Rounded(NamedTuple):
+class Rounded(NamedTuple):
+    """The rows in int16, with z and h of the proof."""
+
     pairs: Array
     """q, two columns to an int32."""
     steps: Floats
@@ -46,13 +48,17 @@ class _Rounded(NamedTuple):
 class IntegerProduct(DenseProduct):
     """Scores and scans a whole task in one kernel, from rows that are rounded once."""
 
+    padding = 2
+    """The columns are filled up with zeros to a multiple of this."""
+
     def __init__(self, points: Points, pool: Pool) -> None:
         super().__init__(points)
         (n, columns), rows = self.rows.shape, np.arange(len(points))
         error = np.sqrt(columns) / 65000
         self.shrink -= (2 * error + error**2) / 2 + 4 * float(self.limits.eps)
-        levels, centre = np.zeros((n, columns + columns % 2), np.int16), median_row(self.rows, rows)
-        self.rounded = _Rounded(levels.view(np.int32), *np.empty((2, n), np.float32))
+        levels = np.zeros((n, columns + -columns % self.padding), np.int16)
+        centre = median_row(self.rows, rows)
+        self.rounded = Rounded(levels.view(np.int32), *np.empty((2, n), np.float32))
 
         def round_rows(start: int) -> None:
             part = slice(start, start + _CHUNK_ROWS)
@@ -66,21 +72,24 @@ class IntegerProduct(DenseProduct):
 
     def sweep(self, held: Held, others: Indices, mutual: bool, contest: Contest) -> None:
         pairs, steps, offsets = self.rounded
-        lanes = held.rows.take(np.arange(-(-len(held.rows) // 32) * 32), mode="clip")
-        panels, tile = self._workspace(len(lanes))
-        _arrange(pairs, lanes, panels)
-        held.offset[: len(held.rows)] = offsets[held.rows]
+        lanes = self.lanes_of(held, 2 * WIDTH)
+        panels, tile = self.workspace(len(lanes), pairs.shape[1], 2 * WIDTH)
+        arrange(pairs, lanes, panels)
         job = self.rounded, panels, -steps[lanes], tile
         _sweep(*job, held, others, offsets[others], mutual, contest)
 
-    def _workspace(self, lanes: int) -> tuple[Array, Floats]:
+    def lanes_of(self, held: Held, panel: int) -> Indices:
+        """Set the held rows' offsets, and repeat the last row until the panels are full."""
+        held.offset[: len(held.rows)] = self.rounded.offsets[held.rows]
+        return held.rows.take(np.arange(-(-len(held.rows) // panel) * panel), mode="clip")
+
+    def workspace(self, lanes: int, width: int, panel: int) -> tuple[Array, Floats]:
         """Reuse this thread's memory. In a Dask worker, each new array would fault page by page."""
-        width = self.rounded.pairs.shape[1]
-        size = lanes * (width + _TILE_ROWS)
+        size = lanes * (width + TILE_ROWS)
         if len(getattr(self._own, "words", ())) < size:
             self._own.words = np.empty(size, np.int32)
         panels, tile = np.split(self._own.words[:size], [lanes * width])
-        return panels.reshape(-1, width, 2 * WIDTH), tile.view(np.float32).reshape(-1, lanes)
+        return panels.reshape(-1, width, panel), tile.view(np.float32).reshape(-1, lanes)
 
 
 @kernel
@@ -92,16 +101,17 @@ def _round(singles: Floats, steps: Floats, levels: Array) -> None:
 
 
 @kernel
-def _arrange(pairs: Array, rows: Indices, panels: Array) -> None:
+def arrange(pairs: Array, rows: Indices, panels: Array) -> None:
+    """Lay rows side by side, a panel at a time."""
     for place in range(len(rows)):
-        panel, lane = divmod(place, 2 * WIDTH)
+        panel, lane = divmod(place, panels.shape[2])
         for pair in range(pairs.shape[1]):
             panels[panel, pair, lane] = pairs[rows[place], pair]
 
 
 @kernel
 def _sweep(
-    rounded: _Rounded,
+    rounded: Rounded,
     panels: Array,
     factors: Floats,
     tile: Floats,
@@ -111,19 +121,19 @@ def _sweep(
     mutual: bool,
     contest: Contest,
 ) -> None:
-    for start in range(0, len(others), _TILE_ROWS):
+    for start in range(0, len(others), TILE_ROWS):
         if contest.stopped[0]:
             return
-        some = others[start : start + _TILE_ROWS]
+        some = others[start : start + TILE_ROWS]
         for panel in range(len(panels)):
             for first in range(0, len(some), 3):
                 _multiply(rounded, panels, panel, factors, some, first, tile)
-        scan(tile, held, some, offsets[start : start + _TILE_ROWS], mutual, contest)
+        scan(tile, held, some, offsets[start : start + TILE_ROWS], mutual, contest)
 
 
 @inline
 def _multiply(
-    rounded: _Rounded,
+    rounded: Rounded,
     panels: Array,
     panel: int,
     factors: Floats,

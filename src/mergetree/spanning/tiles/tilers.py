@@ -21,6 +21,7 @@ from mergetree.spanning.tiles.plain import PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
 from mergetree.spanning.tiles.ratios import BrayCurtisTiler, GowerTiler
+from mergetree.spanning.tiles.sieve import ByteSieve, bytes_pay
 from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
 from mergetree.spanning.tiles.tiler import Tiler
 
@@ -59,7 +60,8 @@ def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Tiler]:
     if isinstance(space, Points) and has_filter(space):
         # Integers have one centre for all rows, from which far blocks would look blurred.
         if integers_pay(space.rows.shape[1]) and not blocks.are_far_apart:
-            filters.append(IntegerProduct(space, pool))
+            first = ByteSieve if bytes_pay(space.rows.shape[1]) else IntegerProduct
+            filters.append(first(space, pool))
         filters.append(DenseProduct(space))
     elif isinstance(space, SparseRows) and has_filter(space):
         filters.append(SparseProduct(space))
