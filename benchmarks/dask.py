@@ -37,6 +37,15 @@ def _compare(path: Path) -> None:
         np.testing.assert_array_equal(spans[0].weights, spans[1].weights)
         times.append(there)
         row(f"{workers} worker" + "s" * (workers > 1), there, there / here, there / times[0])
+    with connected(None, 2) as client:
+        mt.distributed.spanning_tree(X[:8000], client)
+        jobs = (
+            partial(mt.analyze, path, resamples=0, scheduler=address)
+            for address in (None, client.scheduler.address)
+        )
+        (here, there), found = race(*jobs, rounds=2, enough=60)
+    np.testing.assert_array_equal(found[0].labels, found[1].labels)
+    row("2 workers, all of `analyze`", there, there / here, "")
 
 
 def _exceed_memory(path: Path) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import HDBSCAN
 
 import mergetree as mt
 from benchmarks import cases
@@ -39,3 +40,16 @@ def run(data: Path) -> None:
         (base, seconds), _ = race(partial(mt.spanning_tree, X), job, enough=60)
         row(name, seconds, seconds / base)
     print(f"\n10M x 3 takes {peak_bytes(jobs['10M x 3']) / len(large):.0f} bytes a point.")
+    _cliffs()
+
+
+def _cliffs() -> None:
+    X, random = cases.gaussian(8000, 3), np.random.default_rng(0)
+    header("Case", "Seconds", "Against", "Its seconds")
+    times, _ = race(*(partial(kind(800, copy=True).fit, X) for kind in (mt.HDBSCAN, HDBSCAN)))
+    row("HDBSCAN(800), 8,000 x 3", times[0], "scikit-learn", times[1])
+    for n, columns in ((200_000, 1), (200_000, 2), (20_000, 3), (20_000, 5)):
+        distinct = cases.gaussian(n, columns)
+        repeated = distinct[random.zipf(1.3, n) % n]
+        times, _ = race(*(partial(mt.density_tree, rows) for rows in (repeated, distinct)))
+        row(f"density_tree, {n:,} x {columns}, Zipf's law", times[0], "distinct rows", times[1])

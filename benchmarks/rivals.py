@@ -30,7 +30,7 @@ _RIVALS = {  # Each with the most rows for it, in 3 and in 64 columns.
     "fastcluster": (fastcluster.linkage_vector, 10**5, 10**4),
     "SciPy": (linkage, 10**4, 10**4),
 }
-PLOT = Path(__file__).parents[1] / "docs" / "rivals.png"
+PLOT = Path(__file__).parents[1] / "docs" / "figures" / "rivals.png"
 
 
 def run(data: Path) -> None:

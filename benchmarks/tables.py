@@ -8,8 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from benchmarks.measure import header, race, row
+from mergetree.analysis.cluster import find_in
+from mergetree.analysis.options import Dask, Grouping
+from mergetree.datasets.options import Labelling, Reading
+from mergetree.datasets.preparing import prepare
+from mergetree.report.rows import write_rows
 
 
 def run(data: Path) -> None:
@@ -30,3 +37,39 @@ def run(data: Path) -> None:
             ]
             (ours, plain), _ = race(*jobs, rounds=3, enough=30)
         row(f"{suffix}, {shape[0]:,} x {shape[1]:,}", ours, plain, ours / plain)
+    with tempfile.TemporaryDirectory() as folder:
+        _labelled_csv(Path(folder, "in.csv"), Path(folder, "out.csv"))
+
+
+def _labelled_csv(source: Path, target: Path) -> None:
+    n, random = 10**6, np.random.default_rng(0)
+    X = random.normal(size=(n, 3)) + 8 * random.integers(3, size=(n, 1))
+    table = pd.DataFrame(X.round(5), columns=[*"abc"]).assign(name=[f"n{k}" for k in range(n)])
+    table.to_csv(source, index=False)
+    found = find_in(source, Reading(), Grouping(resamples=0), None, Labelling(), Dask(), None)
+    added = found.columns()
+
+    def ours() -> None:
+        write_rows(target, prepare(source, Reading()), added)
+
+    def arrow() -> None:
+        read = csv.read_csv(source)
+        csv.write_csv(
+            pa.table([*read.columns, *added.values()], [*read.column_names, *added]), target
+        )
+
+    command = [
+        sys.executable,
+        "-m",
+        "mergetree",
+        "cluster",
+        source,
+        "--resamples",
+        "0",
+        "-o",
+        target,
+    ]
+    whole = partial(subprocess.run, command, check=True, capture_output=True)
+    times, _ = race(whole, ours, arrow, rounds=3, enough=30)
+    header("CSV to labelled CSV", "Whole command, s", "Reading and writing, s", "Over Arrow's own")
+    row("1,000,000 x 4", *times[:2], times[1] / times[2])

@@ -38,7 +38,16 @@ from mergetree.tables.writing import text_file
 
 
 class Analysis:
-    """What ``analyze`` found. It prints as the command does, and a notebook shows its page."""
+    """What ``analyze`` found. It prints as the command does, and a notebook shows its page.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> result = mt.analyze({"x": x})
+    >>> result.verdict.split(".")[0], np.bincount(result.labels).tolist()
+    ('2 clusters', [120, 80])
+    """
 
     def __init__(self, given: Any, findings: Findings, call: str) -> None:
         self._given, self._findings, self._call = given, findings, call
@@ -175,13 +184,14 @@ def analyze(
     map
         ``"neighbours"``, ``"components"`` or ``"sammon"``. The frame gains the map's coordinates.
     metric, scale, log
-        How to measure. ``scale`` is ``"none"``, ``"zscore"``, ``"range"`` or ``"robust"``.
-        ``log=True`` takes logarithms of all columns, and ``log=False`` of none.
+        How to measure, with the metrics of ``spanning_tree``. ``scale`` is ``"none"``,
+        ``"zscore"``, ``"range"`` or ``"robust"``. ``log=True`` takes logarithms of all columns, and
+        ``log=False`` of none.
     clusters, detail
         Find this many clusters, or report this level of them, where 0 is the coarsest.
     height, similarity
         Make a plain cut: link rows up to this distance apart, or at least this similar.
-    method, min_cluster_size
+    method, min_cluster_size, bandwidth
         ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
         ``"average"`` or ``"complete"``; ``"butina"`` with a similarity; ``"diverse"``, which picks
         ``clusters`` rows; ``"zahn"``; ``"potential"`` with a ``bandwidth``.
@@ -191,7 +201,7 @@ def analyze(
         Certify the groups against this measurement error: one value, or one for each column's name.
         A value is in the column's units, or a text such as ``"5%"``.
     scheduler, workers, jobs
-        Build the tree on Dask; the number of threads.
+        Search for neighbours on Dask; the number of threads.
     **reading
         ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``metadata``,
         ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
@@ -200,6 +210,7 @@ def analyze(
     Returns
     -------
     Analysis
+        The labels, the verdict and the notes, with the report and a model for new rows.
 
     Examples
     --------
@@ -271,7 +282,21 @@ def analyze_modes(
 ) -> Answer:
     """Find and test the peaks of a table's density, as ``mergetree modes`` does.
 
-    The table and the options that read it are those of ``analyze``.
+    Parameters
+    ----------
+    table
+        A frame, an array or a path.
+    bandwidth, level
+        As in ``density_tree``.
+    seed
+        The seed of the bootstrap.
+    jobs, **reading
+        The number of threads, and the options that read a table, as in ``analyze``.
+
+    Returns
+    -------
+    Answer
+        Its ``result`` is a ``DensityFit``.
 
     Examples
     --------
@@ -290,7 +315,19 @@ def analyze_differences(
 ) -> Answer:
     """Measure how far the trees of two or more tables differ, as ``mergetree compare`` does.
 
-    Each table, and the options that read them, are those of ``analyze``.
+    Parameters
+    ----------
+    tables
+        Two or more frames, arrays or paths.
+    names
+        The column by which rows are matched, if the tables describe the same items.
+    jobs, **reading
+        The number of threads, and the options that read a table, as in ``analyze``.
+
+    Returns
+    -------
+    Answer
+        Its ``result`` is the matrix of the distances between the tables' mergegrams.
 
     Examples
     --------
@@ -308,7 +345,19 @@ def analyze_percolation(
 ) -> Answer:
     """Follow the largest cluster as the linking distance grows, as ``mergetree percolate`` does.
 
-    The table and the options that read it are those of ``analyze``.
+    Parameters
+    ----------
+    table
+        A frame, an array or a path.
+    along
+        The column from one end of which to the other a cluster must reach. By default the first.
+    jobs, **reading
+        The number of threads, and the options that read a table, as in ``analyze``.
+
+    Returns
+    -------
+    Answer
+        Its ``result`` is what ``percolation`` gives.
 
     Examples
     --------

@@ -6,6 +6,15 @@ class InputError(ValueError):
 
     Where the message says ``row 7``, ``row`` is 7, so that a caller who dropped some rows
     beforehand can name the row as its own user knows it.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> try:
+    ...     mt.spanning_tree([0, float('nan')])
+    ... except mt.InputError as error:
+    ...     print(error.row)
+    1
     """
 
     def __init__(self, message: str, row: int | None = None) -> None:

@@ -6,7 +6,7 @@ import pytest
 def test_gentoo_flippers_are_a_mode(cli, penguins):
     options = "--columns", "flipper_length_mm"
     text = cli("modes", penguins, *options, "-o", "out.csv").stdout
-    assert "At least 2 modes in the density smoothed at this bandwidth" in text
+    assert "At least 2 peaks" in text
     assert "absent" not in text
     facts = cli.json("modes", penguins, *options)
     assert [mode["location"][0] for mode in facts["modes"][:2]] == pytest.approx([191, 215], abs=3)
@@ -16,7 +16,7 @@ def test_gentoo_flippers_are_a_mode(cli, penguins):
 
 
 def test_above_three_columns_it_speaks_of_the_graph(cli, penguins):
-    assert "in the neighbour graph" in cli("modes", penguins, "--exclude", "year").stdout
+    assert "for the neighbour graph" in cli("modes", penguins, "--exclude", "year").stdout
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import mergetree as mt
-from mergetree.distributed import bands
+from mergetree.distributed import bands, driver
 from mergetree.distributed.clients import connected
 from mergetree.runtime.progress import NEIGHBOURS, listening
 from mergetree.runtime.threads import thread_count
@@ -123,7 +123,23 @@ def test_local_calls_keep_all_their_threads(client):
     assert thread_count(None) == int(alone)
 
 
-def test_the_command_line(client, cli, tmp_path):
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"min_cluster_size": 10}])
+def test_the_same_clusters_as_on_one_machine(client, monkeypatch, options):
+    monkeypatch.setattr(driver, "_FEWEST_SENT", 0)
+    monkeypatch.setattr(driver, "paying_kd_tree", lambda *job: None)
+    monkeypatch.setattr(driver, "exact_edges", None)
+    X = (NOISE + 2.5 * RANDOM.normal(size=(4, 12))[np.arange(400) % 4]) * np.logspace(0, 3, 12)
+    X = np.vstack([X, X[:30]])
+    here, there = (
+        mt.analyze(X, resamples=0, scheduler=address, **options).to_frame()
+        for address in (None, client.scheduler.address)
+    )
+    assert here.cluster.max() > 0
+    pd.testing.assert_frame_equal(here, there)
+
+
+def test_rows_that_fit_no_machine(client, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("mergetree.analysis.remote.fits_in_memory", lambda size: False)
     X, address = NOISE + np.tile([[0], [9]], (200, 1)), client.scheduler.address
     np.save("rows.npy", X)
     (tmp_path / "parts").mkdir()
@@ -138,11 +154,15 @@ def test_the_command_line(client, cli, tmp_path):
             == cli.json("tree", source)["tree_length"]
             == mt.spanning_tree(X).length
         )
-        cli("cluster", source, "--scheduler", address, "-o", "out.csv")
+        run = cli("cluster", source, "--scheduler", address, "-o", "out.csv")
+        assert "do not fit" in run.stdout
         assert pd.read_csv("out.csv").cluster.tolist() == [0, 1] * 200
     np.save("rows.npy", X * np.logspace(0, 5, 12))
     assert "need scaling" in cli.error("tree", "rows.npy", "--scheduler", address)
-    np.save("rows.npy", X[:, :2])
+
+
+def test_few_columns_need_no_workers(cli):
+    np.save("rows.npy", NOISE[:, :2])
     assert "built here" in cli("cluster", "rows.npy", "--workers", 1).stdout
 
 

@@ -154,5 +154,5 @@ def test_bad_input_is_named(X, options, message):
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):
     monkeypatch.setattr(memory, "_free_bytes", lambda: 10**9)
-    with pytest.raises(mt.InputError, match=r"needs about 1,600\.0 GB"):
+    with pytest.raises(mt.InputError, match=r"needs about 1,000\.0 GB"):
         mt.spanning_tree(np.broadcast_to(0.0, (10**8, 1000)))

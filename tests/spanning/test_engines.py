@@ -67,10 +67,13 @@ def test_cosine(edges, case):
     check(edges, X + (X == 0).all(axis=1, keepdims=True), "cosine", min_samples, atol=1e-14)
 
 
-@given(generators, st.sampled_from([0.001, 15, 90]), st.integers(1, 4))
-def test_haversine(random, step, min_samples):
-    places = np.round(random.uniform([-90, -180], [90, 180], (40, 2)) / step) * step
-    check(kd_edges, places, "haversine", min_samples, rtol=1e-9, atol=1e-9)
+@pytest.mark.parametrize("edges", [kd_edges, *TILES])
+@settings(max_examples=30)
+@given(generators, st.sampled_from([1e-5, 15, 90]), st.sampled_from([0, 89.99]), st.integers(1, 4))
+def test_haversine(edges, random, step, least, min_samples):
+    places = np.round(random.uniform([least, -180], [90, 180], (40, 2)) / step) * step
+    places[:, 0] = places[:, 0].clip(max=90) * random.choice([-1, 1], 40)
+    check(edges, places, "haversine", min_samples, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("edges", [tile_edges, small_tiles])
@@ -81,9 +84,10 @@ def test_bits(edges, metric, case, is_sparse):
     check(edges, sparse.csr_array(X) if is_sparse else X, metric, min_samples, dense=X)
 
 
+@pytest.mark.parametrize("edges", [exact_edges, small_tiles])
 @given(with_min_samples(clouds(columns=(1, 9))))
-def test_hamming_on_other_values(case):
-    check(small_tiles, case[0], "hamming", case[1])
+def test_hamming_on_other_values(edges, case):
+    check(edges, case[0], "hamming", case[1])
 
 
 @pytest.mark.parametrize("edges", [tile_edges, small_tiles])

@@ -196,7 +196,7 @@ def test_formulas_with_a_stand_in_of_zero_are_refused(cli):
 def test_inputs_past_a_limit_are_refused_before_they_are_read(cli, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_CELLS", 5)
     assert "too large" in cli.error("tree", workbook(Data=ROWS))
-    np.save("data.npy", np.zeros((3000, 2000), np.int8))
+    np.save("data.npy", np.zeros((4000, 2000), np.int8))
     monkeypatch.setattr(memory, "_free_bytes", lambda: 10**6)
     assert "GB of memory" in cli.error("tree", "data.npy")
 

@@ -1,5 +1,6 @@
 """Known classes in a table's other columns, and how the clusters are made up of them."""
 
+import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.tables.cells import is_missing, mostly_quantities
 from mergetree.tables.values import read_columns
 
-_COLOURED, _COLUMNS = 10, 3
+_COLOURED, _COLUMNS, _MANY_ROWS = 10, 3, 10_000
 _LEVEL, _EMPTY = 0.05, "(empty)"
 
 
@@ -108,6 +109,16 @@ def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats
     return logs
 
 
+def _are_names(dataset: Dataset, column: str) -> bool:
+    """Spare a large table the reading of a column in which a sample shows no value twice."""
+    n = len(dataset.used)
+    if n < _MANY_ROWS:
+        return False
+    # Were each value there three times, a sample of this size would hold about 100 equal pairs.
+    rows = np.random.default_rng(0).choice(dataset.used, 10 * math.isqrt(n), replace=False)
+    return len(set(dataset.column(column).cells(rows).tolist())) == len(rows)
+
+
 def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
     """Take a few of the columns that were not measured, and whose values repeat."""
     found = [first] if first else []
@@ -116,7 +127,7 @@ def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
         is_new = reason in (Role.TEXT, Role.CATEGORY, Role.EXCLUDED, Role.NOT_ASKED) and not (
             first and first.column == column
         )
-        if is_new and len(found) < _COLUMNS:
+        if is_new and len(found) < _COLUMNS and not _are_names(dataset, column):
             classes = Classes.of(dataset, column)
             is_numeric = all(value.replace(".", "").isdecimal() for value in classes.values[:5])
             if 1 < len(classes.values) <= (20 if is_numeric else len(dataset.used) / 3):

@@ -1,5 +1,6 @@
 """Groups and outliers, and how far to trust them."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -199,7 +200,16 @@ def find_in(
         )
     map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)
-    dataset = _read(given, reading, options, labelling, dask)
+    with _read(given, reading, options, labelling, dask) as dataset:
+        labelling = _checked_labelling(labelling, dataset, reading)
+        groups = find_groups(dataset, options, jobs)
+        findings = Findings(dataset, options, groups, errors, labelling, None, map_kind, reading)
+        if errors and findings.survival:
+            findings.survival.certify()
+        return replace(findings, stability=stability_of(dataset, groups, options, jobs))
+
+
+def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading) -> Labelling:
     if reading.transpose:
         if labelling.colours or labelling.classes:
             raise InputError(
@@ -207,38 +217,26 @@ def find_in(
             )
         labelling = labelling._replace(names=None)  # They now name the columns.
     for column in filter(None, labelling):  # A misspelt name should fail before the work.
-        dataset.row_names(column)
-    findings = Findings(
-        dataset,
-        options,
-        find_groups(dataset, options, jobs),
-        errors,
-        labelling,
-        None,
-        map_kind,
-        reading,
-    )
-    if errors and findings.survival:
-        findings.survival.certify()
-    return replace(findings, stability=stability_of(dataset, findings.groups, options, jobs))
+        dataset.column(column)
+    return labelling
 
 
 def _read(
     given: Any, reading: Reading, options: Grouping, labelling: Labelling, dask: Dask
-) -> Dataset:
+) -> AbstractContextManager[Dataset]:
     method = chosen_method(options)
     keeps_units = options.height is not None or options.bandwidth is not None
-    if dask:
-        from mergetree.analysis.remote import read_remotely  # Dask is an extra.
 
-        if method in (*LINKAGES, *RULES):
-            raise InputError(f"`method={method!r}` does not run on Dask.")
-        min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
-        return read_remotely(given, reading, labelling, dask, min_samples, keeps_units=keeps_units)
-    dataset = prepare(
-        given,
-        reading,
-        labelling,
-        for_density=method in ("auto", "potential", *DENSITY),
-    )
-    return dataset if keeps_units else with_chosen_units(dataset, reading, may_log=True)
+    def read() -> Dataset:
+        for_density = method in ("auto", "potential", *DENSITY)
+        dataset = prepare(given, reading, labelling, for_density=for_density)
+        return dataset if keeps_units else with_chosen_units(dataset, reading, may_log=True)
+
+    if not dask:
+        return nullcontext(read())
+    from mergetree.analysis.remote import on_dask  # Dask is an extra.
+
+    if method in (*LINKAGES, *RULES):
+        raise InputError(f"`method={method!r}` does not run on Dask.")
+    min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
+    return on_dask(given, reading, dask, read, min_samples, keeps_units=keeps_units)

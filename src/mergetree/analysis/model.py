@@ -16,7 +16,7 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.archive import VERSION, read_placer, write_model
 from mergetree.models.placing import Placer
-from mergetree.runtime.archives import MODEL_ENTRY, Contents, read_archive
+from mergetree.runtime.archives import MODEL_ENTRY, Contents, check_fields, read_archive
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.mixed import make_mixed
@@ -188,6 +188,7 @@ def _from_saved(contents: Contents) -> Any:
         kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, HDBSCAN)}
         return kinds[contents.header["model"]].from_saved(contents)
     placer, recipe = read_placer(contents), Recipe(**contents.header["recipe"])
+    check_fields(recipe, unchecked=["known"])
     known = contents.arrays.get("known", placer.known if recipe.least else None)
     return Model(replace(recipe, known=known), placer)
 

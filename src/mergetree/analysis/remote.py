@@ -1,7 +1,10 @@
-"""Build the tree of a large file on Dask."""
+"""Run the searches on Dask."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +15,76 @@ from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.chunks import npy_array, parquet_array
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.measurements import measured_values
-from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.preparing import prepare
+from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import assign_roles
 from mergetree.datasets.units import with_chosen_units
 from mergetree.distributed.clients import connected
-from mergetree.distributed.driver import LOCAL_NOTE, is_for_one_machine, spanning_tree
+from mergetree.distributed.driver import LOCAL_NOTE, is_for_one_machine, span_on, spanning_tree
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import cluster_tree
+from mergetree.runtime.memory import fits_in_memory
 from mergetree.space.numbers import as_table
 from mergetree.space.scaling import SCALINGS
 from mergetree.tables.parquet import first_rows, parquet_files
 
 _JUDGED_ROWS = 2000
+_BYTES_PER_CELL, _BYTES_PER_ROW = 28, 1500
+_TREE_ALONE = (
+    "The rows do not fit this machine, so only their tree was built, on Dask. Clusters come from "
+    "that tree alone, without evidence, levels, stability or outliers."
+)
 
 
-def read_remotely(
+@contextmanager
+def on_dask(
     given: Any,
     reading: Reading,
-    labelling: Labelling,
     dask: Dask,
+    read: Callable[[], Dataset],
     min_samples: int,
     *,
     keeps_units: bool = False,
-) -> Dataset:
-    """Give a data set that holds only its tree, unless one machine is the better place for it."""
+) -> Iterator[Dataset]:
+    """Yield what ``read`` gives, with Dask for its searches, or only a tree if it is too large."""
     if dask.scheduler is not None and dask.workers is not None:
         raise InputError("Give either `scheduler` or `workers`.")
-    if not isinstance(given, str | os.PathLike):
-        raise InputError("Dask's workers read a file for themselves. Give the path of one.")
-    dataset, array = _open(Path(given), reading)
-    if is_for_one_machine(dataset.n_rows, len(dataset.columns), dataset.metric):
-        local = prepare(given, reading, labelling)
-        return (local if keeps_units else with_chosen_units(local, reading)).noting(LOCAL_NOTE)
+    refuse_options(reading, "a Dask cluster", ["short"])
+    if opened := _too_large(given, reading):
+        yield _only_the_tree(*opened, reading, dask, min_samples, keeps_units=keeps_units)
+        return
+    dataset = read()
+    dataset.rows_for("Dask")
+    if dataset.columns and is_for_one_machine(dataset.n_rows, len(dataset.columns), dataset.metric):
+        yield dataset.noting(LOCAL_NOTE)
+        return
+    with connected(dask.scheduler, dask.workers) as client:
+        yield replace(dataset, spanner=partial(span_on, client)).noting(
+            "Large searches for neighbours ran on Dask, and all else on this machine."
+        )
+
+
+def _too_large(given: Any, reading: Reading) -> tuple[Dataset, Any] | None:
+    """Open a file that the workers can read for themselves, if its rows would not fit here."""
+    with suppress(InputError, OSError):  # Then it is for the usual reader to take or refuse.
+        if isinstance(given, str | os.PathLike) and (Path(given).is_file() or Path(given).is_dir()):
+            dataset, array = _open(Path(given), reading)
+            size = dataset.n_rows * (_BYTES_PER_CELL * len(dataset.columns) + _BYTES_PER_ROW)
+            return None if fits_in_memory(size) else (dataset, array)
+    return None
+
+
+def _only_the_tree(
+    dataset: Dataset,
+    array: Any,
+    reading: Reading,
+    dask: Dask,
+    min_samples: int,
+    *,
+    keeps_units: bool,
+) -> Dataset:
     unusable = (
         "smiles",
         "values",
-        "short",
         "log",
         "sheet",
         "header",
@@ -59,12 +95,14 @@ def read_remotely(
         "weights",
         "metadata",
     )
-    refuse_options(replace(reading, log=reading.log or None), "a Dask cluster", unusable)
+    refuse_options(
+        replace(reading, log=reading.log or None), "rows that fit no one machine", unusable
+    )
     if not keeps_units:
         dataset = with_chosen_units(dataset, reading)
     if dataset.scale or reading.scale in SCALINGS:
         raise InputError(
-            "The columns need scaling, which a Dask cluster does not do. Scale them first, or "
+            "The columns need scaling, and are too large to scale here. Scale them first, or "
             "give `scale='none'` to use them as they are."
         )
     with connected(dask.scheduler, dask.workers) as client:
@@ -79,7 +117,7 @@ def read_remotely(
         dataset,
         data=cluster_tree(span),
         span=span,
-        notes=(*dataset.notes, "The tree was built on Dask."),
+        notes=(*dataset.notes, _TREE_ALONE),
     )
 
 
@@ -97,10 +135,7 @@ def _open(path: Path, reading: Reading) -> tuple[Dataset, Any]:
         try:
             mapped = np.lib.format.open_memmap(path, mode="r")
         except ValueError as error:
-            raise InputError(
-                f"A Dask cluster reads numbers in .npy or Parquet, and {path} is neither. Convert "
-                "it, or leave out `workers` and `scheduler`."
-            ) from error
+            raise InputError(f"{path} is neither .npy nor Parquet.") from error
         rows = as_table(mapped)
         columns, sample = (
             tuple(map(str, range(rows.shape[1]))),

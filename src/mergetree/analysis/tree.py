@@ -1,5 +1,6 @@
 """The tree itself."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from mergetree.analysis.grouping import linked_tree
@@ -42,16 +43,18 @@ def build(
     reading, method = checked(reading), choose("method", method or "single", ("single", *LINKAGES))
     if (reading.min_samples or 1) == 1:
         refuse_options(reading, "a tree without `min_samples`", ["weights"])
+
+    def read() -> Dataset:
+        return with_chosen_units(prepare(given, reading, Labelling(names)), reading)
+
     if dask:
-        from mergetree.analysis.remote import read_remotely  # Dask is an extra.
+        from mergetree.analysis.remote import on_dask  # Dask is an extra.
 
         if method in LINKAGES:
             raise InputError(f"`method={method!r}` does not run on Dask.")
-        dataset = read_remotely(given, reading, Labelling(names), dask, 1)
-    else:
-        dataset = with_chosen_units(prepare(given, reading, Labelling(names)), reading)
-    row_names = dataset.row_names(None if reading.transpose else names)
-    with Pool(jobs) as pool:
+    opened = on_dask(given, reading, dask, read, 1) if dask else nullcontext(read())
+    with opened as dataset, Pool(jobs) as pool:
+        row_names = dataset.row_names(None if reading.transpose else names)
         if method in LINKAGES:
             span, tree = None, linked_tree(dataset, method, pool)[1]
         else:

@@ -69,6 +69,13 @@ class Certificate:
     ----------
     error
         The error in the units of margins: per point after scaling, unless it was per distance.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> certificate = mt.certify(mt.cluster_tree([0, 1, 3, 7, 10]), error=0.1)
+    >>> certificate.cut(3.5).certified, certificate.cut(3.9).certified
+    (True, False)
     """
 
     tree: ClusterTree
@@ -141,6 +148,8 @@ def certify(
 
     Parameters
     ----------
+    tree
+        An exact single-linkage tree, with any ``min_samples``, or a field's.
     error
         How far each row may be from the truth, after scaling: in the tree's metric, as a
         Euclidean length under cosine, or as a number of wrong bits under Jaccard. For a field,
@@ -150,6 +159,11 @@ def certify(
         mapping from every column's name.
     distance_error
         How far each distance may be. This fits every metric.
+
+    Returns
+    -------
+    Certificate
+        Its methods say which merges, cuts and clusters survive the error.
 
     Examples
     --------

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.cli.commands import command_of
 from mergetree.cli.options import Showing, as_flags
-from mergetree.cli.terminal import say, show
+from mergetree.cli.terminal import prepare_process, say, show
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.errors import InputError
 
@@ -280,4 +280,5 @@ def main() -> None:
     # Numba brings many long-lived objects, which the collector would search again and again.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    prepare_process()
     app(prog_name="mergetree")

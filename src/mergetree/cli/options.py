@@ -60,8 +60,8 @@ HELP = {
     "level": "The confidence of each statement.",
     "seed": "The seed of the random draws.",
     "along": "The column to span. Default: the first.",
-    "scheduler": "Build the tree on the Dask scheduler at this address.",
-    "workers": "Start this many Dask workers here. On Dask, --method auto is hdbscan.",
+    "scheduler": "Search for neighbours on the Dask scheduler at this address.",
+    "workers": "Start this many Dask workers here, and search for neighbours on them.",
     "jobs": "Threads. Default: all cores.",
     "json": "Print the result as JSON.",
 }

@@ -1,10 +1,13 @@
 """Text for a terminal: results on standard output, all else on standard error."""
 
 import json
+import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 from mergetree.cli.options import as_flags
 from mergetree.errors import InputError
@@ -13,7 +16,20 @@ from mergetree.report.words import printable
 
 def say(message: object) -> None:
     """Print a message that is not the result."""
-    print(printable(as_flags(str(message))), file=sys.stderr)
+    try:
+        print(printable(as_flags(str(message))), file=sys.stderr, flush=True)
+    except OSError:  # Nobody listens, which is no reason to lose the result.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def prepare_process() -> None:
+    """Stand in for closed streams, and let a request to end clear up as Ctrl-C does."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+    for number in filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None))):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def show(result: Iterable[str] | Mapping[str, object], written: Iterable[str] = ()) -> None:

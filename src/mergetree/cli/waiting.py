@@ -9,8 +9,9 @@ from numba.core import event
 
 from mergetree.cli.terminal import say
 from mergetree.runtime.progress import NEIGHBOURS, Listener, listening
+from mergetree.runtime.wording import counted
 
-_SECONDS_WATCHED, _SECONDS_TOO_LONG = 2, 180
+_SECONDS_WATCHED, _SECONDS_TOO_LONG = 2, 60
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -19,7 +20,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
-            say("Compiling once for this machine. Later runs start at once.")
+            say("Compiling for this machine, which each kind of job needs only once.")
 
     def on_end(self, _: object) -> None:
         pass
@@ -40,8 +41,10 @@ class LongRunNotice:
         if elapsed > _SECONDS_WATCHED and gained > 0 and elapsed / gained > _SECONDS_TOO_LONG:
             self.said = True
             say(
-                f"The exact tree will take about {elapsed / gained / 60:,.0f} minutes. "
-                "With --short you get a short tree much sooner, which may miss some edges."
+                "The exact search will take about "
+                f"{counted(round(elapsed / gained / 60), 'minute')}. "
+                "--short is much quicker: it compares only nearby rows, and misses a few "
+                "neighbours."
             )
 
 

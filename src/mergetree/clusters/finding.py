@@ -39,6 +39,14 @@ class Clustering:
         The exact spanning tree, of which ``tree`` is the hierarchy.
     gaps
         Whether each cell was missing. None if none was.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> found = mt.find_clusters(x)
+    >>> found.n_clusters, found.evidence[0].significant
+    (2, True)
     """
 
     labels: Indices
@@ -136,9 +144,22 @@ def find_clusters(
 ) -> Clustering:
     """Find the groups that the data hold, or one cluster if nothing sets any rows apart.
 
-    The data and the options are those of ``spanning_tree``. ``min_samples`` defaults to 4,
-    or less for very few rows and for a graph. A row with missing values (NaN) is placed by those
-    that it has.
+    A row with missing values (NaN) is placed by those that it has.
+
+    Parameters
+    ----------
+    X, metric, scale, n_jobs
+        As in ``spanning_tree``. Nothing is scaled unless you say so.
+    n_clusters
+        How many clusters to find. By default the evidence decides.
+    min_samples
+        How many rows make a neighbourhood in the tree. It defaults to 4, or less for very few rows
+        and for a graph.
+
+    Returns
+    -------
+    Clustering
+        The labels, with their levels, evidence and outliers.
 
     Examples
     --------

@@ -37,6 +37,18 @@ def outlier_scores(tree: ClusterTree, min_size: int = 5) -> Floats:
 
     That is a distance, not a probability. It moves no further than the distances do.
 
+    Parameters
+    ----------
+    tree
+        A ``ClusterTree`` of distances.
+    min_size
+        How many rows make a group that is no longer odd.
+
+    Returns
+    -------
+    array
+        A distance for each row. Larger is odder.
+
     Examples
     --------
     >>> import mergetree as mt

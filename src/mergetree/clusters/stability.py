@@ -55,6 +55,13 @@ class Stability:
         The number of clusters in each resample.
     share
         The share of the rows that a resample held.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> mt.stability(x).clusters.tolist()
+    [1.0, 1.0]
     """
 
     labels: Indices
@@ -108,6 +115,11 @@ def stability(
         replacement, but at most 16,000, or 200,000 in up to three columns.
     random_state
         The seed of the draws. The rows' order and the number of threads do not change them.
+
+    Returns
+    -------
+    Stability
+        A number for each cluster and for each row.
 
     Examples
     --------

@@ -57,6 +57,11 @@ def branch_support(
     n_resamples, random_state
         The number of trees, and the seed of the draws.
 
+    Returns
+    -------
+    BranchSupport
+        The ``tree``, each node's ``support`` from 0 to 1, and ``to_newick(names)``.
+
     Examples
     --------
     >>> import mergetree as mt, numpy as np

@@ -106,6 +106,19 @@ def tendency(
     The nulls are fitted, so the p-values are approximate. Distances are Euclidean, between unit
     vectors under cosine and haversine. Rounded values are first spread over their step.
 
+    Parameters
+    ----------
+    X, metric, scale, n_jobs
+        As in ``spanning_tree``.
+    random_state, n_references
+        The seed, and how many samples without clusters are drawn of each kind.
+
+    Returns
+    -------
+    Tendency
+        ``clustered`` (None if it could not be tested), the p-values ``p_uniform``, ``p_gaussian``
+        and ``p_curve``, and a ``summary()`` in words.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -24,6 +24,16 @@ def zahn_cut(span: SpanningTree) -> ZahnCut:
     A side is the other edges within two steps of an end. With ties the result depends on which
     tree was built, and there is no certificate.
 
+    Parameters
+    ----------
+    span
+        A ``SpanningTree``.
+
+    Returns
+    -------
+    ZahnCut
+        Each row's cluster in ``labels``, and whether each edge ``is_cut``.
+
     Examples
     --------
     >>> import mergetree as mt

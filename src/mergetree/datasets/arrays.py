@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
 
@@ -18,15 +19,18 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.memory import require_memory
 from mergetree.space.given import condensed_side
-from mergetree.space.numbers import as_real, as_table, is_sparse
+from mergetree.space.numbers import as_real, as_table, bytes_to_read, is_sparse
 from mergetree.tables.cells import TEXT
+
+# NumPy reads the header of a file as Python source.
+_DAMAGE = ValueError, EOFError, OverflowError, SyntaxError, TokenError, TypeError
 
 
 def load_array(path: Path, content: bytes | None) -> Array:
     """Map the file, unless it is read already."""
     try:
         return np.load(path, mmap_mode="r") if content is None else np.load(BytesIO(content))
-    except (ValueError, EOFError, OverflowError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not an array of numbers: {error}") from error
 
 
@@ -35,7 +39,7 @@ def load_archived(path: Path, content: bytes) -> Array:
     try:
         with np.load(BytesIO(content)) as archive:
             tables = {name: array for name, array in archive.items() if array.ndim == 2}
-    except (ValueError, EOFError, OSError, BadZipFile, zlib.error) as error:
+    except (*_DAMAGE, OSError, BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged, or holds more than numbers: {error}") from error
     if len(tables) != 1:
         raise InputError(
@@ -60,7 +64,7 @@ def read_array(source: str, given: Any, reading: Reading) -> Dataset:
         return Dataset(source, values, n, np.arange(n), "precomputed", notes=(note,))
     rows = as_table(values).T if reading.transpose else as_table(values)
     if metric not in ("jaccard", "hamming"):  # Bits are packed a few rows at a time.
-        require_memory(16 * rows.size, f"Reading {len(rows):,} rows of {source}")
+        require_memory(bytes_to_read(rows), f"Reading {len(rows):,} rows of {source}")
     n, columns = len(rows), tuple(map(str, range(rows.shape[1])))
     dataset = Dataset(source, rows, n, np.arange(n), metric or "euclidean", columns=columns)
     if reading.transpose:

@@ -46,9 +46,9 @@ def _is_gap(cell: str) -> bool:
 
 def holds_categories(table: Table, column: int) -> bool:
     """Say whether a text column has a few values that repeat, as names and comments do not."""
-    cells = table.columns[column].text[table.is_record]
-    count = len(set(cells[:: len(cells) // 5000 + 1].tolist()))
-    return 1 < count <= min(_MOST_LEVELS, max(len(cells) / 2, 3))
+    rows = np.flatnonzero(table.is_record)
+    count = len(set(table.columns[column].cells(rows[:: len(rows) // 5000 + 1]).tolist()))
+    return 1 < count <= min(_MOST_LEVELS, max(len(rows) / 2, 3))
 
 
 def orders_of(table: Table, given: str | None) -> dict[int, tuple[str, ...]]:

@@ -19,7 +19,7 @@ from mergetree.space.scaling import scale_columns
 from mergetree.spanning.exact import Spanner, exact_span, span_space
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
-from mergetree.tables.table import Kind, Table
+from mergetree.tables.table import Column, Kind, Table
 
 Tree = TypeVar("Tree", SpanningTree, ClusterTree)
 
@@ -46,7 +46,8 @@ class Dataset:
     """What the file itself calls each of its rows, as R and a distance matrix do."""
     span: SpanningTree | None = None
     """The spanning tree, where Dask has built it."""
-    short: bool = False
+    spanner: Spanner = exact_span
+    """What builds the tree: the exact or the short search, here or on Dask."""
     log_floors: tuple[float, ...] = ()
     """Each column's least value if its logarithm was taken, and 0 if not. Empty if none was."""
     holds_vectors: bool = False
@@ -66,6 +67,11 @@ class Dataset:
     """The numbers that mark a missing value, by column."""
     raw: "Dataset | None" = None
     """The same rows as they were read, before gaps were filled and values transformed."""
+
+    @property
+    def short(self) -> bool:
+        """Whether the tree may miss some edges."""
+        return self.spanner is short_span
 
     @property
     def is_partial(self) -> Flags:
@@ -112,11 +118,16 @@ class Dataset:
         """Name the used rows by a column of the table, or else by their labels or numbers."""
         if column is None:
             return self.used if self.labels is None else self.labels[self.used]
+        text = self.column(column).text
+        return text if len(text) == len(self.used) else text[self.used]
+
+    def column(self, column: str) -> Column:
+        """Find a column of the table by its name."""
         if self.table is None:
             raise InputError(
                 f"The column {column!r} needs the rows of a table, and {self.source} has none."
             )
-        return self.table.columns[find_column(self.table, column)].text[self.used]
+        return self.table.columns[find_column(self.table, column)]
 
     def shown_names(self, column: str | None) -> Array | None:
         """Name the used rows for a reader: as asked, by a column of names, or as the file does."""
@@ -155,8 +166,8 @@ class Dataset:
         """Return the data, which a saved tree does not have."""
         if not self.has_rows:
             raise InputError(
-                f"{purpose} needs the rows, which neither a saved tree nor a run on Dask holds. "
-                "Give the original file, on one machine."
+                f"{purpose} needs the rows, which a tree does not hold. Give the original file, "
+                "on a machine that it fits."
             )
         return self.data
 
@@ -192,11 +203,6 @@ class Dataset:
             space = make_space(self.with_values(rows).data, self.metric, None, pool)
         return replace(space, origin=replace(space.origin, scaling=scaling))
 
-    @property
-    def spanner(self) -> Spanner:
-        """The exact tree's builder, or the short tree's."""
-        return short_span if self.short else exact_span
-
     def trees(
         self, space: Space | None, pool: Pool, min_samples: int = 1
     ) -> tuple[SpanningTree | None, ClusterTree]:
@@ -229,8 +235,8 @@ class Dataset:
         with Pool(jobs) as pool:
             return self.trees(None, pool)[1]
 
-    def for_each_row(self, values: Array) -> list[object]:
-        """Spread one value for each used row over the file's rows, leaving the others empty."""
-        spread = np.full(self.n_rows, None)
-        spread[self.used] = values.tolist()
-        return list(spread)
+    def for_each_row(self, values: Array) -> Array:
+        """Spread one value for each used row over the file's rows, and mask the others."""
+        spread: Array = np.ma.MaskedArray(np.zeros(self.n_rows, values.dtype), mask=True)
+        spread[self.used] = values
+        return spread

@@ -204,7 +204,7 @@ def _spreadsheet_errors(table: Table, plain: list[int], values: Floats) -> list[
         cell.strip()
         for place in np.flatnonzero(is_gap[table.is_record, : len(plain)].any(axis=0))
         if table.columns[plain[place]].kind == Kind.TEXT
-        for cell in table.columns[plain[place]].text[is_gap[:, place]].tolist()
+        for cell in table.columns[plain[place]].cells(np.flatnonzero(is_gap[:, place])).tolist()
         if cell.strip() in ERRORS
     ]
     what = f"{counted(len(errors), 'cell')} with a spreadsheet's error"

@@ -114,7 +114,7 @@ def _numbers_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
         return False
     if kind_by_name(third) == SIMILARITIES:
         values = glance(table.columns[columns[2]], rows[:_JUDGED_ROWS]).numbers
-        texts = (table.columns[column].text[rows[:_JUDGED_ROWS]] for column in columns[:2])
+        texts = (table.columns[column].cells(rows[:_JUDGED_ROWS]) for column in columns[:2])
         if len(set(zip(*texts, strict=True))) == len(values) and (abs(values) <= 1).all():
             return True
     if kind_by_name(third) is not None and _NAMED_ENDS.fullmatch(f"{first},{second}"):

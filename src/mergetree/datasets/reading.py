@@ -27,6 +27,8 @@ from mergetree.runtime.archives import MODEL_ENTRY, TREE_ENTRY, is_archive
 from mergetree.runtime.choices import choose
 from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import SCALINGS
+from mergetree.spanning.exact import exact_span
+from mergetree.spanning.short import short_span
 from mergetree.tables.sources import read_bytes
 from mergetree.tables.table import Table
 from mergetree.tables.text import decoded, read_text
@@ -94,7 +96,8 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
             dataset = read_array(source, opened, reading)
         if reading.metadata is not None:
             dataset = _with_metadata(dataset, reading.metadata)
-    return replace(dataset, min_samples=reading.min_samples, short=bool(reading.short))
+    spanner = short_span if reading.short else exact_span
+    return replace(dataset, min_samples=reading.min_samples, spanner=spanner)
 
 
 def _with_metadata(dataset: Dataset, given: Any) -> Dataset:

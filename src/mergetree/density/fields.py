@@ -36,6 +36,11 @@ def field_tree(values: Any, graph: Any = None) -> ClusterTree:
         Instead, which cells touch: (m, 2) cell numbers, or an adjacency matrix in which each
         stored entry of a sparse one, or each non-zero entry of a dense one, is an edge.
 
+    Returns
+    -------
+    ClusterTree
+        A tree whose heights are the field's values.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -64,6 +64,13 @@ class DensityFit:
         Each row's significant mode, numbered by descending size. A row of weight 0 has -1.
     rows_used
         How many rows the estimate rests on. The others take the label of the nearest.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> mt.density_tree(x).n_significant
+    2
     """
 
     tree: ClusterTree
@@ -153,6 +160,8 @@ def density_tree(
 
     Parameters
     ----------
+    X
+        Rows of numbers. A flat array is one column.
     bandwidth
         One number, or one for each column, in the data's units. By default a few are tried.
     level
@@ -161,6 +170,13 @@ def density_tree(
         Whole weights are counts: a row stands for that many independent observations, and the
         result is exactly that of so many copies. If any weight is not whole, they are sampling
         weights: they shape the density, and the rows alone are the evidence.
+    random_state, n_jobs
+        The seed of the bootstrap, and the number of threads.
+
+    Returns
+    -------
+    DensityFit
+        The modes, which of them are significant, and each row's label.
 
     Examples
     --------

@@ -36,6 +36,20 @@ def potential_clusters(X: Any, bandwidth: float, n_jobs: int | None = None) -> P
     A row's potential is the sum of exp(-d² / 2h²) over all rows. Rows with no link are the
     centres. There is no certificate; ``density_tree`` tests its modes.
 
+    Parameters
+    ----------
+    X
+        Dense rows, under Euclidean distance.
+    bandwidth
+        h, in the columns' units.
+    n_jobs
+        The number of threads.
+
+    Returns
+    -------
+    PotentialClusters
+        The ``labels``, the rows that are ``centres``, and all ``potentials``.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -48,6 +48,23 @@ def rate_bound(
 
     The bandwidth h defaults to the rate's own, (ln n / n)^(1 / (2β + d)).
 
+    Parameters
+    ----------
+    n, d
+        The numbers of rows and of dimensions.
+    beta, c1, c2
+        The smoothness of the density and the two constants, all of which you assume.
+    bandwidth
+        h.
+    gap
+        A difference of two merge heights that you want to resolve.
+
+    Returns
+    -------
+    RateBound
+        The ``error`` at this ``bandwidth``, the ``best_bandwidth``, and the ``n_needed`` for the
+        gap.
+
     Examples
     --------
     >>> import mergetree as mt

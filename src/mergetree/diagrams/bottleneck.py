@@ -38,6 +38,16 @@ def bottleneck(a: Any, b: Any) -> float:
     Matching two dots costs the larger difference of their births and deaths, and leaving a dot
     out costs half its life. Infinite dots match only each other.
 
+    Parameters
+    ----------
+    a, b
+        The diagrams, in the same units.
+
+    Returns
+    -------
+    float
+        The cost of the dearest match, in the matching that makes it least.
+
     Examples
     --------
     >>> import mergetree as mt
@@ -50,6 +60,17 @@ def bottleneck(a: Any, b: Any) -> float:
 
 def bottleneck_matching(a: Any, b: Any) -> Matching:
     """Find the bottleneck distance with a matching that attains it.
+
+    Parameters
+    ----------
+    a, b
+        As in ``bottleneck``.
+
+    Returns
+    -------
+    Matching
+        The distance ``value``, the ``pair`` of dots that sets it, and all ``pairs`` with their
+        ``costs``. A dot that is left out is paired with -1.
 
     Examples
     --------

@@ -26,6 +26,12 @@ class Diagram:
         (k, 2) births and deaths, a row for each cluster, in no promised order.
     units
         ``"radius"`` (half the distance), ``"distance"``, or a field's ``"value"``.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.bottleneck(mt.Diagram([[0, 1]]), mt.Diagram([[0, 1.25]]))
+    0.25
     """
 
     dots: Floats

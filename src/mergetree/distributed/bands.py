@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import dask
@@ -9,11 +10,13 @@ import dask.array as da
 import numpy as np
 from distributed import Client
 
-from mergetree.distributed.tasks import origin_of, prepare
+from mergetree.distributed.tasks import band_of, origin_of, prepare
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Indices
+from mergetree.space.bits import Bits
 from mergetree.space.metrics import Metric
 from mergetree.space.origin import Origin
+from mergetree.space.points import Points
 
 _MOST_CELLS, _MOST_ROWS = 2**24, 2**16
 _BYTES_PER_CELL = 160
@@ -46,11 +49,27 @@ def band_rows(client: Client, n: int, columns: int) -> int:
     return max(1, min(int(cells / columns), _MOST_ROWS, -(-n // count)))
 
 
+def _starts(client: Client, n: int, columns: int) -> Indices:
+    count = -(-n // band_rows(client, n, columns))
+    return np.arange(count + 1) * n // count
+
+
+def _sent(client: Client, work: Any, *job: Any) -> Any:
+    """As part of a task, unlike scattered data, a band can be made again when its worker dies."""
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        return client.submit(work, *job, pure=False)
+
+
+def spread_space(space: Points | Bits, client: Client) -> Bands:
+    """Send the workers rows that were checked and scaled here."""
+    starts = _starts(client, *space.rows.shape)
+    parts = (space.take(np.arange(*ends)) for ends in pairwise(starts))
+    return Bands([_sent(client, band_of, part) for part in parts], starts, space.origin)
+
+
 def spread_bands(X: Any, client: Client, metric: Metric) -> Bands:
     """Have the workers read and check the bands. The error of the first bad row is raised."""
-    n, columns = X.shape
-    count = -(-n // band_rows(client, n, columns))
-    starts = np.arange(count + 1) * n // count
+    starts = _starts(client, *X.shape)
     if isinstance(X, da.Array):
         pieces = X.rechunk((tuple(np.diff(starts).tolist()), -1)).to_delayed()[:, 0]
         jobs = [
@@ -59,18 +78,10 @@ def spread_bands(X: Any, client: Client, metric: Metric) -> Bands:
         ]
         futures = client.compute(jobs)
     else:
-        # As part of a task, unlike scattered data, a band can be made again when its worker dies.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            futures = [
-                client.submit(
-                    prepare,
-                    np.asarray(X[starts[k] : starts[k + 1]]),
-                    int(starts[k]),
-                    metric,
-                    pure=False,
-                )
-                for k in range(count)
-            ]
+        futures = [
+            _sent(client, prepare, np.asarray(X[start:stop]), start, metric)
+            for start, stop in pairwise(starts.tolist())
+        ]
     try:
         origins = client.gather(client.map(origin_of, futures))
         if error := next((each for each in origins if isinstance(each, InputError)), None):

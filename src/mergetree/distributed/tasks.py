@@ -38,13 +38,17 @@ def prepare(rows: Any, first_row: int, metric: Metric) -> Band | InputError:
         assert isinstance(space, Points | Bits | Objects)
         is_wide = (rows.dtype.kind in "iu" and rows.dtype.itemsize == 8) or rows.dtype.itemsize > 8
         varies = space.origin.metric == "hamming" or (is_wide and isinstance(space, Points))
-        space = replace(space, columns=None) if isinstance(space, Points) else space
+    return band_of(space)._replace(rows=rows if varies else None)
+
+
+def band_of(space: Points | Bits | Objects) -> Band:
+    """Divide checked rows into blocks."""
+    space = replace(space, columns=None) if isinstance(space, Points) else space
+    with Pool(1) as pool, one_blas_thread():
         division = divide(space, pool)
-        if not bound_blocks(space, division, pool).are_far_apart:
-            division = Division(
-                division.members
-            )  # Bounds would cost each task more than they save.
-        return Band(space, division, rows if varies else None)
+        # Otherwise bounds would cost each task more than they save.
+        is_bounded = bound_blocks(space, division, pool).are_far_apart
+    return Band(space, division if is_bounded else Division(division.members), None)
 
 
 def origin_of(band: Band | InputError) -> Origin | InputError:

@@ -83,9 +83,17 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         fitted = header["attributes"] | arrays
         model.__dict__.update({name: value for name, value in fitted.items() if name.endswith("_")})
         if "feature_names_in_" in fitted:
-            model.feature_names_in_ = np.array(fitted["feature_names_in_"], object)
+            model.feature_names_in_ = np.array([*map(str, fitted["feature_names_in_"])], object)
         model.tree_ = ClusterTree(*unpacked(contents))
         model._placer = read_placer(contents, model._own_metric())
+        labels, own = arrays["labels_"], model._placer.labels
+        is_named = header["metric"] in (None, model._own_metric()) and isinstance(model.metric, str)
+        if (
+            not is_named
+            or labels.dtype.kind != "i"
+            or not np.array_equal(labels[labels >= -1], own)
+        ):
+            raise InputError("its parts do not fit together")
         return model
 
     def measured(self, X: Any, chosen: Flags) -> tuple[Any, Metric]:

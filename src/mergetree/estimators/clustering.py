@@ -15,10 +15,12 @@ from mergetree.space.metrics import Metric
 
 
 class TreeClustering(TreeEstimator):
-    """Clusters with no tuning. The parameters are those of ``find_clusters``.
+    """Clusters with no tuning, as a scikit-learn estimator.
 
     Parameters
     ----------
+    n_clusters, metric, min_samples, scale, n_jobs
+        As in ``find_clusters``.
     contamination
         The share of new rows from the same source to which ``predict`` gives -1, for being further
         out than nearly all fitted rows. With 0 it gives every row a cluster.

@@ -37,11 +37,23 @@ class HDBSCAN(TreeEstimator):
     """HDBSCAN on the exact tree, with the same result for any order of the rows.
 
     It takes the place of ``sklearn.cluster.HDBSCAN``, and the parameters mean what they do there.
-    So here alone, ``"haversine"`` takes radians. ``algorithm``, ``leaf_size`` and ``copy`` choose
-    nothing: the fastest engine is always used, and the input is never changed.
+    So here alone, ``"haversine"`` takes radians.
 
     Parameters
     ----------
+    min_cluster_size, max_cluster_size
+        The fewest and the most rows of a cluster.
+    min_samples
+        How many rows make a neighbourhood, the row itself included. By default the least size.
+    cluster_selection_method, cluster_selection_epsilon, allow_single_cluster
+        ``"eom"`` takes the most lasting clusters, and ``"leaf"`` the finest. Those that part below
+        epsilon stay together. All rows are one cluster only if that is allowed.
+    metric, metric_params, alpha
+        Any of scikit-learn's metrics or ours, its parameters, and a divisor of the distances.
+    store_centers
+        ``"centroid"``, ``"medoid"`` or ``"both"``.
+    algorithm, leaf_size, copy, n_jobs
+        Only the last, the number of threads, has an effect.
     memberships
         If true, ``probabilities_`` has a column for each cluster, as BERTopic needs it to.
 

@@ -16,6 +16,8 @@ def dbcv_scorer(estimator: Any, X: Any, y: None = None) -> float:
     ----------
     estimator, X
         The estimator, and the rows on which to judge it under its own metric and scaling.
+    y
+        Ignored. scikit-learn passes it to every scorer.
 
     Returns
     -------

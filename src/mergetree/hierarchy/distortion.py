@@ -18,6 +18,16 @@ class Distortion(NamedTuple):
 def merge_distortion(tree_a: ClusterTree, tree_b: ClusterTree) -> Distortion:
     """Find the pair of rows whose merge height differs most, a row with itself included.
 
+    Parameters
+    ----------
+    tree_a, tree_b
+        Two trees of the same rows, in the same order and units.
+
+    Returns
+    -------
+    Distortion
+        The greatest difference ``value``, and the ``pair`` of rows that has it.
+
     Examples
     --------
     >>> import mergetree as mt

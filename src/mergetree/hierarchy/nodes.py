@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats, Indices, freeze, frozen_view
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Array, Floats, Indices, freeze, frozen_view
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.prefetching import ahead, prefetch
 from mergetree.spanning.union_find import find, prefetch_ends, unite
@@ -28,6 +29,26 @@ def complete_nodes(parent: Indices, birth: Floats, n_points: int) -> Nodes:
     _sum_up(parent, birth, death, size)
     freeze(death, size)
     return Nodes(parent, birth, death, size, n_points)
+
+
+def checked_nodes(parent: Array, birth: Array, n_points: int) -> Nodes:
+    """Complete nodes from outside. Kernels check no bounds, so only a hierarchy may reach them."""
+    node = np.arange(parent.size)
+    if not (
+        parent.shape == birth.shape == node.shape
+        and (parent.dtype.kind, birth.dtype.kind) == ("i", "f")
+        and isinstance(n_points, int)
+        and 0 < n_points <= len(node)
+        and ((parent >= np.maximum(node, n_points)) & (parent < len(node)))[
+            child := parent != node
+        ].all()
+        and (np.bincount(parent[child], minlength=len(node))[n_points:] >= 2).all()
+        and (birth <= birth[parent]).all()
+        and np.isfinite(birth[n_points:]).all()
+        and (np.diff(birth[n_points:]) >= 0).all()
+    ):
+        raise InputError("The nodes do not form a hierarchy.")
+    return complete_nodes(parent.astype(np.int32), birth.astype(float), n_points)
 
 
 def merge_edges(edges: Indices, weights: Floats, births: Floats) -> Nodes:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,14 @@ from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
 from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
 from mergetree.hierarchy.linkage import linkage_of, nodes_of_linkage
 from mergetree.hierarchy.newick import newick_of
-from mergetree.hierarchy.nodes import Nodes, merge_edges
+from mergetree.hierarchy.nodes import Nodes, checked_nodes, merge_edges
 from mergetree.runtime.archives import TREE_ENTRY, read_archive, write_archive
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.numbers import as_real
-from mergetree.space.origin import Origin
+from mergetree.space.origin import Origin, require_origin
 from mergetree.spanning.exact import spanning_tree
 from mergetree.spanning.tree import SpanningTree
 
@@ -42,10 +42,30 @@ class ClusterTree:
         children precede their parents. A field's heights are negated here, and nowhere else.
     origin
         The metric and options that it was built with.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> tree = mt.cluster_tree([0, 1, 3, 7, 10])
+    >>> tree.cut(height=2).tolist(), tree.merge_height(0, 4)
+    ([0, 0, 0, 1, 2], 4.0)
     """
 
     nodes: Nodes
     origin: Origin
+    _: KW_ONLY
+    _is_sound: InitVar[bool] = False
+
+    def __post_init__(self, _is_sound: bool) -> None:
+        if _is_sound:  # Only what was just built from a checked forest goes unchecked.
+            return
+        if not isinstance(self.nodes, Nodes):
+            raise InputError(
+                "A ClusterTree takes another tree's nodes. Build one with cluster_tree."
+            )
+        parent, birth, *_, n_points = self.nodes
+        vars(self)["nodes"] = checked_nodes(as_real(parent), as_real(birth), n_points)
+        require_origin(self.origin)
 
     def __repr__(self) -> str:
         merges = len(self.nodes.parent) - self.n_points
@@ -165,7 +185,9 @@ class ClusterTree:
     def to_newick(self, names: Iterable[object] | None = None, *, support: Any = None) -> str:
         """Write Newick text, a line for each tree of a forest.
 
-        Names default to row numbers. ``support``, a number for each node, labels the branches.
+        A branch is as long as the difference of its ends' heights. So the path between two tips
+        is twice their merge height. Names default to row numbers.
+        ``support``, a number for each node, labels the branches.
         """
         base, values = ground(self.nodes, self._is_field), self.node_values("support", support)
         return newick_of(self.nodes, self.layout, base, names, values)
@@ -183,8 +205,11 @@ class ClusterTree:
         header, arrays = archive.packed(self.nodes, self.origin)
         write_archive(path, TREE_ENTRY, {"version": archive.VERSION} | header, arrays)
 
-    def renumbered(self, rows: Indices) -> "ClusterTree":
+    def renumbered(self, rows: ArrayLike) -> "ClusterTree":
         """Make the same tree with point i as row ``rows[i]``, for a permutation of the rows."""
+        rows = self._rows(rows)
+        if not np.array_equal(np.sort(rows, axis=None), np.arange(self.n_points)) or rows.ndim != 1:
+            raise InputError(f"A renumbering needs each of 0 to {self.n_points - 1} once.")
         (edges, heights), births = self.path(), self.nodes.birth[rows.argsort()]
         return ClusterTree(merge_edges(rows[edges], heights, births), self.origin)
 
@@ -208,6 +233,8 @@ class ClusterTree:
 
     def members(self, node: int) -> Indices:
         """List the rows under a node, in dendrogram order."""
+        if not isinstance(node, Integral) or not 0 <= node < len(self.nodes.size):
+            raise InputError(f"There is no node {node}: nodes are 0 to {len(self.nodes.size) - 1}.")
         return self.layout.order[self.layout.start[node] :][: self.nodes.size[node]]
 
     def _rows(self, given: ArrayLike) -> Indices:
@@ -242,12 +269,19 @@ def cluster_tree(
 
     Parameters
     ----------
+    X, metric, min_samples, scale, n_jobs
+        As in ``spanning_tree``. ``X`` may also be a ``SpanningTree``.
     linkage
         How far apart two clusters are. ``"single"`` takes their nearest rows, and is the fast tree
         with certificates. ``"average"`` takes the mean over their pairs, ``"complete"`` the
         furthest pair, and ``"ward"`` the rise in the sum of squares. Those three give SciPy's
         heights, for up to 25,000 rows. Ties are settled by the rows' values, and not by their
         order.
+
+    Returns
+    -------
+    ClusterTree
+        The hierarchy, to cut, draw, compare or certify.
 
     Examples
     --------
@@ -267,7 +301,7 @@ def cluster_tree(
             "A spanning tree has its metric, min_samples and scale built in. "
             "Give them to spanning_tree instead."
         )
-    return ClusterTree(merge_edges(X.edges, X.weights, X.core_distances), X.origin)
+    return ClusterTree(merge_edges(X.edges, X.weights, X.core_distances), X.origin, _is_sound=True)
 
 
 def linkage_tree(space: Space, method: str) -> ClusterTree:

@@ -47,6 +47,18 @@ class Map:
 def pca_map(X: Any, n_components: int = 2, *, scale: str | None = None) -> Map:
     """Project the rows on their leading principal axes.
 
+    Parameters
+    ----------
+    X, scale
+        Dense rows, and how to scale their columns, as in ``spanning_tree``.
+    n_components
+        The number of axes.
+
+    Returns
+    -------
+    Map
+        The ``points``, and the share of the variance that each axis has ``explained``.
+
     Examples
     --------
     >>> import mergetree as mt
@@ -86,6 +98,18 @@ def sammon_map(
 
     It starts from classical scaling, and ends in a local minimum of the stress. Above 2,000 rows
     it maps 500 landmarks, and places the other rows among them.
+
+    Parameters
+    ----------
+    X, metric, scale
+        As in ``spanning_tree``.
+    n_components
+        The number of axes.
+
+    Returns
+    -------
+    Map
+        The ``points``, and the ``stress`` that is left. 0 means that all distances are kept.
 
     Examples
     --------

@@ -10,6 +10,7 @@ from mergetree.errors import InputError
 from mergetree.models.placing import Placer
 from mergetree.runtime.archives import MODEL_ENTRY, Contents, write_archive
 from mergetree.runtime.arrays import Array, frozen_view
+from mergetree.runtime.choices import choose
 from mergetree.space.metrics import Metric, metric_name
 from mergetree.space.mixed import Coding, Mixed
 from mergetree.space.numbers import is_sparse
@@ -18,6 +19,7 @@ from mergetree.space.scaling import Scaling
 from mergetree.spanning.queries import Near
 
 VERSION = 1
+_KINDS = "number", "ordered", "category", "flag"
 
 
 def write_model(
@@ -91,7 +93,10 @@ def _known(contents: Contents, scaling: Scaling | None) -> Any:
         return rows
     if "codings" not in header:
         return arrays["rows"]
-    codings = tuple(Coding(kind, tuple(levels)) for kind, levels in header["codings"])
+    codings = tuple(
+        Coding(choose("kind", kind, _KINDS), tuple(map(str, levels)))
+        for kind, levels in header["codings"]
+    )
     origin = Origin("exact", "gower", 1, scaling, len(codings), tuple(header["column_names"]))
     rows = np.ascontiguousarray(arrays["rows"], float).reshape(-1, len(codings))
     return Mixed(frozen_view(rows), codings, origin)

@@ -65,6 +65,20 @@ def percolation(
     The faces are those of the rows' bounding box along the column ``axis``. A row touches one
     when the height reaches twice its distance to it. Trees, angles and given distances have none.
 
+    Parameters
+    ----------
+    X, metric, min_samples, scale, n_jobs
+        As in ``spanning_tree``. ``X`` may also be a tree.
+    axis
+        The column along which a cluster must reach from one face to the other.
+
+    Returns
+    -------
+    Percolation
+        At each of the ``heights``, the size of the ``largest`` cluster and the ``susceptibility``
+        (the mean size of the others). The ``threshold`` is where one first spans the box, with its
+        ``filling``, and the ``peak`` is where the susceptibility is greatest.
+
     Examples
     --------
     >>> import mergetree as mt

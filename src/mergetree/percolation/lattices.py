@@ -52,6 +52,20 @@ def lattice_percolation(
 ) -> LatticeThreshold:
     """Find the share of open bonds or sites that joins the two faces along the last axis.
 
+    Parameters
+    ----------
+    shape
+        The number of sites along each axis, such as ``(128, 128)``.
+    kind
+        ``"bond"`` opens the links between sites at random, and ``"site"`` the sites themselves.
+    runs, random_state, n_jobs
+        How many random lattices to average, their seed, and the number of threads.
+
+    Returns
+    -------
+    LatticeThreshold
+        The mean ``threshold``, its ``standard_error``, and the ``spread`` of single runs.
+
     Examples
     --------
     >>> import mergetree as mt
@@ -84,6 +98,18 @@ def bethe_percolation(
 
     A finite piece is mostly boundary, so this tests the branching: the threshold is where a site
     reaches, on average, one of its descendants three generations on.
+
+    Parameters
+    ----------
+    z
+        The number of neighbours of each site, 3 or more.
+    kind, runs, random_state, n_jobs
+        As in ``lattice_percolation``.
+
+    Returns
+    -------
+    LatticeThreshold
+        As from ``lattice_percolation``.
 
     Examples
     --------

@@ -27,6 +27,16 @@ _OKLAB = np.array([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783
 def cluster_color(label: int) -> str:
     """Give a cluster's colour. The first 256 all differ, and noise is pale grey.
 
+    Parameters
+    ----------
+    label
+        A cluster's number, or -1 for noise.
+
+    Returns
+    -------
+    str
+        The colour that every figure gives it, as ``#rrggbb``.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -18,7 +18,27 @@ _CURVE_POINTS, _OTHER_MODES = 2000, 10
 
 
 def edge_lengths(tendency: Tendency, *, ax: Axes | None = None) -> Axes:
-    """Draw the tree's edge lengths beside those of uniform and of Gaussian data."""
+    """Draw the tree's edge lengths beside those of uniform and of Gaussian data.
+
+    Parameters
+    ----------
+    tendency
+        What ``mergetree.tendency`` gave.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> found = mt.tendency([0, 1, 2, 3, 10, 11, 12, 13])
+    >>> ax = mt.plot.edge_lengths(found, ax=Figure().subplots())
+    """
     style.expect(tendency, Tendency, "tendency")
     if not (tendency.uniform and tendency.gaussian):
         raise InputError(f"There are no edge lengths to draw. The data were {tendency.summary()}.")
@@ -40,7 +60,28 @@ def density(
     """Draw the estimate and its modes, with the rows ``X`` if given. Significant modes are filled.
 
     One column gives a curve with its band. More give contours, three those of the highest value
-    along the last. ``names`` are the columns'.
+    along the last.
+
+    Parameters
+    ----------
+    fit
+        What ``density_tree`` gave.
+    X, names
+        The rows to draw, and the names of their columns.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> fit = mt.density_tree([0.1, 0.4, 0.5, 0.9, 5.2, 5.3, 5.9])
+    >>> ax = mt.plot.density(fit, ax=Figure().subplots())
     """
     style.expect(fit, DensityFit, "density_tree")
     ax, (axes, values), used = style.prepared(ax), fit.grid(), np.flatnonzero(fit.bandwidth)[:2]
@@ -87,7 +128,26 @@ def density(
 
 
 def percolation(found: Percolation, *, ax: Axes | None = None) -> Axes:
-    """Draw the largest cluster and the susceptibility, each as a share of its greatest value."""
+    """Draw the largest cluster and the susceptibility, each as a share of its greatest value.
+
+    Parameters
+    ----------
+    found
+        What ``mergetree.percolation`` gave.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> ax = mt.plot.percolation(mt.percolation([0, 1, 3, 7, 10]), ax=Figure().subplots())
+    """
     style.expect(found, Percolation, "percolation")
     ax, count = style.prepared(ax), len(found.heights)
     kept = np.union1d(

@@ -54,10 +54,13 @@ def dendrogram(
     sideways
         Whether the tips go down the side. By default they do if they are many and ``ax`` is not
         given, and the figure then grows to hold their names.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -66,7 +69,7 @@ def dendrogram(
     >>> tree = mt.cluster_tree([0, 9, 1])
     >>> ax = mt.plot.dendrogram(tree, names=list("abc"), ax=Figure().subplots())
     >>> [label.get_text() for label in ax.get_xticklabels()]
-    ['a', 'c', 'b']
+    ['b', 'a', 'c']
     """
     nodes, sign, n = require_tree(tree).nodes, tree.origin.sign, tree.n_points
     labels = style.row_labels(labels, n)

@@ -34,6 +34,28 @@ def mergegram(
 
     A ``second`` is drawn with the best matching. ``labels`` colour a tree's dots. Dots in a
     certificate's band may vanish within its error.
+
+    Parameters
+    ----------
+    first, second
+        A tree or a diagram, and perhaps another to compare it with.
+    labels, certificate
+        A cluster for each row of the first tree, and what ``certify`` gave for it.
+    units
+        As in ``ClusterTree.mergegram``.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> ax = mt.plot.mergegram(mt.cluster_tree([0, 1, 3, 7, 10]), ax=Figure().subplots())
     """
     diagrams = [
         _diagram(each, ClusterTree.mergegram, units) for each in (first, second) if each is not None
@@ -56,7 +78,24 @@ def persistence(
     units: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the persistence diagram of a tree, as ``mergegram`` draws its own."""
+    """Draw the persistence diagram of a tree, as ``mergegram`` draws its own.
+
+    Parameters
+    ----------
+    first, second, certificate, units, ax
+        As in ``mergegram``.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> ax = mt.plot.persistence(mt.cluster_tree([0, 1, 3, 7, 10]), ax=Figure().subplots())
+    """
     diagrams = [
         _diagram(each, ClusterTree.persistence, units)
         for each in (first, second)

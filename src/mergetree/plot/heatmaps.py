@@ -35,10 +35,13 @@ def heatmap(
         Clusters, shown as a strip at the left.
     names, columns
         Names for the rows and the columns.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -47,7 +50,7 @@ def heatmap(
     >>> X = [[0, 5], [9, 1], [1, 4]]
     >>> ax = mt.plot.heatmap(mt.cluster_tree(X), X, names=list("abc"), ax=Figure().subplots())
     >>> [label.get_text() for label in ax.get_yticklabels()]
-    ['a', 'c', 'b']
+    ['b', 'a', 'c']
     """
     order, values = require_tree(tree).layout.order, np.ma.masked_invalid(as_table(X).astype(float))
     (n, d), columns = values.shape, columns or column_names(X)

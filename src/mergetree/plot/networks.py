@@ -30,8 +30,30 @@ def spanning_tree(
 ) -> Axes:
     """Draw the tree, with the edges between clusters dotted.
 
-    ``points`` is a map, or any two columns. Without it the tree is laid out with its true edge
-    lengths. ``color_by`` colours the rows by known classes, or by real numbers, instead.
+    Without ``points`` the tree is laid out with its true edge lengths.
+
+    Parameters
+    ----------
+    span
+        A ``SpanningTree``.
+    points
+        A place in two dimensions for each row.
+    labels, color_by, names
+        For each row its cluster, a class or number to colour it by, and its name.
+    ax
+        The Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> from matplotlib.figure import Figure
+    >>> X = [[0, 0], [3, 4], [3, 5]]
+    >>> ax = mt.plot.spanning_tree(mt.spanning_tree(X), X, ax=Figure().subplots())
     """
     style.expect(span, SpanningTree, "spanning_tree")
     ax, n = style.prepared(ax), span.n_points

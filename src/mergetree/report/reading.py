@@ -1,12 +1,14 @@
 """What was read, left out and scaled."""
 
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.roles import Role
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.words import Spelling
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 
+_FEW = 12
 _LONGEST_NAME, _LISTED = 90, 40
 _UNITS = {
     "haversine": "km",
@@ -32,7 +34,14 @@ def notes(dataset: Dataset, spell: Spelling) -> list[str]:
     if dataset.columns:
         lines.append(f"Columns used ({len(dataset.columns):,}): {listed(dataset.columns)}")
     if dataset.columns_left_out:
-        roles = [f"{name} ({role})" for name, role in dataset.columns_left_out.items()]
+        unasked = [*dataset.columns_left_out.values()].count(Role.NOT_ASKED)
+        roles = [
+            f"{name} ({role})"
+            for name, role in dataset.columns_left_out.items()
+            if role != Role.NOT_ASKED or unasked <= _FEW
+        ]
+        if unasked > _FEW:
+            roles.append(f"{unasked:,} that were {Role.NOT_ASKED}")
         lines.append(f"Columns left out: {listed(roles, _LISTED)}")
     return lines
 

@@ -20,12 +20,12 @@ from mergetree.tables.writing import (
 
 def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[str]:
     """Write a value of each kind for each row, and return the lines that say so."""
-    columns: Columns = {name: dataset.for_each_row(values) for name, values in found.items()}
+    columns = {name: dataset.for_each_row(values) for name, values in found.items()}
     if dataset.table:
         kept, names = "the input's rows", write_beside(path, dataset.table, columns)
     else:
         key = _key(dataset)
-        write_columns(path, key | columns)
+        write_columns(path, key | {name: values.tolist() for name, values in columns.items()})
         kept, names = f"each {next(iter(key))}", list(columns)
     return ["", f"Wrote {path}: {kept}, with {listed([repr(name) for name in names])}."]
 
@@ -37,7 +37,7 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
         import polars
 
         added = [
-            polars.Series(unused_name(n, given.columns), dataset.for_each_row(v))
+            polars.Series(unused_name(n, given.columns), dataset.for_each_row(v).tolist())
             for n, v in found.items()
         ]
         return given.with_columns(added)
@@ -52,7 +52,7 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
         cells = (
             values
             if len(values) == dataset.n_rows
-            else pandas.array(dataset.for_each_row(values), kind)
+            else pandas.array(dataset.for_each_row(values).tolist(), kind)
         )
         columns[unused_name(name, taken)] = cells
     return frame.assign(**columns)

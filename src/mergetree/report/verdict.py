@@ -6,6 +6,7 @@ from mergetree.report.stability import stability_sentence
 from mergetree.runtime.wording import counted, listed
 
 _FEW_ROWS = 30
+_MANY_ROWS = 100_000  # Above this, finding the other levels only to count them takes too long.
 
 
 def verdict(findings: Findings) -> list[str]:
@@ -78,6 +79,13 @@ def by_rule(findings: Findings) -> str:
 def advice(findings: Findings) -> list[str]:
     """Name the other levels."""
     found = findings.groups.clustering
+    if (
+        found
+        and found.n_clusters > 1
+        and len(found.labels) > _MANY_ROWS
+        and findings.options.detail is None
+    ):
+        return ["For coarser or finer clusters, give `detail` a level from 0 up."]
     if found is None or len(found.levels) < 2:
         is_one = found is not None and found.n_clusters == 1 and not findings.options.clusters
         return ["To divide the rows anyway, give a number of `clusters`."] if is_one else []

@@ -2,9 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from types import UnionType
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 from zipfile import ZipFile
 
 import numpy as np
@@ -73,3 +75,22 @@ def read_archive(
         f"{newest}. "
         "Upgrade mergetree."
     )
+
+
+def check_fields(value: Any, unchecked: Container[str] = ()) -> None:
+    """Refuse a dataclass that was filled from JSON, unless each field has its declared type."""
+    for field in fields(value):
+        if field.name not in unchecked and not _has_type(getattr(value, field.name), field.type):
+            raise InputError(f"its entry {field.name!r} is of the wrong kind")
+
+
+def _has_type(value: Any, kind: Any) -> bool:
+    outer, inner = get_origin(kind), get_args(kind)
+    if outer is UnionType:
+        return any(_has_type(value, each) for each in inner)
+    if outer is None:
+        return isinstance(value, int | float if kind is float else kind)
+    if not isinstance(value, outer):
+        return False
+    items = value.values() if outer is dict else value
+    return all(_has_type(item, inner[outer is dict]) for item in items)

@@ -3,33 +3,59 @@
 import os
 import secrets
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_MOST_LINKS = 40  # As in Linux.
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a stream whose content takes the place of ``path`` only if the block succeeds."""
-    if Path(path).exists() and not Path(path).is_file():
-        # A pipe or a device is written to, never replaced.
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    """Yield a stream whose content takes the place of ``path`` only if the block succeeds.
+
+    A pipe, a device or a stream such as ``/dev/stdout`` is written to instead.
+    """
+    descriptor, target = _descriptor(Path(path)), Path(path).resolve()
+    is_stream = descriptor is not None or (Path(path).exists() and not Path(path).is_file())
+    folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+    draft = folder / f".{secrets.token_hex(8)}.part"
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
+        draft.touch(0o600 if is_stream else 0o666, exist_ok=False)
+        with draft.open("wb") as stream:
+            if target.exists() and not is_stream:
                 shutil.copymode(target, draft)
             yield stream
-        draft.replace(target)
+        if is_stream:
+            _send(draft, path if descriptor is None else os.dup(descriptor))
+        else:
+            draft.replace(target)
     except OSError as error:
         error.filename = os.fspath(path)  # The draft's name would mean nothing to the user.
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _descriptor(path: Path) -> int | None:
+    """Find the open stream that a path stands for. Opened anew, its file would be overwritten."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def _send(draft: Path, target: int | str | os.PathLike[str]) -> None:
+    if sys.stdout:
+        sys.stdout.flush()
+    with draft.open("rb") as content, open(target, "wb") as stream:  # noqa: PTH123
+        shutil.copyfileobj(content, stream)
 
 
 def is_same_file(a: Path, b: Path) -> bool:

@@ -36,8 +36,7 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     blocks = [as_table(column, str(name)) for name, column in columns] or [as_table(data)]
     if len({len(block) for block in blocks}) > 1:
         raise InputError("The columns differ in length. Give each column the same rows.")
-    rows_and_a_copy = 16 * sum(block.size for block in blocks)
-    require_memory(rows_and_a_copy, f"Reading {len(blocks[0]):,} rows")
+    require_memory(bytes_to_read(*blocks), f"Reading {len(blocks[0]):,} rows")
     values, leftovers, offsets = zip(*(_split(block, may_shift) for block in blocks), strict=True)
     rows = np.ascontiguousarray(
         values[0] if len(values) == 1 else np.vstack([v.T for v in values]).T
@@ -48,6 +47,12 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
         pairs = zip(values, leftovers, strict=True)
         rest = np.hstack([np.zeros_like(block) if part is None else part for block, part in pairs])
     return Numbers(rows, rest, np.concatenate(offsets), names)
+
+
+def bytes_to_read(*blocks: Array) -> int:
+    """Give the least memory that these columns take as rows. Float64 is used where it lies."""
+    is_ready = len(blocks) == 1 and blocks[0].dtype == float and blocks[0].flags.c_contiguous
+    return (2 if is_ready else 10) * sum(block.size for block in blocks)
 
 
 def _is_like(column: Any, first: Any) -> bool:

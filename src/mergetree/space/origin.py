@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mergetree.errors import InputError
+from mergetree.runtime.archives import check_fields
+from mergetree.runtime.choices import choose
 from mergetree.space.scaling import Scaling
 
 
@@ -61,7 +64,14 @@ class Origin:
             name: tuple(item) if isinstance(item, list) else item for name, item in fields.items()
         }
         given["scaling"] = scaling
-        return cls(**given)
+        origin = cls(**given)
+        check_fields(origin)
+        choose("kind", origin.kind, ("exact", "short", "linkage", "field"))
+        lists = origin.log_floors, origin.column_names, scaling.centre if scaling else ()
+        has_columns = origin.metric in ("euclidean", "manhattan", "chebyshev")
+        if origin.min_samples < 1 or (has_columns and {*map(len, lists)} - {0, origin.n_columns}):
+            raise InputError("its options do not fit together")
+        return origin
 
     @property
     def sign(self) -> int:
@@ -72,3 +82,9 @@ class Origin:
     def is_single_linkage(self) -> bool:
         """Whether heights are plain distances between rows, and every row is born at 0."""
         return self.kind in ("exact", "short") and self.min_samples == 1
+
+
+def require_origin(origin: object) -> None:
+    """Refuse anything else in the place of a tree's origin."""
+    if not isinstance(origin, Origin):
+        raise InputError(f"Expected the origin of another tree, not {type(origin).__name__}.")

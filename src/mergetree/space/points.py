@@ -8,6 +8,7 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.memory import require_memory
 from mergetree.space.norms import ARC, CAREFUL, DIFFERS, HALF, MAX, PLAIN, ROOT, SQUARES, SUM, Norm
 from mergetree.space.numbers import read_numbers
 from mergetree.space.origin import Origin
@@ -68,7 +69,11 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
     elif metric in ANGLES:
         width = rows.shape[1]
         rows = _centred(rows, metric) if metric in CORRELATIONS else rows
-        flat, shortest = to_unit_length(rows.ravel(), np.arange(0, rows.size + 1, width))
+        starts, is_spare = (
+            np.arange(0, rows.size + 1, width),
+            rows.flags.owndata and columns is None,
+        )
+        flat, shortest = to_unit_length(rows.ravel(), starts, in_place=is_spare)
         rows, norm = flat.reshape(-1, width), Norm(SQUARES, HALF)
         origin = replace(origin, smallest_row=shortest)
     elif metric == "hamming":
@@ -105,9 +110,12 @@ def squares_fit(smallest: float, largest: float) -> bool:
     return smallest >= _SMALLEST_PLAIN and largest <= _LARGEST_PLAIN
 
 
-def to_unit_length(values: Floats, starts: Indices) -> tuple[Floats, float]:
+def to_unit_length(
+    values: Floats, starts: Indices, *, in_place: bool = False
+) -> tuple[Floats, float]:
     """Normalise rows that lie end to end, and return the least length that a row had."""
-    unit, lengths = np.empty(len(values)), np.empty(len(starts) - 1)
+    require_memory(0 if in_place else values.nbytes, "Scaling the rows to unit length")
+    unit, lengths = values if in_place else np.empty(len(values)), np.empty(len(starts) - 1)
     _normalise(frozen_view(values), starts, unit, lengths)
     row = int(lengths.argmin())
     if lengths[row] == 0:

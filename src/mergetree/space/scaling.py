@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import choose
+from mergetree.runtime.memory import require_memory
 from mergetree.space.numbers import Numbers
 
 
@@ -39,6 +40,7 @@ def scale_columns(
 ) -> tuple[Floats, Scaling]:
     """Return the scaled rows, and how they were scaled."""
     values = numbers.values if numbers.leftovers is None else numbers.values + numbers.leftovers
+    require_memory(values.nbytes, "Scaling the columns")
     # Bringing each column near 1 by a power of two is exact, and keeps its squares finite.
     exponent = np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1]
     scaled = np.ldexp(values, -exponent)

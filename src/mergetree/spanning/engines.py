@@ -37,7 +37,9 @@ def exact_edges(
 def _is_small(points: Points, listed: int) -> bool:
     n, columns = points.rows.shape
     is_few = n <= _FEW_ROWS and n * n * columns <= _SMALL_JOB
-    return is_few and listed <= _SHORT_LIST and points.norm.key < ARC
+    return (
+        is_few and listed <= _SHORT_LIST and points.norm.key < ARC and points.norm.fold != DIFFERS
+    )
 
 
 def tile_edges(

@@ -48,8 +48,8 @@ def spanning_tree(
         ``"spearman"``, ``"braycurtis"`` (amounts), ``"gower"`` (numbers, categories and gaps),
         ``"haversine"`` (latitude and longitude in degrees, to km), ``"jaccard"`` or ``"tanimoto"``
         (rows of 0 and 1), ``"hamming"``, or a symmetric function of two rows.
-        With ``"precomputed"``, ``X`` is a
-        square or condensed matrix or a sparse graph, and the result may be a forest.
+        With ``"precomputed"``, ``X`` is a square or condensed matrix or a sparse graph, and the
+        result may be a forest.
     min_samples
         Above 1, edges have the mutual reachability distance of HDBSCAN. It counts the row itself.
     scale
@@ -57,6 +57,11 @@ def spanning_tree(
         first.
     n_jobs
         The number of threads. The default is all the cores that this process may use.
+
+    Returns
+    -------
+    SpanningTree
+        The edges that join all rows with the least total length, by ascending length.
 
     Examples
     --------
@@ -113,7 +118,8 @@ def span_space(
             lengths, core = np.ldexp(lengths, space.exponent), np.ldexp(core, space.exponent)
     if isinstance(space, Points | SparseRows):
         check_whole(lengths, len(core))
-    return SpanningTree(ends, lengths, core, replace(space.origin, min_samples=min_samples))
+    origin = replace(space.origin, min_samples=min_samples)
+    return SpanningTree(ends, lengths, core, origin, _is_sound=True)
 
 
 def check_whole(weights: Floats, n: int) -> None:

@@ -35,6 +35,12 @@ class ShortSpanningTree(SpanningTree):
         In a random sample of the distinct rows, the share whose nearest neighbour was found.
     recall_interval
         Wilson's 95% interval for that share among all distinct rows.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> mt.short_spanning_tree([0, 1, 3]).recall_interval
+    (1.0, 1.0)
     """
 
     recall: float
@@ -50,10 +56,20 @@ def short_spanning_tree(
 ) -> ShortSpanningTree:
     """Build a short spanning tree, by comparing only nearby blocks of rows.
 
-    The options are those of ``spanning_tree``. Edges have their true lengths and core distances
-    are never too small, so it never merges too early: each group of one of its cuts lies inside
-    one group of the exact cut. Where the exact tree is as quick (few dimensions) or there is
-    nothing to sort into blocks (given distances, a callable), it finds that, with recall 1.
+    Edges have their true lengths and core distances are never too small, so it never merges too
+    early: each group of one of its cuts lies inside one group of the exact cut. Where the exact
+    tree is as quick (few dimensions) or there is nothing to sort into blocks (given distances, a
+    callable), it finds that, with recall 1.
+
+    Parameters
+    ----------
+    X, metric, min_samples, scale, n_jobs
+        As in ``spanning_tree``.
+
+    Returns
+    -------
+    ShortSpanningTree
+        The tree, with the measured share of nearest neighbours that it found.
 
     Examples
     --------

@@ -1,13 +1,16 @@
 """The spanning tree as a value."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import Any
 
 import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices, freeze
 from mergetree.runtime.compiling import kernel
-from mergetree.space.origin import Origin
+from mergetree.space.numbers import as_real
+from mergetree.space.origin import Origin, require_origin
+from mergetree.spanning.union_find import components
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,14 +27,27 @@ class SpanningTree:
         (n,) each row's distance to its ``min_samples``-th nearest row, counting itself.
     origin
         The metric and options that it was built with.
+
+    Examples
+    --------
+    >>> import mergetree as mt
+    >>> span = mt.spanning_tree([0, 1, 3])
+    >>> span.weights.tolist(), span.length
+    ([1.0, 2.0], 3.0)
     """
 
     edges: Indices
     weights: Floats
     core_distances: Floats
     origin: Origin
+    _: KW_ONLY
+    _is_sound: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, _is_sound: bool) -> None:
+        if not _is_sound:  # Only what an engine has just built goes unchecked.
+            arrays = _checked(self.edges, self.weights, self.core_distances)
+            vars(self).update(zip(("edges", "weights", "core_distances"), arrays, strict=True))
+            require_origin(self.origin)
         freeze(self.edges, self.weights, self.core_distances)
 
     def __repr__(self) -> str:
@@ -71,6 +87,31 @@ class SpanningTree:
         tour = np.empty(n, np.intp)
         _preorder(starts, neighbours, np.zeros((n, 2), np.intp), tour)
         return tour
+
+
+def _checked(*given: Any) -> tuple[Indices, Floats, Floats]:
+    """Copy the arrays. Kernels check no bounds, so nothing but a forest may reach them."""
+    edges, weights, core = map(as_real, given)
+    n = core.size
+    if not n or core.ndim != 1 or weights.ndim != 1 or edges.shape != (len(weights), 2):
+        raise InputError(
+            "A spanning tree needs edges of shape (m, 2), m weights, and a core distance for each "
+            f"row, not the shapes {edges.shape}, {weights.shape} and {core.shape}."
+        )
+    if edges.size and (edges.dtype.kind not in "iu" or edges.min() < 0 or edges.max() >= n):
+        raise InputError(f"The edges must be row numbers from 0 to {n - 1}.")
+    edges, weights, core = (
+        np.array(edges, np.intp, order="C"),
+        weights.astype(float),
+        core.astype(float),
+    )
+    if not ((core >= 0).all() and (weights[1:] >= weights[:-1]).all()):
+        raise InputError("The weights must ascend, and the core distances be 0 or more.")
+    if not (core[edges] <= weights[:, None]).all():
+        raise InputError("Each weight must be at least the core distances of its two rows.")
+    if (components(edges, n) == np.arange(n)).sum() != n - len(edges):
+        raise InputError("The edges form a cycle, so they are no tree.")
+    return edges, weights, core
 
 
 @kernel

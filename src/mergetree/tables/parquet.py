@@ -32,7 +32,7 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
             32 * values + sum(group.total_byte_size for group in groups), f"Reading {path}"
         )
         if not path.is_dir():
-            return table_of_arrow(str(path), files[0].read())
+            return _checked(path, files[0].read())
         from pyarrow import dataset  # Slow to import.
 
         where = {"partitioning": "hive", "partition_base_dir": str(path)}
@@ -43,7 +43,12 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
         ]
         whole = pa.schema([*schema, *keys], schema.metadata)
         arrow = dataset.dataset(names, whole, **where).to_table()
-        return table_of_arrow(str(path), arrow, [key.name for key in keys])
+        return _checked(path, arrow, [key.name for key in keys])
+
+
+def _checked(path: Path, arrow: Any, keys: Sequence[str] = ()) -> Table:
+    arrow.validate(full=True)  # Arrow takes a file's text for UTF-8 without looking.
+    return table_of_arrow(str(path), arrow, keys)
 
 
 def parquet_files(path: Path) -> list[Path]:
@@ -89,7 +94,9 @@ def naming_damage(path: Path) -> Iterator[None]:
     """Turn Arrow's errors into one that names the file."""
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as Parquet, or is damaged: {error}") from error
 
 

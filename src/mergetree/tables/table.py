@@ -1,10 +1,13 @@
 """A table: named columns that keep the types which their file gave them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Indices
@@ -48,6 +51,19 @@ class Column:
         """The text as numbers, if all of it can be read at once."""
         return plain_numbers(self.text)
 
+    def cells(self, rows: Indices) -> Array:
+        """Give the text of a few rows."""
+        return self.text[rows]
+
+    def matching(self, pattern: str) -> Flags:
+        """Flag the cells in which this regular expression is found, in any letter case."""
+        search = re.compile(pattern, re.IGNORECASE).search
+        return np.array([search(cell) is not None for cell in self.text.tolist()], np.bool_)
+
+    def contains(self, part: str) -> Flags:
+        """Flag the cells that hold this text."""
+        return np.strings.find(self.text, part) >= 0
+
 
 class Remark(NamedTuple):
     """Something that the reader decided, and the subject in which it could be told otherwise."""
@@ -85,6 +101,8 @@ class Table:
     separator: str | None = None
     """None unless the file was text."""
     encoding: str = "utf-8"
+    is_bulk: bool = False
+    """Whether Arrow read the text."""
     decimal: str | None = None
     """The decimal mark, if the user gave it or the measured columns showed it."""
     originals: list[Sequence[object]] | None = None

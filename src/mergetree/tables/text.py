@@ -20,6 +20,7 @@ from mergetree.tables.table import DoubtError, Remark, Table
 
 # Among numbers, a few letters are too little to tell one old code page from another.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BULK_LETTERS = 2**21  # Below this, importing Arrow takes longer than reading without it.
 _SMILES_LINE = re.compile(r"\s*(\S+(?: \|\S[^|]*\|)?)\s*(.*?)\s*")
 """A SMILES with the extensions of CXSMILES, which stand between bars, and what follows it."""
 
@@ -55,12 +56,13 @@ def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]
     return str(match), "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
 
 
-def _lines(text: str) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+def _lines(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
 
 
 def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
-    comments, lines = split_comments(_lines(text))
+    content = text.encode()
+    comments, lines = split_comments(_lines(content))
     head = list(islice(lines, JUDGED_ROWS))
     separator = find_separator(head)
     records = _records(chain(head, lines), separator, len(comments) + 1)
@@ -79,7 +81,13 @@ def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
             header = True
     # Programs that start with comments also put them between their rows.
     rest = (each for each in chain(first[1:], records) if not (comments and _is_comment(each[1])))
-    table = assemble(path, chain(first[:1], rest), header)
+    table = None
+    is_large = len(text) > _BULK_LETTERS and len(first) >= JUDGED_ROWS
+    if is_large and separator != " " and not comments:
+        from mergetree.tables.bulk import with_all_rows  # Slow to import.
+
+        table = with_all_rows(assemble(path, iter(first), header), content, separator)
+    table = table or assemble(path, chain(first[:1], rest), header)
     remarks = [Remark(f"Skipped the comments above line {first[0][0]}.")] if marked else []
     return replace(table, separator=separator, remarks=(*remarks, *table.remarks))
 
@@ -110,7 +118,7 @@ def _read_smi(path: Path, text: str, header: bool | None) -> Table:
     """Each line holds a molecule, and perhaps its name and more. Only "SMILES" starts a header."""
     records = [
         (number, [match[1], *match[2].split("\t")])
-        for number, line in enumerate(_lines(text), 1)
+        for number, line in enumerate(_lines(text.encode()), 1)
         if not line.startswith("#") and (match := _SMILES_LINE.fullmatch(line))
     ]
     if header is None:

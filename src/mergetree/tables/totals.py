@@ -15,7 +15,7 @@ import numpy as np
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.wording import listed
 from mergetree.tables.cells import is_number
-from mergetree.tables.table import Kind, Remark, Table
+from mergetree.tables.table import Column, Kind, Remark, Table
 from mergetree.tables.values import glance
 
 _MEANS = {"mean", "average", "mittelwert", "durchschnitt", "moyenne", "promedio"}
@@ -35,9 +35,10 @@ def without_labelled_totals(table: Table) -> Table:
     """Take the rows labelled as a summary, and the statistics and notes below, for no records."""
     is_total, rows = np.zeros(len(table), np.bool_), np.flatnonzero(table.is_record)
     for labels in _label_columns(table):
-        found = [row for row, label in enumerate(labels) if label in _SUMMARIES]
-        for label in {labels[row] for row in found}:
-            alike = [row for row in found if labels[row] == label]
+        named = labels.matching(f"^[ :]*({'|'.join(_SUMMARIES)})[ :]*$")
+        found = list(named)
+        for label in set(named.values()):
+            alike = [row for row in found if named[row] == label]
             if _are_summaries(table, labels, alike, found):
                 for row in alike:
                     below = rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS]
@@ -61,17 +62,34 @@ def computed_rows(table: Table, values: Floats) -> list[int]:
     return sorted(found)
 
 
-def _label_columns(table: Table) -> list[list[str]]:
-    first, last = np.flatnonzero(table.is_record)[[0, -1]]
-    texts = [column.text for column in table.columns[:_LABEL_COLUMNS] if column.kind == Kind.TEXT]
+class _Labels:
+    """A column's cells as labels. Only the few that could be one are ever read."""
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+
+    def __getitem__(self, row: int) -> str:
+        return str(self.column.cells(np.array([row]))[0].strip(" :").lower())
+
+    def matching(self, pattern: str) -> dict[int, str]:
+        rows = np.flatnonzero(self.column.matching(pattern))
+        cells = self.column.cells(rows).tolist()
+        return {row: c.strip(" :").lower() for row, c in zip(rows.tolist(), cells, strict=True)}
+
+    def count(self, label: str) -> int:
+        return sum(cell.strip(" :").lower() == label for cell in self.column.text.tolist())
+
+
+def _label_columns(table: Table) -> list[_Labels]:
+    ends = np.flatnonzero(table.is_record)[[0, -1]]
     return [
-        [cell.strip(" :").lower() for cell in text.tolist()]
-        for text in texts
-        if not (is_number(text[first]) and is_number(text[last]))
+        _Labels(column)
+        for column in table.columns[:_LABEL_COLUMNS]
+        if column.kind == Kind.TEXT and not all(map(is_number, column.cells(ends).tolist()))
     ]
 
 
-def _are_summaries(table: Table, labels: list[str], alike: list[int], found: list[int]) -> bool:
+def _are_summaries(table: Table, labels: _Labels, alike: list[int], found: list[int]) -> bool:
     """A word that stands once, at the end or as a total, is believed. Else the values decide."""
     label, rows = labels[alike[0]], np.flatnonzero(table.is_record)
     below = rows[np.searchsorted(rows, alike[0], "right") :][: _LAST_ROWS + 1].tolist()
@@ -85,7 +103,7 @@ def _are_summaries(table: Table, labels: list[str], alike: list[int], found: lis
     return 2 * sum(matches) > len(matches)
 
 
-def _sums_up(table: Table, labels: list[str], row: int, found: list[int]) -> bool:
+def _sums_up(table: Table, labels: _Labels, row: int, found: list[int]) -> bool:
     """Say whether a row holds the sums or the means of those since the last summary."""
     start = max((other + 1 for other in found if other < row), default=0)
     above = [
@@ -113,7 +131,7 @@ def _has_number(table: Table, row: int) -> bool:
     )
 
 
-def _under_summary(table: Table, summary: str, below: Indices, labels: list[str]) -> Iterator[int]:
+def _under_summary(table: Table, summary: str, below: Indices, labels: _Labels) -> Iterator[int]:
     """Yield the notes that follow a summary and, after a mean, each statistic once."""
     seen = {summary}
     for row in below.tolist():
@@ -141,20 +159,20 @@ def _ends_with_sums(values: Floats) -> bool:
     return bool((abs(total) > 2 * largest).sum() >= 2 and _are_close(values[-1], total).all())
 
 
-def _subtotals(labels: list[str], is_record: Flags, values: Floats) -> list[int]:
+def _subtotals(labels: _Labels, is_record: Flags, values: Floats) -> list[int]:
     """Spreadsheets end each group with a row like "North Total"."""
-    named = [row for row, label in enumerate(labels) if "total" in label or "ergebnis" in label]
+    named = labels.matching("total|ergebnis")
     sums, found, start = np.nancumsum(values, axis=0) if named else values, [], 0
-    for row in named:
+    for row, label in named.items():
         above = sums[row] - values[row] - (sums[start - 1] if start else 0)
-        is_group = row - start > 1 or labels[row].endswith(("total", "ergebnis"))
+        is_group = row - start > 1 or label.endswith(("total", "ergebnis"))
         if is_record[row] and is_group and above.any() and _are_close(values[row], above).all():
             found.append(row)
             start = row + 1
     return found
 
 
-def _closing_statistics(labels: list[str], rows: Indices, values: Floats) -> list[int]:
+def _closing_statistics(labels: _Labels, rows: Indices, values: Floats) -> list[int]:
     """Take the last rows that are named as statistics, from the first that is one."""
     count = 0
     while count < min(_LAST_ROWS, len(rows) - 3):

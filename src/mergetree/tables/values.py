@@ -49,7 +49,7 @@ def glance(column: Column, rows: Indices) -> Glance:
         return Glance(column.kind, numbers)
     if (plain := _plain(column, rows)) is not None:
         return Glance(Kind.NUMBER, plain)
-    text = column.text[rows]
+    text = column.cells(rows)
     cells = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
     if sum(is_missing(cell) or is_not_detected(cell) for cell in cells) > len(cells) // 2:
         cells = list(set(column.text.tolist()))
@@ -84,25 +84,23 @@ def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None
             if column.kind != Kind.TEXT:
                 continue
             rows = rows[np.isnan(column.numbers[rows])]
-        text = column.text if len(rows) == len(table) else column.text[rows]
         if table.decimal != "," and (plain := _plain(column, rows)) is not None:
-            reading = {".": plain} if table.decimal else _plain_readings(text, plain)
+            reading = {".": plain} if table.decimal else _plain_readings(column, rows, plain)
         else:
-            reading = _readings(text, table.decimal) or _readings(
-                text := _bare(text), table.decimal
-            )
+            text = column.cells(rows)
+            reading = _readings(text, table.decimal) or _readings(_bare(text), table.decimal)
         if not reading:
             raise _not_a_number(table, number, rows)
         values[place, rows] = next(iter(reading.values()))
         if len(reading) == 1:
             evident |= reading.keys()
         elif reading["."] is not reading[","] and (np.abs(reading["."] - reading[","]) > 0).any():
-            doubts.append((place, rows, text, reading))
+            doubts.append((place, rows, reading))
     # A column such as 1,234 can be read both ways. The table's other columns may settle it.
     settled = min(evident) if len(evident) == 1 else None
-    for place, rows, text, reading in doubts:
+    for place, rows, reading in doubts:
         if not settled:
-            _refuse_doubt(table, columns[place], text, reading)
+            _refuse_doubt(table, columns[place], rows, reading)
         values[place, rows] = reading[settled or "."]
     values[:, ~table.is_record] = np.nan
     return values.T, table.decimal or settled
@@ -157,7 +155,7 @@ def exact_integers(column: Column, rows: Indices) -> Array | None:
 def _plain(column: Column, rows: Indices) -> Floats | None:
     """Rows that are no records may be all that keeps a column from being read at once."""
     whole = column.plain_numbers
-    return plain_numbers(column.text[rows]) if whole is None else whole[rows]
+    return plain_numbers(column.cells(rows)) if whole is None else whole[rows]
 
 
 def _booleans(text: Array) -> Floats:
@@ -170,8 +168,9 @@ def _bare(text: Array) -> Array:
     return text if any(map(is_number, cells)) else np.array(without_unit(cells), TEXT)
 
 
-def _refuse_doubt(table: Table, column: int, text: Array, reading: dict[str, Floats]) -> None:
+def _refuse_doubt(table: Table, column: int, rows: Indices, reading: dict[str, Floats]) -> None:
     """A point marks decimals, unless semicolons or whole hundreds beside it suggest thousands."""
+    text = table.columns[column].cells(rows)
     differs = np.abs(reading["."] - reading[","]) > 0
     has_comma, has_hundreds = np.strings.find(text, ",") >= 0, (reading["."][~differs] >= 100).any()
     if has_comma.any() or table.separator == ";" or (table.separator and has_hundreds):
@@ -199,13 +198,15 @@ def _readings(text: Array, decimal: str | None) -> dict[str, Floats]:
     return readings
 
 
-def _plain_readings(text: Array, plain: Floats) -> dict[str, Floats]:
+def _plain_readings(column: Column, rows: Indices, plain: Floats) -> dict[str, Floats]:
     """A point could mark thousands only if three digits follow it in every cell that has one."""
-    if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in text[:16].tolist()):
+    first = column.cells(rows[:16]).tolist()
+    if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in first):
         return {".": plain}
-    points = np.strings.find(text, ".")
-    if points.max(initial=-1) < 0:
+    if not column.contains(".")[rows].any():
         return dict.fromkeys(".,", plain)
+    text = column.cells(rows)
+    points = np.strings.find(text, ".")
     digits, sizes = np.strings.str_len(np.strings.rstrip(text)) - points - 1, np.abs(plain)
     if ((digits != 3) | (sizes < 1) | (sizes >= 1000))[points >= 0].any():
         return {".": plain}

@@ -10,6 +10,7 @@ from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import TextIO
 
+from mergetree.runtime.arrays import Array
 from mergetree.runtime.files import replacing
 from mergetree.tables.assembly import CHUNK_CELLS
 from mergetree.tables.cells import as_number, is_missing, is_number
@@ -42,23 +43,44 @@ def write_columns(path: Path, columns: Columns) -> None:
         )
 
 
-def write_beside(path: Path, table: Table, added: Columns) -> list[str]:
-    """Write the table's cells as they were, and more columns. Return the names that they got."""
-    added = {unused_name(name, table.names): values for name, values in added.items()}
-    if path.suffix.lower() == ".parquet" and table.arrow is not None:
+def write_beside(path: Path, table: Table, found: dict[str, Array]) -> list[str]:
+    """Write the table's cells as they were, and more columns. Return the names that they got.
+
+    The new columns are numbers. A masked one is an empty cell.
+    """
+    found = {unused_name(name, table.names): values for name, values in found.items()}
+    header, suffix = [*(table.header or table.names), *found], path.suffix.lower()
+    # Those who save with semicolons have spreadsheets that expect them.
+    separator = ";" if table.separator == ";" else ","
+    if table.is_bulk and separator == "," and suffix not in (".xlsx", ".parquet"):
+        _write_bulk(path, header, table, list(found.values()))
+        return list(found)
+    added: Columns = {name: values.tolist() for name, values in found.items()}
+    if suffix == ".parquet" and table.arrow is not None:
         _write_typed(path, added, table.arrow)
-    elif path.suffix.lower() in (".xlsx", ".parquet"):
+    elif suffix in (".xlsx", ".parquet"):
         _write_typed(path, typed_columns(table) | added)
     else:
-        header = [*(table.header or table.names), *added]
         rows = chain([header], _text_rows(table, added))
-        # Those who save with semicolons have spreadsheets that expect them.
-        separator = ";" if table.separator == ";" else ","
         # A text file's cells mean what they always did. Others must not turn into formulas.
         _write_text(
             path, rows if table.separator else map(_defused, rows), separator, table.encoding
         )
     return list(added)
+
+
+def _write_bulk(path: Path, header: list[str], table: Table, added: list[Array]) -> None:
+    from mergetree.tables.bulk import lines_of  # Slow to import.
+
+    separator = _separator_for(path, ",")
+    with text_file(path, table.encoding) as text:
+        csv.writer(text, delimiter=separator).writerow(header)
+        for lines in lines_of(table, added, separator):
+            text.write(str(lines, "utf-8"))
+
+
+def _separator_for(path: Path, usual: str) -> str:
+    return "\t" if ".tsv" in map(str.lower, path.suffixes) else usual
 
 
 def _text_rows(table: Table, added: Columns) -> Iterator[Sequence[object]]:
@@ -78,9 +100,8 @@ def _text_rows(table: Table, added: Columns) -> Iterator[Sequence[object]]:
 def _write_text(
     path: Path, rows: Iterable[Sequence[object]], separator: str = ",", encoding: str = "utf-8"
 ) -> None:
-    separator = "\t" if ".tsv" in map(str.lower, path.suffixes) else separator
     with text_file(path, encoding) as text:
-        csv.writer(text, delimiter=separator).writerows(rows)
+        csv.writer(text, delimiter=_separator_for(path, separator)).writerows(rows)
 
 
 def _write_typed(path: Path, columns: Columns, arrow: object = None) -> bool:

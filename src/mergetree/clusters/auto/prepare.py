@@ -15,6 +15,7 @@ from mergetree.clusters.auto.blending import MOST_CATEGORIES, blended
 from mergetree.clusters.auto.places import Places, intrinsic_dimension, is_shape, landmark_places
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.memory import require_memory
 from mergetree.runtime.sorting import ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
@@ -110,6 +111,8 @@ class Preparation:
             self.rows = replace(rows, of_row=rows.of_row[speakers])
             self.span = spanner(space, self._min_samples(space), pool, None)
             return
+        if isinstance(space, Points):
+            require_memory(space.rows.nbytes, f"Clustering {len(space):,} rows")
         is_small = isinstance(space, Graph) or 0 < space.origin.n_columns <= 3
         self.length = _SHORT_LIST if is_small and not for_map else _LONG_LIST
         self.span, near = self._search(space)
@@ -240,6 +243,7 @@ def _in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool
         span.weights,
         span.core_distances.take(order),
         span.origin,
+        _is_sound=True,
     )
     near = near.renumbered(order, number)
     return Prepared(space, span, near, places, number, np.ones(n, np.intp))
@@ -265,8 +269,10 @@ def _from_the_centre(points: Floats) -> Indices:
 def _squares_to_mean(points: Floats, terms: Floats) -> Floats:
     # A sum of whole numbers is the same in any order.
     unit = max(terms.max(), -terms.min(), 1e-200) * len(terms) / 2**62
-    offsets = points - np.einsum("ij->j", (terms / unit).astype(np.int64)) * (unit / len(terms))
-    return np.einsum("ij,ij->i", offsets, offsets)
+    parts = [slice(start, start + _SAMPLE) for start in range(0, len(points), _SAMPLE)]
+    total = sum(np.einsum("ij->j", (terms[part] / unit).astype(np.int64)) for part in parts)
+    offsets = (points[part] - total * (unit / len(terms)) for part in parts)
+    return np.concatenate([np.einsum("ij,ij->i", each, each) for each in offsets])
 
 
 def _pairs_of_copies(rows: Prepared) -> Indices:

@@ -18,7 +18,7 @@ from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners
 from mergetree.spanning.kdtree.nearest import list_nearest
 from mergetree.spanning.kdtree.packets import Packet
 
-_SHORTEST_LIST, _LONGEST_LIST = 6, 12
+_SHORTEST_LIST, _LONGEST_LIST = 4, 12
 _LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
 
 

@@ -57,7 +57,8 @@ def list_nearest(
         for lane in range(count):
             row = start + lane
             near, others = keys[of_lane(keys, lane)], found[of_lane(keys, lane)]
-            core[row] = core_key(near, others, copies, row, min_samples)
+            if min_samples > 1:  # Zeros that are never written take no memory.
+                core[row] = core_key(near, others, copies, row, min_samples)
             lists.radius[row] = max(core[row], near[length - 1])
             for place in range(length):
                 lists.neighbour[row, place], lists.weight[row, place] = others[place], near[place]

@@ -14,7 +14,7 @@ from mergetree.spanning.tiles.tiler import Tile, Tiler, panels
 
 
 class PlainTiler(Tiler):
-    """The exact routine, 16 pairs at a time. Scores are keys."""
+    """The exact routine, 16 pairs at a time. Scores are plain keys, or else distances."""
 
     def __init__(self, points: Points) -> None:
         self.rows, self.norm = points.rows, points.norm
@@ -26,15 +26,17 @@ class PlainTiler(Tiler):
             keys = np.empty((len(others), len(lanes)))
             if self.norm.key < ARC:
                 fold_panels(self.norm.fold, self.rows, others, columns, keys)
-            else:
-                _key_pairs(self.norm, self.rows, others, lanes, keys)
-            return Tile(keys)
+                return Tile(keys)
+            _key_pairs(self.norm, self.rows, others, lanes, keys)
+            return Tile(distances_of(self.norm, keys.ravel()).reshape(keys.shape))
 
         return score
 
     def least_distances(self, scores: Floats) -> Floats:
         if self.norm.fold == DIFFERS:
             return scores / self.rows.shape[1]
+        if self.norm.key >= ARC:
+            return scores
         return distances_of(self.norm, scores.ravel()).reshape(scores.shape)
 
     def least_scores(self, distances: Floats) -> Floats:

@@ -11,7 +11,7 @@ from mergetree.space.bits import Bits
 from mergetree.space.given import Matrix
 from mergetree.space.metrics import Objects
 from mergetree.space.mixed import Mixed
-from mergetree.space.norms import SQUARES
+from mergetree.space.norms import ARC, SQUARES
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.tiles.blocks import Blocks
@@ -49,7 +49,9 @@ def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
 
 def has_filter(space: TiledSpace) -> bool:
     """Say whether a matrix product can stand in for most of the exact work."""
-    if isinstance(space, Points) and (space.norm.slack or space.rows.shape[1] >= MAX_COLUMNS):
+    if isinstance(space, Points) and (
+        space.norm.slack or space.norm.key == ARC or space.rows.shape[1] >= MAX_COLUMNS
+    ):
         return False
     return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
 
