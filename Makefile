@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: demo test wheel bench
+.PHONY: demo test coverage docs wheel bench
 
 demo: .venv/has-package
 	$(BIN)/mergetree cluster examples/penguins.csv --report penguins.html
@@ -12,7 +12,16 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Numba reports a kernel's lines as it compiles them, so it must start from an empty cache.
+coverage: .venv/has-test
+	set -e; cache=$$(mktemp -d); trap 'rm -rf "$$cache"' EXIT; \
+	NUMBA_JIT_COVERAGE=1 NUMBA_CACHE_DIR="$$cache" $(BIN)/coverage run -m pytest $(TESTS)
+	$(BIN)/coverage report --skip-covered
+
+docs: .venv/has-docs
+	$(BIN)/mkdocs build
 
 # The wheel alone, without extras and away from the sources, must do the main job.
 wheel: | $(BIN)/python
