@@ -231,11 +231,8 @@ def analyze(
     findings = find_in(table, options, grouping, error, labelling, dask, jobs, map)
     for message in cautions(findings):
         warnings.warn(message, stacklevel=2)
-    given = (
-        vars(options)
-        | vars(grouping)
-        | {"names": names, "color_by": color_by, "classes": classes, "map": map, "error": error}
-    )
+    labels = {"names": names, "color_by": color_by, "classes": classes}
+    given = vars(options) | vars(grouping) | labels | {"map": map, "error": error}
     arguments = "".join(
         f", {name}={value if isinstance(value, str | Real | list | Mapping) else ...!r}"
         for name, value in given.items()
@@ -366,10 +363,8 @@ def analyze_percolation(
     4.0
     """
     found = sweep(table, _reading(**reading), along, jobs)
-    lines, facts = (
-        partial(percolate.percolate_lines, found, str),
-        partial(percolate.percolate_facts, found, str),
-    )
+    lines = partial(percolate.percolate_lines, found, str)
+    facts = partial(percolate.percolate_facts, found, str)
     return Answer(" ".join(percolate.verdict(found)), found.found, lines, facts)
 
 

@@ -40,10 +40,9 @@ class Chart(NamedTuple):
 
 def geography_of(dataset: Dataset) -> Chart | None:
     """Place the rows by the table's latitude and longitude, or its eastings and northings."""
-    if (
-        dataset.table is None
-        or (pair := place_columns(dataset.table, dataset.columns_left_out)) is None
-    ):
+    if dataset.table is None:
+        return None
+    if (pair := place_columns(dataset.table, dataset.columns_left_out)) is None:
         return None
     try:
         points = read_columns(dataset.table, pair)[dataset.used]
@@ -91,11 +90,8 @@ def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None
 
 
 def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
-    if (
-        not dataset.log_floors
-        and (places := geography_of(dataset))
-        and set(places.axes) == set(dataset.columns)
-    ):
+    places = None if dataset.log_floors else geography_of(dataset)
+    if places and set(places.axes) == set(dataset.columns):
         return places
     floors = dataset.log_floors or (0, 0)
     axes = tuple(

@@ -38,9 +38,8 @@ class Classes(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset, column: str) -> "Classes":
         """Read a column."""
-        column = (
-            dataset.table.names[find_column(dataset.table, column)] if dataset.table else column
-        )
+        if dataset.table:
+            column = dataset.table.names[find_column(dataset.table, column)]
         cells, number = np.strings.strip(dataset.row_names(column)).tolist(), dict[str, int]()
         first_seen = np.array([number.setdefault(cell, len(number)) for cell in cells])
         codes = number_groups(first_seen)
@@ -61,7 +60,9 @@ class Classes(NamedTuple):
         ranges = [f"[{low:.10g}, {high:.10g}]" for low, high in pairwise(bounds)]
         codes = np.searchsorted(bounds[1:-1], numbers, "right")
         is_empty = np.isnan(numbers)
-        return cls(column, ranges + [_EMPTY] * int(is_empty.any()), codes + is_empty)
+        if is_empty.any():
+            ranges.append(_EMPTY)
+        return cls(column, ranges, codes + is_empty)
 
     def make_up(self, members: Flags) -> list[tuple[str, float]]:
         """Give each value's share among some rows, the commonest first."""
@@ -74,12 +75,7 @@ class Classes(NamedTuple):
 
         Bonferroni's correction allows for every pair of a cluster and a class.
         """
-        is_class = np.array(
-            [
-                value != _EMPTY and (value.casefold() == "none" or not is_missing(value))
-                for value in self.values
-            ]
-        )
+        is_class = np.array([_is_class(value) for value in self.values])
         known, count, width = is_class[self.codes], int(labels.max()) + 1, len(self.values)
         groups, codes = labels[known] + 1, self.codes[known]
         pairs, hits = np.unique(groups * width + codes, return_counts=True)
@@ -92,6 +88,10 @@ class Classes(NamedTuple):
                 value, p = self.values[pairs[k] % width], float(np.exp(logs[k]))
                 found[pairs[k] // width - 1] = Enrichment(value, *shares, p)
         return found
+
+
+def _is_class(value: str) -> bool:
+    return value != _EMPTY and (value.casefold() == "none" or not is_missing(value))
 
 
 def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats:
@@ -124,10 +124,14 @@ def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
     found = [first] if first else []
     columns = dataset.columns_left_out if dataset.table else {}
     for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):
-        is_new = reason in (Role.TEXT, Role.CATEGORY, Role.EXCLUDED, Role.NOT_ASKED) and not (
-            first and first.column == column
-        )
-        if is_new and len(found) < _COLUMNS and not _are_names(dataset, column):
+        is_new = not (first and first.column == column)
+        may_hold_classes = reason in (Role.TEXT, Role.CATEGORY, Role.EXCLUDED, Role.NOT_ASKED)
+        if (
+            is_new
+            and may_hold_classes
+            and len(found) < _COLUMNS
+            and not _are_names(dataset, column)
+        ):
             classes = Classes.of(dataset, column)
             is_numeric = all(value.replace(".", "").isdecimal() for value in classes.values[:5])
             if 1 < len(classes.values) <= (20 if is_numeric else len(dataset.used) / 3):

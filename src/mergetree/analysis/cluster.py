@@ -91,20 +91,14 @@ class Findings:
         """The certificates or margins, where the tree has any."""
         groups = self.groups
         origin = groups.tree.origin
-        is_provable = origin.kind in ("exact", "field") and not (
-            origin.partial_rows or origin.transform
-        )
+        is_as_measured = not (origin.partial_rows or origin.transform)
+        is_provable = origin.kind in ("exact", "field") and is_as_measured
         if not self.errors and not (is_provable and self.is_split and groups.method not in RULES):
             return None
         if origin.partial_rows and groups.space is not None and origin.kind == "exact":
             return of_complete_rows(self.dataset, groups, self.errors)
-        return Survival(
-            self.dataset,
-            groups.tree,
-            groups.labels,
-            self.errors,
-            None if self.options.clusters else groups.height,
-        )
+        height = None if self.options.clusters else groups.height
+        return Survival(self.dataset, groups.tree, groups.labels, self.errors, height)
 
     @cached_property
     def colours(self) -> Classes | None:
@@ -116,16 +110,15 @@ class Findings:
     def classes(self) -> list[Classes]:
         """Known classes in the columns that were not measured."""
         column = self.labelling.classes
-        return known_classes(
-            self.dataset, Classes.of(self.dataset, column) if column else self.colours
-        )
+        first = Classes.of(self.dataset, column) if column else self.colours
+        return known_classes(self.dataset, first)
 
     @cached_property
     def enrichment(self) -> list[Enrichment | None]:
         """For each cluster, the first column's class that it holds far more of than by chance."""
-        return (
-            self.classes[0].enrichment(self.groups.labels) if self.classes and self.is_split else []
-        )
+        if not (self.classes and self.is_split):
+            return []
+        return self.classes[0].enrichment(self.groups.labels)
 
     @cached_property
     def charts(self) -> list["Chart"]:

@@ -126,10 +126,8 @@ def compare_all(
         raise InputError("Give at least two data sets to compare.")
     refuse_options(reading, "a comparison", ["weights"])
     sides = _read_sides(inputs, checked(reading), names, jobs)
-    found, pairs = (
-        Comparisons(sides, [], np.zeros((len(sides),) * 2)),
-        list(combinations(range(len(sides)), 2)),
-    )
+    found = Comparisons(sides, [], np.zeros((len(sides), len(sides))))
+    pairs = list(combinations(range(len(sides)), 2))
     for i, j in pairs:
         a, b = sides[i], sides[j]
         matching = bottleneck_matching(a.tree.mergegram(), b.tree.mergegram())
@@ -152,11 +150,10 @@ def _read_sides(
     ]
     if len({title.casefold() for title in titles}) < len(inputs):
         titles = [f"{number}: {dataset.source}" for number, dataset in enumerate(datasets, 1)]
+    trees = comparable_trees(datasets, jobs)
     return [
         Side(title, dataset, tree, rows, names is not None or dataset.labels is not None)
-        for title, dataset, tree, rows in zip(
-            titles, datasets, comparable_trees(datasets, jobs), row_names, strict=True
-        )
+        for title, dataset, tree, rows in zip(titles, datasets, trees, row_names, strict=True)
     ]
 
 

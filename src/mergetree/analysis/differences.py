@@ -61,9 +61,8 @@ def difference(a: Dataset, b: Dataset) -> Difference | None:
     pooled, is_first = np.vstack([first, second])[order], order < len(first)
     p = _TESTS * _mixing(replace(a, data=pooled), is_first, random)
     centres, spreads = [], []
-    for name, column in zip(
-        a.columns if a.metric in (*FOLDS, "haversine") else (), pooled.T, strict=False
-    ):
+    names = a.columns if a.metric in (*FOLDS, "haversine") else ()
+    for name, column in zip(names, pooled.T, strict=False):
         sides = column[is_first], column[~is_first]
         medians = [float(np.median(side)) for side in sides]
         p_centre = _TESTS * len(ours) * _rank_sum(column, is_first)
@@ -72,9 +71,8 @@ def difference(a: Dataset, b: Dataset) -> Difference | None:
         p_spread = _TESTS * len(ours) * _rank_sum(np.abs(column - middle), is_first)
         if p_centre <= LEVEL:
             means = [float(side.mean()) for side in sides]
-            centres.append(
-                (p_centre, Change(name, *(means if len(set(medians)) == 1 else medians)))
-            )
+            shown = means if len(set(medians)) == 1 else medians
+            centres.append((p_centre, Change(name, *shown)))
         widths = [float(np.abs(side - m).mean()) for side, m in zip(sides, medians, strict=True)]
         if p_spread <= LEVEL and not math.isclose(*widths, rel_tol=0.01):
             spreads.append((p_spread, Change(name, *widths)))

@@ -81,9 +81,8 @@ class Groups:
         """How far each row is from the rest."""
         if self.space is None or self.is_plain:
             return None
-        return Remoteness(
-            self.space, self.tree, self.labels, self.dataset.guessed if self.dataset else None
-        )
+        guessed = self.dataset.guessed if self.dataset else None
+        return Remoteness(self.space, self.tree, self.labels, guessed)
 
     @property
     def outliers(self) -> list[Outlier]:
@@ -114,23 +113,21 @@ def chosen_method(options: Grouping) -> str:
     method = choose("method", options.method or default, _TAKES | _NEEDS)
     needed = _NEEDS.get(method, ())
     if needed and not set(needed) & set(given):
-        raise InputError(
-            f"`method={method!r}` needs {' or '.join(f'`{name}`' for name in needed)}."
-        )
+        choices = " or ".join(f"`{name}`" for name in needed)
+        raise InputError(f"`method={method!r}` needs {choices}.")
     for name in given:
-        if name not in needed + _TAKES.get(method, ()) and (
-            name != "resamples" or options.resamples
-        ):
+        is_turned_off = name == "resamples" and not options.resamples
+        if name not in needed + _TAKES.get(method, ()) and not is_turned_off:
             raise InputError(f"`{name}` does not apply to `method={method!r}`.")
     return method
 
 
 def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
     """Run the method."""
-    return replace(_found(dataset, options, jobs), dataset=dataset)
+    return replace(_run_method(dataset, options, jobs), dataset=dataset)
 
 
-def _found(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
+def _run_method(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
     method = chosen_method(options)
     if options.resamples:
         dataset.rows_for("`resamples`")
@@ -162,11 +159,8 @@ def _from_tree(
     if method in DENSITY:
         if not dataset.has_rows and dataset.data.origin.is_weighted:
             dataset.rows_for("HDBSCAN with weights")
-        size = whole_number(
-            "`min_cluster_size`",
-            5 if options.min_cluster_size is None else options.min_cluster_size,
-            2,
-        )
+        asked = 5 if options.min_cluster_size is None else options.min_cluster_size
+        size = whole_number("`min_cluster_size`", asked, 2)
     total = len(dataset.used) if dataset.weights is None else max(int(dataset.weights.sum()), 1)
     span, tree = dataset.trees(space, pool, min(size or 1, total))
     if size:
@@ -179,9 +173,8 @@ def density_labels(
     tree: ClusterTree, method: str, size: int, weights: Floats | None = None
 ) -> Indices:
     """Select clusters of at least this size as HDBSCAN does."""
-    return select_clusters(
-        tree.nodes, Selection(size, "leaf" if method == "leaf" else "eom"), weights
-    ).labels
+    selection = Selection(size, "leaf" if method == "leaf" else "eom")
+    return select_clusters(tree.nodes, selection, weights).labels
 
 
 def linked_tree(dataset: Dataset, method: str, pool: Pool) -> tuple[Space, ClusterTree]:
@@ -212,15 +205,9 @@ def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Gr
         labels, leaders = found.labels, found.centres
     span, tree = dataset.trees(space, pool)
     assert span is not None
-    return Groups(
-        method,
-        zahn_cut(span).labels if leaders is None else labels,
-        tree,
-        span,
-        space,
-        leaders=leaders,
-        radius=radius,
-    )
+    if leaders is None:
+        labels = zahn_cut(span).labels
+    return Groups(method, labels, tree, span, space, leaders=leaders, radius=radius)
 
 
 def _cut(

@@ -15,7 +15,7 @@ from mergetree.runtime.arrays import Array, Indices
 _WORDS, _JUDGED_CELLS = 3, 500
 
 
-class Described(NamedTuple):
+class ClusterDescription(NamedTuple):
     """A cluster's rows, a typical one, and what sets it apart."""
 
     members: Indices
@@ -29,7 +29,7 @@ class Level(NamedTuple):
     """Labels, and a description of each of the largest clusters."""
 
     labels: Indices
-    clusters: list[Described]
+    clusters: list[ClusterDescription]
     is_reported: bool
 
 
@@ -40,28 +40,27 @@ def describe_levels(findings: Findings, count: int) -> list[Level]:
     for labels in groups.clustering.levels if groups.clustering else [groups.labels]:
         is_reported = np.array_equal(labels, groups.labels)
         members = members_of(np.where(labels < count, labels, NOISE))
-        chosen = (
-            findings.representatives(count)
-            if is_reported
-            else representatives(groups.space, groups.tree, labels, count)
-        )
-        marks = (
-            traits(groups.space, members, np.arange(len(labels)))
-            if groups.space is not None and not findings.dataset.holds_vectors
-            else [[]] * len(members)
-        )
+        if is_reported:
+            chosen = findings.representatives(count)
+        else:
+            chosen = representatives(groups.space, groups.tree, labels, count)
+        if groups.space is not None and not findings.dataset.holds_vectors:
+            marks = traits(groups.space, members, np.arange(len(labels)))
+        else:
+            marks = [[] for _ in members]
         words = [vocabulary.telling_words(rows) if vocabulary else [] for rows in members]
-        described = map(
-            Described, members, chosen.tolist(), marks, categories(groups.space, members), words
-        )
+        kinds = categories(groups.space, members)
+        described = map(ClusterDescription, members, chosen.tolist(), marks, kinds, words)
         levels.append(Level(labels, list(described), is_reported))
     return levels
 
 
 def prose_column(dataset: Dataset) -> str | None:
     """Find the column of free text: the wordiest, if its cells are long and mostly differ."""
+    if not dataset.table:
+        return None
     lengths = {}
-    for name, role in dataset.columns_left_out.items() if dataset.table else ():
+    for name, role in dataset.columns_left_out.items():
         if role == Role.TEXT:
             cells = dataset.row_names(name)[:: len(dataset.used) // _JUDGED_CELLS + 1].tolist()
             if 2 * len(set(cells)) > len(cells):

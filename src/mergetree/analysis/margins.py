@@ -42,10 +42,8 @@ _PAIR = re.compile(r"([^=]+)=([^,=]+)(?:,|$)")
 def parse_error(given: Any) -> Errors:
     """Read a number, a mapping, or text such as ``0.1``, ``a=5%,b=2`` or ``5%,b=2``."""
     if isinstance(given, Mapping):
-        items, is_whole = (
-            [("" if name is None else str(name), str(e)) for name, e in given.items()],
-            bool(given),
-        )
+        items = [("" if name is None else str(name), str(e)) for name, e in given.items()]
+        is_whole = bool(given)
     else:
         bare, _, rest = str(given).partition(",")
         items, pairs = ([], str(given)) if "=" in bare else ([("", bare)], rest)
@@ -111,11 +109,9 @@ class Survival:
     def column_names(self) -> tuple[str, ...]:
         """The columns, if an error can be given for each."""
         origin = self.tree.origin
-        return (
-            origin.column_names or tuple(map(str, range(origin.n_columns)))
-            if has_columns(origin)
-            else ()
-        )
+        if not has_columns(origin):
+            return ()
+        return origin.column_names or tuple(map(str, range(origin.n_columns)))
 
     def by_column(self, margin: float) -> dict[str, float]:
         """Share a margin evenly among the scaled columns, and give it in their own units."""

@@ -110,12 +110,10 @@ class Model:
         with Pool(jobs) as pool, dataset.naming_rows():
             placed = placer.place(self.recipe.rows_of(dataset), pool)
             shares = placer.memberships(placed, pool) if with_memberships else np.empty(0)
-        noise = float((placer.labels == NOISE).mean())
-        expected = (
-            None
-            if placer.reach is not None
-            else noise + max(placer.contamination, 1 / len(placer.labels))
-        )
+        expected = None
+        if placer.reach is None:
+            noise = float((placer.labels == NOISE).mean())
+            expected = noise + max(placer.contamination, 1 / len(placer.labels))
         return Assignment(
             dataset, placed.labels, shares, placed.remoteness, expected, placer.labels
         )
@@ -131,27 +129,16 @@ def model_of(dataset: Dataset, groups: Groups, reading: Reading) -> Model:
     if dataset.metric == "gower":
         known: Any = make_mixed((dataset.raw or dataset).data)
         scaling = known.origin.scaling
+    elif recipe.known is not None and not recipe.changes_values:
+        known = recipe.known
     else:
-        known = (
-            recipe.known
-            if recipe.known is not None and not recipe.changes_values
-            else recipe.rows_of(dataset.raw or dataset)
-        )
+        known = recipe.rows_of(dataset.raw or dataset)
     radius = groups.height if groups.method == "single" else groups.radius
     reach = None if radius is None else np.full(len(groups.labels), radius)
     leaders = None if radius is None else groups.leaders
     known = known.tocsr(copy=True) if hasattr(known, "tocsr") else known
-    return Model(
-        recipe,
-        Placer(
-            known,
-            groups.labels,
-            dataset.metric,
-            scaling,
-            reach=reach,
-            leaders=leaders,
-        ),
-    )
+    placer = Placer(known, groups.labels, dataset.metric, scaling, reach=reach, leaders=leaders)
+    return Model(recipe, placer)
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
@@ -174,10 +161,8 @@ def _as_table_model(model: Any) -> Model:
     names = getattr(model, "feature_names_in_", ())
     known = placer.known if isinstance(placer.known, np.ndarray) else None
     least = [] if known is None else np.fmin.reduce(known).astype(float).tolist()
-    return Model(
-        Recipe(dict.fromkeys(names, "number"), model.n_features_in_, least=least, known=known),
-        placer,
-    )
+    recipe = Recipe(dict.fromkeys(names, "number"), model.n_features_in_, least=least, known=known)
+    return Model(recipe, placer)
 
 
 def _from_saved(contents: Contents) -> Any:

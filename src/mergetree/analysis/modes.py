@@ -61,18 +61,16 @@ def find_peaks(
     rows, row_names = dataset.coordinates("A density"), dataset.shown_names(names)
     with dataset.naming_rows():
         fit = density_tree(
-            rows, _numbers(bandwidth), level, seed, jobs, sample_weight=dataset.weights
+            rows, _parse_bandwidth(bandwidth), level, seed, jobs, sample_weight=dataset.weights
         )
     return Peaks(dataset, fit, row_names)
 
 
-def _numbers(bandwidth: Any) -> Any:
+def _parse_bandwidth(bandwidth: Any) -> Any:
+    if not isinstance(bandwidth, str):
+        return bandwidth
     try:
-        return (
-            [float(part) for part in bandwidth.split(",")]
-            if isinstance(bandwidth, str)
-            else bandwidth
-        )
+        return [float(part) for part in bandwidth.split(",")]
     except ValueError as error:
         raise InputError(
             f"`bandwidth` takes numbers, as 0.5 or 0.5,20, not {bandwidth!r}."

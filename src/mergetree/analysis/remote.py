@@ -95,9 +95,8 @@ def _only_the_tree(
         "weights",
         "metadata",
     )
-    refuse_options(
-        replace(reading, log=reading.log or None), "rows that fit no one machine", unusable
-    )
+    switched_on = replace(reading, log=reading.log or None)
+    refuse_options(switched_on, "rows that fit no one machine", unusable)
     if not keeps_units:
         dataset = with_chosen_units(dataset, reading)
     if dataset.scale or reading.scale in SCALINGS:
@@ -105,20 +104,12 @@ def _only_the_tree(
             "The columns need scaling, and are too large to scale here. Scale them first, or "
             "give `scale='none'` to use them as they are."
         )
+    if reading.min_samples is not None:
+        min_samples = reading.min_samples
     with connected(dask.scheduler, dask.workers) as client:
-        span = spanning_tree(
-            array,
-            client,
-            dataset.metric,
-            min_samples if reading.min_samples is None else reading.min_samples,
-        )
+        span = spanning_tree(array, client, dataset.metric, min_samples)
     span = replace(span, origin=replace(span.origin, column_names=dataset.columns))
-    return replace(
-        dataset,
-        data=cluster_tree(span),
-        span=span,
-        notes=(*dataset.notes, _TREE_ALONE),
-    )
+    return replace(dataset, data=cluster_tree(span), span=span).noting(_TREE_ALONE)
 
 
 def _open(path: Path, reading: Reading) -> tuple[Dataset, Any]:
@@ -137,12 +128,11 @@ def _open(path: Path, reading: Reading) -> tuple[Dataset, Any]:
         except ValueError as error:
             raise InputError(f"{path} is neither .npy nor Parquet.") from error
         rows = as_table(mapped)
-        columns, sample = (
-            tuple(map(str, range(rows.shape[1]))),
-            rows[:: len(rows) // _JUDGED_ROWS + 1],
-        )
+        columns = tuple(map(str, range(rows.shape[1])))
+        sample = rows[:: len(rows) // _JUDGED_ROWS + 1]
         array = npy_array(path, (len(rows), rows.shape[1]), rows.dtype)
     metric, n = reading.metric or "euclidean", len(array)
-    return Dataset(
+    dataset = Dataset(
         str(path), sample, n, np.arange(n), metric, columns=columns, columns_left_out=left_out
-    ), array
+    )
+    return dataset, array

@@ -35,12 +35,14 @@ def stability_of(
     most_rows = _MOST_LINKED_ROWS if groups.method in LINKAGES else None
     with Pool(jobs) as pool:
         rows = prepared(space, groups.clustering, pool, dataset.spanner)
-        method = partial(_again, dataset, groups, options, pool)
-        steady = resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
-    return steady.doubting(groups.outliers)
+        method = partial(_labels_of_part, dataset, groups, options, pool)
+        stability = resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
+    return stability.doubting(groups.outliers)
 
 
-def _again(dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part: Space) -> Indices:
+def _labels_of_part(
+    dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part: Space
+) -> Indices:
     """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
     share, count = len(part) / len(groups.labels), groups.labels.max() + 1
     if groups.clustering:

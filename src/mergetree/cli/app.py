@@ -69,9 +69,8 @@ def cluster(
     if color_by and not showing:
         raise InputError("--color-by colours the report. Name one with --report.")
     with showing_progress(is_exact=not reading.short):
-        found = find_in(
-            file, reading, grouping, error, Labelling(names, color_by, classes), dask, jobs, map
-        )
+        labelling = Labelling(names, color_by, classes)
+        found = find_in(file, reading, grouping, error, labelling, dask, jobs, map)
         result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
         model, written = found.model if save_model else None, []
         if showing:
@@ -82,14 +81,12 @@ def cluster(
                 lambda: cluster_page(found, command, as_flags),
                 lambda: cluster_drawings(found),
             )
-        written += write_rows(output, found.dataset, found.columns()) if output else []
+        if output:
+            written += write_rows(output, found.dataset, found.columns())
     if model and save_model:
         model.save(save_model)
-        written += [
-            "",
-            f"Wrote the model {save_model}. It holds the fitted rows, so guard it as you do the "
-            "data.",
-        ]
+        caution = "It holds the fitted rows, so guard it as you do the data."
+        written += ["", f"Wrote the model {save_model}. {caution}"]
     for message in cautions(found):
         say(f"Warning: {message}")
     show(result, written)
@@ -187,7 +184,8 @@ def modes(
             from mergetree.report.pages.modes import modes_page
 
             written = write_shown(showing, lambda: modes_page(peaks, command, as_flags))
-        written += write_rows(output, peaks.dataset, {"mode": peaks.fit.labels}) if output else []
+        if output:
+            written += write_rows(output, peaks.dataset, {"mode": peaks.fit.labels})
     show(result, written)
 
 
@@ -218,7 +216,8 @@ def compare(
             from mergetree.report.pages.compare import compare_page
 
             written = write_shown(showing, lambda: compare_page(found, command, as_flags))
-    written += write_matrix(output, found) if output else []
+    if output:
+        written += write_matrix(output, found)
     show(compare_facts(found, as_flags) if json else compare_lines(found, as_flags), written)
 
 

@@ -37,9 +37,8 @@ def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
             if "command" in own:
                 given["command"] = _command_line(function.__name__, flat, given)
             for name, group in groups.items():
-                given[name] = group(
-                    **{field.name: given.pop(field.name) for field in fields(group)}
-                )
+                options = {field.name: given.pop(field.name) for field in fields(group)}
+                given[name] = group(**options)
             with errors_as_messages():
                 function(**given)
 
@@ -54,9 +53,8 @@ def _with_help(parameter: Parameter) -> Parameter:
     if name not in HELP or get_origin(parameter.annotation) is Annotated:
         return parameter
     kind = str | None if parameter.annotation == ColumnNames else parameter.annotation
-    return parameter.replace(
-        annotation=Annotated[kind, Option(SWITCHES.get(name, flag(name)), help=HELP[name])]
-    )
+    option = Option(SWITCHES.get(name, flag(name)), help=HELP[name])
+    return parameter.replace(annotation=Annotated[kind, option])
 
 
 def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any]) -> str:
@@ -68,10 +66,10 @@ def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any])
             words += [
                 f"./{path}" if path.startswith("-") and path != "-" else path for path in paths
             ]
-        elif value != parameter.default:
-            words += (
-                [flag(parameter.name, value)]
-                if isinstance(value, bool)
-                else [flag(parameter.name), str(value)]
-            )
+        elif value == parameter.default:
+            continue
+        elif isinstance(value, bool):
+            words.append(flag(parameter.name, value))
+        else:
+            words += [flag(parameter.name), str(value)]
     return shlex.join(words)

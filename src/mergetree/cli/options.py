@@ -50,11 +50,10 @@ HELP = {
     "save_model": "Save what assign needs to label new rows. The file holds the fitted rows.",
     "kind": "bond or site.",
     "runs": "How many random lattices to average.",
-    "report": "Write an HTML page to explore. It holds the rows, less the columns that you left "
-    "out.",
+    "report": "Write an HTML page to explore. "
+    "It holds the rows, less the columns that you left out.",
     "format": "edges, linkage, mergegram, newick, tour or saved. Default: by the name of the "
-    "output: "
-    "edges for a table, newick for .nwk and .newick, otherwise saved.",
+    "output: edges for a table, newick for .nwk and .newick, otherwise saved.",
     "bandwidth": "The kernel's deviation in the columns' units, as 0.5. For modes, 0.5,20 gives "
     "one for each column.",
     "level": "The confidence of each statement.",
@@ -90,11 +89,9 @@ def as_flags(message: str) -> str:
 
     def respell(match: re.Match[str]) -> str:
         name, value = match[1], match[2] or match[3]
-        return (
-            flag(name, value != "False")
-            if value in (None, "True", "False")
-            else f"{flag(name)} {value}"
-        )
+        if value in (None, "True", "False"):
+            return flag(name, value != "False")
+        return f"{flag(name)} {value}"
 
     return _OF_THE_LIBRARY.sub(lambda match: flag(match[1]), _MARKED.sub(respell, message))
 

@@ -80,9 +80,8 @@ def write_shown(
     html, lines = page().html() if showing.report else "", []
     if showing.figures:
         figures = drawings() if drawings else page().drawings
-        lines += figure_lines(
-            write_figures(showing.figures, showing.figure_format or "svg", figures)
-        )
+        paths = write_figures(showing.figures, showing.figure_format or "svg", figures)
+        lines += figure_lines(paths)
     if showing.report:
         with text_file(showing.report) as text:
             text.write(html)
@@ -104,9 +103,8 @@ def _check_suffix(path: Path, allowed: set[str]) -> None:
 def _would_change(output: Path, source: Path) -> bool:
     if source == STANDARD_INPUT:
         with suppress(OSError):  # It may have no file behind it.
-            return output.is_file() and os.path.samestat(
-                output.stat(), os.fstat(sys.stdin.fileno())
-            )
+            if output.is_file():
+                return os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()))
         return False
     if source.is_dir():
         return output.suffix.lower() == ".parquet" and source.resolve() in output.resolve().parents

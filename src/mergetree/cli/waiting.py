@@ -40,11 +40,10 @@ class LongRunNotice:
         elapsed, gained = self.clock() - self.first[0], share_done - self.first[1]
         if elapsed > _SECONDS_WATCHED and gained > 0 and elapsed / gained > _SECONDS_TOO_LONG:
             self.said = True
+            minutes = counted(round(elapsed / gained / 60), "minute")
             say(
-                "The exact search will take about "
-                f"{counted(round(elapsed / gained / 60), 'minute')}. "
-                "--short is much quicker: it compares only nearby rows, and misses a few "
-                "neighbours."
+                f"The exact search will take about {minutes}. --short is much quicker: "
+                "it compares only nearby rows, and misses a few neighbours."
             )
 
 

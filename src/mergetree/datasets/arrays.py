@@ -53,9 +53,8 @@ def read_array(source: str, given: Any, reading: Reading) -> Dataset:
     metric = reading.metric
     if is_sparse(given):
         given = given.T if reading.transpose else given
-        return Dataset(
-            source, given, given.shape[0], np.arange(given.shape[0]), metric or "euclidean"
-        )
+        n = given.shape[0]
+        return Dataset(source, given, n, np.arange(n), metric or "euclidean")
     values = as_real(given)
     if metric == "precomputed" or reading.values or (metric is None and is_matrix(values)):
         refuse_options(reading, "a matrix of distances", ["transpose"])

@@ -23,9 +23,8 @@ def npy_array(path: Path, shape: tuple[int, int], dtype: Any) -> Any:
     """Read a ``.npy`` file by ranges of rows."""
     step, name = _CHUNK_CELLS // shape[1] + 1, str(path.resolve())
     ranges = [(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
-    return _stacked(
-        [(dask.delayed(_read_npy)(name, a, b), b - a) for a, b in ranges], shape[1], dtype
-    )
+    chunks = [(dask.delayed(_read_npy)(name, a, b), b - a) for a, b in ranges]
+    return _stacked(chunks, shape[1], dtype)
 
 
 def parquet_array(files: list[Path], columns: list[str], width: int) -> Any:

@@ -47,13 +47,8 @@ def is_identifier(name: str, values: Floats, *, is_first: bool) -> bool:
     if _IDENTIFIER.fullmatch(name):
         return True
     steps = np.diff(values)
-    if (
-        is_first
-        and len(values) > 20
-        and values[0] in (0, 1)
-        and steps[0] > 0
-        and _counts_rows(steps, len(values))
-    ):
+    may_count = is_first and len(values) > 20 and values[0] in (0, 1)
+    if may_count and steps[0] > 0 and _counts_rows(steps, len(values)):
         return True
     if not _NUMBERING.fullmatch(name):
         return False
@@ -122,11 +117,13 @@ def is_date(name: str, values: Floats) -> bool:
     for low, high in (_SERIAL_DAYS, _WRITTEN_DAYS):
         if low <= values[0] <= high and low <= values.min() and values.max() <= high:
             words = _words(name)
-            return bool(_DATE.fullmatch(words) or _TIME.fullmatch(words) or _is_diary(values))
+            return bool(
+                _DATE.fullmatch(words) or _TIME.fullmatch(words) or _rise_like_dates(values)
+            )
     return False
 
 
-def _is_diary(values: Floats) -> bool:
+def _rise_like_dates(values: Floats) -> bool:
     """Whole numbers that rise in even steps of up to a week, within ten years of this century."""
     steps = np.diff(np.unique(values))
     is_rising = len(steps) >= 19 and are_whole(values) and (np.diff(values) >= 0).all()

@@ -100,9 +100,8 @@ class Dataset:
     def with_values(self, values: Floats) -> "Dataset":
         """Put other numbers in the same columns."""
         is_table = isinstance(self.data, dict)
-        return replace(
-            self, data=dict(zip(self.columns, values.T, strict=True)) if is_table else values
-        )
+        data = dict(zip(self.columns, values.T, strict=True)) if is_table else values
+        return replace(self, data=data)
 
     def noting(self, note: str) -> "Dataset":
         """Add a note."""
@@ -131,21 +130,15 @@ class Dataset:
 
     def shown_names(self, column: str | None) -> Array | None:
         """Name the used rows for a reader: as asked, by a column of names, or as the file does."""
-        table = self.table
-        if (
-            column is None
-            and table
-            and (self.labels is None or self.labels[self.used[0]].isdecimal())
-        ):
-            texts = (
-                name
-                for name, each in zip(table.names, table.columns, strict=True)
-                if each.kind == Kind.TEXT
-            )
-            column = next(
-                (name for name in texts if name.casefold() == "name" and name not in self.columns),
-                None,
-            )
+        is_unnamed = self.labels is None or self.labels[self.used[0]].isdecimal()
+        if column is None and self.table and is_unnamed:
+            for name, each in zip(self.table.names, self.table.columns, strict=True):
+                if (
+                    each.kind == Kind.TEXT
+                    and name.casefold() == "name"
+                    and name not in self.columns
+                ):
+                    return self.row_names(name)
         return self.row_names(column) if column or self.labels is not None else None
 
     @property
@@ -197,9 +190,8 @@ class Dataset:
             if self.weights is None or self.scale is None:
                 return make_space(self.data, self.metric, self.scale, pool)
             check_scalable(self.metric)
-            rows, scaling = scale_columns(
-                read_numbers(self.data, may_shift=True), self.scale, self.weights
-            )
+            numbers = read_numbers(self.data, may_shift=True)
+            rows, scaling = scale_columns(numbers, self.scale, self.weights)
             space = make_space(self.with_values(rows).data, self.metric, None, pool)
         return replace(space, origin=replace(space.origin, scaling=scaling))
 

@@ -33,18 +33,18 @@ def with_usable_cells(dataset: Dataset, reading: Reading) -> Dataset:
 def subset(dataset: Dataset, rows: Indices, columns: Indices) -> Dataset:
     """Keep only these rows and columns. The other columns count as holding too little."""
     names, gaps, limits = tuple(dataset.columns[c] for c in columns), dataset.gaps, dataset.limits
-    is_table = isinstance(dataset.data, dict)
+    if isinstance(dataset.data, dict):
+        data = {name: dataset.data[name][rows] for name in names}
+    else:
+        data = dataset.data[np.ix_(rows, columns)]
     gaps = None if gaps is None else gaps[np.ix_(rows, columns)]
     # Categories come after the numbers, and have no limits.
     limits = limits and limits.take(rows, columns[columns < limits.sides.shape[1]])
-    dropped = dict.fromkeys(
-        np.delete(np.array(dataset.columns, object), columns), str(Role.TOO_FEW)
-    )
+    others = np.delete(np.array(dataset.columns, object), columns)
+    dropped = dict.fromkeys(others, str(Role.TOO_FEW))
     return replace(
         dataset,
-        data={n: dataset.data[n][rows] for n in names}
-        if is_table
-        else dataset.data[np.ix_(rows, columns)],
+        data=data,
         used=dataset.used[rows],
         columns=names,
         columns_left_out=dataset.columns_left_out | dropped,

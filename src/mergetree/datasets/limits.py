@@ -11,6 +11,10 @@ from mergetree.tables.limits import ABOVE, BELOW
 
 _FLATTEST = {BELOW: 0.5, ABOVE: 2.0}
 """The least power of a tail. Where few values lie near the limit, the heap is a true group."""
+_SUBSTITUTES = {
+    BELOW: "below a limit of detection as half of it (of the least value, if none is given)",
+    ABOVE: "above a limit as that limit",
+}
 
 
 class Limits(NamedTuple):
@@ -39,13 +43,7 @@ class Limits(NamedTuple):
     def notes(self, names: tuple[str, ...]) -> list[str]:
         """Count the substitutes."""
         lines = []
-        for side, words in (
-            (
-                BELOW,
-                "below a limit of detection as half of it (of the least value, if none is given)",
-            ),
-            (ABOVE, "above a limit as that limit"),
-        ):
+        for side, words in _SUBSTITUTES.items():
             counts = (self.sides == side).sum(axis=0)
             if counts.any():
                 columns = [f"{names[c]} ({counts[c]:,})" for c in np.flatnonzero(counts)]

@@ -18,7 +18,7 @@ from mergetree.space.given import looks_like_distances
 from mergetree.tables.cells import TEXT, is_number, is_word
 from mergetree.tables.limits import split_limits
 from mergetree.tables.table import Kind, Table
-from mergetree.tables.values import glance, read_columns
+from mergetree.tables.values import read_columns, sample_column
 
 _STRAY = 5
 """Rows and columns without a number, such as units and footnotes, are no part of a matrix."""
@@ -36,16 +36,17 @@ def matrix_distances(values: Array, kind: str | None) -> tuple[Array, str]:
     note = "Read as a matrix of {}. To read its rows as points, give a `metric`."
     if kind == SIMILARITIES or (kind is None and _has_full_diagonal(values)):
         distances, how = as_distances(values)
-        means = _averaged(distances)
-        how += (
-            "" if np.array_equal(means, distances, True) else " Each pair has its two values' mean."
-        )
+        means = _symmetrised(distances)
+        if not np.array_equal(means, distances, equal_nan=True):
+            how += " Each pair has its two values' mean."
         return means, f"{note.format('similarities')} {how}"
-    hint = "" if kind else " If they are similarities, give `values='similarities'`."
-    return values, note.format("distances") + hint * bool(values.ndim == 2 and values[0].max() <= 1)
+    note = note.format("distances")
+    if not kind and values.ndim == 2 and values[0].max() <= 1:
+        note += " If they are similarities, give `values='similarities'`."
+    return values, note
 
 
-def _averaged(distances: Floats) -> Floats:
+def _symmetrised(distances: Floats) -> Floats:
     """Programs that align sequences give a pair slightly different values in its two directions."""
     is_square = distances.ndim == 2 and distances.shape[0] == distances.shape[1]
     is_near = is_square and np.allclose(distances, distances.T, rtol=0, atol=0.01)
@@ -89,12 +90,11 @@ def read_matrix(source: str, table: Table, reading: Reading) -> Dataset | None:
     if len(columns) != len(used):
         return None
     table = replace(table, is_record=np.isin(np.arange(len(table)), used))
-    if not (reading.metric or reading.values) and any(
-        split_limits(table.columns[c]) for c in columns
-    ):
+    is_told = bool(reading.metric or reading.values)
+    if not is_told and any(split_limits(table.columns[c]) for c in columns):
         return None
     values = _filled_in(read_columns(table, columns)[used], reading.values)
-    if not (reading.metric or reading.values or is_matrix(values)):
+    if not (is_told or is_matrix(values)):
         return None
     values, note = matrix_distances(values, reading.values)
     notes = (*notes_of(table), note)
@@ -111,13 +111,9 @@ def _rows_of_matrix(table: Table, rows: Indices) -> Indices:
         if column.numbers is not None and column.kind != Kind.VECTOR:
             is_kept[~is_kept] = ~np.isnan(column.numbers[rest])
         if column.kind == Kind.TEXT:
-            is_kept[np.searchsorted(rows, rest)] |= np.array(
-                [
-                    is_number(cell) or cell.strip().casefold() in header
-                    for cell in column.text[rest].tolist()
-                ],
-                np.bool_,
-            )
+            cells = column.text[rest].tolist()
+            belongs = [is_number(cell) or cell.strip().casefold() in header for cell in cells]
+            is_kept[np.searchsorted(rows, rest)] |= np.array(belongs, np.bool_)
     return rows if table.row_names else rows[is_kept]
 
 
@@ -146,18 +142,13 @@ def _by_names(table: Table, used: Indices) -> tuple[Array | None, list[int] | No
 def _by_position(table: Table, used: Indices, reading: Reading) -> tuple[Array | None, list[int]]:
     """Take the columns of numbers in their order. The rows' names are beside or above them."""
     excluded = set(find_columns(table, reading.exclude))
-    kinds = [glance(column, used).kind for column in table.columns]
+    kinds = [sample_column(column, used).kind for column in table.columns]
     numeric = [c for c, kind in enumerate(kinds) if kind == Kind.NUMBER]
     columns = [c for c in find_columns(table, reading.columns) or numeric if c not in excluded]
-    if (
-        len(columns) == len(used) + 1
-        and not reading.columns
-        and (
-            has_row_names(table)
-            or is_identifier(table.names[columns[0]], np.zeros(1), is_first=False)
-        )
-    ):
-        columns = columns[1:]
+    if len(columns) == len(used) + 1 and not reading.columns:
+        first = table.names[columns[0]]
+        if has_row_names(table) or is_identifier(first, np.zeros(1), is_first=False):
+            columns = columns[1:]
     stubs = [
         c for c, kind in enumerate(kinds) if c not in columns and kind in (Kind.TEXT, Kind.NUMBER)
     ]
@@ -176,7 +167,8 @@ def _filled_in(values: Floats, kind: str | None) -> Floats:
     if blank[upper].all() or blank[upper.T].all():
         values = np.where(blank, values.T, values)
     if blank.diagonal().all():
-        np.fill_diagonal(
-            values, (100 if np.nanmax(values) > 1 else 1) if kind == SIMILARITIES else 0
-        )
+        with_itself = 0
+        if kind == SIMILARITIES:
+            with_itself = 100 if np.nanmax(values) > 1 else 1
+        np.fill_diagonal(values, with_itself)
     return values

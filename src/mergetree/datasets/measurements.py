@@ -28,17 +28,15 @@ from mergetree.tables.table import Kind, Table
 from mergetree.tables.totals import computed_rows
 from mergetree.tables.values import (
     exact_integers,
-    glance,
     read_columns,
     read_vectors,
     read_with_mark,
+    sample_column,
 )
 
 _MANY_CATEGORIES = 3
-_EASTING, _NORTHING = (
-    re.compile(rf"(?i:{axis}_?coo(rd(inate)?)?|{word})")
-    for axis, word in (("x", "easting"), ("y", "northing"))
-)
+_EASTING = re.compile(r"(?i:x_?coo(rd(inate)?)?|easting)")
+_NORTHING = re.compile(r"(?i:y_?coo(rd(inate)?)?|northing)")
 
 
 def read_measurements(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
@@ -59,7 +57,7 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
     notes += blank_codes(names, values, codes)
     notes += _spreadsheet_errors(table, plain, values)
     records = np.flatnonzero(table.is_record)
-    if sums := computed_rows(table, values) if names else []:
+    if names and (sums := computed_rows(table, values)):
         notes.append(f"Left out as a summary of other rows: {listed([*map(table.place, sums)])}.")
         records = np.setdiff1d(records, sums)
     if len(records) < len(table):
@@ -132,7 +130,7 @@ def _category_roles(
     """For Gower's distance, find the columns that are no plain numbers."""
     records, found = np.flatnonzero(table.is_record), {}
     for column in roles.used:
-        kind, numbers = glance(table.columns[column], records)
+        kind, numbers = sample_column(table.columns[column], records)
         numbers = numbers[numbers == numbers]
         is_coded = not len(numbers) or is_named_code(table.names[column], numbers)
         if column in orders or kind == Kind.BOOLEAN:
@@ -234,7 +232,6 @@ def place_columns(table: Table, left_out: dict[str, str]) -> list[int] | None:
 
 
 def _pair(names: tuple[str, ...], first: Pattern[str], second: Pattern[str]) -> list[int] | None:
-    firsts, seconds = (
-        [k for k, name in enumerate(names) if each.fullmatch(name)] for each in (first, second)
-    )
+    firsts = [k for k, name in enumerate(names) if first.fullmatch(name)]
+    seconds = [k for k, name in enumerate(names) if second.fullmatch(name)]
     return firsts + seconds if len(firsts) == len(seconds) == 1 and firsts != seconds else None

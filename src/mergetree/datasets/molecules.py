@@ -85,23 +85,17 @@ def table_of_sdf(path: Path, text: str) -> Table:
         for molecule in chem.ForwardSDMolSupplier(BytesIO(text.encode())):
             record = {}
             if molecule is not None:
-                record = {f"{name} ": molecule.GetProp(name) for name in molecule.GetPropNames()}
-                record = {
-                    "smiles": chem.MolToSmiles(molecule),
-                    "name": molecule.GetProp("_Name"),
-                } | record
+                record = {"smiles": chem.MolToSmiles(molecule), "name": molecule.GetProp("_Name")}
+                # The blank keeps a property called "name" or "smiles" apart from those two.
+                record |= {f"{name} ": molecule.GetProp(name) for name in molecule.GetPropNames()}
             records.append(record)
     if not any(records):
         raise InputError(f"{path} holds no molecule that RDKit can read.")
     titles = list(dict.fromkeys(name for record in records for name in record))
     cells = [np.array([record.get(title, "") for record in records], TEXT) for title in titles]
     names = distinct_names(titles)
-    return Table(
-        names,
-        names,
-        tuple(Column(Kind.TEXT, each.view) for each in cells),
-        np.ones(len(records), np.bool_),
-    )
+    columns = tuple(Column(Kind.TEXT, each.view) for each in cells)
+    return Table(names, names, columns, np.ones(len(records), np.bool_))
 
 
 def _rdkit() -> tuple[Any, Any]:

@@ -22,7 +22,7 @@ from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.wording import counted
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Kind, Table
-from mergetree.tables.values import glance, read_columns
+from mergetree.tables.values import read_columns, sample_column
 
 _ENDS = (["source", "target"], ["from", "to"])
 _NAMED_ENDS = re.compile(
@@ -35,13 +35,14 @@ _JUDGED_ROWS = 2000
 def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
     """Read the table as a graph, if the options, the header or the names in it say so."""
     rows, is_told = np.flatnonzero(table.is_record), bool(reading.metric or reading.values)
-    excluded = find_columns(table, reading.exclude) + [0] * has_row_names(table)
-    columns = find_columns(table, reading.columns) or [
-        c for c in range(len(table.names)) if c not in excluded
-    ]
+    excluded = find_columns(table, reading.exclude)
+    if has_row_names(table):
+        excluded.append(0)
+    others = [column for column in range(len(table.names)) if column not in excluded]
+    columns = find_columns(table, reading.columns) or others
     has_ends = [table.names[column].casefold() for column in columns[:2]] in _ENDS
-    is_evident = len(columns) >= 3 and _names_pairs(table, columns, rows)
-    is_evident = is_evident or (len(columns) == 3 and _numbers_pairs(table, columns, rows))
+    is_evident = len(columns) >= 3 and _has_named_ends(table, columns, rows)
+    is_evident = is_evident or (len(columns) == 3 and _has_numbered_ends(table, columns, rows))
     if not (is_told or has_ends or is_evident):
         return None
     if len(columns) != 3 and not is_evident:
@@ -57,14 +58,16 @@ def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
     if kind == SIMILARITIES:
         values, how = as_distances(values)
         note += f" {how}"
-    for edge in np.flatnonzero(~(values >= 0) | (labels == "")[ends].any(axis=1))[:1]:
+    is_faulty = ~(values >= 0) | (labels == "")[ends].any(axis=1)
+    if is_faulty.any():
         raise InputError(
-            f"The edge in {table.place(rows[edge])} needs two nodes and a distance that is "
-            "neither missing nor negative."
+            f"The edge in {table.place(rows[is_faulty.argmax()])} needs two nodes and a distance "
+            "that is neither missing nor negative."
         )
     if kind == SIMILARITIES:
         ends, values, are_unlike = _averaged(ends, values, len(labels))
-        note += " A pair with several values has their mean." if are_unlike else ""
+        if are_unlike:
+            note += " A pair with several values has their mean."
     n, kept = len(labels), _once_each(table, rows, ends, values, len(labels))
     from scipy.sparse import coo_array  # Slow to import, and few files need it.
 
@@ -74,46 +77,42 @@ def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
     )
 
 
-def _names_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
-    """Two columns draw on the same names, and no pair repeats. With more columns than three, the
-    third must also say so: by its name, or by the one value that it gives a node with itself."""
+def _has_named_ends(table: Table, columns: list[int], rows: Indices) -> bool:
+    """Say whether two columns draw on the same names, and no pair repeats.
+
+    With more columns than three, the third must also say so: by its name, or by the one value that
+    it gives a node with itself.
+    """
     sample = rows[:: len(rows) // _JUDGED_ROWS + 1]
-    if [glance(table.columns[c], sample).kind for c in columns[:3]] != [
-        Kind.TEXT,
-        Kind.TEXT,
-        Kind.NUMBER,
-    ]:
+    kinds = [sample_column(table.columns[column], sample).kind for column in columns[:3]]
+    if kinds != [Kind.TEXT, Kind.TEXT, Kind.NUMBER]:
         return False
     first, second = (table.columns[column].text[rows] for column in columns[:2])
     ours, theirs = set(first.tolist()), set(second.tolist())
     pairs = set(zip(first[:_JUDGED_ROWS].tolist(), second[:_JUDGED_ROWS].tolist(), strict=True))
-    is_named = bool(kind_by_name(table.names[columns[2]]))
+    is_named, judged = bool(kind_by_name(table.names[columns[2]])), min(len(rows), _JUDGED_ROWS)
     if len(columns) == 3 and is_named and ours & theirs:
-        return 2 * len(pairs) > min(len(rows), _JUDGED_ROWS)
-    if 2 * len(ours & theirs) < min(len(ours), len(theirs)) or len(pairs) < 0.9 * min(
-        len(rows), _JUDGED_ROWS
-    ):
+        return 2 * len(pairs) > judged
+    if 2 * len(ours & theirs) < min(len(ours), len(theirs)) or len(pairs) < 0.9 * judged:
         return False
-    own = (
-        glance(table.columns[columns[2]], rows[first == second]).numbers
-        if (first == second).any()
-        else ()
-    )
-    is_whole = 2 * len(rows) >= len(ours | theirs) * (len(ours | theirs) - 1)
-    return (
-        len(columns) == 3 or len(set(own)) == 1 or (is_whole and (is_named or table.header is None))
-    )
+    if len(columns) == 3:
+        return True
+    loops = rows[first == second]
+    if len(loops) and len(set(sample_column(table.columns[columns[2]], loops).numbers)) == 1:
+        return True
+    n = len(ours | theirs)
+    return 2 * len(rows) >= n * (n - 1) and (is_named or table.header is None)
 
 
-def _numbers_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
+def _has_numbered_ends(table: Table, columns: list[int], rows: Indices) -> bool:
     """Numbered nodes look like measurements, so it takes the header, or each pair once."""
     first, second, third = (table.names[column].casefold() for column in columns)
-    ends = [glance(table.columns[column], rows[:_JUDGED_ROWS]) for column in columns[:2]]
+    ends = [sample_column(table.columns[column], rows[:_JUDGED_ROWS]) for column in columns[:2]]
     numbers = [values for kind, values in ends if kind == Kind.NUMBER]
     if not all(map(are_whole, numbers)):
         return False
     if kind_by_name(third) == SIMILARITIES:
-        values = glance(table.columns[columns[2]], rows[:_JUDGED_ROWS]).numbers
+        values = sample_column(table.columns[columns[2]], rows[:_JUDGED_ROWS]).numbers
         texts = (table.columns[column].cells(rows[:_JUDGED_ROWS]) for column in columns[:2])
         if len(set(zip(*texts, strict=True))) == len(values) and (abs(values) <= 1).all():
             return True
@@ -128,10 +127,8 @@ def _numbers_pairs(table: Table, columns: list[int], rows: Indices) -> bool:
 def _ends(table: Table, columns: list[int], rows: Indices) -> tuple[Array, Indices]:
     cells = np.column_stack([np.strings.strip(table.columns[c].text[rows]) for c in columns[:2]])
     number: dict[str, int] = {}
-    ends = np.reshape(
-        [number.setdefault(cell, len(number)) for cell in cells.ravel().tolist()], (-1, 2)
-    )
-    return np.array(list(number), TEXT), ends
+    ends = [number.setdefault(cell, len(number)) for cell in cells.ravel().tolist()]
+    return np.array(list(number), TEXT), np.reshape(ends, (-1, 2))
 
 
 def _kind(name: str, with_itself: Floats, is_declared: bool) -> str:
@@ -157,7 +154,8 @@ def _averaged(ends: Indices, values: Floats, n: int) -> tuple[Indices, Floats, b
 
 def _once_each(table: Table, rows: Indices, ends: Indices, values: Floats, n: int) -> Indices:
     _, first, same = np.unique(ends @ [n, 1], return_index=True, return_inverse=True)
-    for edge in np.flatnonzero(values != values[first[same]])[:1]:
+    if (differs := values != values[first[same]]).any():
+        edge = differs.argmax()
         earlier, later = (table.place(rows[place]) for place in (first[same[edge]], edge))
         raise InputError(f"The same edge has different distances in {earlier} and {later}.")
     return first

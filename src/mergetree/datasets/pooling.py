@@ -27,8 +27,7 @@ def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterT
     if datasets[0].metric == "gower" or datasets[0].transform == "rank":
         raise InputError(
             "Gower's distance and ranks measure each file by its own values, so the trees cannot "
-            "be "
-            "compared. Choose another metric or transform."
+            "be compared. Choose another metric or transform."
         )
     if datasets[0].scale:
         trees = _scaled_together(datasets, datasets[0].scale, jobs)

@@ -28,9 +28,8 @@ def prepare(
     if for_density and dataset.limits:
         names = dataset.columns[: dataset.limits.sides.shape[1]]
         spread = dataset.limits.spread(np.array([dataset.data[name] for name in names], float).T)
-        dataset = replace(
-            dataset, data=dataset.data | dict(zip(names, spread.T, strict=True))
-        ).noting(
+        data = dataset.data | dict(zip(names, spread.T, strict=True))
+        dataset = replace(dataset, data=data).noting(
             "Those substitutes are spread out from their limit, or their heap would be a cluster."
         )
     return with_given_units(_with_gaps_filled(dataset), reading)

@@ -102,9 +102,8 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
 
 def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
     """Let a table stand beside an array, to name its rows and to take the labels."""
-    source, table, _ = open_input(
-        given, Reading(header=isinstance(given, str | os.PathLike) or None)
-    )
+    is_file = isinstance(given, str | os.PathLike)
+    source, table, _ = open_input(given, Reading(header=True if is_file else None))
     if dataset.table is not None or not isinstance(table, Table):
         raise InputError("`metadata` is a table that describes the rows of an array.")
     records = np.flatnonzero(table.is_record)
@@ -172,41 +171,34 @@ def _read_text(path: Path, content: bytes, reading: Reading) -> tuple[Table, Rea
     """Read text. A file of molecules needs no option to say so, and seldom has a header."""
     if _END_OF_MOLECULE.search(content, 0, 2**16):
         table = table_of_sdf(path, decoded(path, content, reading.encoding)[0])
-        return table, replace(
-            reading, smiles=reading.smiles or (None if reading.columns else "smiles")
-        )
+        return table, _implying_smiles(reading, "smiles")
     is_smi = bool({".smi", ".smiles", ".cxsmiles"} & {suffix.lower() for suffix in path.suffixes})
     is_smi = is_smi and b"," not in re.split(rb"[ \t\r\n]", content.lstrip()[:4096], maxsplit=1)[0]
     table = read_text(path, content, reading.header, reading.encoding, is_smi=is_smi)
-    if (
-        reading.smiles
-        and len(table.names) == 1
-        and " " in table.names[0]
-        and reading.smiles != table.names[0]
-    ):
-        table, is_smi = (
-            read_text(path, content, reading.header, reading.encoding, is_smi=True),
-            True,
-        )
+    first = table.names[0]
+    if reading.smiles and len(table.names) == 1 and " " in first and reading.smiles != first:
+        is_smi = True
+        table = read_text(path, content, reading.header, reading.encoding, is_smi=True)
     if is_smi:
-        return table, replace(
-            reading, smiles=reading.smiles or (None if reading.columns else table.names[0])
-        )
-    if (
-        reading.smiles
-        and reading.header is None
-        and any(map(is_molecule, table.header or ()))
-        and not any("smiles" in name.casefold() for name in table.names)
-    ):
+        return table, _implying_smiles(reading, table.names[0])
+    if reading.smiles and reading.header is None and _has_molecule_for_header(table):
         is_title = reading.smiles in table.names
-        if not is_title or is_molecule(reading.smiles):
-            column = (
-                f"column{table.names.index(reading.smiles) + 1}" if is_title else reading.smiles
-            )
-            return read_text(path, content, False, reading.encoding), replace(
-                reading, smiles=column
-            )
+        if is_title and not is_molecule(reading.smiles):
+            return table, reading
+        if is_title:
+            reading = replace(reading, smiles=f"column{table.names.index(reading.smiles) + 1}")
+        table = read_text(path, content, False, reading.encoding)
     return table, reading
+
+
+def _implying_smiles(reading: Reading, column: str) -> Reading:
+    """Read molecules from this column, unless the options say what to measure."""
+    return replace(reading, smiles=reading.smiles or (None if reading.columns else column))
+
+
+def _has_molecule_for_header(table: Table) -> bool:
+    has_molecule = any(map(is_molecule, table.header or ()))
+    return has_molecule and not any("smiles" in name.casefold() for name in table.names)
 
 
 def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:

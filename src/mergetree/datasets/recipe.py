@@ -55,11 +55,8 @@ class Recipe:
 
     def read(self, given: Any, reading: Reading) -> Dataset:
         """Read the same columns from another input, by name and in any order."""
-        given = (
-            given.to_dict()
-            if getattr(given, "ndim", 0) == 1 and hasattr(given, "to_dict")
-            else given
-        )
+        if getattr(given, "ndim", 0) == 1 and hasattr(given, "to_dict"):
+            given = given.to_dict()
         if type(given) is dict and all(np.ndim(cell) == 0 for cell in given.values()):
             given = {name: [cell] for name, cell in given.items()}  # A single row.
         with advising(can_exclude=False):
@@ -69,11 +66,9 @@ class Recipe:
                 dataset = self._of_table(source, table, reading)
             else:
                 dataset = self._of_array(source, opened)
-        if (
-            "smiles" in self.roles.values()
-            or is_sparse(dataset.data)
-            or (gaps := gaps_of(dataset)) is None
-        ):
+        if "smiles" in self.roles.values() or is_sparse(dataset.data):
+            return dataset
+        if (gaps := gaps_of(dataset)) is None:
             return dataset
         is_placed = (~gaps).mean(axis=1) >= (ROW_SHARE if self.fills else 1)
         if not is_placed.any():
@@ -98,11 +93,10 @@ class Recipe:
             return values
         values = self._donors.fill(values) if np.isnan(values).any() else values
         if self.transform:
-            return transformed(self.transform, values, self._whole, dataset.columns)
+            return transformed(self.transform, values, self._known_filled, dataset.columns)
         # A value with no logarithm is far below all that were fitted, and that is where it goes.
-        return np.log(
-            np.where(values > 0, values, 1e-6 * self._whole.min(axis=0)), values, where=self.logged
-        )
+        positive = np.where(values > 0, values, 1e-6 * self._known_filled.min(axis=0))
+        return np.log(positive, values, where=self.logged)
 
     @cached_property
     def _donors(self) -> Donors:
@@ -110,7 +104,7 @@ class Recipe:
         return Donors(self.known)
 
     @cached_property
-    def _whole(self) -> Floats:
+    def _known_filled(self) -> Floats:
         assert self.known is not None
         return self._donors.fill(self.known) if np.isnan(self.known).any() else self.known
 
@@ -139,16 +133,15 @@ class Recipe:
 
     def _of_table(self, source: str, table: Table, reading: Reading) -> Dataset:
         if "smiles" in self.roles.values():
-            return read_molecules(
-                source, table, _places(source, table, [reading.smiles or next(iter(self.roles))])[0]
-            )
+            (column,) = _find_required(source, table, [reading.smiles or next(iter(self.roles))])
+            return read_molecules(source, table, column)
         if not self.roles and len(table.names) != self.width:
             raise InputError(
                 f"The model needs {counted(self.width, 'column')}, and {source} has "
                 f"{len(table.names):,}."
             )
         roles = self.roles or dict.fromkeys(table.names, "number")
-        place = dict(zip(roles, _places(source, table, list(roles)), strict=True))
+        place = dict(zip(roles, _find_required(source, table, list(roles)), strict=True))
         numeric = [place[name] for name, role in roles.items() if role in ("number", "vector")]
         vectors = [place[name] for name, role in roles.items() if role == "vector"]
         names, values, table, sides = measured_values(table, Roles(numeric, {}, vectors))
@@ -161,25 +154,23 @@ class Recipe:
             raise InputError(
                 f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
             )
-        notes = blank_codes(
-            (*(name for name, role in roles.items() if role == "number"),), values, self.codes
-        )
+        plain = tuple(name for name, role in roles.items() if role == "number")
+        notes = blank_codes(plain, values, self.codes)
         records = np.flatnonzero(table.is_record)
-        limits = (
-            None
-            if sides is None
-            else Limits.of(values[records], sides[records], np.array(self.least))
-        )
-        values = limits.substituted(values[records]) if limits else values[records]
+        values, limits = values[records], None
+        if sides is not None:
+            limits = Limits.of(values, sides[records], np.array(self.least))
+            values = limits.substituted(values)
+            notes += limits.notes(names)
+        data: dict[str, Any] = dict(zip(names, values.T, strict=True))
         return Dataset(
             source,
-            dict(zip(names, values.T, strict=True))
-            | {n: cells[records] for n, cells in others.items()},
+            data | {name: cells[records] for name, cells in others.items()},
             len(table),
             records,
             table=table,
             columns=(*names, *others),
-            notes=(*notes_of(table), *notes, *(limits.notes(names) if limits else ())),
+            notes=(*notes_of(table), *notes),
             labels=own_names(table),
             limits=limits,
         )
@@ -189,6 +180,7 @@ def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
     """Collect the choices behind a data set."""
     raw = dataset.raw or dataset
     width = len(raw.data) if isinstance(raw.data, dict) else raw.data.shape[1]
+    too_few = [name for name, role in raw.columns_left_out.items() if role == Role.TOO_FEW]
     recipe = Recipe(
         raw.roles,
         width,
@@ -198,9 +190,7 @@ def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
         [bool(floor) for floor in dataset.log_floors],
         dataset.transform,
         codes=raw.codes,
-        unused=[]
-        if raw.roles
-        else [int(name) for name, role in raw.columns_left_out.items() if role == Role.TOO_FEW],
+        unused=[] if raw.roles else list(map(int, too_few)),
     )
     is_bits = raw.metric == "jaccard" and not isinstance(raw.data, dict) and raw.gaps is None
     if is_sparse(raw.data) or is_bits:
@@ -212,14 +202,13 @@ def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
     return replace(recipe, known=known, least=np.fmin.reduce(measured).tolist())
 
 
-def _places(source: str, table: Table, names: list[str]) -> list[int]:
+def _find_required(source: str, table: Table, names: list[str]) -> list[int]:
     place = {name.strip().casefold(): k for k, name in enumerate(table.names)}
     place |= {name: k for k, name in enumerate(table.names)}
     found = [place.get(name, place.get(name.strip().casefold())) for name in names]
     if missing := [repr(name) for name, k in zip(names, found, strict=True) if k is None]:
         raise InputError(
-            f"The model needs the column{'s' if missing[1:] else ''} {listed(missing)}, which "
-            f"{source} lacks. "
-            f"It has: {listed(table.names)}."
+            f"The model needs the column{'s' if len(missing) > 1 else ''} {listed(missing)}, "
+            f"which {source} lacks. It has: {listed(table.names)}."
         )
     return [k for k in found if k is not None]

@@ -15,7 +15,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.wording import listed
 from mergetree.tables.cells import is_quantity
 from mergetree.tables.table import Kind, Table
-from mergetree.tables.values import glance
+from mergetree.tables.values import sample_column
 
 _RESULT = re.compile(
     r"(outlier_score|is_outlier|is_core|is_partial|is_representative|confidence|membership)(_\d+)?"
@@ -97,28 +97,30 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
     everything, records = range(len(table.names)), np.flatnonzero(table.is_record)
     excluded, asked = find_columns(table, reading.exclude), find_columns(table, reading.columns)
     given = dict.fromkeys(excluded, Role.EXCLUDED)
-    given |= {find_column(table, reading.weights): Role.WEIGHT} if reading.weights else {}
+    if reading.weights:
+        given[find_column(table, reading.weights)] = Role.WEIGHT
     if asked:
         roles = dict.fromkeys(everything, Role.NOT_ASKED) | {
             c: _as_asked(table, c, records, reading.metric) for c in asked if c not in given
         }
     else:
-        roles = _judge(table, records, labelling, set(given), reading.metric)
+        roles = _inferred_roles(table, records, labelling, set(given), reading.metric)
     roles |= given
     if labelling.classes:
         roles[find_column(table, labelling.classes)] = Role.CATEGORY
     labels = {find_column(table, name) for name in labelling if name}
     categories = [c for c in everything if c not in labels and _is_category(table, c, roles[c])]
     measured = {c for c in everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)}
-    measured |= set(categories if reading.metric == "gower" else ())
+    if reading.metric == "gower":
+        measured.update(categories)
     used = [c for c in asked or everything if c in measured]
     left_out = {table.names[c]: str(roles[c]) for c in everything if c not in measured}
     if not used:
+        reasons = listed([f"{name} ({why})" for name, why in left_out.items()], 10)
+        hint = "`metric='gower'` measures categories. " if categories else ""
         raise InputError(
-            "No column of numbers is left to measure: "
-            f"{listed([f'{n} ({why})' for n, why in left_out.items()], 10)}. "
-            + "`metric='gower'` measures categories. " * bool(categories)
-            + "Name columns with `columns`, or molecules with `smiles`."
+            f"No column of numbers is left to measure: {reasons}. {hint}"
+            "Name columns with `columns`, or molecules with `smiles`."
         )
     if formulas := [repr(table.names[c]) for c in used if table.columns[c].kind == Kind.FORMULA]:
         raise InputError(
@@ -132,7 +134,7 @@ def role_beside(table: Table, column: int) -> Role:
     """Give the role of a column that only describes rows which are measured elsewhere."""
     records = np.flatnonzero(table.is_record)
     try:
-        role = _alone(table, column, records[:: len(records) // _JUDGED_ROWS + 1], records)[0]
+        role = _role_alone(table, column, records[:: len(records) // _JUDGED_ROWS + 1], records)[0]
     except InputError:  # Whether it numbers the rows does not matter here.
         return Role.BESIDE
     return Role.BESIDE if role in (Role.MEASUREMENT, Role.VECTOR) else role
@@ -146,7 +148,7 @@ def _is_category(table: Table, column: int, role: Role) -> bool:
 
 
 def _as_asked(table: Table, column: int, records: Indices, metric: str | None) -> Role:
-    kind = glance(table.columns[column], records[:: len(records) // _JUDGED_ROWS + 1]).kind
+    kind = sample_column(table.columns[column], records[:: len(records) // _JUDGED_ROWS + 1]).kind
     if metric == "gower" and kind in (Kind.TEXT, Kind.CATEGORY):
         return Role.CATEGORY
     if kind in (Kind.DATE, Kind.OTHER, Kind.CATEGORY):
@@ -157,14 +159,15 @@ def _as_asked(table: Table, column: int, records: Indices, metric: str | None) -
     return Role.VECTOR if kind == Kind.VECTOR else Role.MEASUREMENT
 
 
-def _judge(
+def _inferred_roles(
     table: Table, records: Indices, labelling: Labelling, excluded: set[int], metric: str | None
 ) -> dict[int, Role]:
     sample, roles, numbers = records[:: len(records) // _JUDGED_ROWS + 1], {}, {}
     for column in range(len(table.names)):
-        roles[column], values = (
-            (Role.EXCLUDED, None) if column in excluded else _alone(table, column, sample, records)
-        )
+        if column in excluded:
+            roles[column] = Role.EXCLUDED
+            continue
+        roles[column], values = _role_alone(table, column, sample, records)
         if roles[column] == Role.MEASUREMENT and values is not None:
             numbers[column] = values
     vectors = [column for column, role in roles.items() if role == Role.VECTOR]
@@ -174,41 +177,37 @@ def _judge(
     if vectors:
         return roles | dict.fromkeys(numbers, Role.BESIDE_VECTORS)
     if len(numbers) > 1:
-        roles |= _in_company(table, numbers, records, metric) | _labels(table, labelling, numbers)
+        roles |= _roles_among_others(table, numbers, records, metric)
+        roles |= _roles_of_labels(table, labelling, numbers)
     return roles
 
 
-def _alone(
+def _role_alone(
     table: Table, column: int, sample: Indices, records: Indices
 ) -> tuple[Role, Floats | None]:
     """Judge a column without regard to the others, and give its numbers in the sample."""
     name, source = table.names[column], table.columns[column]
-    if _RESULT.fullmatch(name) and (
-        name.startswith(("outlier", "is_")) or "is_outlier" in table.names
-    ):
+    may_be_result = name.startswith(("outlier", "is_")) or "is_outlier" in table.names
+    if may_be_result and _RESULT.fullmatch(name):
         return Role.RESULT, None
     if name in table.keys:
         return Role.IDENTIFIER if source is table.row_names else Role.CATEGORY, None
-    kind, values = glance(source, sample)
-    if kind == Kind.TEXT and column == 0 and has_row_names(table):
+    kind, values = sample_column(source, sample)
+    is_row_names = column == 0 and has_row_names(table)
+    if kind == Kind.TEXT and is_row_names:
         return Role.IDENTIFIER, None
     if kind in _BY_KIND:
         return _BY_KIND[kind], None
     if not len(values := values[values == values]):  # A sparse column may have none in the sample.
-        values = glance(source, records).numbers
+        values = sample_column(source, records).numbers
         if not len(values := values[values == values]):
-            return (
-                Role.MEASUREMENT
-                if kind == Kind.NUMBER and _has_quantities(table, column)
-                else Role.EMPTY
-            ), None
+            is_censored = kind == Kind.NUMBER and _has_quantities(table, column)
+            return Role.MEASUREMENT if is_censored else Role.EMPTY, None
     if codes.is_date(name, values):
         return Role.DATE, None
     if codes.are_whole(values):
         is_first = column == 0 and len(table.names) > 2
-        if (column == 0 and has_row_names(table)) or codes.is_identifier(
-            name, values, is_first=is_first
-        ):
+        if is_row_names or codes.is_identifier(name, values, is_first=is_first):
             return Role.IDENTIFIER, None
     return Role.MEASUREMENT, values
 
@@ -216,12 +215,12 @@ def _alone(
 def _has_quantities(table: Table, column: int) -> bool:
     """A column of nothing but ``<0.01`` has no numbers, and yet is not empty."""
     source = table.columns[column]
-    return source.kind == Kind.TEXT and any(
-        map(is_quantity, set(source.text[table.is_record].tolist()))
-    )
+    if source.kind != Kind.TEXT:
+        return False
+    return any(map(is_quantity, set(source.text[table.is_record].tolist())))
 
 
-def _in_company(
+def _roles_among_others(
     table: Table, numbers: dict[int, Floats], records: Indices, metric: str | None
 ) -> dict[int, Role]:
     """Find the numbers that are no measurements, which shows only beside the other columns."""
@@ -233,38 +232,39 @@ def _in_company(
     if len(others) <= _MOST_CODES and metric not in ("jaccard", "hamming"):
         start = records[:_JUDGED_ROWS]
         designed = [
-            c for c in whole if codes.follows_a_design(glance(table.columns[c], start).numbers)
+            c
+            for c in whole
+            if codes.follows_a_design(sample_column(table.columns[c], start).numbers)
         ]
         # A full grid of whole numbers is a set of points.
-        roles |= dict.fromkeys(
-            designed if len(whole) < len(columns) or len(columns) > 3 or roles else (),
-            Role.CATEGORY,
-        )
+        if len(whole) < len(columns) or len(columns) > 3 or roles:
+            roles |= dict.fromkeys(designed, Role.CATEGORY)
     most = min(_HANDFUL, len(records) / 4)
     few = [column for column in whole if 1 < len(np.unique(numbers[column])) <= most]
     # Many such columns are counts, as among molecular descriptors.
-    is_whole = len(whole) + sum(codes.are_whole(numbers[column]) for column in series)
-    if 3 * is_whole <= 2 * len(columns) and len(few) <= _MOST_CATEGORIES:
+    n_whole = len(whole) + sum(codes.are_whole(numbers[column]) for column in series)
+    if 3 * n_whole <= 2 * len(columns) and len(few) <= _MOST_CATEGORIES:
         roles |= dict.fromkeys(few, Role.CATEGORY)
     places = [column for column in others if _PLACE.fullmatch(names[column])]
-    if (
-        len(places) == 2
-        and len(columns) - len(roles) > 2 + _MOST_CATEGORIES
-        and metric != "haversine"
-    ):
+    has_enough_besides = len(columns) - len(roles) > 2 + _MOST_CATEGORIES
+    if len(places) == 2 and has_enough_besides and metric != "haversine":
         roles |= dict.fromkeys(places, Role.PLACE)
     if len(series) >= 8 * len(others):
         roles = dict.fromkeys(others, Role.BESIDE_SERIES) | roles
     return roles if len(roles) < len(columns) else {}
 
 
-def _labels(table: Table, labelling: Labelling, numbers: dict[int, Floats]) -> dict[int, Role]:
+def _roles_of_labels(
+    table: Table, labelling: Labelling, numbers: dict[int, Floats]
+) -> dict[int, Role]:
     """Colours may stand for a measurement, but codes that count up from 0 or 1 are classes."""
     found = {}
-    for column in [find_column(table, labelling.colours)] if labelling.colours else ():
+    if labelling.colours:
+        column = find_column(table, labelling.colours)
         if column in numbers and codes.are_whole(levels := np.unique(numbers[column])):
             counts_up = levels[0] in (0, 1) and levels[-1] <= len(levels)
             if len(levels) <= min(_MOST_CODES if counts_up else _HANDFUL, len(table) / 3):
                 found[column] = Role.CATEGORY
-    named = [find_column(table, labelling.names)] if labelling.names else []
-    return found | {column: Role.IDENTIFIER for column in named if column in numbers}
+    if labelling.names and (column := find_column(table, labelling.names)) in numbers:
+        found[column] = Role.IDENTIFIER
+    return found

@@ -45,9 +45,8 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
     values = _judged_values(dataset)
     if not np.abs(values).max() < 1e100:
         return dataset
-    is_unit = values.shape[1] > 1 and np.allclose(
-        np.linalg.norm(values, axis=1), 1, rtol=0, atol=0.005
-    )
+    lengths = np.linalg.norm(values, axis=1)
+    is_unit = values.shape[1] > 1 and np.allclose(lengths, 1, rtol=0, atol=0.005)
     if is_unit and reading.metric is None and not dataset.scale:
         note = "The rows have unit length, so the metric is cosine; `metric` overrides that."
         return replace(dataset, metric="cosine").noting(note)
@@ -60,14 +59,9 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
     )
     is_raw = reading.log is None and not dataset.transform
     may_log = may_log and is_raw and reading.scale != "none" and not is_alike
-    if (
-        may_log
-        and values.shape[1] <= _FEW_COLUMNS
-        and (is_logged := _need_logarithms(dataset, values)).any()
-    ):
-        names = listed(
-            [name for name, flag in zip(dataset.columns, is_logged, strict=True) if flag]
-        )
+    has_few_columns = values.shape[1] <= _FEW_COLUMNS
+    if may_log and has_few_columns and (is_logged := _need_logarithms(dataset, values)).any():
+        names = listed([dataset.columns[column] for column in np.flatnonzero(is_logged)])
         note = (
             f"Took natural logarithms of {names}, whose values span powers of ten; "
             "`log=False` undoes that."
@@ -102,7 +96,8 @@ def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Da
     with dataset.naming_rows():
         values = read_floats(dataset.data)
         is_logged = np.ones(values.shape[1], np.bool_) if is_logged is None else is_logged
-        for row, column in np.argwhere((values <= 0) & is_logged)[:1].tolist():
+        if (is_faulty := (values <= 0) & is_logged).any():
+            row, column = np.argwhere(is_faulty)[0].tolist()
             raise InputError(
                 f"`log` needs values above 0, but {dataset.columns[column]!r} is "
                 f"{values[row, column]:g} in row {row}. Leave the column out, or mend the value.",
@@ -118,24 +113,23 @@ def _judged_values(dataset: Dataset) -> Floats:
     if dataset.weights is not None:  # As if each row were repeated.
         ends, count = dataset.weights.cumsum(), _JUDGED_CELLS // len(dataset.columns)
         step = ends[-1] // count + 1 if ends[-1] >= len(ends) else ends[-1] / len(ends)
-        return dataset.values()[
-            ends.searchsorted(np.arange(0, ends[-1], step), "right").clip(max=len(ends) - 1)
-        ]
-    step = (
-        len(dataset.used if is_table else dataset.data) * len(dataset.columns) // _JUDGED_CELLS + 1
-    )
+        rows = ends.searchsorted(np.arange(0, ends[-1], step), "right")
+        return dataset.values()[rows.clip(max=len(ends) - 1)]
+    n = len(dataset.used if is_table else dataset.data)
+    step = n * len(dataset.columns) // _JUDGED_CELLS + 1
     if is_table:
         return np.array([column[::step] for column in dataset.data.values()], float).T
     return np.array(dataset.data[::step], float)
 
 
 def _need_logarithms(dataset: Dataset, values: Floats) -> Flags:
+    if len(values) < 10:
+        return np.zeros(values.shape[1], np.bool_)
     low, middle, high = np.quantile(values, [0.025, 0.5, 0.975], axis=0, method="nearest")
-    is_spread = (
-        (low > 0) & (high > _POWERS_SPANNED * low) & (high > _TAIL * middle) & (len(values) >= 10)
-    )
-    # Only a sample was judged, and one value of 0 has no logarithm.
-    return is_spread & (read_floats(dataset.data).min(axis=0) > 0) if is_spread.any() else is_spread
+    is_spread = (low > 0) & (high > _POWERS_SPANNED * low) & (high > _TAIL * middle)
+    if is_spread.any():  # Only a sample was judged, and one value of 0 has no logarithm.
+        is_spread &= read_floats(dataset.data).min(axis=0) > 0
+    return is_spread
 
 
 def _are_coordinates(names: tuple[str, ...]) -> bool:

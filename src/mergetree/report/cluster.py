@@ -10,13 +10,15 @@ from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
 from mergetree.report.stability import graded, stability_facts, stability_notes
 from mergetree.report.verdict import advice, length_unit, verdict
-from mergetree.report.words import Spelling, aligned, finite, percent
+from mergetree.report.words import Spelling, aligned, finite, p_value, percent
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
-    from mergetree.analysis.levels import Described
+    from mergetree.analysis.classes import Enrichment
+    from mergetree.analysis.levels import ClusterDescription
     from mergetree.clusters.outliers import Outlier
     from mergetree.clusters.profiles import Trait
+    from mergetree.clusters.tendency import Tendency
 
 _SHOWN, _FURTHEST, _DESCRIBED = 10, 3, 1000
 _LONGEST_NAME = 30
@@ -67,15 +69,18 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
             {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
             for o in groups.outliers
         ],
-        "tendency": tendency
-        and {
-            "clustered": tendency.clustered,
-            "p_uniform": finite(tendency.p_uniform),
-            "p_gaussian": finite(tendency.p_gaussian),
-            "rows_tested": tendency.rows_tested,
-        },
+        "tendency": tendency and _tendency_facts(tendency),
     }
     return facts | (survival_facts(findings.survival) if findings.survival else {})
+
+
+def _tendency_facts(tendency: "Tendency") -> dict[str, Any]:
+    return {
+        "clustered": tendency.clustered,
+        "p_uniform": finite(tendency.p_uniform),
+        "p_gaussian": finite(tendency.p_gaussian),
+        "rows_tested": tendency.rows_tested,
+    }
 
 
 def title(findings: Findings, row: int) -> str:
@@ -108,12 +113,7 @@ def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
             ", ".join(f"{c.column} {c.value} ({percent(c.share)})" for c in marks)
             for marks in findings.categories(count)
         ],
-        "enriched in": [
-            f"{each.value} ({percent(each.share)} against {percent(each.usual)}, {_p(each.p)})"
-            if each
-            else ""
-            for each in findings.enrichment[:count]
-        ],
+        "enriched in": [_enriched(each) if each else "" for each in findings.enrichment[:count]],
     }
 
 
@@ -126,11 +126,12 @@ def enrichment_note(findings: Findings) -> str:
     return f"Enrichment is in the classes of {column!r}, against all rows ({test})."
 
 
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+def _enriched(found: "Enrichment") -> str:
+    shares = f"{percent(found.share)} against {percent(found.usual)}"
+    return f"{found.value} ({shares}, {p_value(found.p)})"
 
 
-def short_name(findings: Findings, cluster: "Described") -> str:
+def short_name(findings: Findings, cluster: "ClusterDescription") -> str:
     """Name a cluster by its words, or by its columns, or else by its representative."""
     marks = [category.value for category in cluster.categories[:2]]
     marks += [
@@ -183,7 +184,9 @@ def _group_table(findings: Findings) -> list[str]:
 
 
 def _how_far(strength: float) -> str:
-    return "well apart" if strength >= 2 else "touching" if strength >= 1 else "not apart"
+    if strength >= 2:
+        return "well apart"
+    return "touching" if strength >= 1 else "not apart"
 
 
 def _in_words(found: list["Trait"]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mergetree.analysis.compare import Cause, Comparison, Comparisons, Side
 from mergetree.report.reading import describe, reading_facts
-from mergetree.report.words import Spelling, aligned, finite, rounded_down
+from mergetree.report.words import Spelling, aligned, finite, p_value, rounded_down
 from mergetree.runtime.wording import listed
 from mergetree.tables.writing import write_columns
 
@@ -25,11 +25,8 @@ def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
             [number, side.title, *(f"{value:.4g}" for value in row)]
             for number, side, row in zip(numbers, sides, found.matrix, strict=True)
         ]
-        lines += [
-            "",
-            "Mergegram distances:",
-            *aligned([["", "", *numbers], *rows], "><" + ">" * len(sides)),
-        ]
+        table = aligned([["", "", *numbers], *rows], "><" + ">" * len(sides))
+        lines += ["", "Mergegram distances:", *table]
     pair = furthest_apart(found)
     return [*lines, "", f"Furthest apart: {pair.a.title} against {pair.b.title}", *pair_lines(pair)]
 
@@ -92,7 +89,8 @@ def pair_lines(pair: Comparison) -> list[str]:
         )
     if mismatch := pair.mismatch:
         clouds = "scaled clouds" if a.tree.origin.scaling else "clouds"
-        clouds += " of logarithms" if a.dataset.log_floors else ""
+        if a.dataset.log_floors:
+            clouds += " of logarithms"
         lines.append(
             f"No rigid motion brings the two {clouds} closer than {rounded_down(mismatch, 4)} "
             "(Hausdorff distance). A small value would not show that they are close."
@@ -112,9 +110,9 @@ def _verdict(pair: Comparison) -> list[str]:
         return [
             "Not tested against chance: that needs the same columns, and five or more rows a side."
         ]
-    is_sampled = found.rows < pair.a.tree.n_points + pair.b.tree.n_points
-    p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.2g}"
-    p += f", from {found.rows:,} of the rows" if is_sampled else ""
+    p = p_value(found.p)
+    if found.rows < pair.a.tree.n_points + pair.b.tree.n_points:
+        p += f", from {found.rows:,} of the rows"
     null = "two random parts of their pooled rows"
     if not found.differ:
         return [
@@ -123,10 +121,7 @@ def _verdict(pair: Comparison) -> list[str]:
         ]
     lines = [f"The data sets differ more than {null} do ({p})."]
     logs = ", in logarithms" if pair.a.dataset.log_floors else ""
-    for what, changes in (
-        ("centre", found.centres),
-        ("spread", found.spreads),
-    ):
+    for what, changes in (("centre", found.centres), ("spread", found.spreads)):
         if changes:
             named = [
                 f"{name} ({first:.4g} against {second:.4g})" for name, first, second in changes
@@ -178,6 +173,6 @@ def _cluster_in_words(cause: Cause) -> str:
 
 
 def _row(side: Side, row: int) -> str:
-    return (
-        repr(side.row_names[row]) if side.is_named else side.dataset.place(side.dataset.used[row])
-    )
+    if side.is_named:
+        return repr(side.row_names[row])
+    return side.dataset.place(side.dataset.used[row])

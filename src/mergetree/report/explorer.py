@@ -36,10 +36,13 @@ def explorer_data(
     findings: Findings, levels: list[Level], outliers: list["Outlier"]
 ) -> dict[str, Any]:
     """Pack the rows. Of a large table, pack what matters most, and say what is left out."""
-    dataset, odd = findings.dataset, [outlier.row for outlier in outliers]
-    rows = _shown_rows(levels, odd)
+    dataset, far = findings.dataset, [outlier.row for outlier in outliers]
+    rows = _shown_rows(levels, far)
     table, notes = dataset.table, []
     places = dataset.used if table is None or table.lines is None else table.lines[dataset.used]
+    confidence = None
+    if findings.stability:
+        confidence = _packed(np.floor(100 * findings.stability.rows[rows]).astype(int))
     data: dict[str, Any] = {
         "count": len(rows),
         "noun": "row" if table is None or table.lines is None else "line",
@@ -47,11 +50,10 @@ def explorer_data(
         "views": [_view(findings, chart, rows) for chart in findings.charts],
         "levels": [_level(findings, level, rows) for level in levels],
         "level": next(k for k, level in enumerate(levels) if level.is_reported),
-        "outliers": np.searchsorted(rows, odd).tolist(),
-        "flagged": min(len(findings.groups.outliers), len(odd)),
-        "confidence": findings.stability
-        and _packed(np.floor(100 * findings.stability.rows[rows]).astype(int)),
-        "molecules": _packed(_molecules(findings, levels, odd, rows)),
+        "outliers": np.searchsorted(rows, far).tolist(),
+        "flagged": min(len(findings.groups.outliers), len(far)),
+        "confidence": confidence,
+        "molecules": _packed(_molecules(findings, levels, far, rows)),
         "colours": {
             "clusters": cluster_colours(),
             "classes": class_colours(),
@@ -61,24 +63,21 @@ def explorer_data(
     }
     room, columns, dropped = _MOST_BYTES - len(json.dumps(data)), list[object](), list[str]()
     for name, cells, role in _columns(findings, levels):
-        is_open = len(columns) < _MOST_COLUMNS and len(dropped) < _MOST_COLUMNS
-        texts = _as_text(cells()[rows]) if is_open else []
-        numbers = (
-            _numbers(texts, table.decimal if table else None)
-            if role in ("measured", "other")
-            else {}
-        )
-        packed = _packed(texts) if is_open else None
-        if packed is None or len(packed) + len(str(numbers)) > room:
+        if len(columns) >= _MOST_COLUMNS or len(dropped) >= _MOST_COLUMNS:
+            dropped.append(name)
+            continue
+        texts, numbers = _as_text(cells()[rows]), {}
+        if role in ("measured", "other"):
+            numbers = _numeric_fields(texts, table.decimal if table else None)
+        packed = _packed(texts)
+        if (size := len(packed) + len(str(numbers))) > room:
             dropped.append(name)
         else:
-            room -= len(packed) + len(str(numbers))
+            room -= size
             columns.append({"name": name, "role": role, "cells": packed} | numbers)
     if len(rows) < len(dataset.used):
-        notes.append(
-            f"The map and the table hold a sample of {len(rows):,} of the {len(dataset.used):,} "
-            "rows."
-        )
+        sample = f"{len(rows):,} of the {len(dataset.used):,} rows"
+        notes.append(f"The map and the table hold a sample of {sample}.")
     if dropped:
         notes.append(
             f"To keep this page small, it leaves out {counted(len(dropped), 'column')}: "
@@ -92,11 +91,8 @@ def explorer_data(
 
 
 def _packed(values: Any) -> str:
-    text = json.dumps(
-        values.tolist() if isinstance(values, np.ndarray) else values,
-        ensure_ascii=False,
-        separators=(",", ":"),
-    )
+    plain = values.tolist() if isinstance(values, np.ndarray) else values
+    text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
 
 
@@ -106,7 +102,7 @@ def _as_text(cells: Array) -> list[str]:
     return [f"{value:.7g}" if value == value else "" for value in cells.tolist()]
 
 
-def _numbers(texts: list[str], decimal: str | None) -> dict[str, Any]:
+def _numeric_fields(texts: list[str], decimal: str | None) -> dict[str, Any]:
     """Say whether the cells are numbers, and give those if a browser could not read them."""
     if not mostly_quantities(texts[:: len(texts) // 200 + 1]):
         return {}
@@ -119,13 +115,13 @@ def _numbers(texts: list[str], decimal: str | None) -> dict[str, Any]:
     }
 
 
-def _shown_rows(levels: list[Level], odd: list[int]) -> Indices:
+def _shown_rows(levels: list[Level], far: list[int]) -> Indices:
     n = len(levels[0].labels)
     if n <= MOST_ROWS:
         return np.arange(n)
     named = [cluster.representative for level in levels for cluster in level.clusters]
     sample = np.random.default_rng(0).choice(n, MOST_ROWS, replace=False)
-    return np.union1d(sample, np.array(named + odd, np.intp))
+    return np.union1d(sample, np.array(named + far, np.intp))
 
 
 def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
@@ -133,11 +129,8 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
     low, sides = points.min(axis=0), np.ptp(points, axis=0)
     sides = np.where(sides > 1e-9 * sides.max(), sides, sides.max() or 1)
     x, y = np.rint((points - low) / sides * _STEPS).astype(int).T
-    span = (
-        findings.groups.span
-        if chart.kind == "tree" and len(rows) == len(chart.map.points)
-        else None
-    )
+    shows_edges = chart.kind == "tree" and len(rows) == len(chart.map.points)
+    span = findings.groups.span if shows_edges else None
     return {
         "title": title_of(chart),
         "caption": caption_of(chart),
@@ -186,11 +179,10 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     if names is not None:
         yield "name", lambda: names, "name"
     first = [prose] if prose else []
-    first += [
-        classes.column
-        for classes in (findings.colours, *findings.classes[: bool(findings.labelling.classes)])
-        if classes
-    ]
+    if findings.colours:
+        first.append(findings.colours.column)
+    if findings.labelling.classes:
+        first.append(findings.classes[0].column)
     telling = {
         trait.column for level in levels for each in level.clusters[:20] for trait in each.traits
     }
@@ -204,15 +196,14 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     ]
     place = {name: k for k, name in enumerate(dataset.columns)}
     for name in dict.fromkeys([*first, *others[: _MOST_COLUMNS // 4], *measured, *others]):
-        role = (
-            "measured"
-            if name in place
-            else "prose"
-            if name == prose
-            else "class"
-            if dataset.columns_left_out.get(name) in (Role.CATEGORY, Role.IDENTIFIER)
-            else "other"
-        )
+        if name in place:
+            role = "measured"
+        elif name == prose:
+            role = "prose"
+        elif dataset.columns_left_out.get(name) in (Role.CATEGORY, Role.IDENTIFIER):
+            role = "class"
+        else:
+            role = "other"
         if table and (name in table.names or name not in place):
             cells = dataset.row_names(name)
             if names is None or not np.array_equal(cells[:50], names[:50]):
@@ -224,10 +215,10 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
 
 
 def _molecules(
-    findings: Findings, levels: list[Level], odd: list[int], rows: Indices
+    findings: Findings, levels: list[Level], far: list[int], rows: Indices
 ) -> dict[int, str]:
     """Draw each larger cluster's representative and a few members, and the outliers."""
-    dataset, drawn = findings.dataset, list(odd)
+    dataset, drawn = findings.dataset, list(far)
     if "smiles" not in dataset.roles.values():
         return {}
     for level in levels:
@@ -235,6 +226,5 @@ def _molecules(
             some = members[:: -(-len(members) // _DRAWN_MEMBERS)] if level.is_reported else ()
             drawn += [representative, *map(int, some)]
     shown, smiles = np.intersect1d(drawn, rows), dataset.row_names(None)
-    return dict(
-        zip(np.searchsorted(rows, shown).tolist(), structures(smiles[shown].tolist()), strict=True)
-    )
+    drawings = structures(smiles[shown].tolist())
+    return dict(zip(np.searchsorted(rows, shown).tolist(), drawings, strict=True))

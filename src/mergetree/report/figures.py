@@ -103,10 +103,8 @@ def figure_lines(paths: list[Path]) -> list[str]:
 @contextmanager
 def _drawn(drawing: Drawing, form: str) -> Iterator[tuple[Figure, Axes]]:
     with mpl.rc_context(_STYLE | {"svg.hashsalt": drawing.name}), warnings.catch_warnings():
-        if form == "svg":
-            warnings.filterwarnings(
-                "ignore", "Glyph"
-            )  # Its reader sets the text, in its own fonts.
+        if form == "svg":  # Its reader sets the text, in its own fonts.
+            warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(drawing.size, _POINTS_PER_INCH, layout="constrained")
         drawing.draw(ax := figure.subplots())
         yield figure, ax

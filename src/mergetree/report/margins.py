@@ -89,10 +89,8 @@ def sentences(survival: Survival, label: int) -> list[str]:
     text = f"{'' if cluster.certified else 'not '}certified: {proved}."
     if 2 * len(cluster.bulk) > size and cluster.bulk_margin:
         margin = _in_own_units(survival, cluster.bulk_margin)
-        return [
-            text,
-            f"Its tightest {counted(len(cluster.bulk), 'row')} would survive errors {margin}.",
-        ]
+        tightest = counted(len(cluster.bulk), "row")
+        return [text, f"Its tightest {tightest} would survive errors {margin}."]
     return [text]
 
 
@@ -113,7 +111,7 @@ def _in_own_units(survival: Survival, margin: float) -> str:
     if not (origin.scaling or origin.log_floors):
         return f"below ±{rounded_down(shares[0][1])}{_unit(survival)} in each column"
     named = [
-        f"±{rounded_down(share)} in {'column ' * name.isdecimal()}{name}"
+        f"±{rounded_down(share)} in {'column ' if name.isdecimal() else ''}{name}"
         for name, share in shares[:_COLUMNS_NAMED]
     ]
     if len(shares) <= _COLUMNS_NAMED:
@@ -124,9 +122,8 @@ def _in_own_units(survival: Survival, margin: float) -> str:
 def _subject(survival: Survival) -> str:
     if survival.column_names:
         return "each column"
-    return {"jaccard": "each row", "field": "each value"}.get(
-        survival.tree.origin.metric, "each distance"
-    )
+    subjects = {"jaccard": "each row", "field": "each value"}
+    return subjects.get(survival.tree.origin.metric, "each distance")
 
 
 def _unit(survival: Survival) -> str:

@@ -15,14 +15,11 @@ _OTHERS_SHOWN, _COLUMNS_SHOWN = 3, 6
 
 def modes_lines(peaks: Peaks, spell: Spelling) -> list[str]:
     """Say it for a person."""
-    lines = [
-        *describe(peaks.dataset, None, spell),
-        "",
-        *verdict(peaks),
-        "",
-        *aligned(*mode_table(peaks)),
-    ]
-    return lines + (["", *aligned(*merge_table(peaks))] if peaks.fit.n_significant > 1 else [])
+    lines = [*describe(peaks.dataset, None, spell), "", *verdict(peaks)]
+    lines += ["", *aligned(*mode_table(peaks))]
+    if peaks.fit.n_significant > 1:
+        lines += ["", *aligned(*merge_table(peaks))]
+    return lines
 
 
 def modes_facts(peaks: Peaks, spell: Spelling) -> dict[str, Any]:
@@ -58,8 +55,7 @@ def verdict(peaks: Peaks) -> list[str]:
     lines = [
         f"At least {counted(fit.n_significant, 'peak')}{_where(peaks)}.",
         f"That is established at {fit.level * 100:g}% (bootstrap) for {what} smoothed with a "
-        "kernel of "
-        f"the width {listed(widths, _COLUMNS_SHOWN)}.",
+        f"kernel of the width {listed(widths, _COLUMNS_SHOWN)}.",
         "There may be more: a peak that is not significant may still be real. "
         "Rows are taken to be independent.",
     ]
@@ -124,11 +120,9 @@ def merge_table(peaks: Peaks) -> tuple[list[list[str]], str]:
     rows = [["modes", "merge at density", f"{fit.level * 100:g}% interval", "above the next merge"]]
     for merge, lower in pairwise([*fit.merges, None]):
         assert merge is not None
-        order = lower and (
-            "established" if fit.ordered(merge.modes, lower.modes) else "not established"
-        )
+        order = ""
+        if lower:
+            order = "established" if fit.ordered(merge.modes, lower.modes) else "not established"
         labels = " and ".join(str(fit.modes[mode].label) for mode in merge.modes)
-        rows.append(
-            [labels, f"{merge.height:.3g}", f"{merge.low:.3g} to {merge.high:.3g}", order or ""]
-        )
+        rows.append([labels, f"{merge.height:.3g}", f"{merge.low:.3g} to {merge.high:.3g}", order])
     return rows, "<>><"

@@ -20,13 +20,8 @@ _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
 def percolate_lines(sweep: Sweep, spell: Spelling) -> list[str]:
     """Say it for a person."""
-    return [
-        *describe(sweep.dataset, sweep.tree.origin, spell),
-        "",
-        *verdict(sweep),
-        "",
-        *_table(sweep),
-    ]
+    reading = describe(sweep.dataset, sweep.tree.origin, spell)
+    return [*reading, "", *verdict(sweep), "", *_table(sweep)]
 
 
 def percolate_facts(sweep: Sweep, spell: Spelling) -> dict[str, Any]:

@@ -49,23 +49,19 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
     taken, columns = [str(name) for name in frame.columns], {}
     for name, values in found.items():
         kind = "Int64" if values.dtype.kind == "i" else float
-        cells = (
-            values
-            if len(values) == dataset.n_rows
-            else pandas.array(dataset.for_each_row(values).tolist(), kind)
-        )
+        cells = values
+        if len(values) < dataset.n_rows:
+            cells = pandas.array(dataset.for_each_row(values).tolist(), kind)
         columns[unused_name(name, taken)] = cells
     return frame.assign(**columns)
 
 
 def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
     table = dataset.table
+    if table is not None and table.arrow is not None:
+        return table.arrow.to_pandas()
     if table is not None:
-        return (
-            pandas.DataFrame(typed_columns(table))
-            if table.arrow is None
-            else table.arrow.to_pandas()
-        )
+        return pandas.DataFrame(typed_columns(table))
     is_array = (
         isinstance(given, np.ndarray | list)
         and dataset.metric != "precomputed"

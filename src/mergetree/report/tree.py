@@ -20,9 +20,10 @@ _CONTENTS = {
     "newick": "the tree in Newick format",
     "saved": "a saved tree, which the commands take in place of a table",
 }
-_BY_SUFFIX = dict.fromkeys((".csv", ".tsv", ".xlsx", ".parquet"), "edges") | dict.fromkeys(
-    (".nwk", ".newick"), "newick"
-)
+_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".xlsx", ".parquet"), "edges"),
+    **dict.fromkeys((".nwk", ".newick"), "newick"),
+}
 
 
 def tree_lines(built: Built, spell: Spelling) -> list[str]:
@@ -32,7 +33,8 @@ def tree_lines(built: Built, spell: Spelling) -> list[str]:
     if built.tree.origin.kind == "linkage":
         line = f"{counted(facts['edges'], 'merge')}, "
     line += f"top merge {facts['top_merge']:.12g}."
-    line += f" It is a forest of {facts['trees']:,} trees." if facts["trees"] > 1 else ""
+    if facts["trees"] > 1:
+        line += f" It is a forest of {facts['trees']:,} trees."
     return [*describe(built.dataset, built.tree.origin, spell), "", line]
 
 
@@ -55,24 +57,16 @@ def write_tree(path: Path, form: str, built: Built) -> list[str]:
     if form in ("edges", "tour"):
         if span is None:
             built.dataset.rows_for(f"The format {form}")
-            raise InputError(
-                f"Only single linkage has {'edges' if form == 'edges' else 'a tour'}. Choose "
-                "another `format`."
-            )
+            what = "edges" if form == "edges" else "a tour"
+            raise InputError(f"Only single linkage has {what}. Choose another `format`.")
         if form == "tour":
             _write(path, "row", built.names[span.tour()])
         else:
             _write(path, "source,target,distance", *built.names[span.edges].T, span.weights)
     elif form == "linkage":
         left, right, height, size = tree.to_linkage().T
-        _write(
-            path,
-            "left,right,height,size",
-            left.astype(int),
-            right.astype(int),
-            height,
-            size.astype(int),
-        )
+        columns = left.astype(int), right.astype(int), height, size.astype(int)
+        _write(path, "left,right,height,size", *columns)
     elif form == "mergegram":
         _write(path, "birth,death", *tree.mergegram().dots.T)
     elif form == "newick":

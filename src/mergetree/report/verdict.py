@@ -12,11 +12,8 @@ _MANY_ROWS = 100_000  # Above this, finding the other levels only to count them 
 def verdict(findings: Findings) -> list[str]:
     """Say what was found, whether it returns in resamples, and on what evidence it rests."""
     lead, *evidence = _finding(findings)
-    return [
-        lead,
-        *(stability_sentence(findings.stability) if findings.stability else ()),
-        *evidence,
-    ]
+    stability = stability_sentence(findings.stability) if findings.stability else []
+    return [lead, *stability, *evidence]
 
 
 def _finding(findings: Findings) -> list[str]:
@@ -31,11 +28,9 @@ def _finding(findings: Findings) -> list[str]:
         by = "" if groups.method == "single" else f" of {groups.method} linkage"
         return [f"{counted(count, 'group')} at {level}{by}{noise}."]
     if groups.clustering:
-        return (
-            _by_evidence(findings, noise)
-            if count > 1 or findings.options.clusters
-            else _of_one(findings, noise)
-        )
+        if count > 1 or findings.options.clusters:
+            return _by_evidence(findings, noise)
+        return _of_one(findings, noise)
     tendency, size = groups.tendency, groups.min_cluster_size
     if findings.dataset.weights is not None:
         return [
@@ -49,10 +44,8 @@ def _finding(findings: Findings) -> list[str]:
             if tendency.clustered
             else "The gap test does not confirm them, so they may be slices of one cloud."
         )
-    return [
-        *lines,
-        f"Gap test: {tendency.summary() if tendency else 'not tested: it needs the rows'}.",
-    ]
+    summary = tendency.summary() if tendency else "not tested: it needs the rows"
+    return [*lines, f"Gap test: {summary}."]
 
 
 def by_rule(findings: Findings) -> str:
@@ -79,15 +72,12 @@ def by_rule(findings: Findings) -> str:
 def advice(findings: Findings) -> list[str]:
     """Name the other levels."""
     found = findings.groups.clustering
-    if (
-        found
-        and found.n_clusters > 1
-        and len(found.labels) > _MANY_ROWS
-        and findings.options.detail is None
-    ):
+    if found is None:
+        return []
+    if found.n_clusters > 1 and len(found.labels) > _MANY_ROWS and findings.options.detail is None:
         return ["For coarser or finer clusters, give `detail` a level from 0 up."]
-    if found is None or len(found.levels) < 2:
-        is_one = found is not None and found.n_clusters == 1 and not findings.options.clusters
+    if len(found.levels) < 2:
+        is_one = found.n_clusters == 1 and not findings.options.clusters
         return ["To divide the rows anyway, give a number of `clusters`."] if is_one else []
     counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
     return [f"Levels for `detail`, with their numbers of clusters: {listed(counts)}."]

@@ -26,7 +26,14 @@ def finite(value: float) -> float | None:
 
 def percent(share: float) -> str:
     """Write a share that is never rounded to none or all."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def p_value(p: float) -> str:
+    """Write a p-value, or a bound on a very small one."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:

@@ -21,13 +21,10 @@ from mergetree.tables.table import Column, Kind, Table
 def table_of_arrow(name: str, arrow: Any, keys: Sequence[str] = ()) -> Table:
     """Wrap an Arrow table. The index that pandas stores in one counts among the keys."""
     if not arrow.num_rows or not arrow.num_columns:
-        raise InputError(
-            f"{name} is empty: there are no {'columns' if arrow.num_rows else 'rows'}."
-        )
-    titles, stored = (
-        arrow.column_names,
-        (arrow.schema.pandas_metadata or {}).get("index_columns", []),
-    )
+        lacking = "columns" if arrow.num_rows else "rows"
+        raise InputError(f"{name} is empty: there are no {lacking}.")
+    titles = arrow.column_names
+    stored = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
     columns = tuple(map(_column, arrow.columns))
     index = [key for key in stored if key in titles]
     return Table(
@@ -57,10 +54,9 @@ def table_of_frame(name: str, frame: Any) -> Table:
     titles = [
         " ".join(map(str, title)) if isinstance(title, tuple) else str(title) for title, _ in given
     ]
-    arrays, columns = (
-        zip(*(_converted(values) for _, values in given), strict=True) if given else ((), ())
-    )
-    table = table_of_arrow(name, pa.table(list(arrays), names=titles))
+    converted = [_converted(values) for _, values in given]
+    table = table_of_arrow(name, pa.table([array for array, _ in converted], names=titles))
+    columns = tuple(column for _, column in converted)
     index = getattr(frame, "index", range(len(table)))
     names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
     is_counting = np.array_equal(index, np.arange(len(table)))
@@ -143,11 +139,9 @@ def _vectors(array: Any) -> Array | None:
     """Give lists of numbers as rows, if they are equally long. An empty list is a missing one."""
     lengths = compute.list_value_length(array).fill_null(0).to_numpy(zero_copy_only=False)
     values, width = compute.list_flatten(array), lengths.max()
-    if (
-        not width
-        or (lengths % width).any()
-        or _column(values).kind not in (Kind.NUMBER, Kind.BOOLEAN)
-    ):
+    if not width or (lengths % width).any():
+        return None
+    if _column(values).kind not in (Kind.NUMBER, Kind.BOOLEAN):
         return None
     if lengths.all():
         return _floats(values).reshape(-1, width)

@@ -37,17 +37,13 @@ def assemble(
     titles, width = None, max(map(len, rows))
     if layout.has_header(rows) if header is None else header:
         count, chosen = (1, 0) if is_plain else layout.header_rows(rows)
-        titles = [""] * layout.lacks_row_names(rows[chosen], rows[count:]) + rows[chosen]
-        for other in rows[:count]:
-            titles = (
-                [
-                    ours if ours.strip() else theirs
-                    for ours, theirs in zip(titles, chain(other, repeat("")), strict=False)
-                ]
-                if count > 1
-                else titles
-            )
+        titles = rows[chosen]
+        if layout.lacks_row_names(titles, rows[count:]):
+            titles = ["", *titles]
         if count > 1:
+            for other in rows[:count]:
+                pairs = zip(titles, chain(other, repeat("")), strict=False)
+                titles = [ours if ours.strip() else theirs for ours, theirs in pairs]
             line = head[skipped + chosen][0]
             remarks.append(Remark(f"The header has {count} rows; line {line} names the columns."))
         skipped, width = skipped + count, len(titles)

@@ -24,18 +24,12 @@ def is_table_row(cells: list[str], body: Rows) -> bool:
     """Say whether a marked line belongs to the table: a record like ``#1``, or a column ``#``."""
     if len(cells) != len(body[0]) or len(cells) < 2:
         return False
-    if cells[0].strip() != "#":
-        return (
-            not cells[0].startswith("# ")
-            and any(map(is_number, cells[1:]))
-            and not has_header(body)
-        )
-    numbers = [row[0].strip() for row in body]
-    return (
-        all(map(str.isdecimal, numbers))
-        and len(set(numbers)) == len(numbers)
-        and not has_header(body)
-    )
+    if cells[0].strip() == "#":
+        numbers = [row[0].strip() for row in body]
+        fits = all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
+    else:
+        fits = not cells[0].startswith("# ") and any(map(is_number, cells[1:]))
+    return fits and not has_header(body)
 
 
 def names_in_comment(cells: list[str], body: Rows) -> list[str] | None:

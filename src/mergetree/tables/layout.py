@@ -18,10 +18,9 @@ _UNITS = re.compile(r"unit|[(\[]", re.IGNORECASE)
 def find_separator(lines: list[str]) -> str:
     """Choose the separator that splits most lines into the same number of cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    text = "".join(line.rstrip("\r\n") + "\n" for line in lines)
     # Separators between quotes do not count, nor the bars of a CXSMILES.
-    bare = _QUOTED.sub(
-        '""', _CXSMILES.sub("", "".join(line.rstrip("\r\n") + "\n" for line in lines))
-    )
+    bare = _QUOTED.sub('""', _CXSMILES.sub("", text))
     lines = bare.split("\n")[:-1] or lines
 
     def agreement(separator: str) -> float:
@@ -52,10 +51,12 @@ def count_title_rows(rows: Rows) -> int:
     width = Counter(filled_width(row) for row in reversed(rows) if filled_width(row)).most_common()
     for count, row in enumerate(rows[:-1]):
         filled = [cell for cell in row if cell.strip()]
+        if not filled:
+            continue
         is_short = filled_width(row) < width[0][0] and not lacks_row_names(row, rows[count + 1 :])
-        is_title = is_short and any(map(is_word, filled[:1])) and _has_header_below(rows, count)
-        is_comment = bool(filled) and re.match(r"#\s", row[0] + " " * (len(filled) == 1))
-        if filled and not is_title and not (is_comment and _has_header_below(rows, count)):
+        is_title = is_short and is_word(filled[0])
+        is_comment = re.match(r"#\s", row[0]) or (row[0] == "#" and len(filled) == 1)
+        if not ((is_title or is_comment) and _has_header_below(rows, count)):
             return count
     return len(rows) - 1
 
@@ -111,11 +112,8 @@ def header_rows(rows: Rows) -> tuple[int, int]:
         # A data row of words has a name, under a header that is complete. Units have none.
         above, texts = rows[count - 1], [c for k, c in enumerate(row) if k not in numeric]
         is_complete = len(set(above) - {""}) == len(above)
-        if (
-            is_complete
-            and len(set(cells)) == 1
-            and any(is_word(c) and not _UNITS.search(c) for c in texts)
-        ):
+        is_named = any(is_word(cell) and not _UNITS.search(cell) for cell in texts)
+        if is_complete and len(set(cells)) == 1 and is_named:
             break
         count += 1
     return count, max(range(count), key=lambda k: len({cell.strip() for cell in rows[k]} - {""}))

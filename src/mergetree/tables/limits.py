@@ -7,9 +7,10 @@ from mergetree.tables.cells import TEXT, is_not_detected, is_number, without_uni
 from mergetree.tables.table import Column, Kind
 
 BELOW, ABOVE = -1, 1
-_SIDES = dict.fromkeys("<≤\N{FULLWIDTH LESS-THAN SIGN}", BELOW) | dict.fromkeys(
-    ">≥\N{FULLWIDTH GREATER-THAN SIGN}", ABOVE
-)
+_SIDES = {
+    **dict.fromkeys("<≤\N{FULLWIDTH LESS-THAN SIGN}", BELOW),
+    **dict.fromkeys(">≥\N{FULLWIDTH GREATER-THAN SIGN}", ABOVE),
+}
 
 
 def split_limits(column: Column) -> tuple[Column, Array] | None:
@@ -30,9 +31,9 @@ def split_limits(column: Column) -> tuple[Column, Array] | None:
 def _limit(cell: str) -> tuple[str, int] | None:
     if is_not_detected(cell):
         return "", BELOW
+    if cell[:1] not in _SIDES:
+        return None
     rest = cell[1:].lstrip("= ")
-    if cell[:1] in _SIDES and (
-        is_number(without_unit([rest])[0]) or is_number(rest.partition(" ")[0])
-    ):
+    if is_number(without_unit([rest])[0]) or is_number(rest.partition(" ")[0]):
         return rest, _SIDES[cell[0]]
     return None

@@ -28,9 +28,8 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
         )
         if values > MAX_CELLS:
             raise too_large(path)
-        require_memory(
-            32 * values + sum(group.total_byte_size for group in groups), f"Reading {path}"
-        )
+        stored_bytes = sum(group.total_byte_size for group in groups)
+        require_memory(32 * values + stored_bytes, f"Reading {path}")
         if not path.is_dir():
             return _checked(path, files[0].read())
         from pyarrow import dataset  # Slow to import.
@@ -38,9 +37,8 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
         where = {"partitioning": "hive", "partition_base_dir": str(path)}
         names, stored = list(map(str, sources)), [file.schema_arrow for file in files]
         schema = pa.unify_schemas(stored, promote_options="permissive")
-        keys = [
-            key for key in dataset.dataset(names, **where).schema if key.name not in schema.names
-        ]
+        found = dataset.dataset(names, **where).schema
+        keys = [key for key in found if key.name not in schema.names]
         whole = pa.schema([*schema, *keys], schema.metadata)
         arrow = dataset.dataset(names, whole, **where).to_table()
         return _checked(path, arrow, [key.name for key in keys])
@@ -83,10 +81,10 @@ def first_rows(files: list[Path], count: int) -> Table:
     batches: list[Any] = []
     for path in files:
         with naming_damage(path), parquet.ParquetFile(path) as file:
-            batches += islice(file.iter_batches(count), int(not batches))
-    return table_of_arrow(
-        str(files[0]), pa.Table.from_batches(batches, None if batches else pa.schema([]))
-    )
+            if not batches:
+                batches += islice(file.iter_batches(count), 1)
+    arrow = pa.Table.from_batches(batches, None if batches else pa.schema([]))
+    return table_of_arrow(str(files[0]), arrow)
 
 
 @contextmanager

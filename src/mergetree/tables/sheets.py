@@ -15,8 +15,8 @@ _FORMULA = re.compile(
 )
 
 
-class Survey(NamedTuple):
-    """A sheet at a glance."""
+class SheetSurvey(NamedTuple):
+    """A sheet's number of cells, its hidden parts, and its formulas without a value."""
 
     cells: int
     hidden_lines: list[int]
@@ -25,7 +25,7 @@ class Survey(NamedTuple):
     """For each column with formulas that have no value, the last such line, and the column."""
 
 
-def survey_sheet(archive: ZipFile, name: str) -> Survey:
+def survey_sheet(archive: ZipFile, name: str) -> SheetSurvey:
     """Search the sheet's XML, which is far quicker than parsing it."""
     book = archive.read("xl/workbook.xml")
     xml = archive.read(_part_of(archive, book, name))
@@ -37,7 +37,7 @@ def survey_sheet(archive: ZipFile, name: str) -> Survey:
         for letters, line, attributes, value in formulas
         if are_stand_ins or not (value or b't="str"' in attributes)
     }
-    return Survey(
+    return SheetSurvey(
         xml.count(b"<c "),
         list(map(int, _HIDDEN_ROW.findall(xml))),
         bool(_HIDDEN_COLUMN.search(xml)),
@@ -46,11 +46,8 @@ def survey_sheet(archive: ZipFile, name: str) -> Survey:
 
 
 def _part_of(archive: ZipFile, book: bytes, name: str) -> str:
-    sheet = next(
-        each
-        for each in ElementTree.fromstring(book).iterfind(".//{*}sheet")
-        if each.get("name") == name
-    )
+    sheets = ElementTree.fromstring(book).iterfind(".//{*}sheet")
+    sheet = next(each for each in sheets if each.get("name") == name)
     key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)

@@ -30,11 +30,10 @@ def read_text(
 ) -> Table:
     """Read the table. ``header`` overrides the guess whether its first row names the columns."""
     text, encoding = decoded(path, content, encoding)
-    table = (
-        _read_smi(path, text, header)
-        if is_smi
-        else read_phylip(text) or _read_delimited(path, text, header)
-    )
+    if is_smi:
+        table = _read_smi(path, text, header)
+    else:
+        table = read_phylip(text) or _read_delimited(path, text, header)
     remarks = [Remark("Read as Windows-1252.", "encoding")] if encoding == "cp1252" else []
     return replace(table, encoding=encoding, remarks=(*remarks, *table.remarks))
 
@@ -72,13 +71,11 @@ def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
         body = [row for _, row in first]
         while marked and is_table_row(marked[-1][1], body):
             first.insert(0, marked.pop())
-        if (
-            marked
-            and header is not False
-            and (names := names_in_comment(marked[-1][1], [row for _, row in first]))
-        ):
-            first.insert(0, (marked.pop()[0], names))
-            header = True
+        if marked and header is not False:
+            names = names_in_comment(marked[-1][1], [row for _, row in first])
+            if names:
+                first.insert(0, (marked.pop()[0], names))
+                header = True
     # Programs that start with comments also put them between their rows.
     rest = (each for each in chain(first[1:], records) if not (comments and _is_comment(each[1])))
     table = None

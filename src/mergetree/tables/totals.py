@@ -16,7 +16,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.wording import listed
 from mergetree.tables.cells import is_number
 from mergetree.tables.table import Column, Kind, Remark, Table
-from mergetree.tables.values import glance
+from mergetree.tables.values import sample_column
 
 _MEANS = {"mean", "average", "mittelwert", "durchschnitt", "moyenne", "promedio"}
 _SUMMARIES = _MEANS | {"total", "totals", "subtotal", "sub-total", "grand total", "sum", "totale"}
@@ -111,9 +111,11 @@ def _sums_up(table: Table, labels: _Labels, row: int, found: list[int]) -> bool:
         for k in range(start, row)
         if table.is_record[k] and not (start and _is_statistic(labels[k]))
     ]
+    if len(above) < 2:
+        return False
     matches = []
-    for column in table.columns[:_JUDGED_COLUMNS] if len(above) > 1 else ():
-        values = glance(column, np.array([*above, row])).numbers
+    for column in table.columns[:_JUDGED_COLUMNS]:
+        values = sample_column(column, np.array([*above, row])).numbers
         if len(values) and np.isfinite(values[-1]) and np.isfinite(values[:-1]).any():
             statistic = np.nanmean if labels[row] in _MEANS else np.nansum
             # A summary is often rounded to the digits of its rows.

@@ -30,42 +30,38 @@ _VECTOR = re.compile(
 )
 
 
-class Glance(NamedTuple):
+class ColumnSample(NamedTuple):
     """What a column holds, and roughly the numbers in some of its rows."""
 
     kind: Kind
     numbers: Floats
 
 
-def glance(column: Column, rows: Indices) -> Glance:
+def sample_column(column: Column, rows: Indices) -> ColumnSample:
     """Look at these rows without raising an error. What cannot be read is NaN."""
     if column.kind != Kind.TEXT:
-        is_flat = column.kind in (Kind.NUMBER, Kind.BOOLEAN)
-        numbers = (
-            column.numbers[rows].astype(float)
-            if is_flat and column.numbers is not None
-            else np.empty(0)
-        )
-        return Glance(column.kind, numbers)
+        if column.kind in (Kind.NUMBER, Kind.BOOLEAN) and column.numbers is not None:
+            return ColumnSample(column.kind, column.numbers[rows].astype(float))
+        return ColumnSample(column.kind, np.empty(0))
     if (plain := _plain(column, rows)) is not None:
-        return Glance(Kind.NUMBER, plain)
+        return ColumnSample(Kind.NUMBER, plain)
     text = column.cells(rows)
     cells = text[:: len(text) // _JUDGED_CELLS + 1].tolist()
     if sum(is_missing(cell) or is_not_detected(cell) for cell in cells) > len(cells) // 2:
         cells = list(set(column.text.tolist()))
     filled = [cell for cell in cells if not is_missing(cell)]
     if not filled:
-        return Glance(Kind.EMPTY, np.empty(0))
+        return ColumnSample(Kind.EMPTY, np.empty(0))
     if all(cell.strip().casefold() in _BOOLEANS for cell in filled):
-        return Glance(Kind.BOOLEAN, _booleans(text))
+        return ColumnSample(Kind.BOOLEAN, _booleans(text))
     if 2 * sum(bool(_VECTOR.fullmatch(_untyped(cell))) for cell in filled[:8]) > len(filled[:8]):
-        return Glance(Kind.VECTOR, np.empty(0))
+        return ColumnSample(Kind.VECTOR, np.empty(0))
     if not mostly_quantities(filled):
-        return Glance(Kind.TEXT, np.empty(0))
+        return ColumnSample(Kind.TEXT, np.empty(0))
     bare = without_unit(text.tolist())
     known = {cell: as_number(cell, ".") for cell in set(bare)}
     known |= {cell: as_number(cell, ",") for cell, value in known.items() if value is None}
-    return Glance(Kind.NUMBER, np.array([known[cell] for cell in bare], float))
+    return ColumnSample(Kind.NUMBER, np.array([known[cell] for cell in bare], float))
 
 
 def read_columns(table: Table, columns: list[int]) -> Floats:
@@ -120,15 +116,13 @@ def read_vectors(table: Table, number: int) -> Floats:
         try:
             vector = np.array(re.sub("[,;]", " ", inside[1] if inside else cell).split(), float)
         except ValueError as error:
-            cause = (
-                "was cut short with '...' when it was saved"
-                if "..." in cell
-                else "is no list of numbers"
-            )
-            raise InputError(
-                f"The vector in column {name!r}, {table.place(row)} {cause}."
-            ) from error
-        rows = rows if rows.shape[1] else np.full((len(table), len(vector)), np.nan)
+            cause = "is no list of numbers"
+            if "..." in cell:
+                cause = "was cut short with '...' when it was saved"
+            message = f"The vector in column {name!r}, {table.place(row)} {cause}."
+            raise InputError(message) from error
+        if not rows.shape[1]:
+            rows = np.full((len(table), len(vector)), np.nan)
         if len(vector) != rows.shape[1]:
             raise InputError(
                 f"The vectors in column {name!r} differ in length: {table.place(row)} has "
@@ -215,13 +209,9 @@ def _plain_readings(column: Column, rows: Indices, plain: Floats) -> dict[str, F
 
 def _not_a_number(table: Table, column: int, rows: Indices) -> InputError:
     text = table.columns[column].text
-    cells = _bare(text[rows]).tolist()
+    cells = list(zip(rows.tolist(), _bare(text[rows]).tolist(), strict=True))
     misfits = [
-        [
-            row
-            for row, cell in zip(rows.tolist(), cells, strict=True)
-            if as_number(cell, mark) is None
-        ]
+        [row for row, cell in cells if as_number(cell, mark) is None]
         for mark in table.decimal or ".,"
     ]
     row = min(misfits, key=len)[0]

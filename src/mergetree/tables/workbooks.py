@@ -19,7 +19,7 @@ from mergetree.runtime.wording import counted, listed
 from mergetree.tables.arrow import column_of_objects
 from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
 from mergetree.tables.layout import filled_width
-from mergetree.tables.sheets import Survey, survey_sheet
+from mergetree.tables.sheets import SheetSurvey, survey_sheet
 from mergetree.tables.sources import MAX_CELLS, too_large, unpacked_limit
 from mergetree.tables.table import Kind, Remark, Table
 
@@ -60,7 +60,7 @@ def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | 
     return replace(table, columns=tuple(columns), remarks=remarks, originals=rows)
 
 
-def _remarks(sheets: dict[str, Any], name: str, survey: Survey) -> Iterator[Remark]:
+def _remarks(sheets: dict[str, Any], name: str, survey: SheetSurvey) -> Iterator[Remark]:
     def title(name: str) -> str:
         return repr(name) + ("" if sheets[name].sheet_state == "visible" else " (hidden)")
 
@@ -74,12 +74,10 @@ def _remarks(sheets: dict[str, Any], name: str, survey: Survey) -> Iterator[Rema
 
 def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:
     numbered = {str(number): name for number, name in enumerate(sheets, 1)}
+    if wanted in numbered and wanted not in sheets:
+        return numbered[wanted]
     if wanted is not None:
-        return (
-            numbered[wanted]
-            if wanted in numbered and wanted not in sheets
-            else choose("sheet", wanted, sheets)
-        )
+        return choose("sheet", wanted, sheets)
 
     def holds_table(name: str) -> bool:
         rows = islice(sheets[name].iter_rows(values_only=True), JUDGED_ROWS)
@@ -109,9 +107,8 @@ def write_workbook(
     sheet = book.create_sheet("mergetree")
 
     def cell(value: object) -> object:
-        if isinstance(value, float | int) and not abs(value) < (
-            10**15 if isinstance(value, int) else float("inf")
-        ):
+        limit = 10**15 if isinstance(value, int) else float("inf")
+        if isinstance(value, float | int) and not abs(value) < limit:
             value = str(value)  # A spreadsheet would round it, or has no such number.
         if not isinstance(value, str):
             return value

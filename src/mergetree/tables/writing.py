@@ -38,9 +38,8 @@ def text_file(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
 def write_columns(path: Path, columns: Columns) -> None:
     """Write a new table."""
     if not _write_typed(path, columns):
-        _write_text(
-            path, map(_defused, chain([list(columns)], zip(*columns.values(), strict=True)))
-        )
+        rows = chain([list(columns)], zip(*columns.values(), strict=True))
+        _write_text(path, map(_defused, rows))
 
 
 def write_beside(path: Path, table: Table, found: dict[str, Array]) -> list[str]:
@@ -61,11 +60,11 @@ def write_beside(path: Path, table: Table, found: dict[str, Array]) -> list[str]
     elif suffix in (".xlsx", ".parquet"):
         _write_typed(path, typed_columns(table) | added)
     else:
-        rows = chain([header], _text_rows(table, added))
+        rows: Iterable[Sequence[object]] = chain([header], _text_rows(table, added))
         # A text file's cells mean what they always did. Others must not turn into formulas.
-        _write_text(
-            path, rows if table.separator else map(_defused, rows), separator, table.encoding
-        )
+        if not table.separator:
+            rows = map(_defused, rows)
+        _write_text(path, rows, separator, table.encoding)
     return list(added)
 
 
@@ -147,17 +146,18 @@ def _typed_cells(table: Table) -> Iterator[Sequence[object]]:
         return
     for column in table.columns:
         cells = column.text.tolist()
-        reading = _numbers(set(cells))
+        reading = _lossless_readings(set(cells))
         if len(reading) == 2 and reading["."] != reading[","]:  # As 1.624 is, in some countries.
             is_plain = table.separator != ";" and not any("," in cell for cell in cells)
-            mark = table.decimal or "." * is_plain
+            mark = table.decimal or ("." if is_plain else "")
+        elif "." in reading:
+            mark = "."
         else:  # Among decimal points, 1,4 is a list.
-            has_commas = table.decimal == "," or table.separator == ";"
-            mark = "." if "." in reading else "," * has_commas
+            mark = "," if table.decimal == "," or table.separator == ";" else ""
         yield list(map(reading[mark].get, cells)) if mark in reading else [c or None for c in cells]
 
 
-def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:
+def _lossless_readings(cells: set[str]) -> dict[str, dict[str, float | None]]:
     """Read cells under each decimal mark that fits, unless that would spoil one, such as 007."""
     filled = {cell for cell in cells if not is_missing(cell)}
     if not filled or any(map(_CODE.match, filled)):
@@ -173,6 +173,5 @@ def _numbers(cells: set[str]) -> dict[str, dict[str, float | None]]:
 def unused_name(name: str, taken: Sequence[str]) -> str:
     """Number the name if a column has it already."""
     folded = {other.casefold() for other in taken}
-    return next(
-        new for new in chain([name], (f"{name}_{k}" for k in count(2))) if new not in folded
-    )
+    candidates = chain([name], (f"{name}_{k}" for k in count(2)))
+    return next(new for new in candidates if new not in folded)

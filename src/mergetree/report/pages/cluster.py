@@ -66,18 +66,14 @@ def _clusters(findings: Findings) -> Section:
     columns = {
         "Cluster": list(map(str, range(count))),
         "Rows": [f"{size:,} ({size / len(labels):.1%})" for size in findings.sizes[:count]],
-        "Core rows": [f"{is_core[part].sum():,}" for part in members]
-        if is_core is not None and has_borders
-        else [],
-        **{name.capitalize(): cells for name, cells in descriptions(findings, count).items()},
-        **{
-            f"By {each.column}": [_make_up(each, part) for part in members]
-            for each in findings.classes
-        },
-        "At the stated error": [" ".join(sentences(survival, k)) for k in range(count)]
-        if survival
-        else [],
     }
+    if is_core is not None and has_borders:
+        columns["Core rows"] = [f"{is_core[part].sum():,}" for part in members]
+    columns |= {name.capitalize(): cells for name, cells in descriptions(findings, count).items()}
+    for each in findings.classes:
+        columns[f"By {each.column}"] = [_make_up(each, part) for part in members]
+    if survival:
+        columns["At the stated error"] = [" ".join(sentences(survival, k)) for k in range(count)]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows: list[list[str]] = [list(row) for row in zip(*columns.values(), strict=True)]
     if findings.classes and count > 1:
@@ -118,9 +114,8 @@ def _outliers(findings: Findings, heading: str, outliers: list["Outlier"]) -> Se
         for each in outliers
     ]
     lead = (
-        f"{heading}. Choose one to mark it on the map. Deviations (sd) are from the row's own "
-        "cluster."
+        f"{heading}. Choose one to mark it on the map. "
+        "Deviations (sd) are from the row's own cluster."
     )
-    return Section(
-        "Outliers", [lead], Listing(("Row", "Cluster", "Reason"), rows, len(rows), "outlier")
-    )
+    listing = Listing(("Row", "Cluster", "Reason"), rows, len(rows), "outlier")
+    return Section("Outliers", [lead], listing)

@@ -14,6 +14,7 @@ from mergetree.plot.networks import draw_edges, draw_rows
 from mergetree.plot.style import plain, prepared
 from mergetree.report.cluster import short_name
 from mergetree.report.figures import Drawing
+from mergetree.runtime.arrays import Floats
 
 _NAMED = 20
 _TITLES = {
@@ -31,8 +32,8 @@ _CAPTIONS = {
     "sammon": "Sammon's map of the distances, with stress {stress:.2g} (0 is faithful).",
     "neighbours": "A map on which each row lies beside its nearest neighbours. The sizes of its "
     "islands, and the distances between them, mean little.",
-    "tree": "The spanning tree with its true edge lengths. Only distances along the lines have a "
-    "meaning.",
+    "tree": "The spanning tree with its true edge lengths. "
+    "Only distances along the lines have a meaning.",
 }
 
 
@@ -53,9 +54,8 @@ def axis_titles(findings: Findings, chart: Chart) -> list[str]:
     if chart.loadings is None or chart.map.explained is None:
         return list(chart.axes)
     titles = []
-    for number, (loadings, share) in enumerate(
-        zip(chart.loadings, chart.map.explained, strict=True), 1
-    ):
+    components = zip(chart.loadings, chart.map.explained, strict=True)
+    for number, (loadings, share) in enumerate(components, 1):
         leading = np.argsort(-np.abs(loadings), kind="stable")[: 2 if names and share > 1e-9 else 0]
         follows = [f"{'high' if loadings[k] > 0 else 'low'} {names[k]}" for k in leading]
         titles.append(", ".join([f"component {number} ({share:.0%})", *follows]))
@@ -71,12 +71,12 @@ def map_drawings(findings: Findings, level: Level) -> Iterator[Drawing]:
 
 def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
     groups, classes, places = findings.groups, findings.colours, chart.map.points
-    legend = {
-        f"{label} ({len(each.members):,}) {plain(short_name(findings, each), 44)}": cluster_color(
-            label
-        )
-        for label, each in enumerate(level.clusters[:_NAMED])
-    } | ({"noise": FAINT} if findings.noise else {})
+    named, legend = level.clusters[:_NAMED], {}
+    for label, each in enumerate(named):
+        name = plain(short_name(findings, each), 44)
+        legend[f"{label} ({len(each.members):,}) {name}"] = cluster_color(label)
+    if findings.noise:
+        legend["noise"] = FAINT
     colours = None
     if classes:
         palette = [*class_colours(), OTHERS]
@@ -85,18 +85,11 @@ def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
     if chart.kind == "tree" and groups.span:
         draw_edges(ax, groups.span, places, groups.labels)
     draw_rows(prepared(ax), places, groups.labels, colours, findings.names)
-    odd = [outlier.row for outlier in groups.outliers[:50]]
-    ax.scatter(places[odd, 0], places[odd, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
-    for label, (members, *_) in enumerate(level.clusters[:_NAMED] if findings.is_split else ()):
-        inside = places[members]
-        centre = inside[np.linalg.norm(inside - np.median(inside, axis=0), axis=1).argmin()]
-        box = {
-            "boxstyle": "round,pad=0.15",
-            "facecolor": "white",
-            "edgecolor": "none",
-            "alpha": 0.75,
-        }
-        ax.annotate(str(label), centre, ha="center", va="center", weight="bold", bbox=box, zorder=4)
+    far = [outlier.row for outlier in groups.outliers[:50]]
+    ax.scatter(places[far, 0], places[far, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
+    if findings.is_split:
+        for label, each in enumerate(named):
+            _number_cluster(ax, label, places[each.members])
     handles = [ax.scatter([], [], 30, color=colour) for colour in legend.values()]
     title = plain(classes.column) if classes else "cluster (rows)"
     ax.figure.legend(
@@ -113,3 +106,9 @@ def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
         ax.set(xlabel=plain(titles[0], 80), ylabel=plain(titles[1], 70))
     else:
         ax.set_axis_off()
+
+
+def _number_cluster(ax: Axes, label: int, places: Floats) -> None:
+    centre = places[np.linalg.norm(places - np.median(places, axis=0), axis=1).argmin()]
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.75}
+    ax.annotate(str(label), centre, ha="center", va="center", weight="bold", bbox=box, zorder=4)

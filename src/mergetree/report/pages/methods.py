@@ -37,9 +37,8 @@ def methods_section(sentences: list[str], command: str) -> Section:
 def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     """Say which rows were used, and how they were prepared."""
     unused = dataset.n_rows - len(dataset.used)
-    columns = (
-        f" with {counted(len(dataset.columns), 'variable')}" if len(dataset.columns) > 1 else ""
-    )
+    width = len(dataset.columns)
+    columns = f" with {counted(width, 'variable')}" if width > 1 else ""
     left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
     sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
     sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
@@ -55,21 +54,21 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
         logged = [
             name for name, floor in zip(dataset.columns, dataset.log_floors, strict=True) if floor
         ]
-        steps.append(
-            "log-transformed" + (f" ({listed(logged)})" if 0 in dataset.log_floors else "")
-        )
-    steps += [_SCALINGS[origin.scaling.method]] if origin and origin.scaling else []
-    return sentences + ([f"Variables were {' and '.join(steps)}."] if steps else [])
+        which = f" ({listed(logged)})" if 0 in dataset.log_floors else ""
+        steps.append(f"log-transformed{which}")
+    if origin and origin.scaling:
+        steps.append(_SCALINGS[origin.scaling.method])
+    if steps:
+        sentences.append(f"Variables were {' and '.join(steps)}.")
+    return sentences
 
 
 def distance_name(origin: Origin) -> str:
     """Name the distance that the tree was built under."""
     name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
-    return (
-        name
-        if origin.min_samples == 1
-        else f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
-    )
+    if origin.min_samples == 1:
+        return name
+    return f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
 
 
 def cluster_sentences(findings: Findings) -> list[str]:
@@ -102,10 +101,10 @@ def cluster_sentences(findings: Findings) -> list[str]:
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
             f"of two fitted nulls: {groups.tendency.summary()}."
         )
-    if steady := findings.stability:
+    if stability := findings.stability:
         sentences.append(
-            f"The clustering was repeated on {counted(len(steady.counts), 'subsample')} of "
-            f"{100 * steady.share:.2g}% of the observations, drawn without replacement. A "
+            f"The clustering was repeated on {counted(len(stability.counts), 'subsample')} of "
+            f"{100 * stability.share:.2g}% of the observations, drawn without replacement. A "
             "cluster's stability is its mean Jaccard index with its best match (Hennig, 2007)."
         )
     if findings.errors:

@@ -27,17 +27,14 @@ def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
         "Each peak's density (birth) against the density at which it merges with a higher one "
         "(death).",
     )
+    where = "at the observations, joined in a 15-nearest-neighbour graph"
+    if fit.is_on_grid:
+        where = "on a grid"
     sentences = [
         *data_sentences(dataset, None),
-        "The density was estimated with a Gaussian kernel, "
-        + (
-            "on a grid."
-            if fit.is_on_grid
-            else "at the observations, joined in a 15-nearest-neighbour graph."
-        ),
+        f"The density was estimated with a Gaussian kernel, {where}.",
         "A peak was called significant if its prominence on the square-root scale passed a "
-        "bootstrap "
-        f"bound on the estimate's error, at the {fit.level * 100:g}% level.",
+        f"bootstrap bound on the estimate's error, at the {fit.level * 100:g}% level.",
         f"This shows at least {counted(fit.n_significant, 'mode')} at the stated bandwidth; it "
         "does not bound their number from above.",
     ]
@@ -52,17 +49,12 @@ def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
 
 
 def _density(peaks: Peaks) -> Drawing:
-    dataset, fit, places, drawn = (
-        peaks.dataset,
-        peaks.fit,
-        peaks.places(),
-        drawn_rows(peaks.fit.labels),
-    )
+    dataset, fit = peaks.dataset, peaks.fit
+    places, drawn = peaks.places(), drawn_rows(fit.labels)
     if fit.is_on_grid:
         caption = "The density. Filled triangles are significant modes, and open ones other peaks."
-        caption += (
-            f" Yellow is its {fit.level * 100:g}% band." if (fit.bandwidth > 0).sum() == 1 else ""
-        )
+        if (fit.bandwidth > 0).sum() == 1:
+            caption += f" Yellow is its {fit.level * 100:g}% band."
     else:
         caption = "The rows on their first two principal components, coloured by their mode."
 
@@ -72,10 +64,5 @@ def _density(peaks: Peaks) -> Drawing:
         else:
             draw_rows(prepared(ax), places, fit.labels)
 
-    return Drawing(
-        "density",
-        draw,
-        caption,
-        WIDE,
-        Dots(places[drawn], [row_title(dataset, row, peaks.names) for row in drawn.tolist()]),
-    )
+    titles = [row_title(dataset, row, peaks.names) for row in drawn.tolist()]
+    return Drawing("density", draw, caption, WIDE, Dots(places[drawn], titles))

@@ -37,17 +37,17 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     longest = longest[: min(_NAMED_DOTS, int((lives < np.inf).sum()))]
     caption = (
         "The mergegram: a dot for each group in the tree, at the heights where it forms (birth) "
-        "and "
-        "where it merges (death). The further from the diagonal, the more isolated. Larger dots "
-        "stand for several."
+        "and where it merges (death). The further from the diagonal, the more isolated. "
+        "Larger dots stand for several."
     )
+    if certificate:
+        caption += " Those in the yellow band may vanish within the stated error."
     yield Drawing(
         "mergegram",
         lambda ax: plot.mergegram(
             tree, labels=groups.labels, certificate=certificate, units=units, ax=ax
         ),
-        caption
-        + (" Those in the yellow band may vanish within the stated error." if certificate else ""),
+        caption,
         dots=Dots(dots[longest], [_node_title(findings, node) for node in nodes[longest].tolist()]),
     )
     if not groups.clustering and (tendency := groups.tendency) and tendency.rows_tested:
@@ -72,17 +72,16 @@ def dendrogram_drawing(
     def draw(ax: Axes) -> None:
         plot.dendrogram(tree, labels, names=names, sideways=is_whole, ax=ax, **options)
         if height is not None and np.isfinite(height):
-            (ax.axvline if is_whole else ax.axhline)(
-                height, color=INK, linewidth=0.7, linestyle="--"
-            )
+            draw_line = ax.axvline if is_whole else ax.axhline
+            draw_line(height, color=INK, linewidth=0.7, linestyle="--")
 
-    sentences = {
-        "The dendrogram: the height at which branches merge.": True,
-        "Only the larger branches and clusters are drawn.": not is_whole,
-        "The dashed line is the cut.": height is not None,
-        "Yellow shows how far the stated error can move a merge.": options.get("certificate"),
-    }
-    caption = " ".join(text for text, holds in sentences.items() if holds)
+    caption = "The dendrogram: the height at which branches merge."
+    if not is_whole:
+        caption += " Only the larger branches and clusters are drawn."
+    if height is not None:
+        caption += " The dashed line is the cut."
+    if options.get("certificate"):
+        caption += " Yellow shows how far the stated error can move a merge."
     return Drawing(name, draw, caption, sideways_size(names) if is_whole else WIDE)
 
 
@@ -96,11 +95,13 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
         or not (2 < n <= _HEAT_ROWS and d > 1)
     ):
         return
-    values = (
-        dataset.values()
-        if dataset.gaps is None
-        else np.where(dataset.gaps, np.nan, dataset.values())
+    values = dataset.values()
+    caption = (
+        "The table, with its rows in the order of the dendrogram, and their clusters at the left."
     )
+    if dataset.gaps is not None:
+        values = np.where(dataset.gaps, np.nan, values)
+        caption += " Grey cells are missing."
     names = findings.names if n <= _HEAT_NAMES else None
     width, height = (3.4, 4.2) if names is None else sideways_size(names)
     width = max(width + 0.14 * min(d, MOST_NAMED_COLUMNS) - 2, width, 4.1)
@@ -110,8 +111,7 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
         lambda ax: plot.heatmap(
             groups.tree, values, groups.labels, names=names, columns=dataset.columns, ax=ax
         ),
-        "The table, with its rows in the order of the dendrogram, and their clusters at the left."
-        + (" Grey cells are missing." if dataset.gaps is not None else ""),
+        caption,
         (width, height),
     )
 
