@@ -24,7 +24,7 @@ from mergetree.runtime.lanes import WIDTH, Lanes, add_pair_products, as_singles,
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.product import DenseProduct, centred_singles, median_row
-from mergetree.spanning.tiles.ranking import Contest, Held, scan
+from mergetree.spanning.tiles.ranking import Held, PassState, scan
 
 _MAX_COLUMNS = 4096  # Above this the margin would blur too many rows.
 _LEVELS, _CHUNK_ROWS, TILE_ROWS = 32766, 256, 192
@@ -70,13 +70,13 @@ class IntegerProduct(DenseProduct):
         pool.map(round_rows, range(0, n, _CHUNK_ROWS))
         self._own = threading.local()
 
-    def sweep(self, held: Held, others: Indices, mutual: bool, contest: Contest) -> None:
+    def sweep(self, held: Held, others: Indices, mutual: bool, state: PassState) -> None:
         pairs, steps, offsets = self.rounded
         lanes = self.lanes_of(held, 2 * WIDTH)
         panels, tile = self.workspace(len(lanes), pairs.shape[1], 2 * WIDTH)
         arrange(pairs, lanes, panels)
         job = self.rounded, panels, -steps[lanes], tile
-        _sweep(*job, held, others, offsets[others], mutual, contest)
+        _sweep(*job, held, others, offsets[others], mutual, state)
 
     def lanes_of(self, held: Held, panel: int) -> Indices:
         """Set the held rows' offsets, and repeat the last row until the panels are full."""
@@ -119,16 +119,16 @@ def _sweep(
     others: Indices,
     offsets: Floats,
     mutual: bool,
-    contest: Contest,
+    state: PassState,
 ) -> None:
     for start in range(0, len(others), TILE_ROWS):
-        if contest.stopped[0]:
+        if state.stopped[0]:
             return
         some = others[start : start + TILE_ROWS]
         for panel in range(len(panels)):
             for first in range(0, len(some), 3):
                 _multiply(rounded, panels, panel, factors, some, first, tile)
-        scan(tile, held, some, offsets[start : start + TILE_ROWS], mutual, contest)
+        scan(tile, held, some, offsets[start : start + TILE_ROWS], mutual, state)
 
 
 @inline

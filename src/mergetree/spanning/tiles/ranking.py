@@ -31,7 +31,7 @@ def padded_rows(rows: Indices) -> Indices:
     return rows.take(np.arange(-(-len(rows) // WIDTH) * WIDTH), mode="clip")
 
 
-class Contest(NamedTuple):
+class PassState(NamedTuple):
     """What the scans of one pass share."""
 
     ranking: Ranking
@@ -51,9 +51,9 @@ class Held(NamedTuple):
     limit: Floats
 
     @classmethod
-    def of(cls, rows: Indices, contest: Contest) -> "Held":
+    def of(cls, rows: Indices, state: PassState) -> "Held":
         """Gather the rows' data. Spare lanes are infinitely far away."""
-        lanes, component, floor = padded_rows(rows), contest.component, contest.floor
+        lanes, component, floor = padded_rows(rows), state.component, state.floor
         offset, limit = np.zeros((2, len(lanes)), floor.dtype)
         held = cls(rows, component[lanes], floor[lanes], offset, limit)
         held.floor[len(rows) :] = held.offset[len(rows) :] = np.inf
@@ -62,21 +62,21 @@ class Held(NamedTuple):
 
 @kernel
 def scan(
-    values: Floats, held: Held, others: Indices, offsets: Floats, mutual: bool, contest: Contest
+    values: Floats, held: Held, others: Indices, offsets: Floats, mutual: bool, state: PassState
 ) -> None:
     """Offer each pair from two components to its held row and, if mutual, to the other too.
 
     A pair's score is ``values[other, place] + (offsets[other] + held.offset[place])``.
     """
-    ranking, width = contest.ranking, values.shape[1]
+    ranking, width = state.ranking, values.shape[1]
     # A top read without the lock may be stale, but only too high, which loses nothing.
     for place in range(len(held.rows)):
         held.limit[place] = ranking.scores[held.rows[place], 0]
     for other in range(len(others)):
         row = others[other]
         limit = ranking.scores[row, 0] if mutual else values.dtype.type(-np.inf)
-        offset, floor = spread(offsets[other]), spread(contest.floor[row])
-        home = spread(contest.component[row])
+        offset, floor = spread(offsets[other]), spread(state.floor[row])
+        home = spread(state.component[row])
         for start in range(0, len(held.limit), WIDTH):
             score = load(values, other * width + start) + (offset + load(held.offset, start))
             bar = highest(load(held.limit, start), spread(limit))

@@ -36,7 +36,7 @@ from mergetree.runtime.lanes import (
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.integers import TILE_ROWS, IntegerProduct, Rounded, arrange
-from mergetree.spanning.tiles.ranking import Contest, Held, scan
+from mergetree.spanning.tiles.ranking import Held, PassState, scan
 
 _FEWEST_COLUMNS = 96
 _LEVELS, _LONGEST, _NORM = 90, 181, 32800
@@ -89,7 +89,7 @@ class ByteSieve(IntegerProduct):
 
         pool.ranges(coarsen, len(levels), 1024)
 
-    def sweep(self, held: Held, others: Indices, mutual: bool, contest: Contest) -> None:
+    def sweep(self, held: Held, others: Indices, mutual: bool, state: PassState) -> None:
         lanes, coarse = self.lanes_of(held, WIDTH), self.coarse
         starts = self._starts.view(np.int32).reshape(len(coarse.words), -1)
         words, tile = self.workspace(len(lanes), coarse.words.shape[1], WIDTH)
@@ -100,9 +100,9 @@ class ByteSieve(IntegerProduct):
         factors = -self.rounded.steps[lanes]
         panels = _Panels(words, firsts, coarse.steps[lanes], coarse.margins[lanes], factors)
         job = self.rounded, coarse, panels, np.empty((_ROWS_AT_ONCE + 1, WIDTH), np.int32), tile
-        done = _sweep(*job, held, others, self.rounded.offsets[others], mutual, contest)
+        done = _sweep(*job, held, others, self.rounded.offsets[others], mutual, state)
         if done < len(others):
-            super().sweep(held, others[done:], mutual, contest)
+            super().sweep(held, others[done:], mutual, state)
 
 
 @kernel
@@ -141,10 +141,10 @@ def _sweep(
     others: Indices,
     offsets: Floats,
     mutual: bool,
-    contest: Contest,
+    state: PassState,
 ) -> int:
     """Returns how many of the others are done."""
-    tops = contest.ranking.scores
+    tops = state.ranking.scores
     for place in range(len(held.rows)):
         held.limit[place] = tops[held.rows[place], 0]
         if held.limit[place] == np.inf:
@@ -165,7 +165,7 @@ def _sweep(
                     rough = rough + (spread(rounded.offsets[row]) + load(held.offset, column))
                     limit = tops[row, 0] if mutual else np.float32(-np.inf)
                     is_near = rough < highest(load(held.limit, column), spread(limit))
-                    is_foreign = load(held.component, column) != spread(contest.component[row])
+                    is_foreign = load(held.component, column) != spread(state.component[row])
                     hits = bits(is_near & is_foreign)
                     store(tile, other * tile.shape[1] + column, spread(np.float32(np.inf)))
                     while hits:
@@ -173,9 +173,9 @@ def _sweep(
                         hits, passed = hits & (hits - 1), passed + 1
                         exact = np.float32(_product(rounded.pairs, row, held.rows[place], sums))
                         tile[other, place] = exact * rounded.steps[row] * panels.factors[place]
-            if contest.stopped[0] or passed > _MOST_PASSED * TILE_ROWS * WIDTH * (panel + 8):
+            if state.stopped[0] or passed > _MOST_PASSED * TILE_ROWS * WIDTH * (panel + 8):
                 return start
-        scan(tile, held, some, offsets[start : start + TILE_ROWS], mutual, contest)
+        scan(tile, held, some, offsets[start : start + TILE_ROWS], mutual, state)
     return len(others)
 
 

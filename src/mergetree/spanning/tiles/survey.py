@@ -10,7 +10,7 @@ from mergetree.runtime.progress import NEIGHBOURS
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.tiles.blocks import Blocks
-from mergetree.spanning.tiles.ranking import Contest, Held, Ranking
+from mergetree.spanning.tiles.ranking import Held, PassState, Ranking
 from mergetree.spanning.tiles.tiler import Tiler, chop
 
 _MOST_HELD, _PIECE_ROWS, _TASK_ROWS = 1024, 384, 2**15
@@ -63,7 +63,7 @@ def reach_of(lists: Lists, rows: Indices, core: Floats) -> Floats:
     return np.maximum(np.maximum(lists.weight, core[lists.neighbour]), core[rows, None])
 
 
-class _Party(NamedTuple):
+class _Batch(NamedTuple):
     rows: Indices
     blocks: Indices
 
@@ -82,14 +82,14 @@ class Survey:
         n, component = len(question.core), question.component
         self.ranking = Ranking.blank(n, question.length, question.asking, tiler.dtype)
         floor = tiler.least_scores(question.core)
-        self.contest = Contest(self.ranking, component, floor, pool.stopped)
+        self.state = PassState(self.ranking, component, floor, pool.stopped)
         self.sizes = np.array([len(rows) for rows in blocks.members])
         self.block_of = np.empty(n, np.intp)
         self.block_of[np.concatenate(blocks.members)] = np.arange(len(self.sizes)).repeat(
             self.sizes
         )
         self.home = self.block_of[question.asking]
-        self.parties, self.is_whole = self._form_parties()
+        self.batches, self.is_whole = self._form_batches()
         owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
         self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
         self.visited = np.zeros_like(self.relevant)
@@ -147,19 +147,19 @@ class Survey:
         is_scout[asking[np.unique(owner[asking], return_index=True)[1]]] = True
         return is_scout
 
-    def _form_parties(self) -> tuple[list[_Party], Flags]:
+    def _form_batches(self) -> tuple[list[_Batch], Flags]:
         """A block that mostly asks travels whole. The scattered rest share the cost of tiles."""
         counts = np.bincount(self.home, minlength=len(self.sizes))
         is_whole = 2 * counts > self.sizes
-        parties = [_Party(self.blocks.members[b], np.array([b])) for b in np.flatnonzero(is_whole)]
+        batches = [_Batch(self.blocks.members[b], np.array([b])) for b in np.flatnonzero(is_whole)]
         scattered = np.flatnonzero(~is_whole & (counts > 0))
-        # A party visits what any member needs, so its members must be barred from the same blocks.
+        # A batch visits what any member needs, so its members must be barred from the same blocks.
         number = 2 * (counts[scattered].cumsum() // _PIECE_ROWS) + np.isinf(
             self.blocks.gap[scattered, 0]
         )
-        for blocks in (scattered[number == party] for party in np.unique(number)):
-            parties.append(_Party(self.question.asking[np.isin(self.home, blocks)], blocks))
-        return parties, is_whole
+        for blocks in (scattered[number == batch] for batch in np.unique(number)):
+            batches.append(_Batch(self.question.asking[np.isin(self.home, blocks)], blocks))
+        return batches, is_whole
 
     def _visit(self, wanted: Flags, stage: str) -> None:
         needed = wanted & self.relevant & ~self.visited
@@ -170,7 +170,7 @@ class Survey:
             pieces = chop(self.blocks.members[block], _PIECE_ROWS)
             tasks += [_Task(rows, [rows], False) for rows in pieces]
             tasks += [_Task(rows, pieces[:k], True) for k, rows in enumerate(pieces) if k]
-        for rows, blocks in self.parties:
+        for rows, blocks in self.batches:
             if not needed[blocks].any():
                 continue
             tasks += self._split(rows, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
@@ -186,7 +186,7 @@ class Survey:
 
     def _run(self, task: _Task) -> None:
         others = np.concatenate(task.others)
-        self.tiler.sweep(Held.of(task.held, self.contest), others, task.mutual, self.contest)
+        self.tiler.sweep(Held.of(task.held, self.state), others, task.mutual, self.state)
 
 
 def _sole_value(values: Indices) -> int:

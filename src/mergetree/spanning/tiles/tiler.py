@@ -8,7 +8,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.lanes import WIDTH
-from mergetree.spanning.tiles.ranking import Contest, Held, padded_rows, scan
+from mergetree.spanning.tiles.ranking import Held, PassState, padded_rows, scan
 
 _TILE_BYTES, _MOST_OTHERS = 2**21, 1024
 
@@ -31,15 +31,15 @@ class Tiler(ABC):
     def hold(self, held: Indices) -> Callable[[Indices], Tile]:
         """Prepare some rows once, and return the function that scores others against them."""
 
-    def sweep(self, held: Held, others: Indices, mutual: bool, contest: Contest) -> None:
+    def sweep(self, held: Held, others: Indices, mutual: bool, state: PassState) -> None:
         """Scan all pairs of a held row and another row, a tile at a time."""
         score = self.hold(held.rows)
         for some in chop(others, min(_TILE_BYTES // held.floor.nbytes, _MOST_OTHERS)):
-            if contest.stopped[0]:
+            if state.stopped[0]:
                 return
             tile, offsets = score(some), np.empty(len(some), self.dtype)
             held.offset[: len(held.rows)], offsets[:] = tile.held_offsets, tile.other_offsets
-            scan(tile.values, held, some, offsets, mutual, contest)
+            scan(tile.values, held, some, offsets, mutual, state)
 
     def least_distances(self, scores: Floats) -> Floats:
         """Bound from below the distance of any pair that scores this much or more."""
