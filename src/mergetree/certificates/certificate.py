@@ -179,8 +179,7 @@ def certify(
     if origin.partial_rows:
         raise InputError(
             f"This tree has {counted(origin.partial_rows, 'row')} with values that were not "
-            "measured, "
-            "and no error bounds those. Build it from the complete rows."
+            "measured, and no error bounds those. Build it from the complete rows."
         )
     if origin.transform and distance_error is None:
         raise InputError(

@@ -73,14 +73,15 @@ class ClusterCertificates(Sequence[ClusterCertificate]):
         death = nodes.death[whole]
         holds = drift.room(birth[inside], death[owner]) > drift.delta
         is_bulk = size[inside] >= _BULK * size[whole][owner]
-        core = _least(count, inside[holds], owner[holds], -size, birth)
+        certified = _least(count, inside[holds], owner[holds], -size, birth)
         self._bulk = _least(count, inside[is_bulk], owner[is_bulk], size)
         earliest = np.full(count, np.inf)
         np.minimum.at(earliest, owner, birth[inside])
         # A lone row in single linkage is born at 0 whatever the error, so only its death moves.
-        factor = 1 + ((self._sizes == 1) & tree.origin.is_single_linkage)
-        room = factor * drift.room(np.where(core == _NONE, earliest, birth[core]), death)
-        self._core = np.where((factor == 2) & (room > drift.delta), whole, core)
+        is_lone = (self._sizes == 1) & tree.origin.is_single_linkage
+        factor = np.where(is_lone, 2, 1)
+        room = factor * drift.room(np.where(certified == _NONE, earliest, birth[certified]), death)
+        self._certified = np.where(is_lone & (room > drift.delta), whole, certified)
         self._margins = drift.error_for(room)
         bulk_birth = np.where(self._bulk == _NONE, np.inf, birth[self._bulk])
         self._bulk_margins = drift.error_for(factor * drift.room(bulk_birth, death))
@@ -91,13 +92,18 @@ class ClusterCertificates(Sequence[ClusterCertificate]):
     def __getitem__(self, k: Any) -> Any:
         if isinstance(k, slice):
             return [self[index] for index in range(len(self))[k]]
-        core = self._rows(self._core[k]), float(self._margins[k])
-        bulk = self._rows(self._bulk[k]), float(self._bulk_margins[k])
-        return ClusterCertificate(int(self._labels[k]), int(self._sizes[k]), *core, *bulk)
+        return ClusterCertificate(
+            label=int(self._labels[k]),
+            size=int(self._sizes[k]),
+            core=self._rows(self._certified[k]),
+            margin=float(self._margins[k]),
+            bulk=self._rows(self._bulk[k]),
+            bulk_margin=float(self._bulk_margins[k]),
+        )
 
     def __repr__(self) -> str:
-        cores = np.where(self._core == _NONE, 0, self._tree.nodes.size[self._core])
-        return f"ClusterCertificates({(2 * cores > self._sizes).sum()} of {len(self)} certified)"
+        held = np.where(self._certified == _NONE, 0, self._tree.nodes.size[self._certified])
+        return f"ClusterCertificates({(2 * held > self._sizes).sum()} of {len(self)} certified)"
 
     def _rows(self, node: int) -> Indices:
         return np.empty(0, np.intp) if node == _NONE else np.sort(self._tree.members(node))
@@ -118,7 +124,8 @@ def _least(count: int, nodes: Indices, group: Indices, *keys: Array) -> Indices:
         values = key[nodes]
         least = np.full(count, values.max(initial=0))
         np.minimum.at(least, group, values)
-        nodes, group = (array[values == least[group]] for array in (nodes, group))
+        is_least = values == least[group]
+        nodes, group = nodes[is_least], group[is_least]
     chosen = np.full(count, _NONE)
     groups, first = np.unique(group, return_index=True)
     chosen[groups] = nodes[first]

@@ -91,10 +91,10 @@ def point_drift(origin: Origin, error: float) -> Drift:
             f"Under the metric {origin.metric!r}, nothing ties a row's error to its distances. "
             "Give distance_error instead."
         )
-    relative, absolute = _rounding(origin)
-    inflated, smallest = error * (1 + relative), origin.smallest_row
     if origin.kind == "field":
         return distance_drift(origin, error)
+    relative, absolute = _rounding(origin)
+    inflated, smallest = error * (1 + relative), origin.smallest_row
     if origin.metric == "jaccard":
         if error % 1:
             raise InputError(
@@ -136,12 +136,14 @@ def point_error(origin: Origin, column_errors: Any) -> float:
     errors = np.array([positive("A column's error", e, or_zero=True) for e in given])
     if origin.log_floors:
         floors = np.array(origin.log_floors)
-        for column in np.flatnonzero((errors >= floors) & (floors > 0))[:1]:
+        is_logged = floors > 0
+        is_unbounded = is_logged & (errors >= floors)
+        if is_unbounded.any():
+            name = origin.column_names[is_unbounded.argmax()]
             raise InputError(
-                f"The error in {origin.column_names[column]!r} reaches its least value, so it "
-                "bounds no logarithm."
+                f"The error in {name!r} reaches its least value, so it bounds no logarithm."
             )
-        errors[floors > 0] = -np.log1p(-errors[floors > 0] / floors[floors > 0])
+        errors[is_logged] = -np.log1p(-errors[is_logged] / floors[is_logged])
     moves = errors / _column_units(origin)
     largest = moves.max()  # Dividing by it keeps the powers from vanishing.
     return float(largest and largest * np.linalg.norm(moves / largest, _POWERS[origin.metric]))

@@ -114,17 +114,16 @@ def _condense(nodes: Nodes, least: int, weights: Floats | None) -> _Condensed:
 def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: Selection) -> Flags:
     """Flag clusters, of which the highest on each way up are the selected ones."""
     count, parent = len(tree.parent), tree.parent
-    is_allowed = np.arange(count) < count - 1 + options.allow_single_cluster
+    is_allowed = np.ones(count, np.bool_)
+    is_allowed[-1] = options.allow_single_cluster
     if options.method == "leaf":
         chosen = np.bincount(parent, minlength=count) == 0
     else:
         # Sums in ascending order do not depend on the order of the rows.
         stays = (leaving - splitting[tree.home]) * (1 if tree.weights is None else tree.weights)
         gains = np.concatenate([stays, (splitting - splitting[parent]) * tree.size])
-        order = gains.argsort()
-        stability = np.bincount(
-            np.concatenate([tree.home, parent])[order], gains[order], count
-        ).astype(float)
+        owners, order = np.concatenate([tree.home, parent]), gains.argsort()
+        stability = np.bincount(owners[order], gains[order], count).astype(float)
         chosen = is_allowed & (tree.size <= options.max_cluster_size)
         _excess_of_mass(parent, stability, np.zeros(count), chosen)
     if options.epsilon:

@@ -68,9 +68,9 @@ class Clustering:
     @property
     def is_partial(self) -> Flags:
         """Whether each row had gaps, and so was placed by only some of its columns."""
-        return (
-            np.zeros(len(self.labels), np.bool_) if self.gaps is None else self.gaps.sum(axis=1) > 0
-        )
+        if self.gaps is None:
+            return np.zeros(len(self.labels), np.bool_)
+        return self.gaps.sum(axis=1) > 0
 
     @cached_property
     def tree(self) -> ClusterTree:
@@ -191,9 +191,8 @@ def cluster_space(
         selection = Selection(prepared.rows, wanted, least_size(len(prepared.rows)), pool)
         if prepared.rows.is_shape and selection.route.supported < wanted:
             # Groups below the least size go before doubtful large ones, if they are significant.
-            rows = Preparation(
-                space, min(_FEWEST_ROWS, len(space)), pool, spanner, for_map=False
-            ).rows
+            fewest = min(_FEWEST_ROWS, len(space))
+            rows = Preparation(space, fewest, pool, spanner, for_map=False).rows
             small = Selection(rows, wanted, _FEWEST_ROWS, pool)
             selection = small if small.route.supported >= wanted else selection
     labels = selection.of_input(selection.labels)

@@ -82,10 +82,8 @@ def butina_of(space: Space, radius: float, pool: Pool) -> Leaders:
     leader, total = np.arange(len(rows)), len(free)
     while len(free):
         batch = free[:_BATCH]
-        are_near, is_leader = (
-            distances_between(rows, batch, batch) <= radius,
-            np.ones(len(batch), bool),
-        )
+        are_near = distances_between(rows, batch, batch) <= radius
+        is_leader = np.ones(len(batch), bool)
         for place in range(len(batch)):
             if is_leader[place]:
                 is_leader[place + 1 :] &= ~are_near[place, place + 1 :]
@@ -161,7 +159,8 @@ def _neighbour_counts(space: TiledSpace, radius: float, pool: Pool) -> Indices:
             for theirs in chop(members[other], _BAND):
                 are_near = measure(theirs) <= radius
                 counts[ours] += np.count_nonzero(are_near, axis=0)
-                counts[theirs] += np.count_nonzero(are_near, axis=1) * (other != block)
+                if other != block:
+                    counts[theirs] += np.count_nonzero(are_near, axis=1)
         return counts
 
     total = np.zeros(len(space), np.intp)

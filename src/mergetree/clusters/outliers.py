@@ -102,7 +102,8 @@ class Remoteness:
         for size in sorted({least, max(least, math.isqrt(n) + (n > 1)), max(least, n // 10)}):
             found = outlier_scores(self.tree, size)
             # A piece of a graph that never reaches a size keeps the height that it had.
-            heights[size] = np.where(found < np.inf, found, [found, *heights.values()][-1])
+            smaller = heights[max(heights)] if heights else found
+            heights[size] = np.where(found < np.inf, found, smaller)
         return heights
 
     @cached_property
@@ -118,7 +119,7 @@ class Remoteness:
     def _judged(self) -> list[_Judged]:
         """A cluster too small to have a spacing and a spread is measured with all rows."""
         sizes, everyone = list(self._heights), np.arange(len(self.labels))
-        nearest, wider = self._heights[sizes[0]], sizes[:2][-1]
+        nearest, wider = self._heights[sizes[0]], sizes[1] if len(sizes) > 1 else sizes[0]
         # A heap of copies would make the spacing 0.
         is_counted = ~self._is_copy(nearest)
         judged, small = [], [everyone[:0]]
@@ -127,9 +128,8 @@ class Remoteness:
             if len(peers) < _FEWEST_PEERS:
                 small.append(members)
             else:
-                judged.append(
-                    self._judge(members, peers, wider if 4 * wider <= len(peers) else sizes[0])
-                )
+                size = wider if 4 * wider <= len(peers) else sizes[0]
+                judged.append(self._judge(members, peers, size))
         return [*judged, self._judge(np.concatenate(small), everyone[is_counted], wider)]
 
     def _judge(self, rows: Indices, peers: Indices, size: int) -> _Judged:

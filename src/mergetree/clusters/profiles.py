@@ -64,14 +64,13 @@ def categories(space: Space | None, groups: list[Indices]) -> list[list[Category
             shares = _shares(codes[group], len(levels))
             level, name = (shares - usual).argmax(), column_titles(space.origin)[column]
             if shares[level] - usual[level] >= _MARKED:
-                marks.append(
-                    Category(name, levels[level], float(shares[level]), float(usual[level]))
-                )
+                share, overall = float(shares[level]), float(usual[level])
+                marks.append(Category(name, levels[level], share, overall))
     return [sorted(marks, key=lambda each: each.usual - each.share)[:_MOST] for marks in found]
 
 
 def _shares(codes: Floats, count: int) -> Floats:
-    counts = np.bincount(codes[codes == codes].astype(np.intp), minlength=count)
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=count)
     return counts / max(counts.sum(), 1)
 
 

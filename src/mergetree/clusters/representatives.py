@@ -20,7 +20,9 @@ def representatives(
     Where not all distances are known (a graph, a saved tree), it is the row that merges first.
     """
     order = np.lexsort((tree.nodes.death[: len(labels)], labels))
-    ends = np.searchsorted(labels[order], np.arange(labels.max() + 2))[: count and count + 1]
+    ends = np.searchsorted(labels[order], np.arange(labels.max() + 2))
+    if count is not None:
+        ends = ends[: count + 1]
     chosen = order[ends[:-1]]
     if space is None or isinstance(space, Graph):
         return chosen

@@ -79,13 +79,11 @@ def branch_support(
     with Pool(n_jobs, serial=callable(metric)) as pool:
         whole = make_space(X, metric, scale, pool)
         tree = _tree(whole, linkage, pool)
-        values: Any = (
-            whole.rows
-            if isinstance(whole, Mixed)
-            else X.tocsc()
-            if is_sparse(X)
-            else read_floats(X)
-        )
+        values: Any
+        if isinstance(whole, Mixed):
+            values = whole.rows
+        else:
+            values = X.tocsc() if is_sparse(X) else read_floats(X)
         if (width := values.shape[1]) < 2:
             raise InputError("Branch support resamples columns, so it needs many, not one.")
         marks = np.random.default_rng(0).integers(2**64, size=tree.n_points, dtype=np.uint64)
@@ -94,11 +92,11 @@ def branch_support(
             report("Resampling columns", done / count)
             drawn = random.integers(width, size=width)
             try:
-                space = (
-                    whole.of_columns(drawn)
-                    if isinstance(whole, Mixed)
-                    else make_space(values[:, drawn], metric, scale, pool)
-                )
+                space: Space
+                if isinstance(whole, Mixed):
+                    space = whole.of_columns(drawn)
+                else:
+                    space = make_space(values[:, drawn], metric, scale, pool)
             except InputError:  # Under cosine, a row may have lost all its values.
                 continue
             held += np.isin(keys, _keys(_tree(space, linkage, pool), marks))

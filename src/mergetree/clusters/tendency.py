@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.hierarchy.tree import cluster_tree
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Flags, Floats
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import seed_of, whole_number
 from mergetree.runtime.progress import listening, report
@@ -83,9 +83,9 @@ class Tendency:
         """Say it in words."""
         if self.why_untested:
             return f"not tested: {self.why_untested}"
-        sample = (
-            f", on a sample of {self.rows_tested:,} rows" if self.rows_tested < self.rows else ""
-        )
+        sample = ""
+        if self.rows_tested < self.rows:
+            sample = f", on a sample of {self.rows_tested:,} rows"
         return (
             f"p = {self.p_uniform:.2g} against uniform data, p = {self.p_gaussian:.2g} against "
             f"one Gaussian and p = {max(self.p_curve, 0.01):.2g} against a curve{sample}"
@@ -134,13 +134,10 @@ def tendency(
 def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
     """Test a space."""
     random = np.random.default_rng(seed)
-    if not isinstance(space, Points) or not space.is_spatial:
-        why = (
-            "the values are too extreme"
-            if isinstance(space, Points) and space.origin.metric != "hamming"
-            else "there are no coordinates"
-        )
-        return _untested(space, why)
+    if not isinstance(space, Points) or space.origin.metric == "hamming":
+        return _untested(space, "there are no coordinates")
+    if not space.is_spatial:
+        return _untested(space, "the values are too extreme")
     if len(space) < FEWEST_ROWS or not np.ptp(space.rows, axis=0).any():
         return _untested(space, f"it needs {FEWEST_ROWS} rows, not all equal")
     chosen = np.sort(random.choice(len(space), min(len(space), MOST_ROWS), replace=False))
@@ -152,7 +149,7 @@ def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
         n, shape = len(rows), (len(rows), len(spreads))
         box = _smaller_box(np.ptp(centred, axis=0), np.ptp(axes[:, : shape[1]], axis=0) * spreads)
         span = _span(rows, pool)
-        edges, gap = _measure(span)
+        edges, gap = _edges_and_gap(span)
         p_curve = _chance_on_a_curve(rows, span, gap)
         references: list[Reference] = []
         for draw in (
@@ -161,7 +158,7 @@ def space_tendency(space: Space, seed: int = 0, count: int = 99) -> Tendency:
         ):
             drawn = []
             for number in range(count):
-                drawn.append(_measure(_span(draw(), pool)))
+                drawn.append(_edges_and_gap(_span(draw(), pool)))
                 report("Testing for gaps", (len(references) + number / count) / 2)
             references.append(_compare(edges, gap, drawn))
     return Tendency(len(space), n, gap, edges, references[0], references[1], p_curve)
@@ -200,7 +197,7 @@ def _chance_on_a_curve(rows: Floats, span: SpanningTree, gap: float) -> float:
     return -math.expm1(-0.8 * n * math.exp(-along * n / length))
 
 
-def _measure(span: SpanningTree) -> tuple[Floats, float]:
+def _edges_and_gap(span: SpanningTree) -> tuple[Floats, float]:
     nodes = cluster_tree(span).nodes
     is_large = (nodes.size >= max(2, math.ceil(span.n_points / 10))) & (nodes.death < np.inf)
     splits = np.flatnonzero(np.bincount(nodes.parent[is_large]) >= 2)
@@ -211,10 +208,10 @@ def _measure(span: SpanningTree) -> tuple[Floats, float]:
 def _compare(edges: Floats, gap: float, drawn: list[tuple[Floats, float]]) -> Reference:
     their_edges, gaps = (np.array(part) for part in zip(*drawn, strict=True))
     lengths = their_edges.mean(axis=1)
-    p_gap, p_length = (
-        (1 + int(extreme.sum())) / (len(drawn) + 1)
-        for extreme in (gaps >= gap, lengths <= edges.mean())
-    )
-    return Reference(
-        their_edges.mean(axis=0), p_gap, p_length, float(1 - edges.mean() / lengths.mean())
-    )
+    p_gap, p_length = _p_value(gaps >= gap), _p_value(lengths <= edges.mean())
+    index = float(1 - edges.mean() / lengths.mean())
+    return Reference(their_edges.mean(axis=0), p_gap, p_length, index)
+
+
+def _p_value(is_as_extreme: Flags) -> float:
+    return (1 + int(is_as_extreme.sum())) / (len(is_as_extreme) + 1)

@@ -24,7 +24,7 @@ class _Interior(NamedTuple):
     """A cluster's rows that are no leaves of its tree, their core distances, and its sparseness."""
 
     rows: Indices
-    core: Floats
+    core_distances: Floats
     sparseness: float
 
 
@@ -76,9 +76,8 @@ def dbcv(
         clusters = [order[members] for members in members_of(groups) if len(members) > 1]
         if len(clusters) < 2:
             return 0.0
-        interiors = pool.map(
-            partial(_interior, space, power, pool.stopped), clusters, "Spanning clusters"
-        )
+        interior_of = partial(_interior, space, power, pool.stopped)
+        interiors = pool.map(interior_of, clusters, "Spanning clusters")
         separations = _separations(space, interiors, pool)
     sparseness = np.array([each.sparseness for each in interiors])
     with np.errstate(invalid="ignore"):
@@ -89,18 +88,18 @@ def dbcv(
 def _interior(space: TiledSpace, power: float, stopped: Flags, rows: Indices) -> _Interior:
     """Prim's algorithm. Most edges tie here, and the index hangs on which win: the shortest do."""
     n, measure = len(rows), distances_to(space, rows)
-    core = np.concatenate(
-        [_core_distances(measure(band), power) for band in chop(rows, _TILE_CELLS // n + 1)]
-    )
+    bands = chop(rows, _TILE_CELLS // n + 1)
+    core_distances = np.concatenate([_core_distances(measure(band), power) for band in bands])
     best, parent = np.full((n, 2), np.inf), np.full(n, -1)
     is_outside, row = np.ones(n, np.bool_), 0
     while row >= 0 and not stopped[0]:
-        row = _grow(row, measure(rows[row : row + 1])[0], core, is_outside, best, parent)
+        row = _grow(row, measure(rows[row : row + 1])[0], core_distances, is_outside, best, parent)
     is_inner = np.bincount(parent[1:], minlength=n) + (parent >= 0) > 1
     is_counted = is_inner[1:] & is_inner[parent[1:]]
     weights = best[1:, 0][is_counted] if is_counted.any() else best[1:, 0]
-    is_inner |= not is_inner.any()
-    return _Interior(rows[is_inner], core[is_inner], float(weights.max()))
+    if not is_inner.any():
+        is_inner[:] = True
+    return _Interior(rows[is_inner], core_distances[is_inner], float(weights.max()))
 
 
 def _core_distances(distances: Floats, power: float) -> Floats:
@@ -109,9 +108,8 @@ def _core_distances(distances: Floats, power: float) -> Floats:
     least = distances.min(axis=1)
     with np.errstate(invalid="ignore", under="ignore"):
         sums = ((least[:, None] / distances) ** power).sum(axis=1)
-        return np.where(
-            least < np.inf, least * (sums / (distances.shape[1] - 1)) ** (-1 / power), 0
-        )
+        means = sums / (distances.shape[1] - 1)
+        return np.where(least < np.inf, least * means ** (-1 / power), 0)
 
 
 @kernel
@@ -133,15 +131,15 @@ def _grow(
 def _separations(space: TiledSpace, interiors: list[_Interior], pool: Pool) -> Floats:
     """Give each cluster the least mutual reachability from its interior to another's."""
     rows = np.concatenate([each.rows for each in interiors])
-    core = np.concatenate([each.core for each in interiors])
+    core_distances = np.concatenate([each.core_distances for each in interiors])
     owner = np.arange(len(interiors)).repeat([len(each.rows) for each in interiors])
     measure = distances_to(space, rows)
 
     def least(band: Indices) -> Floats:
-        reach = np.where(owner[band, None] == owner, np.inf, np.maximum(measure(rows[band]), core))
-        return np.maximum(reach.min(axis=1), core[band])
+        reach = np.maximum(measure(rows[band]), core_distances)
+        reach = np.where(owner[band, None] == owner, np.inf, reach)
+        return np.maximum(reach.min(axis=1), core_distances[band])
 
-    found = pool.map(
-        least, chop(np.arange(len(rows)), _TILE_CELLS // len(rows) + 1), "Measuring gaps"
-    )
+    bands = chop(np.arange(len(rows)), _TILE_CELLS // len(rows) + 1)
+    found = pool.map(least, bands, "Measuring gaps")
     return np.minimum.reduceat(np.concatenate(found), np.searchsorted(owner, range(len(interiors))))

@@ -66,9 +66,8 @@ def curvature_scale(ordered: Floats, step: float) -> float:
     ordered = _without_spikes(ordered)
     n, (low, high) = len(ordered), np.quantile(ordered, [0.25, 0.75])
     size = np.abs(ordered[[0, -1]]).max()  # Dividing by it keeps the squares finite.
-    scale = plain = min(
-        float(np.std(ordered / size, ddof=1) * size), (high - low) / 1.349 or np.inf
-    )
+    deviation = float(np.std(ordered / size, ddof=1) * size)
+    scale = plain = min(deviation, (high - low) / 1.349 or np.inf)
     reach = _PILOT_REACH * _BINS_PER_PILOT
     z = np.arange(-reach, reach + 1) / _BINS_PER_PILOT
     fourth_derivative = (z**4 - 6 * z**2 + 3) * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
@@ -106,9 +105,8 @@ def spread_coarse_columns(rows: Floats) -> Floats:
         bandwidth = curvature_scale(np.sort(values), cells.step) * _reference_factor(n, d)
         widths = cells.below + cells.above
         # The floor that the step puts under the bandwidth is enough where it is low, and even.
-        if cells.step < bandwidth and np.quantile(widths, 0.9) < max(
-            1.5 * cells.step, bandwidth / 4
-        ):
+        widest_even = max(1.5 * cells.step, bandwidth / 4)
+        if cells.step < bandwidth and np.quantile(widths, 0.9) < widest_even:
             continue
         shares = np.random.default_rng(column).random(n)
         result = rows.copy() if result is rows else result

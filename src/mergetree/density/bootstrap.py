@@ -59,9 +59,8 @@ class Bootstrap:
 
         def replicate(start: int) -> Floats:
             numbers = range(start, min(start + batch, self.size))
-            return self.estimate.root_errors(
-                [np.random.default_rng([*self.seed, k]) for k in numbers]
-            )
+            generators = [np.random.default_rng([*self.seed, k]) for k in numbers]
+            return self.estimate.root_errors(generators)
 
         with Pool(self.n_jobs) as pool, one_blas_thread():
             starts = range(len(known), self.size, batch)

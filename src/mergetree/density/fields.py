@@ -54,7 +54,8 @@ def field_tree(values: Any, graph: Any = None) -> ClusterTree:
     if field.dtype.kind in "iu" and max(int(field.max()), -int(field.min())) > 2**53:
         raise InputError("Integers beyond 2⁵³ cannot be heights exactly. Subtract an offset first.")
     field = field.astype(float)
-    for cell in np.flatnonzero(np.isinf(field))[:1].tolist():
+    if np.isinf(field).any():
+        cell = int(np.isinf(field).argmax())
         raise InputError(f"Found {field.flat[cell]} in cell {cell}. Use NaN to mask a cell.")
     if np.isnan(field).all():
         raise InputError("Every value is NaN, so the field has no cells.")
@@ -107,15 +108,15 @@ def _ends(graph: Any, n: int) -> Indices:
         return np.column_stack([entries.row, entries.col]).astype(np.int32)
     if given.shape == (n, n) and (n != 2 or given.dtype.kind not in "iu"):
         return np.argwhere(given).astype(np.int32, order="C")
-    if is_sparse(given) or (
-        given.size and (given.shape[1:] != (2,) or given.dtype.kind not in "iu")
-    ):
+    is_pairs = given.shape[1:] == (2,) and given.dtype.kind in "iu"
+    if is_sparse(given) or (given.size and not is_pairs):
         raise InputError(
             f"graph must be (m, 2) cell numbers or a {n} x {n} adjacency matrix, "
             f"not {given.dtype} of shape {given.shape}."
         )
-    for cell in given[(given < 0) | (given >= n)][:1]:
-        raise InputError(f"The graph names cell {cell}, but cells are 0 to {n - 1}.")
+    outside = given[(given < 0) | (given >= n)]
+    if outside.size:
+        raise InputError(f"The graph names cell {outside[0]}, but cells are 0 to {n - 1}.")
     return given.reshape(-1, 2).astype(np.int32, order="C")
 
 

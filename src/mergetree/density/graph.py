@@ -24,9 +24,8 @@ class GraphEstimate:
         self._chances = np.bincount(self.vertex_of_row, weights) / self.n
         points = np.empty(self._rows.shape)
         for column, order in enumerate(self._rows.argsort(axis=0).T):
-            points[order, column] = lay_axis(self._rows[order, column], bandwidth[column], _REACH)[
-                0
-            ]
+            axis = lay_axis(self._rows[order, column], bandwidth[column], _REACH)
+            points[order, column] = axis.places
         self._points = points - points.mean(axis=0)
         self._squares = np.einsum("ij,ij->i", self._points, self._points)
         values, nearest = zip(*pool.map(self._survey, self._bands()), strict=True)

@@ -66,10 +66,9 @@ class GridEstimate:
         self._root = np.sqrt(smoothed).astype(np.float32)
         self._unit = 1 / (self.n * math.prod((bandwidth / m).tolist()))
         self.values = smoothed * self._unit
-        self._chances = (
-            chances if weights is None and self.n > _ROWS_PER_NODE * len(occupied) else None
-        )
-        if self._chances is not None:
+        self._chances: Floats | None = None
+        if weights is None and self.n > _ROWS_PER_NODE * len(occupied):
+            self._chances = chances
             self._cells, self._corners = occupied, np.zeros(1, np.intp)
             self._shares = np.ones((len(occupied), 1))
 

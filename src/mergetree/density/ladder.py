@@ -18,13 +18,13 @@ from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 
 _GRID_DIMENSIONS = 3
-# Each rung's bandwidth, its share of the chance to fail, and its fewest replicates. The shares
-# add up to 1, which pays for choosing among the rungs.
-_RUNGS = ((1.0, 0.7, 999), (2.0, 0.1, 199), (0.5, 0.1, 199), (0.25, 0.1, 199))
+# Each trial's factor on the bandwidth, its share of the chance to fail, and its fewest replicates.
+# The shares add up to 1, which pays for choosing among the trials.
+_TRIALS = ((1.0, 0.7, 999), (2.0, 0.1, 199), (0.5, 0.1, 199), (0.25, 0.1, 199))
 _TRIMMED_SHARES = (0, 1e-4, 1e-3, 3e-3, 0.01, 0.02)
 
 
-class Rung(NamedTuple):
+class BandwidthTrial(NamedTuple):
     """An estimate from some of the rows, and how many of its peaks are significant."""
 
     used: Indices
@@ -33,14 +33,14 @@ class Rung(NamedTuple):
     significant: int
 
 
-def best_rung(
+def best_trial(
     rows: Floats,
     weights: Floats | None,
     bandwidth: Floats | None,
     level: float,
     seed: int,
     n_jobs: int | None,
-) -> Rung:
+) -> BandwidthTrial:
     """Keep the first estimate with the most significant modes. The rows are in canonical order."""
     best = None
     with Pool(n_jobs) as pool, one_blas_thread():
@@ -52,7 +52,7 @@ def best_rung(
             needed = float(peaks.scores[to_beat:].max(initial=0))
             threshold = bootstrap.mode_threshold(needed)
             if best is None or threshold < needed:
-                best = Rung(used, peaks, bootstrap, int((peaks.scores > threshold).sum()))
+                best = BandwidthTrial(used, peaks, bootstrap, int((peaks.scores > threshold).sum()))
     assert best is not None
     return best
 
@@ -79,7 +79,8 @@ def _on_grids(
             )
         base = 1.25 * base
     tried: list[Floats] = []
-    for factor, share, least in _RUNGS if given is None else [(1, 1, 999)]:
+    trials = _TRIALS if given is None else [(1, 1, 999)]
+    for factor, share, least in trials:
         bandwidth = np.maximum(factor * base, steps)
         if fits_grid(columns, bandwidth) and not any((bandwidth == old).all() for old in tried):
             tried.append(bandwidth)
@@ -94,17 +95,8 @@ def _on_graph(
     pool: Pool,
 ) -> Candidates:
     used = np.sort(random.choice(len(rows), min(len(rows), MAX_ROWS), replace=False))
-    yield (
-        used,
-        GraphEstimate(
-            rows[used],
-            _bandwidth_and_steps(rows[used], given, 2)[0],
-            _of_mean_one(weights, used),
-            pool,
-        ),
-        1,
-        999,
-    )
+    bandwidth = _bandwidth_and_steps(rows[used], given, 2)[0]
+    yield used, GraphEstimate(rows[used], bandwidth, _of_mean_one(weights, used), pool), 1, 999
 
 
 def _of_mean_one(weights: Floats | None, used: Indices) -> Floats | None:

@@ -10,7 +10,7 @@ import numpy as np
 from mergetree.density.axes import spread_coarse_columns
 from mergetree.density.bootstrap import Bootstrap
 from mergetree.density.grid import GridEstimate
-from mergetree.density.ladder import Rung, best_rung
+from mergetree.density.ladder import BandwidthTrial, best_trial
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, number_groups
 from mergetree.hierarchy.tree import ClusterTree
@@ -136,14 +136,10 @@ class DensityFit:
     def _height(self, *modes: Any) -> float:
         if len(modes) != 2:
             raise InputError(f"Expected a pair of modes, not {modes}.")
-        if unknown := [
-            mode
-            for mode in modes
-            if not isinstance(mode, Integral) or mode not in range(len(self.modes))
-        ]:
-            raise InputError(
-                f"There is no mode {unknown[0]}: modes are 0 to {len(self.modes) - 1}."
-            )
+        count = len(self.modes)
+        for mode in modes:
+            if not isinstance(mode, Integral) or mode not in range(count):
+                raise InputError(f"There is no mode {mode}: modes are 0 to {count - 1}.")
         return self.tree.merge_height(*(self.modes[mode].vertex for mode in modes))
 
 
@@ -195,9 +191,9 @@ def density_tree(
     are_counts = bool((weights % 1 == 0).all())
     if are_counts and weights.sum() > max(_MOST_COPIES, len(rows)):
         raise InputError(
-            f"Whole weights count observations, and these add up to {weights.sum():,.0f}, beyond "
-            "the "
-            f"limit of {_MOST_COPIES:,}. If they are sampling weights, divide them by their mean."
+            f"Whole weights count observations, and these add up to {weights.sum():,.0f}, "
+            f"beyond the limit of {_MOST_COPIES:,}. "
+            "If they are sampling weights, divide them by their mean."
         )
     counts = weights.astype(np.intp) if are_counts else (weights > 0).astype(np.intp)
     fit = _fit(rows.repeat(counts, axis=0), None if are_counts else weights[weights > 0], *options)
@@ -224,18 +220,18 @@ def _fit(
     given = None if bandwidth is None else _given_bandwidth(bandwidth, varies)
     ordered = rows[order][:, varies]
     smooth = spread_coarse_columns(ordered) if given is None else ordered
-    rung = best_rung(
-        smooth, None if weights is None else weights[order], given, level, seed, n_jobs
-    )
-    widths[varies] = rung.peaks.estimate.bandwidth
+    ordered_weights = None if weights is None else weights[order]
+    trial = best_trial(smooth, ordered_weights, given, level, seed, n_jobs)
+    peaks = trial.peaks
+    widths[varies] = peaks.estimate.bandwidth
     basins = np.empty(len(rows), np.intp)
-    basins[order] = _alike_for_copies(ordered, smooth, _basins(rung, smooth))
-    labels, label_of = number_groups(basins), np.full(len(rung.peaks.vertices), -1)
+    basins[order] = _alike_for_copies(ordered, smooth, _basins(trial, smooth))
+    labels, label_of = number_groups(basins), np.full(len(peaks.vertices), -1)
     label_of[basins] = labels
     locations = np.tile(rows[0], (len(label_of), 1))
-    locations[:, varies] = rung.peaks.estimate.locations(rung.peaks.vertices)
-    modes = _modes(rung, locations + offset, label_of)
-    return DensityFit(rung.peaks.tree, widths, modes, labels, level, len(rung.used), rung.bootstrap)
+    locations[:, varies] = peaks.estimate.locations(peaks.vertices)
+    modes = _modes(trial, locations + offset, label_of)
+    return DensityFit(peaks.tree, widths, modes, labels, level, len(trial.used), trial.bootstrap)
 
 
 def _given_bandwidth(bandwidth: Any, varies: Flags) -> Floats:
@@ -249,16 +245,16 @@ def _given_bandwidth(bandwidth: Any, varies: Flags) -> Floats:
     )
 
 
-def _basins(rung: Rung, rows: Floats) -> Indices:
+def _basins(trial: BandwidthTrial, rows: Floats) -> Indices:
+    if trial.significant == 1:
+        return np.zeros(len(rows), int)
     basins = np.full(len(rows), -1)
-    basins[rung.used] = rung.peaks.basins(rung.significant)
+    basins[trial.used] = trial.peaks.basins(trial.significant)
     is_stray = basins < 0
-    if rung.significant == 1:
-        return np.zeros_like(basins)
     if is_stray.any():
         from scipy.spatial import KDTree  # Slow to import, and seldom needed.
 
-        scaled = (rows / rung.peaks.estimate.bandwidth).clip(-1e150, 1e150)
+        scaled = (rows / trial.peaks.estimate.bandwidth).clip(-1e150, 1e150)
         nearest = KDTree(scaled[~is_stray], balanced_tree=False).query(scaled[is_stray])[1]
         basins[is_stray] = basins[~is_stray][nearest]
     return basins
@@ -273,20 +269,18 @@ def _alike_for_copies(ordered: Floats, smooth: Floats, basins: Indices) -> Indic
     return basins[np.lexsort((np.abs(smooth - ordered).sum(axis=1), group))[is_new][group]]
 
 
-def _modes(rung: Rung, locations: Floats, labels: Indices) -> tuple[Mode, ...]:
-    vertices = rung.peaks.vertices
-    heights = zip(
-        rung.peaks.estimate.values[vertices].tolist(), rung.peaks.saddles.tolist(), strict=True
-    )
+def _modes(trial: BandwidthTrial, locations: Floats, labels: Indices) -> tuple[Mode, ...]:
+    peaks = trial.peaks
+    heights, saddles = peaks.estimate.values[peaks.vertices].tolist(), peaks.saddles.tolist()
     return tuple(
         Mode(
-            locations[k],
-            peak,
-            saddle,
-            peak - saddle,
-            k < rung.significant,
-            int(labels[k]),
-            int(vertices[k]),
+            location=locations[k],
+            peak=heights[k],
+            saddle=saddles[k],
+            prominence=heights[k] - saddles[k],
+            significant=k < trial.significant,
+            label=int(labels[k]),
+            vertex=vertex,
         )
-        for k, (peak, saddle) in enumerate(heights)
+        for k, vertex in enumerate(peaks.vertices.tolist())
     )

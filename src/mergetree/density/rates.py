@@ -88,9 +88,8 @@ def rate_bound(
         return c1 * math.sqrt(math.log(rows) / rows) * noise + c2 * bias
 
     best = (d * c1 * math.sqrt(math.log(n) / n) / (2 * beta * c2)) ** (2 / (2 * beta + d))
-    needed = _MOST_ROWS
+    needed = None
     if gap:
-        needed = bisect_left(range(_MOST_ROWS), True, 3, key=lambda k: 2 * error(k, width(k)) < gap)
-    return RateBound(
-        error(n, width(n)), width(n), error(n, best), best, needed if needed < _MOST_ROWS else None
-    )
+        least = bisect_left(range(_MOST_ROWS), True, 3, key=lambda k: 2 * error(k, width(k)) < gap)
+        needed = least if least < _MOST_ROWS else None
+    return RateBound(error(n, width(n)), width(n), error(n, best), best, needed)

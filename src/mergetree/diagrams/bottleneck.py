@@ -88,7 +88,8 @@ def bottleneck_matching(a: Any, b: Any) -> Matching:
     first_kinds, second_kinds = _kinds(first), _kinds(second)
     for kind in np.intersect1d(first_kinds, second_kinds):
         ours, theirs = np.flatnonzero(first_kinds == kind), np.flatnonzero(second_kinds == kind)
-        found = (_match_infinite if kind else _match_finite)(first[ours], second[theirs])
+        match = _match_infinite if kind else _match_finite
+        found = match(first[ours], second[theirs])
         partner[ours] = np.where(found == NONE, NONE, theirs[found])
     return _matching(first, second, partner)
 
@@ -155,7 +156,12 @@ def _search(forward: Covering, backward: Covering) -> tuple[Indices, Indices]:
     sides, failed, misses = [forward, backward], -1, 0
     ceiling, best = record()
     while ceiling - failed > 1:
-        tried = 0 if failed < 0 else ceiling - 1 if misses == 3 else (failed + ceiling) // 2
+        if failed < 0:
+            tried = 0
+        elif misses == 3:
+            tried = ceiling - 1
+        else:
+            tried = (failed + ceiling) // 2
         radius = float(np.int64(tried).view(float))
         if all(side.attempt(radius) for side in sides):
             (ceiling, best), misses = record(), 0

@@ -86,13 +86,10 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             model.feature_names_in_ = np.array([*map(str, fitted["feature_names_in_"])], object)
         model.tree_ = ClusterTree(*unpacked(contents))
         model._placer = read_placer(contents, model._own_metric())
-        labels, own = arrays["labels_"], model._placer.labels
+        labels = arrays["labels_"]
         is_named = header["metric"] in (None, model._own_metric()) and isinstance(model.metric, str)
-        if (
-            not is_named
-            or labels.dtype.kind != "i"
-            or not np.array_equal(labels[labels >= -1], own)
-        ):
+        is_whole = is_named and labels.dtype.kind == "i"
+        if not is_whole or not np.array_equal(labels[labels >= -1], model._placer.labels):
             raise InputError("its parts do not fit together")
         return model
 
@@ -143,15 +140,15 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.metric != "gower":
             X = as_real(X) if np.ma.is_masked(X) else X
             # scikit-learn's error for a date names no column.
-            for name, column in named_columns(X) if hasattr(X, "columns") else ():
-                if np.asarray(column).dtype.kind not in "biuf":
-                    as_real(column, str(name))
+            if hasattr(X, "columns"):
+                for name, column in named_columns(X):
+                    if np.asarray(column).dtype.kind not in "biuf":
+                        as_real(column, str(name))
         try:
             if self.metric == "gower":
                 return validate_data(self, X, reset=reset, skip_check_array=True)
-            is_finite = (
-                self.metric != "precomputed" and not self.__sklearn_tags__().input_tags.allow_nan
-            )
+            allows_nan = self.__sklearn_tags__().input_tags.allow_nan
+            is_finite = self.metric != "precomputed" and not allows_nan
             rows = validate_data(
                 self, X, reset=reset, accept_sparse="csr", ensure_all_finite=is_finite
             )

@@ -57,12 +57,10 @@ class TreeClustering(TreeEstimator):
         options = self.metric, self.min_samples, self.scale, self.n_jobs
         if not positive("contamination", self.contamination, or_zero=True) <= 0.5:
             raise InputError(f"contamination must be from 0 to 0.5, not {self.contamination!r}.")
-        found = find_clusters(rows := self._checked(X, reset=True), self.n_clusters, *options)
-        self.labels_, self.n_clusters_, self.is_core_ = (
-            found.labels,
-            found.n_clusters,
-            found.is_core,
-        )
+        rows = self._checked(X, reset=True)
+        found = find_clusters(rows, self.n_clusters, *options)
+        self.labels_, self.n_clusters_ = found.labels, found.n_clusters
+        self.is_core_ = found.is_core
         self.alternatives_, self.outlier_scores_ = found.alternatives, found.outlier_scores
         self._keep(rows, found.labels, found.tree, contamination=float(self.contamination))
         return self
@@ -75,10 +73,8 @@ class TreeClustering(TreeEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.metric not in (
-            "precomputed",
-            "haversine",
-        ) and not callable(self.metric)
+        refuses_nan = self.metric in ("precomputed", "haversine") or callable(self.metric)
+        tags.input_tags.allow_nan = not refuses_nan
         return tags
 
 
@@ -116,7 +112,8 @@ class SingleLinkage(TreeEstimator):
     def fit(self, X: Any, y: None = None) -> Self:
         """Build the tree, and cut it."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
-        tree = cluster_tree(rows := self._checked(X, reset=True), *options)
+        rows = self._checked(X, reset=True)
+        tree = cluster_tree(rows, *options)
         is_counted = self.height is None
         self.labels_ = tree.cut(self.height, n_clusters=self.n_clusters if is_counted else None)
         self.n_clusters_ = int(self.labels_.max()) + 1

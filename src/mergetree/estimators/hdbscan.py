@@ -18,7 +18,7 @@ from mergetree.estimators.metrics import linear_map, own_metric, own_rows
 from mergetree.hierarchy.cuts import NOISE, labels_at, members_of, number_groups
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.models.placing import Placement, Placer
-from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.choices import choose, positive, whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
@@ -96,17 +96,9 @@ class HDBSCAN(TreeEstimator):
     ) -> None:
         self.min_cluster_size, self.min_samples = min_cluster_size, min_samples
         self.cluster_selection_epsilon = cluster_selection_epsilon
-        self.max_cluster_size, self.metric, self.metric_params = (
-            max_cluster_size,
-            metric,
-            metric_params,
-        )
-        self.alpha, self.algorithm, self.leaf_size, self.n_jobs = (
-            alpha,
-            algorithm,
-            leaf_size,
-            n_jobs,
-        )
+        self.max_cluster_size = max_cluster_size
+        self.metric, self.metric_params, self.alpha = metric, metric_params, alpha
+        self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
         self.cluster_selection_method = cluster_selection_method
         self.allow_single_cluster, self.store_centers = allow_single_cluster, store_centers
         self.copy, self.memberships = copy, memberships
@@ -123,10 +115,8 @@ class HDBSCAN(TreeEstimator):
             raise InputError(f"Under the metric {self.metric!r}, leave out the rows of weight 0.")
         kept = given if len(used) == len(labels) else given[used]
         self.linear_map_ = linear_map(kept, self.metric, self.metric_params or {})
-        rows, weights = (
-            own_rows(kept, self.metric, self.linear_map_),
-            None if weights is None else weights[used],
-        )
+        rows = self._own_rows(kept)
+        weights = None if weights is None else weights[used]
         with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
             space, span = self._span(rows, len(used), weights, pool)
         tree = cluster_tree(span)
@@ -136,12 +126,11 @@ class HDBSCAN(TreeEstimator):
         self.outlier_scores_ = np.where(labels == MISSING, np.nan, 1.0)
         labels[used], self.probabilities_[used], self.outlier_scores_[used] = found[:3]
         self.labels_, self.weights_ = labels, weights
-        if len(guests := np.flatnonzero((labels == NOISE) & is_weightless)):
-            labels[guests] = self._predicted(given[guests])
+        if len(weightless := np.flatnonzero((labels == NOISE) & is_weightless)):
+            labels[weightless] = self._predicted(given[weightless])
         if self.store_centers and space is not None:
-            self._store_centres(
-                kept, space, found.labels, found.probabilities * (1 if weights is None else weights)
-            )
+            strengths = found.probabilities if weights is None else found.probabilities * weights
+            self._store_centres(kept, space, found.labels, strengths)
         if self.memberships:
             self.probabilities_ = self.predict_proba(X)
         return self
@@ -153,28 +142,28 @@ class HDBSCAN(TreeEstimator):
         -1. Under ``"precomputed"``, X holds the distances from each new row to the fitted ones.
         """
         check_is_fitted(self)
-        labels = self._flaws(rows := self._checked(X, reset=False))
-        if (is_whole := labels == NOISE).any():
-            labels[is_whole] = self._predicted(rows if is_whole.all() else rows[is_whole])
+        rows = self._checked(X, reset=False)
+        labels = self._flaws(rows)
+        if (is_finite := labels == NOISE).any():
+            labels[is_finite] = self._predicted(_chosen(rows, is_finite))
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each row's membership in each cluster. Those of noise add up to under a half."""
         with self._pool() as pool:
-            is_whole = self._flaws(rows := self._checked(X, reset=False)) == NOISE
-            shares = np.zeros((len(is_whole), max(self.labels_.max() + 1, 0)))
-            if is_whole.any():
-                placed = self._placed(rows if is_whole.all() else rows[is_whole], pool)
-                shares[is_whole] = self._placer.memberships(placed, pool)
+            rows = self._checked(X, reset=False)
+            is_finite = self._flaws(rows) == NOISE
+            shares = np.zeros((len(is_finite), max(self.labels_.max() + 1, 0)))
+            if is_finite.any():
+                placed = self._placed(_chosen(rows, is_finite), pool)
+                shares[is_finite] = self._placer.memberships(placed, pool)
         return shares
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:
         """Cut the fitted tree just below a distance, as DBSCAN* would. Smaller groups are noise."""
         check_is_fitted(self)
-        height = np.nextafter(
-            positive("cut_distance", min(cut_distance, 1e300), or_zero=True) * self._unit, -np.inf
-        )
-        groups = labels_at(self.tree_.nodes, height)
+        distance = positive("cut_distance", min(cut_distance, 1e300), or_zero=True)
+        groups = labels_at(self.tree_.nodes, np.nextafter(distance * self._unit, -np.inf))
         groups = np.where(groups == NOISE, len(groups) + np.arange(len(groups)), groups)
         is_large = np.bincount(groups, self.weights_)[groups] * SLACK >= min_cluster_size
         labels = self.labels_.clip(max=NOISE)
@@ -184,12 +173,11 @@ class HDBSCAN(TreeEstimator):
     def score_samples(self, X: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
         with self._pool() as pool:
-            flaws = self._flaws(rows := self._checked(X, reset=False))
-            scores, is_whole = np.where(flaws == MISSING, np.nan, -np.inf), flaws == NOISE
-            if is_whole.any():
-                scores[is_whole] = -self._placed(
-                    rows if is_whole.all() else rows[is_whole], pool
-                ).remoteness
+            rows = self._checked(X, reset=False)
+            flaws = self._flaws(rows)
+            scores, is_finite = np.where(flaws == MISSING, np.nan, -np.inf), flaws == NOISE
+            if is_finite.any():
+                scores[is_finite] = -self._placed(_chosen(rows, is_finite), pool).remoteness
         return scores
 
     def _own_rows(self, rows: Any) -> Any:
@@ -223,37 +211,29 @@ class HDBSCAN(TreeEstimator):
                 f"min_samples ({min_samples}) must be at most the number of finite rows, "
                 f"n_samples = {total:g}."
             )
-        space, alpha = None, positive("alpha", self.alpha)
-        if self.metric == "precomputed" and issparse(rows):
+        space: Space | None = None
+        alpha, is_given = positive("alpha", self.alpha), self.metric == "precomputed"
+        if is_given and issparse(rows):
             if weights is not None:
                 raise InputError("Weights need all distances, and a sparse graph has only some.")
-            span = sparse_span(
-                rows, min_samples, alpha * (self.metric_params or {}).get("max_distance", 0), pool
-            )
+            max_distance = alpha * (self.metric_params or {}).get("max_distance", 0)
+            span = sparse_span(rows, min_samples, max_distance, pool)
         else:
-            is_given = self.metric == "precomputed"
-            space = (
-                dense_distances(rows, pool)
-                if is_given
-                else make_space(rows, self._own_metric(), None, pool)
-            )
+            if is_given:
+                space = dense_distances(rows, pool)
+            else:
+                space = make_space(rows, self._own_metric(), None, pool)
             assert not isinstance(space, Graph)
             if alpha == 1 or self._is_brute(rows):
                 span = span_space(space, min_samples, pool, weights=weights)
             else:
-                span = span_space(
-                    space,
-                    min_samples,
-                    pool,
-                    partial(tile_edges, core_factor=alpha),
-                    weights=weights,
-                )
+                engine = partial(tile_edges, core_factor=alpha)
+                span = span_space(space, min_samples, pool, engine, weights=weights)
         if alpha == 1:
             return space, span
         origin = replace(span.origin, kind="linkage")  # Its heights no longer move as distances do.
-        return space, SpanningTree(
-            span.edges, span.weights / alpha, span.core_distances / alpha, origin
-        )
+        scaled = SpanningTree(span.edges, span.weights / alpha, span.core_distances / alpha, origin)
+        return space, scaled
 
     def _is_brute(self, rows: Any) -> bool:
         """Where scikit-learn holds all distances, its alpha divides the core distances too."""
@@ -268,19 +248,13 @@ class HDBSCAN(TreeEstimator):
     def _store_centres(self, rows: Any, space: Space, labels: Indices, strengths: Floats) -> None:
         groups, width = members_of(labels), rows.shape[1]
         if self.store_centers != "medoid":
-            means = [
-                strengths[members] @ rows[members] / strengths[members].sum() for members in groups
-            ]
+            means = [strengths[group] @ rows[group] / strengths[group].sum() for group in groups]
             self.centroids_: Array = np.reshape(means, (-1, width))
         if self.store_centers != "centroid":
-            medoids = rows[
-                np.array(
-                    [weighted_medoid(space, members, strengths[members]) for members in groups], int
-                )
-            ]
-            self.medoids_: Array = (medoids.toarray() if issparse(medoids) else medoids).astype(
-                float
-            )
+            chosen = [weighted_medoid(space, group, strengths[group]) for group in groups]
+            medoids = rows[np.array(chosen, int)]
+            medoids = medoids.toarray() if issparse(medoids) else medoids
+            self.medoids_: Array = medoids.astype(float)
 
     def _selection(self) -> Selection:
         epsilon = positive(
@@ -301,13 +275,10 @@ class HDBSCAN(TreeEstimator):
         whole_number("leaf_size", self.leaf_size, 1)
         if self.store_centers is not None:
             choose("store_centers", self.store_centers, ("centroid", "medoid", "both"))
-            if self.metric in ("precomputed", "gower"):
-                what = (
-                    "a precomputed distance matrix"
-                    if self.metric == "precomputed"
-                    else "categories"
-                )
-                raise InputError(f"Cannot store centers when using {what}.")
+            if self.metric == "precomputed":
+                raise InputError("Cannot store centers when using a precomputed distance matrix.")
+            if self.metric == "gower":
+                raise InputError("Cannot store centers when using categories.")
         if tree := _TREES.get(self.algorithm):
             if self.metric not in tree.valid_metrics:
                 raise InputError(
@@ -334,3 +305,8 @@ class HDBSCAN(TreeEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.metric != "precomputed"
         return tags
+
+
+def _chosen(rows: Any, is_chosen: Flags) -> Any:
+    """Keep the flagged rows, without a copy if that is all of them."""
+    return rows if is_chosen.all() else rows[is_chosen]

@@ -9,7 +9,6 @@ from scipy.sparse import csgraph, issparse
 from mergetree.errors import InputError
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph, Matrix, make_given
-from mergetree.spanning.boruvka import Edges
 from mergetree.spanning.graph import kruskal
 from mergetree.spanning.queries import least_entries
 from mergetree.spanning.sorting import sort_edges
@@ -35,30 +34,27 @@ def sparse_span(values: Any, min_samples: int, max_distance: float, pool: Pool) 
     assert issparse(values)
     if not max_distance and np.diff(values.indptr).min() < min_samples:
         raise InputError(
-            f"There exists points with fewer than {min_samples} stored distances, such as row "
-            f"{np.diff(values.indptr).argmin()}. Store more, or give a max_distance in "
-            "metric_params."
+            f"There exists points with fewer than {min_samples} stored distances, "
+            f"such as row {np.diff(values.indptr).argmin()}. "
+            "Store more, or give a max_distance in metric_params."
         )
     if (pieces := csgraph.connected_components(values, directed=False, return_labels=False)) > 1:
         raise InputError(
             f"HDBSCAN cannot be performed on a disconnected graph, and this has {pieces:,} pieces. "
-            "Fit each on its own, or use mergetree.analyze(X, metric='precomputed', "
-            "method='hdbscan')."
+            "Fit each on its own, or use "
+            "mergetree.analyze(X, metric='precomputed', method='hdbscan')."
         )
     graph = _checked(values, pool)
     assert isinstance(graph, Graph)
-    core = least_entries(values, min_samples).distances[:, -1]
-    weights = np.maximum(graph.weights, core[graph.ends].max(axis=1))
+    core_distances = least_entries(values, min_samples).distances[:, -1]
+    weights = np.maximum(graph.weights, core_distances[graph.ends].max(axis=1))
     weights[weights == np.inf] = max_distance or np.inf
     is_taken = kruskal(weights.argsort(), graph.ends, len(graph)) & (weights < np.inf)
-    edges = Edges(graph.ends[is_taken], weights[is_taken], core)
-    np.minimum.at(
-        core, edges.ends.ravel(), edges.weights.repeat(2)
-    )  # No row joins before its birth.
-    origin = replace(
-        graph.origin, min_samples=min_samples, kind="linkage" if max_distance else "exact"
-    )
-    return SpanningTree(*sort_edges(edges.ends, edges.weights, pool), core, origin)
+    ends, weights = graph.ends[is_taken], weights[is_taken]
+    np.minimum.at(core_distances, ends.ravel(), weights.repeat(2))  # No row joins before its birth.
+    kind = "linkage" if max_distance else "exact"
+    origin = replace(graph.origin, min_samples=min_samples, kind=kind)
+    return SpanningTree(*sort_edges(ends, weights, pool), core_distances, origin)
 
 
 def _checked(values: Any, pool: Pool) -> Matrix | Graph:

@@ -34,6 +34,6 @@ def dbcv_scorer(estimator: Any, X: Any, y: None = None) -> float:
     labels = estimator.predict(X) if hasattr(estimator, "predict") else estimator.fit_predict(X)
     if not isinstance(estimator, TreeEstimator):
         return dbcv(X, labels, getattr(estimator, "metric", "euclidean"))
-    is_whole = labels >= NOISE
-    rows, metric = estimator.measured(X, is_whole)
-    return dbcv(rows, labels[is_whole], metric) * float(np.mean(is_whole))
+    is_finite = labels >= NOISE
+    rows, metric = estimator.measured(X, is_finite)
+    return dbcv(rows, labels[is_finite], metric) * float(np.mean(is_finite))

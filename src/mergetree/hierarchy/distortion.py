@@ -45,9 +45,11 @@ def merge_distortion(tree_a: ClusterTree, tree_b: ClusterTree) -> Distortion:
     moved = differences(tree_a.nodes.birth[:n], tree_b.nodes.birth[:n])
     row = int(moved.argmax())
     worst = Distortion(float(moved[row]), (row, row))
+    if n < 2:
+        return worst
     # Neighbours in a dendrogram form a minimum spanning tree of its merge heights, and the
     # largest difference is attained on an edge of one of the two.
-    for ours, theirs in ((tree_a, tree_b), (tree_b, tree_a)) if n > 1 else ():
+    for ours, theirs in ((tree_a, tree_b), (tree_b, tree_a)):
         order = ours.layout.order
         heights = merge_heights(theirs.nodes, theirs.layout, order[:-1], order[1:])
         moved = differences(ours.layout.gaps, heights)

@@ -45,10 +45,12 @@ def nodes_of_linkage(given: Any, rows: Indices | None = None) -> Nodes:
     if not uses_each_once or (parts.max(axis=1) >= np.arange(n, 2 * n - 1)).any():
         raise InputError("This is no linkage matrix: each cluster must be formed, then used once.")
     children = parts.astype(np.intp)
-    for row in np.flatnonzero(~(heights >= 0))[:1].tolist():
+    if not (heights >= 0).all():
+        row = int((heights >= 0).argmin())
         raise InputError(f"The height in row {row} is {heights[row]}. It must be 0 or more.", row)
     below = np.concatenate([np.zeros(n), heights])[children].max(axis=1)
-    for row in np.flatnonzero(heights < below)[:1].tolist():
+    if (heights < below).any():
+        row = int((heights < below).argmax())
         raise InputError(
             f"The heights go down: row {row} merges at {heights[row]:g} a cluster formed at "
             f"{below[row]:g}. Centroid and median linkage have such inversions; use a monotone "

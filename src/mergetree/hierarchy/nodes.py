@@ -33,22 +33,29 @@ def complete_nodes(parent: Indices, birth: Floats, n_points: int) -> Nodes:
 
 def checked_nodes(parent: Array, birth: Array, n_points: int) -> Nodes:
     """Complete nodes from outside. Kernels check no bounds, so only a hierarchy may reach them."""
+    if not _is_hierarchy(parent, birth, n_points):
+        raise InputError("The nodes do not form a hierarchy.")
+    return complete_nodes(parent.astype(np.int32), birth.astype(float), n_points)
+
+
+def _is_hierarchy(parent: Array, birth: Array, n_points: int) -> bool:
     node = np.arange(parent.size)
     if not (
         parent.shape == birth.shape == node.shape
         and (parent.dtype.kind, birth.dtype.kind) == ("i", "f")
         and isinstance(n_points, int)
         and 0 < n_points <= len(node)
-        and ((parent >= np.maximum(node, n_points)) & (parent < len(node)))[
-            child := parent != node
-        ].all()
-        and (np.bincount(parent[child], minlength=len(node))[n_points:] >= 2).all()
+    ):
+        return False
+    is_child = parent != node
+    is_under_later_merge = (parent >= np.maximum(node, n_points)) & (parent < len(node))
+    return bool(
+        is_under_later_merge[is_child].all()
+        and (np.bincount(parent[is_child], minlength=len(node))[n_points:] >= 2).all()
         and (birth <= birth[parent]).all()
         and np.isfinite(birth[n_points:]).all()
         and (np.diff(birth[n_points:]) >= 0).all()
-    ):
-        raise InputError("The nodes do not form a hierarchy.")
-    return complete_nodes(parent.astype(np.int32), birth.astype(float), n_points)
+    )
 
 
 def merge_edges(edges: Indices, weights: Floats, births: Floats) -> Nodes:

@@ -137,7 +137,7 @@ class ClusterTree:
         if similarity is not None:
             return height_for_similarity(similarity, self.origin.metric)
         least, kind = (-np.inf, "a value") if self._is_field else (0, "a distance of 0 or more")
-        if height is None or not isinstance(height, Real) or not height >= least:
+        if not isinstance(height, Real) or not height >= least:
             raise InputError(f"height must be {kind}, not {height!r}.")
         return float(height)
 
@@ -311,6 +311,5 @@ def linkage_tree(space: Space, method: str) -> ClusterTree:
 
 def load_tree(path: str | os.PathLike[str]) -> ClusterTree:
     """Read a tree that ``ClusterTree.save`` wrote."""
-    return ClusterTree(
-        *read_archive(path, TREE_ENTRY, archive.VERSION, "a saved tree", archive.unpacked)
-    )
+    saved = read_archive(path, TREE_ENTRY, archive.VERSION, "a saved tree", archive.unpacked)
+    return ClusterTree(*saved)

@@ -66,11 +66,8 @@ def pca_map(X: Any, n_components: int = 2, *, scale: str | None = None) -> Map:
     [-5.0, 0.0, 5.0]
     """
     count = whole_number("n_components", n_components, 1)
-    rows = (
-        make_points(X, "euclidean", method).rows
-        if (method := scale_method(scale))
-        else read_floats(X)
-    )
+    method = scale_method(scale)
+    rows = make_points(X, "euclidean", method).rows if method else read_floats(X)
     size = np.abs(rows).max() or 1
     centred = rows / size
     centred -= centred.mean(axis=0)
@@ -85,10 +82,8 @@ def _leading(gram: Floats, count: int) -> tuple[Floats, Floats]:
     """Give the largest eigenvalues and their vectors, padded with zeros."""
     values, vectors = eigh(gram, subset_by_index=(max(len(gram) - count, 0), len(gram) - 1))
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), range(len(values))])
-    missing = count - len(values)
-    return np.pad(values[::-1].clip(0), (0, missing)), np.pad(
-        vectors[:, ::-1], [(0, 0), (0, missing)]
-    )
+    padding = (0, count - len(values))
+    return np.pad(values[::-1].clip(0), padding), np.pad(vectors[:, ::-1], [(0, 0), padding])
 
 
 def sammon_map(
@@ -118,9 +113,8 @@ def sammon_map(
     1.0
     """
     with Pool(None, serial=callable(metric)) as pool:
-        return sammon_of(
-            make_space(X, metric, scale, pool), whole_number("n_components", n_components, 1), pool
-        )
+        space = make_space(X, metric, scale, pool)
+        return sammon_of(space, whole_number("n_components", n_components, 1), pool)
 
 
 def sammon_of(space: Space, count: int, pool: Pool) -> Map:
@@ -143,14 +137,14 @@ def sammon_of(space: Space, count: int, pool: Pool) -> Map:
     sample = order[-_ALL_ROWS:]
     if len(landmarks) < len(order):
         distances = distances_between(space, sample, sample)
-    return Map(points * unit, stress=_stress(points[sample], *_weighted(distances / unit))[0])
+    distances = distances / unit
+    stress = _stress(points[sample], distances, _stress_weights(distances))[0]
+    return Map(points * unit, stress=stress)
 
 
-def _weighted(distances: Floats) -> tuple[Floats, Floats]:
-    weights = np.divide(
-        1, distances * distances.sum(), out=np.zeros_like(distances), where=distances > 0
-    )
-    return distances, weights
+def _stress_weights(distances: Floats) -> Floats:
+    divisors = distances * distances.sum()
+    return np.divide(1, divisors, out=np.zeros_like(distances), where=distances > 0)
 
 
 def _stress(points: Floats, distances: Floats, weights: Floats) -> tuple[float, Floats]:
@@ -163,21 +157,19 @@ def _stress(points: Floats, distances: Floats, weights: Floats) -> tuple[float, 
 
 def _relaxed(distances: Floats, count: int) -> Floats:
     squares = distances**2
-    values, vectors = _leading(
-        (squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()) / 2, count
-    )
+    gram = (squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()) / 2
+    values, vectors = _leading(gram, count)
     # Rows that start on one spot would feel no force to part them.
     start = vectors * np.sqrt(values) + np.random.default_rng(0).normal(0, 1e-9, vectors.shape)
-    fixed = _weighted(distances)
+    weights = _stress_weights(distances)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        stress, gradient = _stress(flat.reshape(start.shape), *fixed)
+        stress, gradient = _stress(flat.reshape(start.shape), distances, weights)
         return stress, gradient.ravel()
 
     limits = {"maxiter": _STEPS, "ftol": 1e-7, "gtol": 1e-10}
-    return minimize(
-        objective, start.ravel(), jac=True, method="L-BFGS-B", options=limits
-    ).x.reshape(start.shape)
+    found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=limits)
+    return found.x.reshape(start.shape)
 
 
 def _placed(distances: Floats, anchors: Floats) -> Floats:

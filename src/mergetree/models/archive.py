@@ -64,11 +64,8 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
         rows, width = (known.rows if isinstance(known, Mixed) else known).shape
         is_whole = rows == n and (not scaling or len(scaling.centre) == width) and width > 0
     is_whole &= labels.shape == (n,) and -1 <= labels.min() <= labels.max() < n
-    if (
-        not is_whole
-        or (reach is not None and reach.shape != (n,))
-        or not 0 <= header["contamination"] < 1
-    ):
+    is_whole &= reach is None or reach.shape == (n,)
+    if not is_whole or not 0 <= header["contamination"] < 1:
         raise InputError("its parts do not fit together")
     leaders = np.arange(n)[arrays["leaders"]] if "leaders" in arrays else None
     metric = metric or metric_name(header["metric"])
@@ -78,10 +75,8 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
 def _known(contents: Contents, scaling: Scaling | None) -> Any:
     header, arrays = contents
     if "near_rows" in arrays:
-        return Near(
-            arrays["near_rows"].astype(np.intp, casting="safe"),
-            arrays["near_distances"].astype(float),
-        )
+        neighbours = arrays["near_rows"].astype(np.intp, casting="safe")
+        return Near(neighbours, arrays["near_distances"].astype(float))
     if "bits" in arrays:
         return np.unpackbits(arrays["bits"], axis=1)[:, : header["width"]].astype(bool)
     if "starts" in arrays:

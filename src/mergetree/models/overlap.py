@@ -35,10 +35,8 @@ class Mixture:
 
     def log_densities(self, points: Floats) -> Floats:
         """Give each row's log density under each cluster, weighted by its size."""
-        places, scores = (
-            (points - self._centre) @ self._axes,
-            np.empty((len(points), len(self._means))),
-        )
+        places = (points - self._centre) @ self._axes
+        scores = np.empty((len(points), len(self._means)))
         for cluster, (mean, root) in enumerate(zip(self._means, self._roots, strict=True)):
             scores[:, cluster] = -(((places - mean) @ root) ** 2).sum(axis=1) / 2
         return scores + self._offsets
@@ -46,12 +44,8 @@ class Mixture:
     def _fit(self, places: Floats, shares: Floats) -> None:
         sizes, width = shares.sum(axis=0) + 1e-9, places.shape[1]
         self._means = shares.T @ places / sizes[:, None]
-        scatters = np.array(
-            [
-                (places - mean).T * share @ (places - mean)
-                for mean, share in zip(self._means, shares.T, strict=True)
-            ]
-        )
+        clusters = zip(self._means, shares.T, strict=True)
+        scatters = np.array([(places - mean).T * own @ (places - mean) for mean, own in clusters])
         # A cluster with few rows for its dimension takes the others' shape.
         pooled, borrowed = scatters.sum(axis=0) / sizes.sum(), width * (width + 1)
         pooled += (np.trace(pooled) / len(places) + 1e-12) * np.eye(width)

@@ -34,6 +34,13 @@ class Placement(NamedTuple):
     near: Near
 
 
+class _Sample(NamedTuple):
+    """Some of the distinct known rows, and their neighbours among the others."""
+
+    near: Near
+    rows: Indices
+
+
 @dataclass(frozen=True, eq=False)
 class Placer:
     """The known rows and their labels. What it needs beyond those is worked out on first use."""
@@ -91,32 +98,31 @@ class Placer:
         scores = np.log(votes[:, :-1].clip(1e-300) / votes[everyone, best, None].clip(1e-300))
         if self._mixture and (points := self._points(placed.rows, pool)) is not None:
             odds = self._mixture.log_densities(points.clip(-1e100, 1e100))
-            scores = np.where(
-                self._mixture.overlaps[best], odds - odds[everyone, best, None], scores
-            )
+            odds = odds - odds[everyone, best, None]
+            scores = np.where(self._mixture.overlaps[best], odds, scores)
         scores = scores.clip(max=-1e-6)
         scores[everyone, best] = 0
         shares = softmax(scores) * (1 - 1e-12)
         shares[shares < 1e-200] = 0
         with np.errstate(invalid="ignore", divide="ignore"):
             nearness = np.nan_to_num(self._usual / self._remoteness(near), nan=0).clip(max=1)
-        return (
-            shares * np.where(is_refused, 0.499 * nearness * votes[:, :-1].any(axis=1), 1)[:, None]
-        )
+        totals = np.where(is_refused, 0.499 * nearness * votes[:, :-1].any(axis=1), 1)
+        return shares * totals[:, None]
 
     @cached_property
     def bar(self) -> float:
         """The remoteness beyond which a row is refused: a quantile of the known rows' own."""
-        if not self.contamination or not len(self._own[1]):
+        if not self.contamination or not len(self._sample.rows):
             return math.inf
-        ordered = np.sort(self._remoteness(self._own[0]))
+        ordered = np.sort(self._remoteness(self._sample.near))
         rank = math.ceil((len(ordered) + 1) * (1 - self.contamination))
         # Among too few rows, the furthest is not far enough for so small a share.
         return float(ordered[min(rank, len(ordered)) - 1] * (1 if rank <= len(ordered) else 1.5))
 
     @cached_property
     def _usual(self) -> float:
-        return float(np.median(self._remoteness(self._own[0]))) if len(self._own[1]) else 0.0
+        near, sample = self._sample
+        return float(np.median(self._remoteness(near))) if len(sample) else 0.0
 
     def _remoteness(self, near: Near) -> Floats:
         return near.distances[:, : self._averaged].mean(axis=1)
@@ -134,19 +140,18 @@ class Placer:
         return max(self._averaged, _VOTERS if self.reach is None else 1)
 
     @cached_property
-    def _own(self) -> tuple[Near, Indices]:
-        """A sample of the distinct known rows, with their neighbours among the others."""
+    def _sample(self) -> _Sample:
         if isinstance(self.known, Near):
-            return self.known, sample_of(len(self.labels))[: len(self.known.rows)]
+            return _Sample(self.known, sample_of(len(self.labels))[: len(self.known.rows)])
         rows, distinct = self._rows, self._index.distinct
         if isinstance(rows, np.ndarray):
             distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
         sample = distinct[sample_of(len(distinct))]
         with Pool(None, serial=callable(self.metric)) as pool:
             near = self._index.nearest(_taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
-        return Near(near.rows[:, 1:], near.distances[:, 1:]), sample[
-            : len(sample) * (len(sample) > 1)
-        ]
+        if len(sample) == 1:  # A lone row has no neighbour to be measured by.
+            sample = sample[:0]
+        return _Sample(Near(near.rows[:, 1:], near.distances[:, 1:]), sample)
 
     @cached_property
     def _rows(self) -> Any:
@@ -172,7 +177,7 @@ class Placer:
         count = int(self.labels.max()) + 1
         if isinstance(self.known, Near) or not 1 < count <= MOST_CLUSTERS or not self._index.points:
             return None
-        near, sample = self._own
+        near, sample = self._sample
         labels, theirs = self.labels[sample], self.labels[near.rows[:, :_VOTERS]]
         touch = np.eye(count + 1, dtype=np.bool_)
         touch[labels[:, None], theirs] = touch[theirs, labels[:, None]] = True
@@ -186,9 +191,8 @@ class Placer:
             return None if points is None else Mixture(points, self.labels[members], touch)
 
     def _points(self, rows: Any, pool: Pool) -> Floats | None:
-        return spatial_rows(
-            make_space(rows.toarray() if is_sparse(rows) else rows, self.metric, None, pool)
-        )
+        dense = rows.toarray() if is_sparse(rows) else rows
+        return spatial_rows(make_space(dense, self.metric, None, pool))
 
     def measurable(self, rows: Any) -> Any:
         """Code, fill and scale rows as the known ones were."""
@@ -234,12 +238,10 @@ def own_neighbours(distances: Any) -> Near:
     """Keep of a matrix of distances what a ``Placer`` needs: some rows' nearest other rows."""
     sample = sample_of(distances.shape[0])
     near = least_entries(distances[sample], NEIGHBOURS + 1)
-    others = np.argsort(near.rows == sample[:, None], kind="stable")[
-        :, : max(near.rows.shape[1] - 1, 1)
-    ]
-    return Near(
-        np.take_along_axis(near.rows, others, 1), np.take_along_axis(near.distances, others, 1)
-    )
+    count = max(near.rows.shape[1] - 1, 1)
+    others = np.argsort(near.rows == sample[:, None], kind="stable")[:, :count]
+    rows = np.take_along_axis(near.rows, others, 1)
+    return Near(rows, np.take_along_axis(near.distances, others, 1))
 
 
 def _taken(rows: Any, chosen: Indices) -> Any:

@@ -79,9 +79,8 @@ def lattice_percolation(
     sites = np.arange(math.prod(sides), dtype=np.int32).reshape(sides)
     lines = (np.moveaxis(sites, axis, 0) for axis in range(len(sides)))
     bonds = np.vstack([np.column_stack([line[:-1].ravel(), line[1:].ravel()]) for line in lines])
-    first, last = (
-        np.where(sites.ravel() % sides[-1] == end, 0, np.inf) for end in (0, sides[-1] - 1)
-    )
+    along = sites.ravel() % sides[-1]
+    first, last = np.where(along == 0, 0, np.inf), np.where(along == sides[-1] - 1, 0, np.inf)
     return _simulate(
         bonds, kind, runs, random_state, n_jobs, lambda nodes: spanning_height(nodes, first, last)
     )
@@ -124,7 +123,8 @@ def bethe_percolation(
     sites = np.arange(1, n)
     leaves = starts = sites[-(children**depth) :]
     is_site = choose("kind", kind, ("bond", "site")) == "site"
-    for _ in range(_GENERATIONS - is_site):  # The ancestor itself is taken to be occupied.
+    steps = _GENERATIONS - 1 if is_site else _GENERATIONS  # The ancestor counts as occupied.
+    for _ in range(steps):
         starts = (starts - 1) // children
     ancestors = children ** (depth - _GENERATIONS)
 

@@ -63,9 +63,8 @@ def _extended(first: str, count: int) -> list[str]:
     given = [list(bytes.fromhex(code)) for code in first.split()]
     grid = np.indices((16, 16, 16)).reshape(3, -1).T * 17
     lightness, *hue = _as_seen(grid)[0].T
-    colours = np.vstack(
-        [given, grid[(lightness > 0.35) & (lightness < 0.82) & (np.hypot(*hue) > 0.06)]]
-    )
+    is_usable = (lightness > 0.35) & (lightness < 0.82) & (np.hypot(*hue) > 0.06)
+    colours = np.vstack([given, grid[is_usable]])
     seen, room, chosen = _as_seen(colours), np.full(len(colours), np.inf), []
     for step in range(count):
         chosen.append(step if step < len(given) else int(room.argmax()))

@@ -90,18 +90,11 @@ def density(
     if len(axes) == 1:
         ax.fill_between(axes[0], *fit.interval(values), color=BAND, alpha=0.6, linewidth=0)
         ax.plot(axes[0], values, color=INK)
-        drawn = drawn_rows(fit.labels)
-        for part, look in style.by_cluster(fit.labels[drawn]):
-            if rows is None:
-                break
-            ax.scatter(
-                rows[drawn[part], 0],
-                np.zeros(part.sum()),
-                60,
-                marker="|",
-                linewidths=0.7,
-                **look,
-            )
+        if rows is not None:
+            drawn = drawn_rows(fit.labels)
+            for part, look in style.by_cluster(fit.labels[drawn]):
+                rug = rows[drawn[part], 0]
+                ax.scatter(rug, np.zeros(len(rug)), 60, marker="|", linewidths=0.7, **look)
     else:
         highest = values.reshape(*values.shape[:2], -1).max(axis=2)
         levels = highest.max() * np.linspace(0.15, 0.95, 7) ** 2
@@ -113,16 +106,8 @@ def density(
         x, y, *_ = *mode.location[used], mode.peak
         face = cluster_color(mode.label) if mode.significant else "none"
         gid = f"cluster-{mode.label if mode.significant else 'other'}"
-        ax.scatter(
-            x,
-            y,
-            s=90 if mode.significant else 30,
-            marker="^",
-            facecolors=face,
-            edgecolors=INK,
-            zorder=3,
-            gid=gid,
-        )
+        size = 90 if mode.significant else 30
+        ax.scatter(x, y, s=size, marker="^", facecolors=face, edgecolors=INK, zorder=3, gid=gid)
     ax.set(xlabel=titles[0], ylabel=titles[1] if len(titles) > 1 else "density")
     return ax
 
@@ -150,22 +135,14 @@ def percolation(found: Percolation, *, ax: Axes | None = None) -> Axes:
     """
     style.expect(found, Percolation, "percolation")
     ax, count = style.prepared(ax), len(found.heights)
-    kept = np.union1d(
-        np.linspace(0, count - 1, _CURVE_POINTS).astype(int), found.susceptibility.argmax()
-    )
-    for values, look, name in (
-        (found.largest, "-", "largest cluster"),
-        (found.susceptibility, "--", "susceptibility"),
+    evenly = np.linspace(0, count - 1, _CURVE_POINTS).astype(int)
+    kept = np.union1d(evenly, found.susceptibility.argmax())
+    for values, dashes, colour, name in (
+        (found.largest, "-", INK, "largest cluster"),
+        (found.susceptibility, "--", OTHERS, "susceptibility"),
     ):
         shares = values[kept] / (values.max() or 1)
-        ax.step(
-            found.heights[kept],
-            shares,
-            look,
-            where="post",
-            color=INK if look == "-" else OTHERS,
-            label=name,
-        )
+        ax.step(found.heights[kept], shares, dashes, where="post", color=colour, label=name)
     if np.isfinite(found.threshold):
         ax.axvline(found.threshold, color=INK, linestyle=":", label="spanning threshold")
     ax.set(xlabel="linking distance", ylabel="share of its greatest value")

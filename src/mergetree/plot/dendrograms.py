@@ -76,19 +76,20 @@ def dendrogram(
     max_tips = max_tips or (MOST_NAMED_TIPS if n <= MOST_NAMED_TIPS else _CONDENSED_TIPS)
     branches = _branches(tree, _shown_nodes(tree, labels, max_tips), labels)
     texts = _tip_texts(tree, branches.tops[branches.tips], labels, names)
-    sideways = ax is None and len(texts) > _CONDENSED_TIPS + 20 if sideways is None else sideways
-    ax, turn = style.prepared(ax, sideways_size(texts) if sideways else None), -1 if sideways else 1
+    if sideways is None:
+        sideways = ax is None and len(texts) > _CONDENSED_TIPS + 20
+    ax = style.prepared(ax, sideways_size(texts) if sideways else None)
+    turn = -1 if sideways else 1  # As a slice's step, it swaps x and y.
     x, deaths = branches.x, nodes.death[branches.tops]
     finite = np.concatenate([branches.bottoms, deaths[deaths < np.inf]])
     ceiling = finite.max() + 0.06 * (np.ptp(finite) or 1)
     heights = sign * np.column_stack([branches.bottoms, np.minimum(deaths, ceiling)])
     across = np.column_stack([x, x, x[branches.parent]])
     lines = np.stack([across, heights[:, [0, 1, 1]]][::turn], axis=2)
-    widths, owners = (
-        0.8 + 2.2 * np.sqrt(nodes.size[branches.tops] / n),
-        style.node_labels(tree, labels, branches.tops),
-    )
-    widths[(owners != NOISE) & (n > max_tips)] += 1
+    owners = style.node_labels(tree, labels, branches.tops)
+    widths = 0.8 + 2.2 * np.sqrt(nodes.size[branches.tops] / n)
+    if n > max_tips:
+        widths[owners != NOISE] += 1
     for part, look in style.by_cluster(owners):
         look["color"] = INK if look["color"] == FAINT else look["color"]
         ax.add_collection(LineCollection(list(lines[part]), linewidths=widths[part], **look))
@@ -98,33 +99,19 @@ def dendrogram(
         merges = merges[np.argsort(-nodes.size[branches.tops[merges]], kind="stable")[:_BANDS]]
         low, high = certificate.interval(heights[merges, 1])
         sides = [across[merges][:, [1, 2, 2, 1]], np.column_stack([low, low, high, high])]
-        ax.add_collection(
-            PolyCollection(
-                list(np.stack(sides[::turn], axis=2)), facecolors=BAND, alpha=0.45, zorder=0
-            )
-        )
+        bands = list(np.stack(sides[::turn], axis=2))
+        ax.add_collection(PolyCollection(bands, facecolors=BAND, alpha=0.45, zorder=0))
     if (shares := tree.node_values("support", support)) is not None:
         for branch in np.flatnonzero((branches.tops >= n) & (deaths < np.inf)):
             # A branch may be a run of nodes, and the top one is the group that merges.
             node = branches.tops[branch]
             one, two = (x[branch], sign * nodes.birth[node])[::turn]
-            ax.annotate(
-                f"{100 * shares[node]:.0f}",
-                (one, two),
-                (2, 2),
-                textcoords="offset points",
-                fontsize="small",
-            )
+            text = f"{100 * shares[node]:.0f}"
+            ax.annotate(text, (one, two), (2, 2), textcoords="offset points", fontsize="small")
     ground, tips = sign * finite.min() if sign < 0 else 0, branches.tips
-    (ax.hlines if sideways else ax.vlines)(
-        x[tips],
-        ground,
-        heights[tips, 0],
-        [*map(cluster_color, owners[tips])],
-        ":",
-        linewidth=0.7,
-        zorder=0,
-    )
+    draw_stems = ax.hlines if sideways else ax.vlines
+    colours = [cluster_color(owner) for owner in owners[tips]]
+    draw_stems(x[tips], ground, heights[tips, 0], colours, ":", linewidth=0.7, zorder=0)
     _label_axes(ax, tree, texts, is_whole=bool((branches.tops[tips] < n).all()), sideways=sideways)
     return ax
 
@@ -141,9 +128,9 @@ def _shown_nodes(tree: ClusterTree, labels: Indices, max_tips: int) -> Flags:
     np.maximum.at(largest_child, nodes.parent[is_child], nodes.size[is_child])
     # A node is a tip for each least size above its largest child's, up to its own.
     bins = tree.n_points + 2
-    tips = (
-        np.bincount(largest_child + 1, minlength=bins) - np.bincount(nodes.size + 1, minlength=bins)
-    ).cumsum()
+    starts = np.bincount(largest_child + 1, minlength=bins)
+    stops = np.bincount(nodes.size + 1, minlength=bins)
+    tips = (starts - stops).cumsum()
     drawn = min(int((np.bincount(labels + 1)[1:] > 1).sum()), max_tips // 2)
     room = max_tips if tree.n_points <= max_tips else max_tips - drawn
     least = min(np.flatnonzero(tips > room).max(initial=0) + 1, nodes.size.max())
@@ -194,20 +181,22 @@ def _tip_texts(tree: ClusterTree, tips: Indices, labels: Indices, names: Any) ->
             f"cluster {owner} ({size:,})" if sole else f"{size:,}"
             for owner, size, sole in zip(owners, sizes, is_sole, strict=True)
         ]
-    return style.distinct_texts(
-        tips if names is None else style.one_each("names", names, tree.n_points)[tips]
-    )
+    if names is None:
+        return style.distinct_texts(tips)
+    return style.distinct_texts(style.one_each("names", names, tree.n_points)[tips])
 
 
 def _label_axes(
     ax: Axes, tree: ClusterTree, texts: list[str], *, is_whole: bool, sideways: bool
 ) -> None:
     along, up = (ax.yaxis, ax.xaxis) if sideways else (ax.xaxis, ax.yaxis)
-    (ax.set_xscale if sideways else ax.set_yscale)(
-        **style.height_scale(tree.origin.sign * tree.nodes.birth)
-    )
+    set_height_scale = ax.set_xscale if sideways else ax.set_yscale
+    set_height_scale(**style.height_scale(tree.origin.sign * tree.nodes.birth))
     ax.autoscale_view()
-    ax.set(**({"ylim": (len(texts), -1)} if sideways else {"xlim": (-1, len(texts))}))
+    if sideways:
+        ax.set_ylim(len(texts), -1)
+    else:
+        ax.set_xlim(-1, len(texts))
     points = (ax.figure.bbox.height if sideways else ax.bbox.width) * 72 / ax.figure.dpi
     size = min(8.5, points / (len(texts) + 1))
     along.set_ticks(range(len(texts)), texts, rotation=0 if sideways else 90, fontsize=size)

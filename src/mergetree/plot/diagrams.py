@@ -57,16 +57,13 @@ def mergegram(
     >>> from matplotlib.figure import Figure
     >>> ax = mt.plot.mergegram(mt.cluster_tree([0, 1, 3, 7, 10]), ax=Figure().subplots())
     """
-    diagrams = [
-        _diagram(each, ClusterTree.mergegram, units) for each in (first, second) if each is not None
-    ]
+    diagrams = _diagrams(first, second, ClusterTree.mergegram, units)
     colours = None
     if labels is not None:
         if not isinstance(first, ClusterTree):
             raise InputError("labels colour the dots of a tree, not those of a bare diagram.")
-        colours = style.node_labels(
-            first, style.row_labels(labels, first.n_points), mergegram_nodes(first.nodes)
-        )
+        labels = style.row_labels(labels, first.n_points)
+        colours = style.node_labels(first, labels, mergegram_nodes(first.nodes))
     return _draw(style.prepared(ax), diagrams, colours, certificate)
 
 
@@ -96,27 +93,27 @@ def persistence(
     >>> from matplotlib.figure import Figure
     >>> ax = mt.plot.persistence(mt.cluster_tree([0, 1, 3, 7, 10]), ax=Figure().subplots())
     """
-    diagrams = [
-        _diagram(each, ClusterTree.persistence, units)
-        for each in (first, second)
-        if each is not None
-    ]
+    diagrams = _diagrams(first, second, ClusterTree.persistence, units)
     return _draw(style.prepared(ax), diagrams, None, certificate)
 
 
-def _diagram(given: Any, of_tree: Any, units: str | None) -> Diagram:
-    if isinstance(given, ClusterTree):
-        return of_tree(given, units)
-    return given if isinstance(given, Diagram) else Diagram(given, units or "radius")
+def _diagrams(first: Any, second: Any, of_tree: Any, units: str | None) -> list[Diagram]:
+    diagrams = []
+    for given in (first, second):
+        if isinstance(given, ClusterTree):
+            diagrams.append(of_tree(given, units))
+        elif isinstance(given, Diagram):
+            diagrams.append(given)
+        elif given is not None:
+            diagrams.append(Diagram(given, units or "radius"))
+    return diagrams
 
 
 def _draw(
     ax: Axes, diagrams: list[Diagram], colours: Indices | None, certificate: Certificate | None
 ) -> Axes:
-    values, units = (
-        np.concatenate([diagram.dots.ravel() for diagram in diagrams]),
-        diagrams[0].units,
-    )
+    values = np.concatenate([diagram.dots.ravel() for diagram in diagrams])
+    units = diagrams[0].units
     finite = values[np.isfinite(values)]
     low, high = finite.min(initial=0), finite.max(initial=0)
     margin = 0.08 * (high - low or 1)
@@ -129,23 +126,15 @@ def _draw(
         factor, births = 2 if units == "radius" else 1, np.linspace(low, high, 100)
         side = 0 if units == "value" else 1
         reach = certificate.interval(certificate.interval(factor * births)[side])[side] / factor
-        ax.fill_between(
-            births,
-            births,
-            reach.clip(low - margin, high + margin),
-            color=BAND,
-            alpha=0.6,
-            linewidth=0,
-            zorder=0,
-        )
+        reach = reach.clip(low - margin, high + margin)
+        ax.fill_between(births, births, reach, color=BAND, alpha=0.6, linewidth=0, zorder=0)
     scale = {"value": "linear"} if units == "value" else style.height_scale(diagrams[0].dots[:, 0])
     ax.set_xscale(**scale)
     ax.set_yscale(**scale)
     cell = (np.ptp(ax.xaxis.get_transform().transform(np.array([low, high]))) or 1) / _CELLS
     if colours is not None:
-        for part, look in style.by_cluster(
-            np.where(colours < _COLOURED, colours, style.NAMED_CLUSTERS)
-        ):
+        capped = np.where(colours < _COLOURED, colours, style.NAMED_CLUSTERS)
+        for part, look in style.by_cluster(capped):
             _scatter(ax, clouds[0][part], cell, look, len(clouds[0]))
     else:
         for number, (dots, marker) in enumerate(zip(clouds, "oD", strict=False)):
@@ -167,15 +156,12 @@ def _scatter(ax: Axes, dots: Floats, cell: float, look: dict[str, Any], total: i
     for size in np.unique(sizes):
         x, y = dots[first[sizes == size]].T
         ax.scatter(x, y, size, alpha=0.75, linewidths=0, **look)
-    for dot, count in zip(dots[first], counts, strict=True) if is_few else ():
+    if not is_few:
+        return
+    for dot, count in zip(dots[first], counts, strict=True):
         if count > 1:
-            ax.annotate(
-                f"\N{MULTIPLICATION SIGN}{count}",
-                tuple(dot),
-                (5, 0),
-                textcoords="offset points",
-                fontsize="small",
-            )
+            text = f"\N{MULTIPLICATION SIGN}{count}"
+            ax.annotate(text, tuple(dot), (5, 0), textcoords="offset points", fontsize="small")
 
 
 def _draw_matching(ax: Axes, diagrams: list[Diagram], clouds: list[Floats]) -> None:

@@ -60,33 +60,18 @@ def heatmap(
     scores = (values - values.mean(axis=0)) / values.std(axis=0).filled(1).clip(1e-300)
     look: dict[str, Any] = {"vmin": -2.5, "vmax": 2.5, "aspect": "auto", "interpolation": "nearest"}
     image = ax.imshow(scores[order], "RdBu_r", **look)
-    ax.figure.colorbar(
-        image,
-        ax=ax,
-        location="top",
-        shrink=0.6,
-        aspect=25,
-        pad=0.01,
-        label="standard deviations from the mean",
-    )
+    title = "standard deviations from the mean"
+    ax.figure.colorbar(image, ax=ax, location="top", shrink=0.6, aspect=25, pad=0.01, label=title)
     width = 0.0 if labels is None else d / 30
     if labels is not None:
+        left, right = -0.5 - width, -0.5 - width / 5
         for part, cluster in style.by_cluster(style.row_labels(labels, n)[order]):
-            edges = np.flatnonzero(np.diff(part, prepend=False, append=False)).reshape(-1, 2)
-            bars = [
-                [
-                    (x, y - 0.5)
-                    for x, y in zip(
-                        (-0.5 - width,) * 2 + (-0.5 - width / 5,) * 2, (a, b, b, a), strict=True
-                    )
-                ]
-                for a, b in edges
-            ]
+            runs = np.flatnonzero(np.diff(part, prepend=False, append=False)).reshape(-1, 2) - 0.5
+            bars = [[(left, a), (left, b), (right, b), (right, a)] for a, b in runs]
             ax.add_collection(PolyCollection(bars, linewidths=0, **cluster))
     shown = range(0, d, -(-d // MOST_NAMED_COLUMNS)) if len(columns) else ()
-    ax.set_xticks(
-        shown, style.distinct_texts([columns[k] for k in shown], 30), rotation=90, fontsize="small"
-    )
+    headings = style.distinct_texts([columns[k] for k in shown], 30)
+    ax.set_xticks(shown, headings, rotation=90, fontsize="small")
     texts = [] if names is None else style.distinct_texts(style.one_each("names", names, n)[order])
     ax.set_yticks(range(len(texts)), texts, fontsize="small")
     ax.set(xlim=(-0.5 - width, d - 0.5), facecolor=FAINT if values.mask.any() else "none")

@@ -77,30 +77,18 @@ def draw_edges(ax: Axes, span: SpanningTree, places: Floats, labels: Indices) ->
     if span.origin.metric == "haversine":  # An edge over the date line would cross the whole map.
         lines[np.ptp(lines[:, :, 0], axis=1) > 180] = np.nan
     is_many = span.n_points > _MOST_VECTOR_EDGES
-    for part, dashes, colour in (
-        (~is_cut, "-", FAINT),
-        (is_cut, ":", FAINT if is_many else INK),
-    ):
-        path = np.concatenate([lines[part], np.full((part.sum(), 1, 2), np.nan)], axis=1).reshape(
-            -1, 2
-        )
-        ax.plot(
-            *path.T,
-            dashes,
-            color=colour,
-            linewidth=0.3 if is_many else 0.8,
-            zorder=1,
-            rasterized=is_many,
-        )
+    width = 0.3 if is_many else 0.8
+    for part, dashes, colour in ((~is_cut, "-", FAINT), (is_cut, ":", FAINT if is_many else INK)):
+        breaks = np.full((part.sum(), 1, 2), np.nan)
+        path = np.concatenate([lines[part], breaks], axis=1).reshape(-1, 2)
+        ax.plot(*path.T, dashes, color=colour, linewidth=width, zorder=1, rasterized=is_many)
 
 
 def drawn_rows(labels: Indices) -> Indices:
     """Choose the rows that get a dot: all of them, or a sample with some of each larger cluster."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
-    some = [
-        shuffled[labels[shuffled] == k][:30]
-        for k in range(min(labels.max() + 1, style.NAMED_CLUSTERS))
-    ]
+    named = range(min(labels.max() + 1, style.NAMED_CLUSTERS))
+    some = [shuffled[labels[shuffled] == label][:30] for label in named]
     return np.unique(np.concatenate([shuffled[:_MOST_DOTS], *some]))
 
 
@@ -115,15 +103,8 @@ def draw_rows(
         elif look["color"] == OTHERS:
             palette = to_rgba_array(cluster_colours())
             look["color"] = palette[labels[part] % len(palette)]
-        ax.scatter(
-            places[part, 0],
-            places[part, 1],
-            size,
-            linewidths=0,
-            zorder=2,
-            rasterized=n > _MOST_DOTS,
-            **look,
-        )
+        x, y = places[part, 0], places[part, 1]
+        ax.scatter(x, y, size, linewidths=0, zorder=2, rasterized=n > _MOST_DOTS, **look)
     if names is not None and n <= _MOST_NAMES:
         _name_dots(ax, places, style.one_each("names", names, n))
     ax.set_aspect("equal", "datalim")
@@ -148,13 +129,9 @@ def _name_dots(ax: Axes, places: Floats, names: Any) -> None:
                 break
         taken.append(centre)
         sides = {"ha": "left" if x > 0 else "right", "va": "bottom" if y > 0 else "top"}
-        ax.annotate(
-            name,
-            tuple(place),
-            (3 * x, 2 * y),
-            textcoords="offset points",
-            fontsize="small",
-        ).set(**sides)
+        offset = 3 * x, 2 * y
+        text = ax.annotate(name, tuple(place), offset, textcoords="offset points", fontsize="small")
+        text.set(**sides)
 
 
 def tree_layout(span: SpanningTree) -> Floats:
@@ -173,9 +150,8 @@ def tree_layout(span: SpanningTree) -> Floats:
     for row in order[1:].tolist():
         free[row] = free[parent[row]]
         free[parent[row]] += sizes[row]
-        places[row] = places[parent[row]] + length[row] * np.exp(
-            2j * np.pi * (free[row] + sizes[row] / 2) / n
-        )
+        direction = np.exp(2j * np.pi * (free[row] + sizes[row] / 2) / n)
+        places[row] = places[parent[row]] + length[row] * direction
         free[row] += 0.5
     spokes = (places - places.mean()) / (lengths.max(initial=0) or 1)
     places *= np.exp(-0.5j * np.angle(np.square(spokes).sum()))  # Longest across.

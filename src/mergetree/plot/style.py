@@ -78,9 +78,9 @@ def row_labels(labels: Any, n: int) -> Indices:
     if given.dtype.kind == "f":  # As a frame holds them, with NaN for a row that was left out.
         whole = np.nan_to_num(given, nan=NOISE)
         given = whole.astype(int) if (whole % 1 == 0).all() else given
-    return (
-        given.clip(NOISE) if given.dtype.kind in "iu" else np.unique(given, return_inverse=True)[1]
-    )
+    if given.dtype.kind in "iu":
+        return given.clip(NOISE)
+    return np.unique(given, return_inverse=True)[1]
 
 
 def node_labels(tree: ClusterTree, labels: Indices, nodes: Indices) -> Indices:
@@ -108,6 +108,6 @@ def height_title(tree: ClusterTree) -> str:
     if origin.kind == "field":
         return "value"
     kind = "distance" if origin.min_samples == 1 else "reachability distance"
-    return kind + (
-        " (km)" if origin.metric == "haversine" else " (scaled)" if origin.scaling else ""
-    )
+    if origin.metric == "haversine":
+        return f"{kind} (km)"
+    return f"{kind} (scaled)" if origin.scaling else kind

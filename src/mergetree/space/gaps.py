@@ -61,13 +61,12 @@ class Donors:
         sizes = self._levels / self._size
         logs = np.log(sizes.clip(1e-300))
         # In a long-tailed column, plain differences would see only the few largest values.
-        self._is_logged = (sizes[0] > 0) & (_lopsidedness(logs) < _lopsidedness(sizes) / 2)
+        self._is_logged = (sizes[0] > 0) & (_skewness(logs) < _skewness(sizes) / 2)
         shaped = np.where(self._is_logged, logs, sizes)
         self._centre, spread = np.nanmean(shaped, axis=0), np.nanstd(shaped, axis=0)
         self._spread = np.where(spread > 1e-14, spread, 1)
-        order = np.random.default_rng(0).permutation(
-            canonical_order(np.nan_to_num(known, nan=np.inf))
-        )
+        order = canonical_order(np.nan_to_num(known, nan=np.inf))
+        order = np.random.default_rng(0).permutation(order)
         sample = self._standard(known[order[:_DONORS]])
         self._lacks, self._rows = np.isnan(sample), np.nan_to_num(sample)
         with one_blas_thread():
@@ -97,9 +96,8 @@ class Donors:
         distances = np.take_along_axis(distances, nearest, 1)
         # A member of a small group must not borrow from beyond it.
         slack = self._noise * (~np.isnan(rows)).sum(axis=1, keepdims=True) / 4
-        places = (distances <= 2 * distances.min(axis=1, keepdims=True).clip(0) + slack).cumsum(
-            axis=1
-        )
+        is_close = distances <= 2 * distances.min(axis=1, keepdims=True).clip(0) + slack
+        places = is_close.cumsum(axis=1)
         drawn = []
         for chance in chances[:, -_DRAWS:].T:
             choice = (places > chance[:, None] * places[:, -1:]).argmax(axis=1)
@@ -152,7 +150,7 @@ def _in_own_units(wanted: Floats, standard: Floats, levels: Floats) -> Floats:
     return levels[np.searchsorted((standard[1:] + standard[:-1]) / 2, wanted)]
 
 
-def _lopsidedness(columns: Floats) -> Floats:
+def _skewness(columns: Floats) -> Floats:
     centred = columns - np.nanmean(columns, axis=0)
     return np.abs(np.nanmean(centred**3, axis=0)) / np.nanstd(columns, axis=0).clip(1e-100) ** 3
 

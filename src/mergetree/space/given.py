@@ -192,9 +192,13 @@ def _check_pairs(
 ) -> None:
     """Check the entries at (row, column) and those at (column, row)."""
     for values, i, j in ((ours, rows, columns), (theirs, columns, rows)):
-        for entry in np.flatnonzero(~(values >= -_rounding_of_zero(values, typical)))[:1]:
+        is_wrong = ~(values >= -_rounding_of_zero(values, typical))
+        if is_wrong.any():
+            entry = is_wrong.argmax()
             raise no_distance(values[entry], int(i[entry]), j[entry])
-    for entry in np.flatnonzero(_beyond_rounding(ours.clip(0), theirs.clip(0), typical))[:1]:
+    is_asymmetric = _beyond_rounding(ours.clip(0), theirs.clip(0), typical)
+    if is_asymmetric.any():
+        entry = is_asymmetric.argmax()
         row, column = int(rows[entry]), columns[entry]
         raise InputError(
             f"The distances are not symmetric: row {row}, column {column} is {ours[entry]}, but "

@@ -1,4 +1,4 @@
-"""The door: from the caller's data and options to a space."""
+"""From the caller's data and options to a space."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -118,9 +118,8 @@ def make_filled_space(
         gaps = np.isnan(space.rows)
     if gaps is None:
         return space, None
-    return replace(
-        space, origin=replace(space.origin, partial_rows=int(gaps.any(axis=1).sum()))
-    ), gaps
+    origin = replace(space.origin, partial_rows=int(gaps.any(axis=1).sum()))
+    return replace(space, origin=origin), gaps
 
 
 def _warn_of_distances(values: Array, metric: str) -> None:
@@ -140,11 +139,8 @@ def spatial_rows(space: Space) -> Floats | None:
 def _make_objects(data: Any, distance: Callable[[Any, Any], float], scale: str | None) -> Objects:
     if scale:
         rows, scaling = scale_columns(read_numbers(data, may_shift=True), scale)
-        return Objects(
-            list(frozen_view(rows)),
-            distance,
-            Origin("exact", "callable", 1, scaling, rows.shape[1]),
-        )
+        origin = Origin("exact", "callable", 1, scaling, rows.shape[1])
+        return Objects(list(frozen_view(rows)), distance, origin)
     origin = Origin(metric="callable")
     try:
         rows = as_table(data)

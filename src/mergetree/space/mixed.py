@@ -79,11 +79,8 @@ def _columns(data: Any) -> tuple[tuple[str, ...], list[Any]]:
     if named := named_columns(data):
         names, columns = tuple(str(name) for name, _ in named), [column for _, column in named]
     else:
-        table = (
-            as_real(data)
-            if np.ma.is_masked(data)
-            else np.asarray(data, getattr(data, "dtype", object))
-        )
+        dtype = getattr(data, "dtype", object)
+        table = as_real(data) if np.ma.is_masked(data) else np.asarray(data, dtype)
         if table.ndim not in (1, 2):
             raise InputError(f"Expected rows by columns, but the data have shape {table.shape}.")
         check_shape(table.shape)
@@ -134,10 +131,9 @@ def _coded(columns: list[Any], codings: tuple[Coding, ...], names: tuple[str, ..
 
 def _codes(column: Any, coding: Coding) -> Array:
     if not coding.levels:
-        is_plain = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
-        return as_real(
-            column if is_plain else [np.nan if c is None else c for c in _cells(column)]
-        ).astype(float)
+        if not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf"):
+            column = [np.nan if cell is None else cell for cell in _cells(column)]
+        return as_real(column).astype(float)
     cells = _cells(column)
     code: dict[str, float] = {level.casefold(): k for k, level in enumerate(coding.levels)}
     code |= {level: place for place, level in enumerate(coding.levels)}

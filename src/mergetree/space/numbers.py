@@ -38,9 +38,8 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
         raise InputError("The columns differ in length. Give each column the same rows.")
     require_memory(bytes_to_read(*blocks), f"Reading {len(blocks[0]):,} rows")
     values, leftovers, offsets = zip(*(_split(block, may_shift) for block in blocks), strict=True)
-    rows = np.ascontiguousarray(
-        values[0] if len(values) == 1 else np.vstack([v.T for v in values]).T
-    )
+    rows = values[0] if len(values) == 1 else np.vstack([block.T for block in values]).T
+    rows = np.ascontiguousarray(rows)
     check_finite(rows, names)
     rest = None
     if any(part is not None for part in leftovers):
@@ -127,14 +126,12 @@ def as_table(data: Any, column: str | None = None) -> Array:
 
 def as_real(data: Any, column: str | None = None) -> Array:
     """View the data as an array of a real dtype. Missing and masked values become NaN."""
+    dtype: Any = getattr(data, "dtype", None)
+    is_nullable = getattr(dtype, "na_value", None) is not None  # pandas marks its gaps with NA.
     if np.ma.is_masked(data):
         data = data.astype(float).filled(np.nan)
-    elif (
-        getattr(getattr(data, "dtype", None), "na_value", None) is not None
-        and data.dtype.kind in "biuf"
-    ):
-        # pandas' own types mark a gap with NA.
-        data = data.astype(float) if data.isna().any() else data
+    elif is_nullable and dtype.kind in "biuf" and data.isna().any():
+        data = data.astype(float)
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -69,10 +69,8 @@ def make_points(data: Any, metric: str, scale: str | None) -> Points:
     elif metric in ANGLES:
         width = rows.shape[1]
         rows = _centred(rows, metric) if metric in CORRELATIONS else rows
-        starts, is_spare = (
-            np.arange(0, rows.size + 1, width),
-            rows.flags.owndata and columns is None,
-        )
+        starts = np.arange(0, rows.size + 1, width)
+        is_spare = rows.flags.owndata and columns is None
         flat, shortest = to_unit_length(rows.ravel(), starts, in_place=is_spare)
         rows, norm = flat.reshape(-1, width), Norm(SQUARES, HALF)
         origin = replace(origin, smallest_row=shortest)

@@ -90,16 +90,15 @@ def _without_noise(values: Floats, noise: float) -> Floats:
 
 def _is_rounded(counts: Indices) -> bool:
     """A few equally full levels are groups. Rounding leaves the outer ones emptier."""
-    return len(counts) > _FEW_LEVELS or (
-        len(counts) >= 3 and counts[[0, -1]].min() <= _FLAT * counts.max()
-    )
+    if len(counts) > _FEW_LEVELS:
+        return True
+    return len(counts) >= 3 and counts[[0, -1]].min() <= _FLAT * counts.max()
 
 
 def _reach(levels: Floats) -> tuple[Floats, Floats]:
     """Reach halfway to the next level, but not across a gap that is wide beside those near it."""
     gaps = np.pad(np.diff(levels), 2, "edge")
     least = np.lib.stride_tricks.sliding_window_view(gaps, 4).min(axis=1)
-    below, above = (
-        np.where(gap <= 2.5 * least, gap, least) / 2 for gap in (gaps[1:-2], gaps[2:-1])
-    )
-    return below, above
+    below, above = gaps[1:-2], gaps[2:-1]
+    widest = 2.5 * least
+    return np.where(below <= widest, below, least) / 2, np.where(above <= widest, above, least) / 2

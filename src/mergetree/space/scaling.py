@@ -59,11 +59,7 @@ def _statistics(column: Floats, method: str, weights: Floats | None) -> tuple[fl
     if method == "range" or low == high:
         return low, high - low
     if method == "robust":
-        lower, median, upper = (
-            np.quantile(column, [0.25, 0.5, 0.75])
-            if weights is None
-            else _quartiles(column, weights)
-        )
+        lower, median, upper = _quartiles(column, weights)
         # A column that is mostly one value has no range between its quartiles.
         return median, upper - lower or _statistics(column, "zscore", weights)[1]
     if weights is not None:
@@ -73,8 +69,10 @@ def _statistics(column: Floats, method: str, weights: Floats | None) -> tuple[fl
     return low + rise.mean(), rise.std()
 
 
-def _quartiles(column: Floats, weights: Floats) -> Floats:
+def _quartiles(column: Floats, weights: Floats | None) -> Floats:
     """Give the quartiles of the column with each value repeated as often as its weight says."""
+    if weights is None:
+        return np.quantile(column, [0.25, 0.5, 0.75])
     order = column.argsort()
     ends = weights[order].cumsum()
     places = np.array([0.25, 0.5, 0.75]) * (ends[-1] - min(weights.min(), 1))

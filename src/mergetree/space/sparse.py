@@ -40,9 +40,8 @@ class SparseRows:
         """Keep only these rows."""
         entries, places = entries_of(self.rows, rows)
         starts = np.searchsorted(places, np.arange(len(rows) + 1))
-        return replace(
-            self, rows=Compressed(starts, self.rows.columns[entries], self.rows.values[entries])
-        )
+        kept = Compressed(starts, self.rows.columns[entries], self.rows.values[entries])
+        return replace(self, rows=kept)
 
 
 def entries_of(rows: Compressed, chosen: Indices) -> tuple[Indices, Indices]:

@@ -23,7 +23,8 @@ def attach(rows: Prepared, seeds: Indices, within: Indices | None = None) -> Ind
     loose = np.flatnonzero(seeds == NOISE)
     if not len(loose):
         return seeds
-    (neighbours, distances), core = rows.near.of(loose, _VOTERS + 1), rows.span.core_distances
+    neighbours, distances = rows.near.of(loose, _VOTERS + 1)
+    core_distances = rows.span.core_distances
     is_used = are_sure(distances)
     # Among ties the tree's edges vary from run to run, but neighbours in the dendrogram do not.
     edges = rows.span.edges if rows.is_shape and rows.places else rows.tree.path()[0]
@@ -37,7 +38,8 @@ def attach(rows: Prepared, seeds: Indices, within: Indices | None = None) -> Ind
         neighbours = np.take_along_axis(neighbours, order, 1)
         is_used = np.take_along_axis(is_used, order, 1)
     neighbours = np.where(is_used, neighbours, loose[:, None]).astype(np.int32)
-    reach = np.maximum(np.maximum(distances, core[loose, None]), core.take(neighbours))
+    reach = np.maximum(distances, core_distances[loose, None])
+    reach = np.maximum(reach, core_distances.take(neighbours))
     # Of the links that one core distance sets, the shortest goes first.
     order = ascending((reach * (1 - thresholds.TIE) + thresholds.TIE * distances)[is_used])
     links = np.column_stack([loose.repeat(is_used.sum(axis=1)), neighbours[is_used]])
@@ -114,10 +116,8 @@ def _solve_shrunk(residuals: Floats, vectors: Floats, shrinkage: float) -> Float
     ridge = shrinkage * (np.vdot(residuals, residuals) / d or 1.0)
     scaled = residuals * np.sqrt((1 - shrinkage) / ridge)
     if d <= m:
-        return (
-            np.ascontiguousarray(np.linalg.solve(scaled.T @ scaled + np.eye(d), vectors.T).T)
-            / ridge
-        )
+        solved = np.linalg.solve(scaled.T @ scaled + np.eye(d), vectors.T)
+        return np.ascontiguousarray(solved.T) / ridge
     inner = np.linalg.solve(scaled @ scaled.T + np.eye(m), scaled @ vectors.T)
     return (vectors - inner.T @ scaled) / ridge
 
@@ -136,7 +136,6 @@ def _add_products(
 def inner_rows(graph: NeighbourGraph, labels: Indices) -> Flags:
     """Flag the rows whose neighbours are nearly all in their own cluster."""
     sources = np.arange(len(labels)).repeat(np.diff(graph.indptr))
-    inside = np.bincount(
-        sources, graph.data * (labels[sources] == labels[graph.indices]), len(labels)
-    )
+    is_inside = labels[sources] == labels[graph.indices]
+    inside = np.bincount(sources, graph.data * is_inside, len(labels))
     return inside > thresholds.KEPT * graph.sum(axis=1)

@@ -61,7 +61,7 @@ def blended(mixed: Mixed) -> tuple[Points, Indices]:
 
 def _indicators(codes: Floats) -> Floats:
     """Give a column for each of the commonest categories, in an order that ignores their names."""
-    levels, counts = np.unique(codes[codes == codes], return_counts=True)
+    levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
     is_level = codes[:, None] == levels[np.argsort(-counts, kind="stable")[:_LEVELS]]
     return np.where(np.isnan(codes)[:, None], np.nan, is_level)
 

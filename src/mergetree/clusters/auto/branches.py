@@ -9,6 +9,8 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.prefetching import ahead, prefetch
 
+_NONE, _SEVERAL = -1, -2
+
 
 class Branches:
     """The branches that reach a least size. Each is known by its last node."""
@@ -43,21 +45,17 @@ class Branches:
         heights = np.maximum([self.nodes.death[ends], reached], max(self._floor, floor))
         return np.log(heights[0] / heights[1])
 
-    def cores(self, ends: Indices) -> Indices:
+    def seeds(self, ends: Indices) -> Indices:
         """Label each row by the largest node around it that holds just one of these branches.
 
         The branches are numbered as given, and then the roots. Other rows get -1.
         """
         nodes, held = self.nodes, np.full_like(self.nodes.parent, _NONE)
-        held[self._peak[np.concatenate([ends, self.roots])]] = np.arange(
-            len(ends) + len(self.roots)
-        )
+        peaks = self._peak[np.concatenate([ends, self.roots])]
+        held[peaks] = np.arange(len(peaks))
         _gather_peaks(nodes.parent, held)
         top = top_nodes(nodes, held.take(nodes.parent) != _SEVERAL)[: nodes.n_points]
         return np.maximum(held.take(top), NOISE)
-
-
-_NONE, _SEVERAL = -1, -2
 
 
 @kernel

@@ -30,7 +30,8 @@ class NeighbourRoute:
 
     def __init__(self, rows: Prepared, least: int, pool: Pool) -> None:
         self.rows, self.least, self.graph = rows, least, neighbour_graph(rows)
-        self._threads, self._known = pool.threads, dict[tuple[int, int], _Halves | None]()
+        self._threads = pool.threads
+        self._known: dict[tuple[int, int], _Halves | None] = {}
         self._gaps, self._parts = _far_groups(rows, least)
         labels = _within(self._parts, self._divide, pool)
         if labels.max() > self._parts.max():
@@ -38,7 +39,7 @@ class NeighbourRoute:
             finer = _within(labels, self._divide, pool)
             labels = _within(self._parts, lambda part: self._join(part, compact(finer[part])), pool)
         is_small = (np.bincount(labels, rows.counts) < least)[labels]
-        seeds = labels * 0 if is_small.all() else np.where(is_small, NOISE, labels)
+        seeds = np.zeros_like(labels) if is_small.all() else np.where(is_small, NOISE, labels)
         self.finest = compact(attach(rows, seeds))
         if self.background(self.finest).any():
             self.finest = _dense_spots(rows, least, self.finest)
@@ -91,10 +92,8 @@ class NeighbourRoute:
         """Test each of so many clusters against the one with which it shares most edges."""
         rows, labels = self.rows, self._groups(count)
         test, groups = LeakTest(rows, self.graph, np.arange(len(rows))), members_of(labels)
-        centres, sizes = (
-            group_means(test.points, rows.counts, labels),
-            np.bincount(labels, rows.counts),
-        )
+        centres = group_means(test.points, rows.counts, labels)
+        sizes = np.bincount(labels, rows.counts)
         links, found = between_groups(self.graph, labels), []
         parts = [np.bincount(self._parts[members]).argmax() for members in groups]
         for label, members in enumerate(groups):
@@ -123,7 +122,8 @@ class NeighbourRoute:
 
     def _split(self, count: int) -> Indices:
         """Go past the evidence: again and again, halve the cluster that gains most by it."""
-        labels, heap = self.finest.copy(), list[_Halves]()
+        heap: list[_Halves] = []
+        labels = self.finest.copy()
         new = members_of(labels)
         with Pool(self._threads) as pool:
             for label in range(self.supported, count):
@@ -172,8 +172,8 @@ def _within(labels: Indices, divide: Callable[[Indices], Indices], pool: Pool) -
 def _dense_spots(rows: Prepared, least: int, labels: Indices) -> Indices:
     """A spot's community takes in the loose rows that list it. Its branch of the tree does not."""
     branches = Branches(rows.tree, least)
-    cores = branches.cores(branches.ends[gaps(rows, branches)[1] >= 1])
-    return compact(cores) if cores.max() >= labels.max() - 1 else labels
+    seeds = branches.seeds(branches.ends[gaps(rows, branches)[1] >= 1])
+    return compact(seeds) if seeds.max() >= labels.max() - 1 else labels
 
 
 def _far_groups(rows: Prepared, least: int) -> tuple[list[Evidence], Indices]:
@@ -186,5 +186,5 @@ def _far_groups(rows: Prepared, least: int) -> tuple[list[Evidence], Indices]:
         distances = rows.near.of(members[:: len(members) // 1000 + 1], len(members) // 2 + 1)[1]
         strengths[k] *= min(intrinsic_dimension(distances**rows.power) / rows.capped_dimension, 2)
     far = np.flatnonzero(strengths >= 1)
-    parts = attach(rows, branches.cores(branches.ends[far])).clip(0)
+    parts = attach(rows, branches.seeds(branches.ends[far])).clip(0)
     return [Evidence(-1, "gap", float(widths[k]), float(strengths[k])) for k in far], parts

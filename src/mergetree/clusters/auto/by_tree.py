@@ -31,9 +31,8 @@ class TreeRoute:
         # Half of a branch that holds several clusters is reached late, but √n rows of it early.
         root_n, early = max(math.isqrt(n) + 1, least), np.zeros(len(ends))
         large = np.flatnonzero(sizes >= root_n)
-        early[large] = rows.power * self.branches.prominences(
-            ends[large], np.full(len(large), root_n)
-        )
+        prominences = self.branches.prominences(ends[large], np.full(len(large), root_n))
+        early[large] = rows.power * prominences
         falls = rows.dimension * np.maximum(np.log(widths), early)
         order = np.lexsort((-falls * np.sqrt(sizes), apart < 1))
         tested = self._test(ends[order], int((apart >= 1).sum()), wanted, pool)
@@ -71,8 +70,8 @@ class TreeRoute:
         """Give the labels for this many clusters, or as near as can be, and flag the core rows."""
         if count == self._roots == 1:
             return np.zeros(len(self.rows), np.intp), np.ones(len(self.rows), np.bool_)
-        cores = self.branches.cores(self._ends[: max(count - self._roots, 0)])
-        return attach(self.rows, cores), cores != NOISE
+        seeds = self.branches.seeds(self._ends[: max(count - self._roots, 0)])
+        return attach(self.rows, seeds), seeds != NOISE
 
     def evidence(self, count: int) -> list[Evidence]:
         """Give each of so many clusters its own split. A root takes that of its nearest other."""
@@ -81,13 +80,12 @@ class TreeRoute:
         crossing = pairs[(pairs[:, 0] != pairs[:, 1]) & (pairs.min(axis=1) >= 0)][::-1]
         nearest[crossing.ravel()] = crossing[:, ::-1].ravel()  # The lowest edge is written last.
         splits = self._evidence[: max(count - self._roots, 0)]
-        cut_off = Evidence(-1, "gap", math.inf, math.inf)
-        return [
-            splits[label if label < len(splits) else other]._replace(nearest=other)
-            if other >= 0
-            else cut_off
-            for label, other in enumerate(nearest.tolist())
-        ]
+        found = [Evidence(-1, "gap", math.inf, math.inf)] * count
+        for label, other in enumerate(nearest.tolist()):
+            if other >= 0:
+                split = splits[label if label < len(splits) else other]
+                found[label] = split._replace(nearest=other)
+        return found
 
     def _dip_strengths(
         self, ends: Indices, widths: Floats, dips: Floats, is_chain: Floats, has_gap: Flags

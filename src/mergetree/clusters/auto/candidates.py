@@ -21,11 +21,8 @@ def communities(graph: NeighbourGraph) -> Indices:
     """
     n, random = graph.shape[0], np.random.default_rng(0)
     runs = [_louvain(graph, random) for _ in range(min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // n + 1))]
-    agreed, kept, degrees = (
-        np.zeros(n, np.intp),
-        np.full(graph.nnz, 0.05 * len(runs)),
-        np.diff(graph.indptr),
-    )
+    agreed, degrees = np.zeros(n, np.intp), np.diff(graph.indptr)
+    kept = np.full(graph.nnz, 0.05 * len(runs))
     for labels in runs:
         agreed = compact(agreed * (labels.max() + 1) + labels)
         kept += labels.repeat(degrees) == labels[graph.indices]

@@ -70,29 +70,17 @@ class LeakTest:
         self.graph = graph if is_all else graph[members][:, members]
         self.points = rows.places.points if is_all else rows.places.points[members]
         self.counts, self._n, self._dimension = rows.counts[members], len(rows), rows.dimension
-        cores = rows.span.core_distances[members].clip(1e-300)
-        self._sparsity, self._links = (
-            rows.capped_dimension * rows.power * np.log(cores),
-            np.zeros(len(members)),
-        )
+        core_distances = rows.span.core_distances[members].clip(1e-300)
+        self._sparsity = rows.capped_dimension * rows.power * np.log(core_distances)
+        self._links = np.zeros(len(members))
         self._side, self._along = np.zeros(len(members), np.int8), np.zeros(len(members))
 
     def __call__(self, a: Indices, b: Indices, centres: Floats) -> Evidence:
         """Test rows a against rows b."""
-        graph, sums = self.graph, np.zeros(5)
-        given = self.points, self.counts, a, b, centres
-        _project(*given, self._side, self._along)
-        _weigh(
-            graph.indptr,
-            graph.indices,
-            graph.data,
-            self.counts,
-            np.concatenate([a, b]),
-            self._side,
-            self._along,
-            self._links,
-            sums,
-        )
+        graph, pair, sums = self.graph, np.concatenate([a, b]), np.zeros(5)
+        _project(self.points, self.counts, a, b, centres, self._side, self._along)
+        edges = graph.indptr, graph.indices, graph.data
+        _weigh(*edges, self.counts, pair, self._side, self._along, self._links, sums)
         self._side[a] = self._side[b] = 0
         total, of_a, crossing, lengths, deviation = sums.tolist()
         if not 0 < of_a < total or not lengths * deviation:

@@ -18,9 +18,8 @@ NeighbourGraph: TypeAlias = Any
 def neighbour_graph(rows: Prepared) -> NeighbourGraph:
     """Weigh the neighbour of rank r by 1/√r. Rows that tie share their ranks' weights."""
     n = len(rows)
-    k = min(
-        thresholds.NEIGHBOURS, max(math.isqrt(int(rows.counts.sum())), thresholds.LEAST_SIZE - 1)
-    )
+    root_n = math.isqrt(int(rows.counts.sum()))
+    k = min(thresholds.NEIGHBOURS, max(root_n, thresholds.LEAST_SIZE - 1))
     up_to_rank = np.concatenate([[0], np.cumsum(np.arange(1, k + 1) ** -0.5)])
     neighbours, distances = rows.near.of(np.arange(n))
     weights, listed = np.zeros(neighbours.shape), (neighbours, distances, are_sure(distances))

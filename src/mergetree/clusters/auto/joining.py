@@ -15,14 +15,11 @@ def join_leaking(test: LeakTest, labels: Indices, at_least: int = 1) -> Indices:
     """Join touching pieces, the leakiest first, until all that are left stand apart."""
     members = dict(enumerate(members_of(labels)))
     centres = group_means(test.points, test.counts, labels)
-    sizes, table = (
-        np.bincount(labels, test.counts).tolist(),
-        between_groups(test.graph, labels).tocoo(),
-    )
+    sizes = np.bincount(labels, test.counts).tolist()
+    table = between_groups(test.graph, labels).tocoo()
+    entries = zip(table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True)
     links: dict[int, dict[int, float]] = {piece: {piece: 0.0} for piece in members}
-    for a, b, weight in zip(
-        table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True
-    ):
+    for a, b, weight in entries:
         links[a][b] = weight
     strengths: dict[tuple[int, int], float] = {}
 
@@ -42,11 +39,7 @@ def join_leaking(test: LeakTest, labels: Indices, at_least: int = 1) -> Indices:
         test_around(piece)
     weak = set(filter(is_weak, members))
     while len(members) > at_least:
-        due = [
-            pair
-            for pair, strength in strengths.items()
-            if strength < 1 or not weak.isdisjoint(pair)
-        ]
+        due = [pair for pair, value in strengths.items() if value < 1 or not weak.isdisjoint(pair)]
         if not due:
             break
         a, b = min(due, key=strengths.__getitem__)

@@ -69,11 +69,8 @@ def _agglomerate(centres: Floats, sizes: Floats, links: Floats) -> Merges:
     merges = Merges(np.empty((k - 1, 2), np.intp), np.empty(k - 1), np.empty(k - 1))
     for step in range(k - 1):
         a, b = sorted(divmod(int(table.argmin()), k))
-        merges.pairs[step], merges.costs[step], merges.weights[step] = (
-            (a, b),
-            table[a, b],
-            2 * links[a, b],
-        )
+        merges.pairs[step] = a, b
+        merges.costs[step], merges.weights[step] = table[a, b], 2 * links[a, b]
         centres[a] = (sizes[a] * centres[a] + sizes[b] * centres[b]) / (sizes[a] + sizes[b])
         sizes[a], volumes[a], is_left[b] = sizes[a] + sizes[b], volumes[a] + volumes[b], False
         links[a] = links[:, a] = links[a] + links[b]

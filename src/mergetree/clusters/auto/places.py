@@ -47,10 +47,8 @@ def landmark_places(space: TiledSpace, order: Indices, pool: Pool) -> Places | N
     count = min(int((values > thresholds.TIE * values[0]).sum()), _MOST_CELLS // len(order))
     if not count:
         return Places(np.zeros((len(order), 1)), 1.0)
-    axes, points = (
-        vectors[:, :count] / (-2 * np.sqrt(values[:count])),
-        np.empty((len(order), count)),
-    )
+    axes = vectors[:, :count] / (-2 * np.sqrt(values[:count]))
+    points = np.empty((len(order), count))
 
     def place(rows: Indices) -> bool:
         is_all = len(landmarks) == len(order)

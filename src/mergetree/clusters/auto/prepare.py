@@ -119,9 +119,8 @@ class Preparation:
         rows = self._without_copies(_in_canonical_order(space, self.span, near, pool))
         rows = self._without_rounding(replace(rows, is_grid=_is_grid(rows)))
         # The tree cannot weigh counts, so it takes only data in which those say little.
-        is_plain = rows.places is None or (
-            rows.counts.mean() < 1.5 and is_shape(rows.places.points)
-        )
+        has_few_copies = rows.counts.mean() < 1.5
+        is_plain = rows.places is None or (has_few_copies and is_shape(rows.places.points))
         if is_plain and not for_map:
             self.rows = replace(self._without_ties(rows), is_shape=True)
         else:
@@ -138,9 +137,8 @@ class Preparation:
 
     def _searched(self, rows: Prepared, space: Space) -> Prepared:
         span, near = self._search(space)
-        return replace(
-            rows, space=space, span=span, near=near, places=_own_places(space) or rows.places
-        )
+        places = _own_places(space) or rows.places
+        return replace(rows, space=space, span=span, near=near, places=places)
 
     def _without_copies(self, rows: Prepared) -> Prepared:
         """Keep one of each set of rows that differ by far less than neighbours do."""
@@ -153,9 +151,8 @@ class Preparation:
         copies = np.bincount(first, minlength=len(rows))
         kept = np.flatnonzero(copies)
         # Among very many rows, a few pairs change nothing that would repay a second search.
-        is_rare = (
-            len(kept) > max(0.99 * len(rows), _SAMPLE) and copies.max() < thresholds.LEAST_SIZE
-        )
+        keeps_nearly_all = len(kept) > max(0.99 * len(rows), _SAMPLE)
+        is_rare = keeps_nearly_all and copies.max() < thresholds.LEAST_SIZE
         if is_rare and not len(rows.near.equal_pairs()):
             return rows
         number = (np.cumsum(copies > 0) - 1)[first]
@@ -170,10 +167,9 @@ class Preparation:
         if rows.space.rows.shape[1] > 3 and rows.space.columns is None:
             narrow = narrowed(rows.space, _spacing(rows, -1) / 2)
             return rows if narrow is rows.space else self._searched(rows, narrow)
-        counts = rows.counts.astype(np.intp)
-        points = (
-            rows.space.take(np.arange(len(rows)).repeat(counts)) if rows.is_grid else rows.space
-        )
+        counts, points = rows.counts.astype(np.intp), rows.space
+        if rows.is_grid:
+            points = points.take(np.arange(len(rows)).repeat(counts))
         smooth = unrounded(points, _spacing(rows, 0) / 2, np.random.default_rng(0))
         if smooth is points:
             return rows
@@ -185,9 +181,8 @@ class Preparation:
     def _without_ties(self, rows: Prepared) -> Prepared:
         """Let a seeded jitter decide among tied edges, where threads and rounding would."""
         distances = rows.sampled_distances[:, :_SHORT_LIST]
-        is_tied = (distances[:, 1:] <= distances[:, :-1] * (1 + thresholds.TIE)) & (
-            distances[:, 1:] < np.inf
-        )
+        nearer, further = distances[:, :-1], distances[:, 1:]
+        is_tied = (further <= nearer * (1 + thresholds.TIE)) & (further < np.inf)
         if rows.places is None or is_tied.any(axis=1).mean() < 0.01:
             return rows
         points, random = rows.places.points, np.random.default_rng(0)
@@ -195,12 +190,9 @@ class Preparation:
         steps = points[random.permutation(len(points))] - points
         size = thresholds.NEAR_COPY * _spacing(rows, 0) / (np.abs(steps).max() or 1)
         points = points + steps * size * random.random((len(points), 1))
-        space = rows.space
-        is_own = isinstance(space, Points) and space.is_spatial
-        return self._searched(
-            rows,
-            space.moved(points) if is_own else make_points(points, "euclidean", None),  # type: ignore[union-attr]
-        )
+        if isinstance(rows.space, Points) and rows.space.is_spatial:
+            return self._searched(rows, rows.space.moved(points))
+        return self._searched(rows, make_points(points, "euclidean", None))
 
     def _with_whole_lists(self, rows: Prepared) -> Prepared:
         """List more neighbours until few rows lose many of theirs to a tie at the list's end."""
@@ -238,13 +230,8 @@ def _in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool
     number[order] = np.arange(n)
     space = space.take(order)
     places = _own_places(space) or (places and places._replace(points=places.points[order]))
-    span = SpanningTree(
-        number.take(span.edges),
-        span.weights,
-        span.core_distances.take(order),
-        span.origin,
-        _is_sound=True,
-    )
+    edges, core_distances = number.take(span.edges), span.core_distances.take(order)
+    span = SpanningTree(edges, span.weights, core_distances, span.origin, _is_sound=True)
     near = near.renumbered(order, number)
     return Prepared(space, span, near, places, number, np.ones(n, np.intp))
 
@@ -259,10 +246,9 @@ def _from_the_centre(points: Floats) -> Indices:
     order = ascending(squares)
     is_tied = np.diff(squares.take(order), prepend=-1) == 0
     tied = np.flatnonzero(is_tied | np.roll(is_tied, -1))
-    rows = order[tied]
-    order[tied] = (
-        rows[canonical_order(np.column_stack([squares[rows], points[rows]]))] if len(tied) else rows
-    )
+    if len(tied):
+        rows = order[tied]
+        order[tied] = rows[canonical_order(np.column_stack([squares[rows], points[rows]]))]
     return order
 
 
@@ -300,9 +286,8 @@ def _pairs_of_copies(rows: Prepared) -> Indices:
 def _is_grid(rows: Prepared) -> bool:
     """On a grid, many rows are exactly one step from their nearest. Elsewhere only pairs agree."""
     nearest = np.sort(rows.sampled_distances[:, 0])
-    alike = np.searchsorted(nearest, nearest * (1 + thresholds.TIE), "right") - np.arange(
-        len(nearest)
-    )
+    ends = np.searchsorted(nearest, nearest * (1 + thresholds.TIE), "right")
+    alike = ends - np.arange(len(nearest))
     return bool(alike.max() > max(thresholds.GRID_SHARE * len(nearest), thresholds.LEAST_SIZE - 1))
 
 

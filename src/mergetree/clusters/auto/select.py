@@ -23,23 +23,27 @@ class Selection:
 
     def __init__(self, rows: Prepared, wanted: int, least: int, pool: Pool) -> None:
         self.rows, self._heaps = rows, lone_heaps(rows)
-        self.route = (
-            TreeRoute(rows, least, wanted, pool)
-            if rows.is_shape
-            else NeighbourRoute(rows, least, pool)
-        )
-        self._own, self.is_core = self.route.divide(
-            max(wanted - len(self._heaps), 1) if wanted else self.route.count
-        )
-        self.labels = self._with_heaps(self._own, wanted - 1 if wanted else len(rows))
+        self.route: TreeRoute | NeighbourRoute
+        if rows.is_shape:
+            self.route = TreeRoute(rows, least, wanted, pool)
+        else:
+            self.route = NeighbourRoute(rows, least, pool)
+        count = max(wanted - len(self._heaps), 1) if wanted else self.route.count
+        self._route_labels, self.is_core = self.route.divide(count)
+        self.labels = self._with_heaps(self._route_labels, wanted - 1 if wanted else len(rows))
         self.is_core[self._heaps] = True
-        is_loose = (
-            ~self.is_core if isinstance(self.route, TreeRoute) else self.route.background(self._own)
-        )
+        if isinstance(self.route, TreeRoute):
+            is_loose = ~self.is_core
+        else:
+            is_loose = self.route.background(self._route_labels)
         if not wanted and is_loose.mean() > thresholds.KEPT:
-            self.labels = np.where(
-                is_loose & ~np.isin(np.arange(len(rows)), self._heaps), NOISE, self.labels
-            )
+            is_heap = np.isin(np.arange(len(rows)), self._heaps)
+            self.labels = np.where(is_loose & ~is_heap, NOISE, self.labels)
+
+    @property
+    def _route_count(self) -> int:
+        """The number of clusters before the heaps of copies are split off."""
+        return int(self._route_labels.max()) + 1
 
     def _with_heaps(self, labels: Indices, most: int) -> Indices:
         heaps = self._heaps[:most]
@@ -56,14 +60,14 @@ class Selection:
 
     def alternatives(self) -> list[int]:
         """List other numbers of clusters, the best first."""
-        own = int(self._own.max()) + 1
+        own = self._route_count
         counts = dict.fromkeys([self.route.count, *self.route.natural_counts()])
         return [count + len(self._heaps) for count in counts if count != own and count > 1]
 
     @cached_property
     def levels(self) -> list[tuple[int, Indices]]:
         """Nested labels from coarse to fine, each with the count that the route was asked for."""
-        own = int(self._own.max()) + 1
+        own = self._route_count
         counts, levels = self._level_counts(own), {own: self.labels}
         for finer, count in pairwise(reversed(counts[: counts.index(own) + 1])):
             labels = self._with_heaps(self.route.divide(count)[0], len(self.rows))
@@ -79,7 +83,8 @@ class Selection:
     def at_level(self, level: int) -> "Selection":
         """Make the same selection with another level as the chosen one."""
         other, (count, labels) = copy.copy(self), self.levels[level]
-        (other._own, other.is_core), other.labels = self.route.divide(count), labels
+        other._route_labels, other.is_core = self.route.divide(count)
+        other.labels = labels
         return other
 
     def _level_counts(self, own: int) -> list[int]:
@@ -90,7 +95,9 @@ class Selection:
         natural, supported = self.route.natural_counts(), self.route.supported
         counts = {own}
         for low, high in pairwise([1, 0.3 * own, 0.55 * own, 0.85 * own]):
-            counts.update([count for count in natural if max(low, 1) < count <= high][:1])
+            in_range = [count for count in natural if max(low, 1) < count <= high]
+            if in_range:
+                counts.add(in_range[0])
         if supported > 1:
             step = max(own + 1, round(1.4 * own))
             counts |= {step, max(step + 1, 2 * own) if supported <= step else supported}
@@ -110,19 +117,18 @@ class Selection:
         count = int(public.max()) + 1
         if count < 2:
             return [Evidence(-1, "none", 0.0, 0.0)] * count
-        own = self._own.copy()
+        own = self._route_labels.copy()
         own[self._heaps] = NOISE
-        # Each cluster takes the evidence of the route's cluster that holds most of it.
-        tested = self.route.evidence(int(self._own.max()) + 1) if self._own.any() else []
-        source, target = _commonest(public, own).tolist(), _commonest(self._own, public).tolist()
         found = [Evidence(-1, "gap", np.inf, np.inf)] * count
-        for label in range(count if tested else 0):
-            if source[label] != NOISE:
-                each = tested[source[label]]
+        # Each cluster takes the evidence of the route's cluster that holds most of it.
+        tested = self.route.evidence(self._route_count) if self._route_labels.any() else []
+        target = _commonest(self._route_labels, public).tolist()
+        for label, source in enumerate(_commonest(public, own)[:count].tolist()):
+            if tested and source != NOISE:
+                each = tested[source]
                 found[label] = each._replace(nearest=target[each.nearest])
-        for heap, other in zip(
-            self._heaps, self.rows.near.of(self._heaps, 1)[0].ravel(), strict=True
-        ):
+        beside_heaps = self.rows.near.of(self._heaps, 1)[0].ravel()
+        for heap, other in zip(self._heaps, beside_heaps, strict=True):
             for label, nearest in (public[[heap, other]].tolist(), public[[other, heap]].tolist()):
                 if found[label].nearest in (NOISE, label) and label != nearest:
                     found[label] = found[label]._replace(nearest=nearest)
@@ -133,9 +139,8 @@ def _commonest(groups: Indices, labels: Indices) -> Indices:
     """Give each group's commonest label, or -1 if it has none. The last entry is -1, for noise."""
     is_known: Flags = (groups != NOISE) & (labels != NOISE)
     width = int(labels.max()) + 1
-    pairs, counts = np.unique(
-        groups[is_known].astype(np.intp) * width + labels[is_known], return_counts=True
-    )
+    keys = groups[is_known].astype(np.intp) * width + labels[is_known]
+    pairs, counts = np.unique(keys, return_counts=True)
     pairs, found = pairs[np.argsort(counts, kind="stable")], np.full(groups.max() + 2, NOISE)
     found[pairs // width] = pairs % width
     return found
