@@ -84,3 +84,9 @@ def test_trees_are_not_tested():
     found = compared(mt.cluster_tree(sample(0)), mt.cluster_tree(sample(1)))
     assert found["differ"] is None
     assert "Not tested" in found["verdict"]
+
+
+def test_a_far_row_among_rows_with_gaps():
+    a, b = np.random.default_rng(0).normal(size=(2, 80, 3))
+    a[0], a[5, 1] = 60, np.nan
+    assert "row 0" in str(mt.analyze_differences([a, b], missing="fill"))

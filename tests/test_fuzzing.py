@@ -149,3 +149,9 @@ def test_nodes_made_by_hand():
         replace(tree, nodes=tree.nodes._replace(parent=tree.nodes.parent + 10**6))
     mended = replace(tree, nodes=tree.nodes._replace(size=tree.nodes.size * 10**6))
     assert np.array_equal(mended.nodes.size, tree.nodes.size)
+
+
+def test_a_row_of_weight_zero_is_no_damage(tmp_path):
+    model = mt.HDBSCAN().fit(X, sample_weight=np.arange(40).clip(max=1))
+    model.save(tmp_path / "model")
+    assert np.array_equal(mt.load(tmp_path / "model").labels_, model.labels_)

@@ -234,7 +234,7 @@ def analyze(
     labels = {"names": names, "color_by": color_by, "classes": classes}
     given = vars(options) | vars(grouping) | labels | {"map": map, "error": error}
     arguments = "".join(
-        f", {name}={value if isinstance(value, str | Real | list | Mapping) else ...!r}"
+        f", {name}={value if isinstance(value, str | Real | list | tuple | Mapping) else ...!r}"
         for name, value in given.items()
         if value is not None
     )

@@ -134,3 +134,15 @@ def test_an_array_with_a_table_beside_it(cli):
     assert pd.read_csv("out.csv")["text"].tolist() == texts
     np.save("fewer.npy", X[1:])
     assert "has 60 rows" in cli.error("cluster", "fewer.npy", "--metadata", "about.csv")
+
+
+@pytest.mark.parametrize("source", ["table.csv", "rows.npy --metadata table.csv"])
+def test_an_excluded_class_is_nowhere_on_the_page(cli, source):
+    X = np.random.default_rng(0).normal(size=(60, 2)) + np.tile([[0], [9]], (30, 1))
+    np.save("rows.npy", X)
+    pd.DataFrame(X, columns=["a", "b"]).assign(status=["ill", "well"] * 30).to_csv(
+        "table.csv", index=False
+    )
+    for options, is_shown in (([], True), (["--exclude", "status"], False)):
+        cli("cluster", *source.split(), *options, "--resamples", 0, "--report", "page.html")
+        assert ("ill (100%" in Path("page.html").read_text()) == is_shown

@@ -33,6 +33,7 @@ FILES = {
     "gaps": (saved([(120, 1, ""), (130, 2, "NA"), (140, 1, " 1.5 "), (141, 2, "<0.1")]), True),
     "a total": (saved(below="Total:,700,700,444\n"), True),
     "a line break in a cell": (saved([(120, 0, "two\nlines")]), False),
+    "a quote in a bare cell": (saved(below='5" disk,1.0,1.0,1\n'), False),
     "an empty row": (saved([(120, column, "") for column in range(4)]), False),
     "a short row": (saved(below="last,1.0,1.0\n"), False),
 }
@@ -50,3 +51,10 @@ def test_the_same_output(cli, monkeypatch, name):
     assert text.read_text(Path("in.csv"), content.encode(), None, None).is_bulk == is_regular
     assert found[0][0] == found[1][0]
     pd.testing.assert_frame_equal(found[0][1], found[1][1], check_exact=True)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [('"1"5', "quotes"), ("nan(1)", "cannot be read")])
+def test_the_same_refusal(cli, monkeypatch, cell, cause):
+    monkeypatch.setattr(text, "_BULK_LETTERS", 0)
+    Path("in.csv").write_text(saved(below=f"last,{cell},1.0,1\n"))
+    assert cause in cli.error("cluster", "in.csv")

@@ -57,6 +57,7 @@ class Classes(NamedTuple):
             return classes
         numbers = read_columns(table, [place])[dataset.used, 0]
         bounds = np.unique(np.nanquantile(numbers, np.linspace(0, 1, 6), method="nearest"))
+        bounds = bounds.repeat(2) if len(bounds) == 1 else bounds
         ranges = [f"[{low:.10g}, {high:.10g}]" for low, high in pairwise(bounds)]
         codes = np.searchsorted(bounds[1:-1], numbers, "right")
         is_empty = np.isnan(numbers)
@@ -120,12 +121,15 @@ def _are_names(dataset: Dataset, column: str) -> bool:
 
 
 def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
-    """Take a few of the columns that were not measured, and whose values repeat."""
+    """Take a few of the columns that were not measured, and whose values repeat.
+
+    One that the user left out stays out, or a pure cluster would give away its rows' values.
+    """
     found = [first] if first else []
     columns = dataset.columns_left_out if dataset.table else {}
     for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):
         is_new = not (first and first.column == column)
-        may_hold_classes = reason in (Role.TEXT, Role.CATEGORY, Role.EXCLUDED, Role.NOT_ASKED)
+        may_hold_classes = reason in (Role.TEXT, Role.CATEGORY)
         if (
             is_new
             and may_hold_classes

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +14,7 @@ from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
 from mergetree.datasets.advice import refuse_options
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.gaps import subset
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.datasets.pooling import choose_units_together, comparable_trees
 from mergetree.datasets.preparing import prepare
@@ -167,13 +168,8 @@ def _far_rows(tree: ClusterTree) -> Indices:
 
 
 def _without(dataset: Dataset, rows: Indices) -> Dataset:
-    data = dataset.data
-    rest = (
-        {name: np.delete(column, rows) for name, column in data.items()}
-        if isinstance(data, dict)
-        else np.delete(data, rows, axis=0)
-    )
-    return replace(dataset, data=rest, used=np.delete(dataset.used, rows))
+    kept = np.delete(np.arange(len(dataset.used)), rows)
+    return subset(dataset, kept, np.arange(len(dataset.columns)))
 
 
 def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:

@@ -106,6 +106,7 @@ class Model:
     ) -> Assignment:
         """Read an input, and place its rows."""
         placer, dataset = self.placer, self.recipe.read(given, reading)
+        placer = placer if jobs is None else replace(placer, n_jobs=jobs)
         dataset = replace(dataset, metric=str(placer.metric))
         with Pool(jobs) as pool, dataset.naming_rows():
             placed = placer.place(self.recipe.rows_of(dataset), pool)

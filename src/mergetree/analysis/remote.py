@@ -59,7 +59,7 @@ def on_dask(
         return
     with connected(dask.scheduler, dask.workers) as client:
         yield replace(dataset, spanner=partial(span_on, client)).noting(
-            "Large searches for neighbours ran on Dask, and all else on this machine."
+            "Dask is used for large searches among rows of numbers or bits. All else runs here."
         )
 
 

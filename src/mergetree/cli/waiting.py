@@ -15,7 +15,8 @@ _SECONDS_WATCHED, _SECONDS_TOO_LONG = 2, 60
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+    def __init__(self, when_done: Callable[[], None]) -> None:
+        self.said, self.when_done = False, when_done
 
     def on_start(self, _: object) -> None:
         if not self.said:
@@ -23,7 +24,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
             say("Compiling for this machine, which each kind of job needs only once.")
 
     def on_end(self, _: object) -> None:
-        pass
+        self.when_done()
 
 
 class LongRunNotice:
@@ -33,8 +34,13 @@ class LongRunNotice:
         self.clock, self.said = clock, False
         self.first: tuple[float, float] | None = None
 
+    def restart(self) -> None:
+        """Forget the time so far, which was spent on something else."""
+        self.first = None
+
     def __call__(self, stage: str, share_done: float) -> None:
-        if stage != NEIGHBOURS or self.said:
+        if stage != NEIGHBOURS or share_done >= 1 or self.said:
+            self.restart()
             return
         self.first = self.first or (self.clock(), share_done)
         elapsed, gained = self.clock() - self.first[0], share_done - self.first[1]
@@ -51,7 +57,7 @@ class LongRunNotice:
 def showing_progress(*, is_exact: bool = False) -> Iterator[None]:
     """Say when kernels are compiled or exact work will be long. On a terminal, draw a bar."""
     notice = LongRunNotice()
-    with event.install_listener("numba:compile", _CompileNotice()), _bar() as draw:
+    with event.install_listener("numba:compile", _CompileNotice(notice.restart)), _bar() as draw:
 
         def listen(stage: str, share_done: float) -> None:
             draw(stage, share_done)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mergetree.datasets.advice import advising, refuse_options
 from mergetree.datasets.arrays import load_archived, load_array, read_array
-from mergetree.datasets.columns import find_column
+from mergetree.datasets.columns import find_column, find_columns
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import POLICIES
 from mergetree.datasets.matrices import read_matrix, warn_of_matrix
@@ -18,7 +18,7 @@ from mergetree.datasets.measurements import own_names, read_measurements
 from mergetree.datasets.molecules import is_molecule, read_molecules, table_of_sdf
 from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Reading
 from mergetree.datasets.pairs import read_pairs
-from mergetree.datasets.roles import role_beside
+from mergetree.datasets.roles import Role, role_beside
 from mergetree.datasets.similarities import KINDS
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.errors import InputError
@@ -86,6 +86,9 @@ def _names(given: Any) -> ColumnNames:
 
 def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED) -> Dataset:
     """Read whichever kind of input this is. The choice of units comes after."""
+    hidden = None
+    if reading.metadata is not None:  # An array's columns have no names, so these are the table's.
+        hidden, reading = reading.exclude, replace(reading, exclude=None)
     with advising():
         source, opened, reading = open_input(given, reading)
         if isinstance(opened, ClusterTree):
@@ -95,9 +98,19 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
         else:
             dataset = read_array(source, opened, reading)
         if reading.metadata is not None:
-            dataset = _with_metadata(dataset, reading.metadata)
+            dataset = _excluding(_with_metadata(dataset, reading.metadata), hidden)
     spanner = short_span if reading.short else exact_span
     return replace(dataset, min_samples=reading.min_samples, spanner=spanner)
+
+
+def _excluding(dataset: Dataset, names: ColumnNames) -> Dataset:
+    """Keep some of the columns that only describe the rows out of the results."""
+    assert dataset.table is not None
+    hidden = [dataset.table.names[column] for column in find_columns(dataset.table, names)]
+    if set(hidden) & set(dataset.columns) - set(dataset.columns_left_out):
+        raise InputError("`exclude` names the column that is measured.")
+    roles = dataset.columns_left_out | dict.fromkeys(hidden, str(Role.EXCLUDED))
+    return replace(dataset, columns_left_out=roles)
 
 
 def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
@@ -204,12 +217,13 @@ def _has_molecule_for_header(table: Table) -> bool:
 def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
     table = replace(table, decimal=reading.decimal)
     if reading.smiles is not None:
-        if reading.metric not in (None, "jaccard") or reading.columns or reading.exclude:
+        if reading.metric not in (None, "jaccard") or reading.columns:
             raise InputError(
                 "Molecules are compared by Tanimoto, with no other `metric` or `columns`."
             )
         refuse_options(reading, "molecules", _ROW_OPTIONS)
-        return read_molecules(source, table, find_column(table, reading.smiles))
+        molecules = read_molecules(source, table, find_column(table, reading.smiles))
+        return _excluding(molecules, reading.exclude)
     table = without_labelled_totals(table)
     if reading.metric in (None, "precomputed"):
         if given := read_matrix(source, table, reading) or read_pairs(source, table, reading):

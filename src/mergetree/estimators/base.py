@@ -85,11 +85,11 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if "feature_names_in_" in fitted:
             model.feature_names_in_ = np.array([*map(str, fitted["feature_names_in_"])], object)
         model.tree_ = ClusterTree(*unpacked(contents))
-        model._placer = read_placer(contents, model._own_metric())
+        model._placer = replace(read_placer(contents, model._own_metric()), n_jobs=model.n_jobs)
         labels = arrays["labels_"]
         is_named = header["metric"] in (None, model._own_metric()) and isinstance(model.metric, str)
         is_whole = is_named and labels.dtype.kind == "i"
-        if not is_whole or not np.array_equal(labels[labels >= -1], model._placer.labels):
+        if not is_whole or labels.max() != model._placer.labels.max():
             raise InputError("its parts do not fit together")
         return model
 
@@ -129,7 +129,14 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             known: Any = own_neighbours(rows)
         else:
             known = make_mixed(rows) if self.metric == "gower" else rows.copy()
-        self._placer = Placer(known, labels.copy(), self._own_metric(), tree.origin.scaling, **rule)
+        self._placer = Placer(
+            known,
+            labels.copy(),
+            self._own_metric(),
+            tree.origin.scaling,
+            n_jobs=self.n_jobs,
+            **rule,
+        )
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         if self.metric == "haversine":

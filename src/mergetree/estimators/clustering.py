@@ -85,7 +85,8 @@ class SingleLinkage(TreeEstimator):
     ----------
     n_clusters, height
         Where to cut, as in ``ClusterTree.cut``. A height, if given, takes the place of the number,
-        and then a new row further than that from all known rows is noise.
+        and then a new row further than that from all known rows is noise. Under a number of
+        clusters, every new row gets that of its nearest.
     metric, min_samples, scale, n_jobs
         As in ``spanning_tree``.
 

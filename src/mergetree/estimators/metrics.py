@@ -71,6 +71,8 @@ def own_rows(rows: Any, metric: Metric, matrix: Floats | None) -> Any:
         return rows != 0
     if metric != "haversine":
         return rows
+    if issparse(rows):
+        raise InputError("The metric 'haversine' needs dense rows.")
     if rows.shape[1] == 2 and (np.abs(rows) > (np.pi / 2 + 1e-6, 2 * np.pi + 1e-6)).any():
         raise InputError("HDBSCAN takes latitude and longitude in radians. Pass np.radians(X).")
     degrees = np.degrees(rows, dtype=float)

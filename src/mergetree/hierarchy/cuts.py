@@ -12,6 +12,7 @@ from mergetree.hierarchy.nodes import Nodes
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.wording import counted
 from mergetree.space.points import ANGLES
 
 NOISE = -1
@@ -85,7 +86,7 @@ def height_for_count(nodes: Nodes, n_clusters: object, is_field: bool) -> float:
     left = n - int(np.searchsorted(heights, height, side="right"))
     if left < wanted:
         warnings.warn(
-            f"Merges tie, so the cut leaves {left:,} clusters, not {wanted:,}.",
+            f"Merges tie, so the cut leaves {counted(left, 'cluster')}, not {wanted:,}.",
             stacklevel=4,
         )
     return height

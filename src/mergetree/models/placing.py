@@ -56,6 +56,7 @@ class Placer:
     """If given, a new row takes the label of its nearest, if it is within that row's reach."""
     leaders: Indices | None = None
     """If given, only these rows pass their label on to a new row."""
+    n_jobs: int | None = None
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -163,13 +164,13 @@ class Placer:
 
     @cached_property
     def _index(self) -> Index:
-        with Pool(None) as pool:
+        with Pool(self.n_jobs) as pool:
             return Index(self._rows, self.metric, pool)
 
     @cached_property
     def _members(self) -> tuple[Index, Indices]:
         members = np.flatnonzero(self.labels != NOISE) if self.leaders is None else self.leaders
-        with Pool(None) as pool:
+        with Pool(self.n_jobs) as pool:
             return Index(_taken(self._rows, members), self.metric, pool), members
 
     @cached_property

@@ -19,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     A pipe, a device or a stream such as ``/dev/stdout`` is written to instead.
     """
-    descriptor, target = _descriptor(Path(path)), Path(path).resolve()
+    descriptor, target = _descriptor(Path(path)), _real(Path(path))
     is_stream = descriptor is not None or (Path(path).exists() and not Path(path).is_file())
     folder = Path(tempfile.gettempdir()) if is_stream else target.parent
     draft = folder / f".{secrets.token_hex(8)}.part"
@@ -40,10 +40,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def _real(path: Path) -> Path:
+    """Follow all links. Unlike ``Path.resolve``, this takes a loop of them."""
+    return Path(os.path.realpath(path))
+
+
 def _descriptor(path: Path) -> int | None:
     """Find the open stream that a path stands for. Opened anew, its file would be overwritten."""
     for _ in range(_MOST_LINKS):
-        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+        if path.name.isdecimal() and _real(path.parent) == _real(Path("/dev/fd")):
             return int(path.name)
         if not path.is_symlink():
             break
@@ -60,4 +65,4 @@ def _send(draft: Path, target: int | str | os.PathLike[str]) -> None:
 
 def is_same_file(a: Path, b: Path) -> bool:
     """Say whether two paths name one file, which need not exist yet."""
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+    return a.samefile(b) if a.exists() and b.exists() else _real(a) == _real(b)

@@ -94,6 +94,8 @@ def _columns(data: Any) -> tuple[tuple[str, ...], list[Any]]:
 def _cells(column: Any) -> list[Any]:
     """List the cells, with None for each way to mark a gap."""
     cells = column.to_list() if hasattr(column, "to_list") else list(column)
+    if any(isinstance(cell, np.ndarray | list) for cell in cells):
+        raise InputError("Gower's distance takes one value in each cell, and not a list of them.")
     is_gap = (str(cell) in ("", "<NA>", "NaT") or cell != cell for cell in cells)
     return [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)]
 

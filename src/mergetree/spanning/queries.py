@@ -42,6 +42,7 @@ class Index:
     """Known rows, which are scaled and have no gaps. Of equal rows it lists only the first."""
 
     def __init__(self, known: Any, metric: Metric, pool: Pool) -> None:
+        self._threads = pool.threads
         self.metric, rows = metric, known.rows if isinstance(known, Mixed) else known
         if is_sparse(rows):
             self.distinct: Indices = _distinct_sparse(rows)
@@ -81,13 +82,13 @@ class Index:
     @cached_property
     def _kd_tree(self) -> tuple[KdTree, Indices]:
         assert self.points is not None
-        with Pool(None) as pool:
+        with Pool(self._threads) as pool:
             return build(self.points.rows, pool)[:2]
 
     @cached_property
     def _kd_tree_pays(self) -> bool:
         assert self.points is not None
-        with Pool(None) as pool:
+        with Pool(self._threads) as pool:
             return (
                 paying_kd_tree(self.points, np.ones(len(self.points), np.int32), 4, pool)
                 is not None

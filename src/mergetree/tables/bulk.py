@@ -1,5 +1,6 @@
 """Large delimited text of a regular shape, which Arrow reads and writes many times as fast."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,7 +31,9 @@ class BulkColumn(Column):
         if plain_numbers(self.cells(np.arange(min(len(self.strings), _FIRST_CELLS)))) is None:
             return None
         with suppress(pa.ArrowInvalid):
-            return self.strings.cast(pa.float64()).to_numpy()
+            numbers = self.strings.cast(pa.float64()).to_numpy()
+            if not np.isnan(numbers).any():  # Arrow takes more spellings of NaN than we do.
+                return numbers
         return plain_numbers(self.text)
 
     def cells(self, rows: Indices) -> Array:
@@ -52,7 +55,7 @@ def with_all_rows(head: Table, content: bytes, separator: str) -> Table | None:
     assert head.lines is not None
     first, names = int(head.lines[0]), [*map(str, range(len(head.columns)))]
     count = content.rstrip(b"\r\n").count(b"\n") + 2 - first
-    if not 0 < count * len(names) <= MAX_CELLS:
+    if not 0 < count * len(names) <= MAX_CELLS or not _is_well_quoted(content, separator):
         return None
     try:
         body = csv.read_csv(
@@ -72,6 +75,13 @@ def with_all_rows(head: Table, content: bytes, separator: str) -> Table | None:
     )
 
 
+def _is_well_quoted(content: bytes, separator: str) -> bool:
+    """Say whether all quotes enclose whole cells. Arrow would read "1"5 as 15."""
+    inner = rf"[^{separator}\r\n]"
+    cell = rf'(?<!{inner})"(?:[^"]++|"")*+"(?!{inner})'
+    return b'"' not in content or bool(re.fullmatch(rf'(?:[^"]++|{cell})*+'.encode(), content))
+
+
 def _has_blank_row(body: Any) -> bool:
     for column in range(body.num_columns):
         body = body.filter(compute.equal(compute.utf8_trim_whitespace(body[column]), ""))
@@ -87,7 +97,7 @@ def lines_of(table: Table, added: Sequence[Any], separator: str) -> Iterator[mem
 
     def joined(start: int) -> memoryview:
         cells = [_quoted(each.slice(start, step).combine_chunks(), separator) for each in own]
-        cells += [each.slice(start, step).cast(pa.string()).fill_null("") for each in new]
+        cells += [_written(each.slice(start, step)) for each in new]
         cells[-1] = compute.binary_join_element_wise(cells[-1], "", "\r\n")
         return _content(compute.binary_join_element_wise(*cells, separator))
 
@@ -95,6 +105,16 @@ def lines_of(table: Table, added: Sequence[Any], separator: str) -> Iterator[mem
         starts = range(0, len(table), step)
         for first in range(0, len(starts), 4 * pool.threads):
             yield from pool.map(joined, starts[first : first + 4 * pool.threads])
+
+
+def _written(numbers: Any) -> Any:
+    """End a whole float in ".0", or a reader may take its column for integers."""
+    text = numbers.cast(pa.string())
+    if pa.types.is_floating(numbers.type):
+        is_whole = compute.utf8_is_decimal(compute.utf8_ltrim(text, "-"))
+        if compute.any(is_whole).as_py():
+            text = compute.if_else(is_whole, compute.binary_join_element_wise(text, ".0", ""), text)
+    return text.fill_null("")
 
 
 def _content(strings: Any) -> memoryview:
