@@ -90,6 +90,15 @@ class ByteSieve(IntegerProduct):
         pool.ranges(coarsen, len(levels), 1024)
 
     def sweep(self, held: Held, others: Indices, mutual: bool, state: PassState) -> None:
+        # Lists tighten as they go, so the sieve tries again after ever longer stretches without it.
+        stretch = 4 * TILE_ROWS
+        while len(others := others[self._sieve(held, others, mutual, state) :]):
+            super().sweep(held, others[:stretch], mutual, state)
+            if len(others) <= stretch or state.stopped[0]:
+                return
+            others, stretch = others[stretch:], 2 * stretch
+
+    def _sieve(self, held: Held, others: Indices, mutual: bool, state: PassState) -> int:
         lanes, coarse = self.lanes_of(held, WIDTH), self.coarse
         starts = self._starts.view(np.int32).reshape(len(coarse.words), -1)
         words, tile = self.workspace(len(lanes), coarse.words.shape[1], WIDTH)
@@ -100,9 +109,7 @@ class ByteSieve(IntegerProduct):
         factors = -self.rounded.steps[lanes]
         panels = _Panels(words, firsts, coarse.steps[lanes], coarse.margins[lanes], factors)
         job = self.rounded, coarse, panels, np.empty((_ROWS_AT_ONCE + 1, WIDTH), np.int32), tile
-        done = _sweep(*job, held, others, self.rounded.offsets[others], mutual, state)
-        if done < len(others):
-            super().sweep(held, others[done:], mutual, state)
+        return _sweep(*job, held, others, self.rounded.offsets[others], mutual, state)
 
 
 @kernel
