@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+import mergetree as mt
 from mergetree.runtime import memory
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout and signals")
@@ -134,3 +135,18 @@ def test_cached_files_are_free_under_any_limit(name, tmp_path, monkeypatch):
     assert memory._free_bytes() == 600
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=50))
     assert memory._free_bytes() == 650
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda X, count: mt.analyze(X, resamples=count),
+        lambda X, count: mt.stability(X, n_resamples=count),
+        lambda X, count: mt.branch_support(X, n_resamples=count),
+        lambda X, count: mt.tendency(X, n_references=count),
+        lambda X, count: mt.lattice_percolation((4, 4), runs=count),
+    ],
+)
+def test_endless_repeats_are_refused(job):
+    with pytest.raises(mt.InputError, match="the limit is 1,000,000"):
+        job([[row, row % 3, row % 7] for row in range(30)], 10**12)

@@ -16,7 +16,7 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree, linkage_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.runtime.choices import choose, whole_number
+from mergetree.runtime.choices import choose, repeats, whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, spatial_rows
 from mergetree.spanning.tree import SpanningTree
@@ -97,7 +97,7 @@ class Groups:
 
 def chosen_method(options: Grouping) -> str:
     """Check that the options fit together, and name the method that they ask for."""
-    whole_number("`resamples`", options.resamples or 0, 0)
+    repeats("`resamples`", options.resamples or 0, 0)
     given = [
         name for name, value in vars(options).items() if value is not None and name != "method"
     ]

@@ -16,7 +16,7 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
-from mergetree.runtime.choices import seed_of, whole_number
+from mergetree.runtime.choices import repeats, seed_of
 from mergetree.runtime.progress import listening, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_filled_space
@@ -130,7 +130,7 @@ def stability(
     """
     if isinstance(X, ClusterTree | SpanningTree):
         raise InputError("stability needs the rows, and a tree holds none.")
-    count = None if n_resamples is None else whole_number("n_resamples", n_resamples, 1)
+    count = None if n_resamples is None else repeats("n_resamples", n_resamples, 1)
     seed = seed_of(random_state)
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space = make_filled_space(X, metric, scale, pool)[0]

@@ -9,7 +9,7 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree, linkage_tree
 from mergetree.runtime.arrays import Array, Floats
-from mergetree.runtime.choices import choose, seed_of, whole_number
+from mergetree.runtime.choices import choose, repeats, seed_of
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space, metric_name
@@ -72,7 +72,7 @@ def branch_support(
     [1.0, 1.0]
     """
     linkage = choose("linkage", linkage, ("average", "complete", "ward", "single"))
-    count = whole_number("n_resamples", n_resamples, 1)
+    count = repeats("n_resamples", n_resamples, 1)
     random = np.random.default_rng(seed_of(random_state))
     if metric_name(metric) in ("precomputed", "haversine"):
         raise InputError(f"Branch support resamples columns, which the metric {metric!r} forbids.")

@@ -9,7 +9,7 @@ import numpy as np
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.runtime.arrays import Flags, Floats
 from mergetree.runtime.blas import one_blas_thread
-from mergetree.runtime.choices import seed_of, whole_number
+from mergetree.runtime.choices import repeats, seed_of
 from mergetree.runtime.progress import listening, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space
@@ -126,7 +126,7 @@ def tendency(
     >>> round(found.edges.mean() * 7), round(found.gap * 13)
     (13, 49)
     """
-    count = whole_number("n_references", n_references, 19)
+    count = repeats("n_references", n_references, 19)
     with Pool(n_jobs) as pool:
         return space_tendency(make_space(X, metric, scale, pool), seed_of(random_state), count)
 

@@ -14,21 +14,20 @@ _NUMBER = re.compile(r"\d+(\.\d+)?")
 
 def find_column(table: Table, name: str) -> int:
     """Look up one name, in any letter case."""
-    return table.names.index(choose("column", str(name), table.names))
+    return table.column_of[choose("column", str(name), table.column_of)]
 
 
 def find_columns(table: Table, listed: ColumnNames) -> list[int]:
     """Look up names, ranges such as ``first:last``, and patterns such as ``nm_*``."""
     if isinstance(listed, str):
         listed = [listed] if listed in table.names else listed.split(",")
-    place = {name: column for column, name in enumerate(table.names)}
     folded = [name.strip().casefold() for name in table.names]
     found, named = [], []
     for item in listed or ():
         text = item.strip().casefold()
-        several = [] if item in place or text in folded else _several(text, folded)
+        several = [] if item in table.column_of or text in folded else _several(text, folded)
         if not several:
-            named.append(place[choose("column", item, place)])
+            named.append(find_column(table, item))
         found += several or named[-1:]
     if len(set(named)) < len(named):
         raise InputError(f"A column is named twice in {','.join(listed or ())!r}.")

@@ -204,7 +204,7 @@ def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
 
 def _find_required(source: str, table: Table, names: list[str]) -> list[int]:
     place = {name.strip().casefold(): k for k, name in enumerate(table.names)}
-    place |= {name: k for k, name in enumerate(table.names)}
+    place |= table.column_of
     found = [place.get(name, place.get(name.strip().casefold())) for name in names]
     if missing := [repr(name) for name, k in zip(names, found, strict=True) if k is None]:
         raise InputError(

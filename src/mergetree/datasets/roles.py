@@ -187,7 +187,7 @@ def _role_alone(
 ) -> tuple[Role, Floats | None]:
     """Judge a column without regard to the others, and give its numbers in the sample."""
     name, source = table.names[column], table.columns[column]
-    may_be_result = name.startswith(("outlier", "is_")) or "is_outlier" in table.names
+    may_be_result = name.startswith(("outlier", "is_")) or "is_outlier" in table.column_of
     if may_be_result and _RESULT.fullmatch(name):
         return Role.RESULT, None
     if name in table.keys:

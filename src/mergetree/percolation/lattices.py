@@ -12,7 +12,7 @@ from mergetree.hierarchy.layout import lay_out, merge_heights
 from mergetree.hierarchy.nodes import Nodes, merge_edges
 from mergetree.percolation.clouds import Percolation, curves, spanning_height
 from mergetree.runtime.arrays import Floats, Indices
-from mergetree.runtime.choices import choose, seed_of, whole_number
+from mergetree.runtime.choices import choose, repeats, seed_of, whole_number
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.graph import kruskal
@@ -145,7 +145,7 @@ def _simulate(
     threshold_of: Callable[[Nodes], float],
 ) -> LatticeThreshold:
     is_site, n = choose("kind", kind, ("bond", "site")) == "site", int(bonds.max()) + 1
-    seed, runs = seed_of(random_state), whole_number("runs", runs, 2)
+    seed, runs = seed_of(random_state), repeats("runs", runs, 2)
 
     def grow(run: int) -> Nodes:
         random = np.random.default_rng([seed, run])

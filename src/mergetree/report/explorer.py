@@ -189,10 +189,11 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     measured = [] if dataset.holds_vectors or dataset.metric == "cosine" else list(dataset.columns)
     if len(measured) > _MOST_COLUMNS:
         measured = sorted(measured, key=lambda name: name not in telling)
+    written = table.column_of if table else {}
     others = [
         n
         for n, role in dataset.columns_left_out.items()
-        if role not in (Role.EXCLUDED, Role.NOT_ASKED, Role.EMPTY) and table and n in table.names
+        if role not in (Role.EXCLUDED, Role.NOT_ASKED, Role.EMPTY) and n in written
     ]
     place = {name: k for k, name in enumerate(dataset.columns)}
     for name in dict.fromkeys([*first, *others[: _MOST_COLUMNS // 4], *measured, *others]):
@@ -204,7 +205,7 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
             role = "class"
         else:
             role = "other"
-        if table and (name in table.names or name not in place):
+        if table and (name in written or name not in place):
             cells = dataset.row_names(name)
             if names is None or not np.array_equal(cells[:50], names[:50]):
                 yield name, lambda cells=cells: cells, role

@@ -8,6 +8,8 @@ from numbers import Integral, Real
 
 from mergetree.errors import InputError
 
+_MOST_REPEATS = 10**6
+
 
 def choose(what: str, name: object, known: Collection[str]) -> str:
     """Return the known name that ``name`` spells, in any letter case."""
@@ -45,6 +47,13 @@ def seed_of(random_state: object) -> int:
     if random_state is None:
         return secrets.randbits(64)
     return whole_number("The seed", random_state, 0)
+
+
+def repeats(what: str, value: object, least: int) -> int:
+    """Check how often to simulate or resample. A million pin any share to three places."""
+    if (count := whole_number(what, value, least)) > _MOST_REPEATS:
+        raise InputError(f"{what} is {count:,}, and the limit is {_MOST_REPEATS:,}.")
+    return count
 
 
 def whole_number(what: str, value: object, least: int) -> int:

@@ -113,6 +113,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.is_record)
 
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        """Each name's column. A search of the names for each of thousands would be slow."""
+        return {name: column for column, name in enumerate(self.names)}
+
     def place(self, row: int) -> str:
         """Name a row both as the output counts it and as an editor shows it."""
         return f"row {row}" + ("" if self.lines is None else f" (line {self.lines[row]})")
