@@ -1,7 +1,7 @@
 """One pass of the tile engine as a task for each pair of bands."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from mergetree.runtime.progress import report
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.tiles.survey import Answer, Question, reach_of
 
-_WAITING_PER_THREAD = 3
+_WAITING_PER_THREAD, _SQUARE = 2, 4
 
 
 def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> Answer:
@@ -26,55 +26,45 @@ def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> 
         np.full(len(asking), np.inf),
     )
     merged, first_asker = Answer(blank, blank.radius.copy()), np.searchsorted(asking, bands.starts)
-    is_asked = np.diff(first_asker) > 0
-    total = (len(is_asked) * (len(is_asked) + 1) - (~is_asked).sum() * ((~is_asked).sum() + 1)) // 2
-    pairs, running, finished = (
-        _pairs(is_asked.tolist()),
-        dict[Any, tuple[Indices, Indices]](),
-        as_completed(),
-    )
+    singles, pairs = _tasks((np.diff(first_asker) > 0).tolist())
+    running, finished, done = dict[Any, tuple[Indices, Indices]](), as_completed(), 0
 
-    def submit(count: int) -> None:
-        for pair in islice(pairs, max(count, 0)):
+    def submit(waiting: Iterator[tuple[int, ...]]) -> None:
+        room = _WAITING_PER_THREAD * thread_count(client) - len(running)
+        for task in islice(waiting, max(room, 0)):
             rows, places = (
-                np.concatenate([np.arange(ends[k], ends[k + 1]) for k in pair])
+                np.concatenate([np.arange(ends[k], ends[k + 1]) for k in task])
                 for ends in (bands.starts, first_asker)
             )
-            first, second, *_ = *(bands.futures[k] for k in pair), None
-            future = client.submit(
-                survey, tier, _narrowed(question, rows, places), first, second, pure=False
-            )
+            asked = _narrowed(question, rows, places)
+            # A ceiling can round a radius down, so a pass that must settle a doubt has none.
+            if tier == 0 and question.known is None:
+                asked = asked._replace(ceiling=merged.lists.weight[places, -1])
+            first, second, *_ = *(bands.futures[k] for k in task), None
+            future = client.submit(survey, tier, asked, first, second, pure=False)
             running[future] = rows, places
             finished.add(future)
 
     try:
-        submit(_WAITING_PER_THREAD * thread_count(client))
-        for done, future in enumerate(finished, 1):
-            _merge(merged, question, future.result(), *running.pop(future))
-            report(question.stage, done / total)
-            submit(_WAITING_PER_THREAD * thread_count(client) - len(running))
+        # Each band first fills its own rows' lists, which few pairs across bands then improve.
+        for waiting in map(iter, (singles, pairs)):
+            submit(waiting)
+            for future in finished:
+                _merge(merged, question, future.result(), *running.pop(future))
+                done += 1
+                report(question.stage, done / (len(singles) + len(pairs)))
+                submit(waiting)
     finally:
         client.cancel(list(running))
     return merged
 
 
-def _pairs(is_asked: list[bool]) -> Iterator[tuple[int, ...]]:
-    """Walk in squares, so that tasks near in time share bands.
-
-    Tasks within one band come first, while the bands travel, and last, to even out the finish.
-    """
-    count, side = len(is_asked), 4
-    singles = [(k,) for k in range(count) if is_asked[k]]
-    yield from singles[: len(singles) // 2]
-    for top in range(0, count, side):
-        for left in range(top, count, side):
-            for i in range(top, min(top + side, count)):
-                yield from (
-                    (i, j)
-                    for j in range(max(left, i + 1), min(left + side, count))
-                    if is_asked[i] or is_asked[j]
-                )
-    yield from singles[len(singles) // 2 :]
+def _tasks(is_asked: list[bool]) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
+    """List the bands, and their pairs in squares, so that tasks near in time share bands."""
+    bands = range(len(is_asked))
+    pairs = [(i, j) for i, j in combinations(bands, 2) if is_asked[i] or is_asked[j]]
+    pairs.sort(key=lambda pair: (pair[0] // _SQUARE, pair[1] // _SQUARE))
+    return [(k,) for k in bands if is_asked[k]], [*pairs]
 
 
 def _narrowed(question: Question, rows: Indices, places: Indices) -> Question:

@@ -134,9 +134,8 @@ def highest(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lower
 
 
-@intrinsic
-def least(typing: Any, lanes: Any) -> Any:
-    """Take the smallest of the floats."""
+def _by_halves(combine: Any) -> Any:
+    """Lower a reduction that combines the lanes' two halves until one lane is left."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values, number = args[0], ir.IntType(32)
@@ -147,10 +146,24 @@ def least(typing: Any, lanes: Any) -> Any:
                 )
                 for first in (0, half)
             )
-            values = builder.select(builder.fcmp_ordered("<", a, b), a, b)
+            values = combine(builder, a, b)
         return builder.extract_element(values, number(0))
 
-    return lanes.element(lanes), lower
+    return lower
+
+
+@intrinsic
+def least(typing: Any, lanes: Any) -> Any:
+    """Take the smallest of the floats."""
+    return lanes.element(lanes), _by_halves(
+        lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    )
+
+
+@intrinsic
+def added(typing: Any, lanes: Any) -> Any:
+    """Add up the floats, in the same order on every processor."""
+    return lanes.element(lanes), _by_halves(ir.IRBuilder.fadd)
 
 
 @intrinsic

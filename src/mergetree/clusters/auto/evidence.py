@@ -12,6 +12,7 @@ from mergetree.clusters.auto.graph import NeighbourGraph
 from mergetree.clusters.auto.prepare import Prepared
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.lanes import WIDTH, added, load, spread
 
 _NORMAL = NormalDist()
 
@@ -68,7 +69,7 @@ class LeakTest:
         assert rows.places is not None
         is_all = len(members) == len(rows)
         self.graph = graph if is_all else graph[members][:, members]
-        self.points = rows.places.points if is_all else rows.places.points[members]
+        self.points = np.ascontiguousarray(rows.places.points[slice(None) if is_all else members])
         self.counts, self._n, self._dimension = rows.counts[members], len(rows), rows.dimension
         core_distances = rows.span.core_distances[members].clip(1e-300)
         self._sparsity = rows.capped_dimension * rows.power * np.log(core_distances)
@@ -131,15 +132,14 @@ def _project(
 
 @inline
 def _square(a: Floats, b: Floats) -> float:
-    """Sum the squared gaps in four runs, so that no addition waits for the one before."""
-    first = second = third = fourth = 0.0
-    whole = len(a) // 4 * 4
-    for k in range(0, whole, 4):
-        first, second = first + (a[k] - b[k]) ** 2, second + (a[k + 1] - b[k + 1]) ** 2
-        third, fourth = third + (a[k + 2] - b[k + 2]) ** 2, fourth + (a[k + 3] - b[k + 3]) ** 2
+    whole, totals = len(a) - len(a) % WIDTH, spread(0.0)
+    for start in range(0, whole, WIDTH):
+        steps = load(a, start) - load(b, start)
+        totals = totals + steps * steps
+    total: float = added(totals)
     for k in range(whole, len(a)):
-        first += (a[k] - b[k]) ** 2
-    return first + second + third + fourth
+        total += (a[k] - b[k]) ** 2
+    return total
 
 
 @kernel

@@ -23,8 +23,7 @@ Ask = Callable[[int, Question], Answer]
 
 def list_length(n: int, min_samples: int, request: ListRequest | None = None) -> int:
     """Choose how many neighbours each row lists, if there is memory for them."""
-    length = max(min(min_samples, n) - 1, 1) + _SPARE_NEIGHBOURS
-    length = max(length, request.length + _SPARE_NEIGHBOURS // 2 if request else 0)
+    length = max(min(min_samples, n) - 1, request.length if request else 1) + _SPARE_NEIGHBOURS
     require_memory(n * length * _BYTES_PER_NEIGHBOUR, f"The tree of {n:,} rows")
     return length
 

@@ -32,6 +32,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import (
     WIDTH,
+    added,
     as_floats,
     as_singles,
     highest,
@@ -125,7 +126,7 @@ def centred_singles(
 ) -> tuple[Floats, Floats]:
     """Compute a and |a|² of the proof for the chosen rows."""
     singles, squares = np.empty((len(chosen), rows.shape[1]), np.float32), np.empty(len(chosen))
-    _centre(rows, chosen, centre, scale, singles, squares, np.empty(WIDTH))
+    _centre(rows, chosen, centre, scale, singles, squares)
     return singles, squares
 
 
@@ -137,7 +138,6 @@ def _centre(
     scale: float,
     singles: Floats,
     squares: Floats,
-    spare: Floats,
 ) -> None:
     width = len(centre)
     whole = width - width % WIDTH
@@ -150,9 +150,7 @@ def _centre(
                 single = as_singles(lowest(highest(moved, spread(-_CLAMP)), spread(_CLAMP)))
                 store(singles, place * width + column, single)
                 totals = totals + as_floats(single) * as_floats(single)
-            store(spare, 0, totals)
-            for lane in range(WIDTH):
-                total += spare[lane]
+            total = added(totals)
         for column in range(whole, width):
             singles[place, column] = _clamped((rows[row, column] - centre[column]) * scale)
             total += np.float64(singles[place, column]) * singles[place, column]

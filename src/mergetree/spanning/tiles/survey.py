@@ -27,6 +27,8 @@ class Question(NamedTuple):
     """For each asking row, the weight from which edges are of no interest."""
     known: Floats | None
     """Given when only each component's shortest exit is sought: a bound on each row's exits."""
+    ceiling: Floats | None = None
+    """For each asking row, the weight that a pair must beat to be listed at all."""
 
     @property
     def stage(self) -> str:
@@ -81,6 +83,9 @@ class Survey:
         self.tiler, self.blocks, self.question, self.pool = tiler, blocks, question, pool
         n, component = len(question.core), question.component
         self.ranking = Ranking.blank(n, question.length, question.asking, tiler.dtype)
+        if question.ceiling is not None:
+            tops = np.where(question.ceiling < np.inf, tiler.least_scores(question.ceiling), np.inf)
+            self.ranking.scores[question.asking] = tops[:, None]
         floor = tiler.least_scores(question.core)
         self.state = PassState(self.ranking, component, floor, pool.stopped)
         self.sizes = np.array([len(rows) for rows in blocks.members])
