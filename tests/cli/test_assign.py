@@ -64,7 +64,7 @@ def test_new_rows_and_drift(cli):
     new.drop(columns="pH").to_csv("new.csv")
     assert "needs the column 'pH'" in cli.error("assign", "m", "new.csv")
     odd = new[:4].assign(
-        mass=[0, 1, 1, np.nan], length=[300, 999, np.nan, np.nan], pH=[5, 5, 5, np.nan], depth=30
+        mass=[0, 1, 1, np.nan], length=[300, 990, np.nan, np.nan], pH=[5, 5, 5, np.nan], depth=30
     )
     assert result.model.predict(odd).tolist() == [-1, -1, labels[0], -2]
     assert result.model.predict(new.iloc[0]) == result.model.predict(dict(new.iloc[0])) == labels[0]
@@ -125,3 +125,19 @@ def test_format_version_1_still_opens():
     assert model.predict(new).tolist() == [0, 1, -1]
     estimator = mt.load(Path(__file__).with_name("version_1.estimator"))
     assert estimator.predict([[0.5], [10.5], [99]]).tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize("rows", [1, 60])
+def test_a_code_for_a_gap_may_be_new(rows):
+    model, new = mt.analyze(table(0), resamples=0).model, table(1, rows)
+    coded, blank = (new.assign(depth=new.depth.mask(new.index % 4 == 0, v)) for v in (-999, np.nan))
+    assert model.predict(coded).tolist() == model.predict(blank).tolist()
+    assert model.predict(coded)[0] >= 0
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "butina", "similarity": 0.9}])
+def test_fitted_rows_keep_their_labels_beside_a_row_that_matches_many(options):
+    frame = table(0).drop(columns=["id", "pH", "depth"]).round({"mass": -1, "length": -1})
+    frame.loc[:30, "length"] = frame.loc[31:60, "soil"] = frame.loc[61:90, "mass"] = None
+    result = mt.analyze(frame, metric="gower", resamples=0, **options)
+    assert result.model.predict(frame).tolist() == result.labels.tolist()

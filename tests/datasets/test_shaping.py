@@ -137,3 +137,31 @@ def test_unused_categories_are_pointed_out():
 def test_bad_combinations(options, cause):
     with pytest.raises(mt.InputError, match=cause):
         mt.analyze(FRAME, **options)
+
+
+@pytest.mark.parametrize("levels", [["1", "2", "3a"], ["<30", "30-60", ">60"], ["-", "+", "++"]])
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_grades_that_look_like_numbers_or_gaps_are_categories(tmp_path, levels, is_ordered):
+    weights = []
+    for names in (levels, ["a", "b", "c"]):
+        FRAME.assign(k=np.resize(names, len(X))).to_csv(path := tmp_path / "in.csv", index=False)
+        ordered = "k=" + "<".join(names) if is_ordered else None
+        result = mt.analyze(path, metric="gower", ordered=ordered, height=0)
+        weights.append(result.tree.to_linkage()[:, 2].tolist())
+        assert "k" in facts(path)["columns_left_out"]
+    assert weights[0] == weights[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_category_that_names_the_middle_group_does_not_blur_it(seed):
+    random, truth = np.random.default_rng(seed), np.arange(150) % 3
+    frame = pd.DataFrame(random.normal(size=(150, 3)) + np.outer(truth, [7, 0, 0]))
+    found = mt.find_clusters(frame.assign(k=truth.astype(str)), metric="gower")
+    assert adjusted_rand_score(truth, found.labels) > 0.9
+
+
+def test_categories_beside_more_numbers_than_rows():
+    random, truth = np.random.default_rng(0), np.arange(60) % 3
+    frame = pd.DataFrame(random.normal(size=(60, 500)) + random.normal(size=(3, 500))[truth])
+    found = mt.find_clusters(frame.assign(k=truth.astype(str)), metric="gower")
+    assert adjusted_rand_score(truth, found.labels) == 1

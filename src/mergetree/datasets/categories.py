@@ -14,6 +14,7 @@ from mergetree.tables.table import Column, Table
 from mergetree.tables.values import read_columns
 
 _MOST_LEVELS = 50
+_LEVEL = re.compile(r"(\s*<?[^<]+)<?")  # A level may start with that sign, as <30 does.
 _WHOLE = re.compile(r"^(\s*-?\d+)[.,]0\s*$")
 
 
@@ -22,26 +23,27 @@ def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -
     if role == "flag":
         flags = read_columns(table, [column])[:, 0]
         return np.array([{0: False, 1: True}.get(flag) for flag in flags], object)
-    cells = _cells(table.columns[column])
+    cells = _cells(table.columns[column], levels)
     return _ranks(table.names[column], cells, levels) if role == "ordered" else cells
 
 
-def _cells(column: Column) -> Array:
+def _cells(column: Column, levels: Sequence[str]) -> Array:
     """Give the cells as objects, with None for a gap. Spaces and case make no new category."""
     # One gap makes pandas write the codes 1 and 2 as 1.0 and 2.0.
     cells, spelling = [_WHOLE.sub(r"\1", cell) for cell in column.text.tolist()], dict[str, str]()
+    texts = {cell: cell.strip() for cell in sorted(set(cells))}
+    # None is a common answer, and a dash beside a plus is a grade.
+    answers = {"none", *map(str.casefold, levels), *(["-"] if "+" in texts.values() else [])}
     names = {
-        cell: None if _is_gap(cell) else spelling.setdefault(cell.strip().casefold(), cell.strip())
-        for cell in sorted(set(cells))
+        cell: None
+        if is_missing(text) and text.casefold() not in answers
+        else spelling.setdefault(text.casefold(), text)
+        for cell, text in texts.items()
     }
     # Where case is all that tells short codes apart, it matters: the genotypes AA, Aa and aa.
     if max(map(len, spelling), default=0) <= 2:
         names = {cell: name and cell.strip() for cell, name in names.items()}
     return np.array([names[cell] for cell in cells], object)
-
-
-def _is_gap(cell: str) -> bool:
-    return is_missing(cell) and cell.strip().casefold() != "none"  # None is a common answer.
 
 
 def holds_categories(table: Table, column: int) -> bool:
@@ -58,7 +60,7 @@ def orders_of(table: Table, given: str | None) -> dict[int, tuple[str, ...]]:
         name, _, levels = item.partition("=")
         if "<" not in levels:
             raise InputError(f"`ordered` takes text such as size=small<large, not {item!r}.")
-        orders[find_column(table, name)] = tuple(level.strip() for level in levels.split("<"))
+        orders[find_column(table, name)] = tuple(map(str.strip, _LEVEL.findall(levels)))
     return orders
 
 

@@ -131,13 +131,16 @@ def _rise_like_dates(values: Floats) -> bool:
     return bool(is_regular and np.ptp(values) < 3660 and values[0] >= _YEAR_2000)
 
 
-def missing_codes(values: Floats) -> list[float]:
-    """Find values like -999 or 9999 that lie far outside all the others of a column."""
+def missing_codes(values: Floats, known: Floats | None = None) -> list[float]:
+    """Find values like -999 or 9999 that lie far outside a column's others, and any known ones."""
     levels = np.unique(values[np.isfinite(values)])
     # A column may have several codes, of which none must count as a value while another is judged.
     ends = np.union1d(levels[:3], levels[-3:]).tolist()
     codes = [code for code in ends if _NINES.fullmatch(f"{code:.10g}")]
-    rest = values[np.isfinite(values) & ~np.isin(values, codes)] if codes else levels[:0]
+    if not codes:
+        return []
+    rest = values[np.isfinite(values) & ~np.isin(values, codes)]
+    rest = rest if known is None else np.concatenate([rest, known[np.isfinite(known)]])
     if len(rest) < 3:
         return []
     return [c for c in codes if np.abs(rest - c).min() > 3 * np.ptp(rest) or c < 0 <= rest.min()]

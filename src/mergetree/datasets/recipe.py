@@ -8,6 +8,7 @@ import numpy as np
 
 from mergetree.datasets.advice import advising, notes_of
 from mergetree.datasets.categories import read_category
+from mergetree.datasets.codes import missing_codes
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import ROW_SHARE, gaps_of, subset
 from mergetree.datasets.limits import Limits
@@ -155,7 +156,12 @@ class Recipe:
                 f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
             )
         plain = tuple(name for name, role in roles.items() if role == "number")
-        notes = blank_codes(plain, values, self.codes)
+        known = values[:0] if self.known is None else self.known
+        codes = {
+            name: [*self.codes.get(name, ()), *missing_codes(new, old)]
+            for name, new, old in zip(plain, values.T, known.T, strict=False)
+        }
+        notes = blank_codes(plain, values, codes)
         records = np.flatnonzero(table.is_record)
         values, limits = values[records], None
         if sides is not None:

@@ -71,19 +71,22 @@ class Placer:
     def _placed(self, rows: Any, pool: Pool) -> Placement:
         near = self._nearest(rows, pool)
         remoteness, first, gap = self._remoteness(near), near.rows[:, 0], near.distances[:, 0]
+        # Filling the same gaps again can differ by rounding.
+        is_known = gap <= 1e-9 * np.where(remoteness < np.inf, remoteness, 0)
+        if isinstance(rows, Mixed):  # A row with gaps is at distance 0 from many that differ.
+            twins = np.array([self._row_of_key.get(key, -1) for key in _keys(rows)])
+            first, is_known = np.where(twins < 0, first, twins), twins >= 0
         if self.reach is not None:
             if self.leaders is not None:
                 leading = self._nearest_members(Placement(first, remoteness, rows, near), pool)
-                first = np.where(gap == 0, first, leading.rows[:, 0])
-                gap = np.where(gap == 0, gap, leading.distances[:, 0])
+                first = np.where(is_known, first, leading.rows[:, 0])
+                gap = np.where(is_known, 0, leading.distances[:, 0])
             is_near = (gap <= self.reach[first]) & (gap < np.inf)
             return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
         theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
         votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
         labels = theirs[np.arange(len(theirs)), np.argmax(votes, axis=0)]
         labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
-        # Filling the same gaps again can differ by rounding.
-        is_known = gap <= 1e-9 * np.where(remoteness < np.inf, remoteness, 0)
         return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
 
     def memberships(self, placed: Placement, pool: Pool) -> Floats:
@@ -157,6 +160,10 @@ class Placer:
     @cached_property
     def _rows(self) -> Any:
         return self.known if isinstance(self.known, Mixed) else self.measurable(self.known)
+
+    @cached_property
+    def _row_of_key(self) -> dict[bytes, int]:
+        return {key: row for row, key in reversed([*enumerate(_keys(self.known))])}
 
     @cached_property
     def _donors(self) -> Donors:
@@ -247,6 +254,10 @@ def own_neighbours(distances: Any) -> Near:
 
 def _taken(rows: Any, chosen: Indices) -> Any:
     return rows.take(chosen) if isinstance(rows, Mixed) else rows[chosen]
+
+
+def _keys(mixed: Mixed) -> list[bytes]:
+    return [row.tobytes() for row in np.nan_to_num(mixed.rows, nan=np.inf, posinf=np.inf) + 0]
 
 
 def _weights(distances: Floats) -> Floats:

@@ -14,13 +14,14 @@ from mergetree.tables.cells import (
     is_missing,
     is_not_detected,
     is_number,
+    is_word,
     mostly_quantities,
     plain_numbers,
     without_unit,
 )
 from mergetree.tables.table import Column, DoubtError, Kind, Table
 
-_JUDGED_CELLS = 64
+_JUDGED_CELLS, _MOST_GRADES = 64, 8
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _VECTOR = re.compile(
@@ -56,12 +57,20 @@ def sample_column(column: Column, rows: Indices) -> ColumnSample:
         return ColumnSample(Kind.BOOLEAN, _booleans(text))
     if 2 * sum(bool(_VECTOR.fullmatch(_untyped(cell))) for cell in filled[:8]) > len(filled[:8]):
         return ColumnSample(Kind.VECTOR, np.empty(0))
-    if not mostly_quantities(filled):
+    if not mostly_quantities(filled) or _are_grades(filled):
         return ColumnSample(Kind.TEXT, np.empty(0))
     bare = without_unit(text.tolist())
     known = {cell: as_number(cell, ".") for cell in set(bare)}
     known |= {cell: as_number(cell, ",") for cell, value in known.items() if value is None}
     return ColumnSample(Kind.NUMBER, np.array([known[cell] for cell in bare], float))
+
+
+def _are_grades(cells: list[str]) -> bool:
+    """A few labels that repeat, as 1, 2 and 3a do, of which too many are no numbers to be slips."""
+    if len(set(cells)) > min(_MOST_GRADES, len(cells) // 4):
+        return False
+    words = sum(is_word(cell) and not is_not_detected(cell) for cell in without_unit(cells))
+    return words >= max(3, len(cells) / 8)
 
 
 def read_columns(table: Table, columns: list[int]) -> Floats:

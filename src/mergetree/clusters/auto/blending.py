@@ -9,7 +9,7 @@ not.
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.space.gaps import filled
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order, repeats_previous
@@ -18,6 +18,9 @@ from mergetree.space.points import Points, make_points
 MOST_CATEGORIES = 60
 """With more columns of categories, their steps are too small to make islands."""
 _LEVELS, _FOLDS = 20, 5
+_ROWS_PER_SQUARE, _FURTHEST = 25, 2.5
+"""A number's square is a predictor too, where there are rows enough to fit it, since no line
+can tell the middle one of three classes. Beyond so many deviations it stops growing."""
 _STEP = 3.0
 """Two categories differ by this many deviations of a number in each of their two indicators. In
 Gower's distance they differ by a number's whole range, which is four to six."""
@@ -45,7 +48,8 @@ def blended(mixed: Mixed) -> tuple[Points, Indices]:
     values *= np.where(is_named[owner], _STEP, 1 / np.where(spreads > 1e-12, spreads, 1))
     random = np.random.default_rng(0)
     groups = [np.flatnonzero(owner == column) for column in np.flatnonzero(is_named)]
-    images = _images(values, groups, random.permutation(len(values)) % _FOLDS)
+    folds = random.permutation(len(values)) % _FOLDS
+    images = _images(values, is_named[owner], groups, folds)
     is_kept = np.ones(values.shape[1], np.bool_)
     for group in groups:
         rest = values[:, group] - images[:, group]
@@ -66,14 +70,24 @@ def _indicators(codes: Floats) -> Floats:
     return np.where(np.isnan(codes)[:, None], np.nan, is_level)
 
 
-def _images(values: Floats, groups: list[Indices], folds: Indices) -> Floats:
+def _images(values: Floats, is_named: Flags, groups: list[Indices], folds: Indices) -> Floats:
     """Predict each group of columns from all others, by ridge regression on the other folds."""
-    images, width = np.zeros_like(values), values.shape[1]
+    images, numbers = np.zeros_like(values), values[:, ~is_named]
+    if not groups:
+        return images
+    if numbers.shape[1] > len(numbers):  # Ridge regression sees only the rows' products.
+        numbers = np.transpose(np.linalg.qr(numbers.T, mode="r"))
+    elif numbers.shape[1] * _ROWS_PER_SQUARE <= len(numbers):
+        squares = numbers.clip(-_FURTHEST, _FURTHEST) ** 2
+        numbers = np.hstack([numbers, squares - squares.mean(axis=0)])
+    known, place = np.hstack([values[:, is_named], numbers]), is_named.cumsum() - 1
+    penalty = values.shape[1] * np.eye(known.shape[1])
     for fold in range(_FOLDS):
-        fitted, held = values[folds != fold], np.flatnonzero(folds == fold)
-        precision = np.linalg.inv(fitted.T @ fitted + width * np.eye(width))
-        pulls = values[held] @ precision
+        fitted, held = known[folds != fold], np.flatnonzero(folds == fold)
+        precision = np.linalg.inv(fitted.T @ fitted + penalty)
+        pulls = known[held] @ precision
         for group in groups:
-            rest = pulls[:, group] @ np.linalg.inv(precision[np.ix_(group, group)])
+            own = place[group]
+            rest = pulls[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
             images[np.ix_(held, group)] = values[np.ix_(held, group)] - rest
     return images
