@@ -151,7 +151,7 @@ class Placer:
         if isinstance(rows, np.ndarray):
             distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
         sample = distinct[sample_of(len(distinct))]
-        with Pool(None, serial=callable(self.metric)) as pool:
+        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
             near = self._index.nearest(_taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
         if len(sample) == 1:  # A lone row has no neighbour to be measured by.
             sample = sample[:0]
