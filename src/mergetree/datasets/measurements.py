@@ -53,7 +53,7 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
     numeric = roles._replace(used=[c for c in roles.used if table.names[c] not in categories])
     names, values, table, sides = measured_values(table, numeric)
     plain = [column for column in numeric.used if column not in roles.vectors]
-    codes = _missing_codes(names, values[:, : len(plain)])
+    codes = codes_by_column(names[: len(plain)], values)
     notes += blank_codes(names, values, codes)
     notes += _spreadsheet_errors(table, plain, values)
     records = np.flatnonzero(table.is_record)
@@ -177,9 +177,15 @@ def own_names(table: Table) -> Array | None:
     return None if is_counting or is_measured or len(set(records)) < 0.9 * len(records) else names
 
 
-def _missing_codes(names: tuple[str, ...], values: Floats) -> dict[str, list[float]]:
-    suspects = np.flatnonzero(np.fmax.reduce(np.abs(values)) >= 99)
-    return {names[place]: codes for place in suspects if (codes := missing_codes(values[:, place]))}
+def codes_by_column(
+    names: tuple[str, ...], values: Floats, known: Floats | None = None
+) -> dict[str, list[float]]:
+    """Find the marks of a missing value in the first columns, judged with any known rows too."""
+    found, earlier = {}, {} if known is None else dict(enumerate(known.T))
+    for place in np.flatnonzero(np.fmax.reduce(np.abs(values[:, : len(names)])) >= 99):
+        if codes := missing_codes(values[:, place], earlier.get(int(place))):
+            found[names[place]] = codes
+    return found
 
 
 def blank_codes(names: tuple[str, ...], values: Floats, codes: dict[str, list[float]]) -> list[str]:

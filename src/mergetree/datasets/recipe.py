@@ -8,11 +8,10 @@ import numpy as np
 
 from mergetree.datasets.advice import advising, notes_of
 from mergetree.datasets.categories import read_category
-from mergetree.datasets.codes import missing_codes
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.gaps import ROW_SHARE, gaps_of, subset
 from mergetree.datasets.limits import Limits
-from mergetree.datasets.measurements import blank_codes, measured_values, own_names
+from mergetree.datasets.measurements import blank_codes, codes_by_column, measured_values, own_names
 from mergetree.datasets.molecules import read_molecules
 from mergetree.datasets.options import Reading
 from mergetree.datasets.reading import open_input
@@ -156,11 +155,8 @@ class Recipe:
                 f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
             )
         plain = tuple(name for name, role in roles.items() if role == "number")
-        known = values[:0] if self.known is None else self.known
-        codes = {
-            name: [*self.codes.get(name, ()), *missing_codes(new, old)]
-            for name, new, old in zip(plain, values.T, known.T, strict=False)
-        }
+        new = codes_by_column(plain, values, self.known)
+        codes = {name: [*self.codes.get(name, ()), *new.get(name, ())] for name in plain}
         notes = blank_codes(plain, values, codes)
         records = np.flatnonzero(table.is_record)
         values, limits = values[records], None

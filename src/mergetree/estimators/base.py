@@ -84,7 +84,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         model.__dict__.update({name: value for name, value in fitted.items() if name.endswith("_")})
         if "feature_names_in_" in fitted:
             model.feature_names_in_ = np.array([*map(str, fitted["feature_names_in_"])], object)
-        model.tree_ = ClusterTree(*unpacked(contents))
+        model.tree_ = ClusterTree(*unpacked(contents), _is_sound=True)
         model._placer = replace(read_placer(contents, model._own_metric()), n_jobs=model.n_jobs)
         labels = arrays["labels_"]
         is_named = header["metric"] in (None, model._own_metric()) and isinstance(model.metric, str)

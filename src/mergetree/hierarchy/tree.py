@@ -57,7 +57,7 @@ class ClusterTree:
     _is_sound: InitVar[bool] = False
 
     def __post_init__(self, _is_sound: bool) -> None:
-        if _is_sound:  # Only what was just built from a checked forest goes unchecked.
+        if _is_sound:  # Only what was just checked, or built from a checked forest.
             return
         if not isinstance(self.nodes, Nodes):
             raise InputError(
@@ -312,4 +312,4 @@ def linkage_tree(space: Space, method: str) -> ClusterTree:
 def load_tree(path: str | os.PathLike[str]) -> ClusterTree:
     """Read a tree that ``ClusterTree.save`` wrote."""
     saved = read_archive(path, TREE_ENTRY, archive.VERSION, "a saved tree", archive.unpacked)
-    return ClusterTree(*saved)
+    return ClusterTree(*saved, _is_sound=True)

@@ -162,8 +162,9 @@ def least(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def added(typing: Any, lanes: Any) -> Any:
-    """Add up the floats, in the same order on every processor."""
-    return lanes.element(lanes), _by_halves(ir.IRBuilder.fadd)
+    """Add up the lanes, in the same order on every processor."""
+    is_float = isinstance(lanes.element, types.Float)
+    return lanes.element(lanes), _by_halves(ir.IRBuilder.fadd if is_float else ir.IRBuilder.add)
 
 
 @intrinsic

@@ -80,10 +80,9 @@ def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
     rest = (each for each in chain(first[1:], records) if not (comments and _is_comment(each[1])))
     table = None
     is_large = len(text) > _BULK_LETTERS and len(first) >= JUDGED_ROWS
-    is_large = is_large and content.count(b"\n") > len(
-        first[-1][1]
-    )  # Arrow is slow for each column.
-    if is_large and separator != " " and not comments:
+    # Arrow is slow for each column, so it takes only tables that are longer than wide.
+    is_long = is_large and content.count(b"\n") > len(first[-1][1])
+    if is_long and separator != " " and not comments:
         from mergetree.tables.bulk import with_all_rows  # Slow to import.
 
         table = with_all_rows(assemble(path, iter(first), header), content, separator)

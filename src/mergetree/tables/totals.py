@@ -69,15 +69,19 @@ class _Labels:
         self.column = column
 
     def __getitem__(self, row: int) -> str:
-        return str(self.column.cells(np.array([row]))[0].strip(" :").lower())
+        return _as_label(self.column.cells(np.array([row]))[0])
 
     def matching(self, pattern: str) -> dict[int, str]:
         rows = np.flatnonzero(self.column.matching(pattern))
         cells = self.column.cells(rows).tolist()
-        return {row: c.strip(" :").lower() for row, c in zip(rows.tolist(), cells, strict=True)}
+        return dict(zip(rows.tolist(), map(_as_label, cells), strict=True))
 
     def count(self, label: str) -> int:
-        return sum(cell.strip(" :").lower() == label for cell in self.column.text.tolist())
+        return sum(_as_label(cell) == label for cell in self.column.text.tolist())
+
+
+def _as_label(cell: str) -> str:
+    return cell.strip(" :").lower()
 
 
 def _label_columns(table: Table) -> list[_Labels]:

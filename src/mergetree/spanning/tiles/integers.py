@@ -24,7 +24,7 @@ from mergetree.runtime.lanes import WIDTH, Lanes, add_pair_products, as_singles,
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.product import DenseProduct, centred_singles, median_row
-from mergetree.spanning.tiles.ranking import Held, PassState, scan
+from mergetree.spanning.tiles.ranking import Held, PassState, padded_rows, scan
 
 _MAX_COLUMNS = 4096  # Above this the margin would blur too many rows.
 _LEVELS, _CHUNK_ROWS, TILE_ROWS = 32766, 256, 192
@@ -81,7 +81,7 @@ class IntegerProduct(DenseProduct):
     def lanes_of(self, held: Held, panel: int) -> Indices:
         """Set the held rows' offsets, and repeat the last row until the panels are full."""
         held.offset[: len(held.rows)] = self.rounded.offsets[held.rows]
-        return held.rows.take(np.arange(-(-len(held.rows) // panel) * panel), mode="clip")
+        return padded_rows(held.rows, panel)
 
     def workspace(self, lanes: int, width: int, panel: int) -> tuple[Array, Floats]:
         """Reuse this thread's memory. In a Dask worker, each new array would fault page by page."""

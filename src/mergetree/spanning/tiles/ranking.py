@@ -26,9 +26,9 @@ class Ranking(NamedTuple):
         return cls(scores, itself, np.zeros(n, np.int32))
 
 
-def padded_rows(rows: Indices) -> Indices:
+def padded_rows(rows: Indices, width: int = WIDTH) -> Indices:
     """Repeat the last row until the lanes are full."""
-    return rows.take(np.arange(-(-len(rows) // WIDTH) * WIDTH), mode="clip")
+    return rows.take(np.arange(-(-len(rows) // width) * width), mode="clip")
 
 
 class PassState(NamedTuple):

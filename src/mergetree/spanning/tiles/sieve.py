@@ -25,6 +25,7 @@ from mergetree.runtime.lanes import (
     Lanes,
     add_byte_products,
     add_pair_products,
+    added,
     as_singles,
     bits,
     first_bit,
@@ -108,7 +109,7 @@ class ByteSieve(IntegerProduct):
         words.view(np.uint8)[...] -= _LEVELS
         factors = -self.rounded.steps[lanes]
         panels = _Panels(words, firsts, coarse.steps[lanes], coarse.margins[lanes], factors)
-        job = self.rounded, coarse, panels, np.empty((_ROWS_AT_ONCE + 1, WIDTH), np.int32), tile
+        job = self.rounded, coarse, panels, np.empty((_ROWS_AT_ONCE, WIDTH), np.int32), tile
         return _sweep(*job, held, others, self.rounded.offsets[others], mutual, state)
 
 
@@ -178,7 +179,7 @@ def _sweep(
                     while hits:
                         place = column + first_bit(hits)
                         hits, passed = hits & (hits - 1), passed + 1
-                        exact = np.float32(_product(rounded.pairs, row, held.rows[place], sums))
+                        exact = np.float32(_product(rounded.pairs, row, held.rows[place]))
                         tile[other, place] = exact * rounded.steps[row] * panels.factors[place]
             if state.stopped[0] or passed > _MOST_PASSED * TILE_ROWS * WIDTH * (panel + 8):
                 return start
@@ -190,7 +191,7 @@ def _sweep(
 def _multiply(
     coarse: _Coarse, panels: _Panels, panel: int, others: Indices, first: int, sums: Array
 ) -> None:
-    """Put p·p' of four other rows and a panel in the first rows of ``sums``."""
+    """Put p·p' of four other rows and a panel in ``sums``."""
     last, width, runs = len(others) - 1, panels.words.shape[1], panels.starts.shape[1]
     row_a, row_b = coarse.words[others[first]], coarse.words[others[min(first + 1, last)]]
     row_c = coarse.words[others[min(first + 2, last)]]
@@ -217,14 +218,11 @@ def _widen(sums: Array, place: int, halves: Lanes) -> None:
 
 
 @inline
-def _product(pairs: Array, a: np.uint32, b: int, sums: Array) -> int:
-    """Compute q·q' of one pair, with the last row of ``sums`` as room."""
+def _product(pairs: Array, a: np.uint32, b: int) -> int:
+    """Compute q·q' of one pair."""
     total, width = spread(np.int32(0)), pairs.shape[1]
     for pair in range(0, width, WIDTH):
         ours, theirs = load(pairs, a * width + pair), load(pairs, b * width + pair)
         total = add_pair_products(total, ours, theirs)
-    store(sums, _ROWS_AT_ONCE * WIDTH, total)
-    product = 0
-    for lane in range(WIDTH):
-        product += sums[_ROWS_AT_ONCE, lane]
+    product: int = added(total)
     return product
