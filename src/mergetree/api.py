@@ -21,11 +21,10 @@ from mergetree.analysis.percolate import sweep
 from mergetree.clusters.finding import Clustering
 from mergetree.clusters.stability import Stability
 from mergetree.datasets.options import ColumnNames, Labelling, Reading
-from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.report import modes, percolate
 from mergetree.report.cluster import cluster_facts, cluster_lines
-from mergetree.report.compare import compare_facts, compare_lines, furthest_apart, pair_lines
+from mergetree.report.compare import compare_facts, compare_lines, compare_verdict
 from mergetree.report.reading import notes
 from mergetree.report.rows import frame_of
 from mergetree.report.verdict import cautions, verdict
@@ -33,7 +32,7 @@ from mergetree.report.words import printable
 from mergetree.runtime.archives import MODEL_ENTRY, is_archive
 from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.choices import choose
-from mergetree.runtime.files import is_same_file
+from mergetree.runtime.files import protect_inputs
 from mergetree.tables.writing import text_file
 
 
@@ -123,9 +122,8 @@ class Analysis:
         """Give the report as one page that works offline, and write it if a path is given."""
         from mergetree.report.pages.cluster import cluster_page  # Matplotlib is slow to import.
 
-        is_file = isinstance(self._given, str | os.PathLike)
-        if path is not None and is_file and is_same_file(Path(path), Path(self._given)):
-            raise InputError(f"The output {path} is the input file. Choose another name.")
+        if path is not None:
+            protect_inputs(path, self._findings.inputs)
         page = cluster_page(self._findings, self._call, str).html()
         if path is not None:
             with text_file(Path(path)) as text:
@@ -137,7 +135,9 @@ class Analysis:
         from mergetree.report.figures import write_figures  # Matplotlib is slow to import.
         from mergetree.report.pages.cluster import cluster_drawings
 
-        return write_figures(folder, format, cluster_drawings(self._findings))
+        return write_figures(
+            folder, format, cluster_drawings(self._findings), self._findings.inputs
+        )
 
 
 def analyze(
@@ -334,7 +334,7 @@ def analyze_differences(
     """
     found = compare_all(tables, _reading(**reading), names, jobs)
     lines, facts = partial(compare_lines, found, str), partial(compare_facts, found, str)
-    return Answer(" ".join(pair_lines(furthest_apart(found))), found.matrix, lines, facts)
+    return Answer(" ".join(compare_verdict(found)), found.matrix, lines, facts)
 
 
 def analyze_percolation(

@@ -1,4 +1,11 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
 import pytest
+
+import mergetree as mt
 
 
 @pytest.fixture
@@ -69,3 +76,22 @@ def test_logarithms_are_compared_only_with_logarithms(cli, lines):
     cli("tree", files[0], "--log", "-o", "logged")
     assert "in logarithms" in cli.error("compare", "logged", files[0])
     assert "clouds of logarithms" in cli("compare", *files, "--log").stdout
+
+
+@pytest.mark.parametrize("count", [3, 5, 14])
+def test_the_headline_covers_a_shift_that_the_furthest_pair_does_not_show(cli, count):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(120, 3))
+    rough = [rows + random.normal(0, 0.3, rows.shape) for _ in range(count - 2)]
+    files = [f"{number}.csv" for number in range(count)]
+    for file, values in zip(files, [rows, *rough, rows + np.array([0, 0, 2])], strict=True):
+        pd.DataFrame(values, columns=["a", "b", "c"]).to_csv(file, index=False)
+    text = cli("compare", *files, "--report", "page.html").stdout
+    page = Path("page.html").read_text()
+    headline = re.search("<h1>(.*)</h1>", page)[1]
+    assert headline.startswith(f"Among the {count} data sets")
+    assert f"0.csv against {count - 1}.csv" in headline
+    assert headline in text
+    assert headline in mt.analyze_differences(files).verdict
+    assert "differ (p &lt; 0.001), in c" in page
+    assert "no difference found" in page

@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 import mergetree as mt
+from mergetree.models import placing
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
 from tests import oracles
@@ -102,3 +103,14 @@ def test_a_masked_cell_is_missing():
     assert mt.TreeClustering().fit(X).n_clusters_ == 3
     with pytest.raises(mt.InputError, match="NaN"):
         mt.SingleLinkage().fit(X)
+
+
+def test_memberships_among_many_clusters_are_held_for_a_few_only(monkeypatch):
+    X = np.random.default_rng(0).random((600, 2)) * 25
+    model, new = mt.SingleLinkage(height=0.5).fit(X), X[:200] + 0.1
+    with Pool(1) as pool:
+        held = model._placer.memberships(model._placer.place(new, pool), pool)
+    assert held.shares.shape[1] < 10 < 200 < model.n_clusters_
+    monkeypatch.setattr(placing, "MOST_CLUSTERS", model.n_clusters_)
+    assert model._placer._mixture is None
+    np.testing.assert_allclose(held.table(), model.predict_proba(new), atol=1e-12)

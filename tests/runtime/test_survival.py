@@ -121,20 +121,52 @@ GROUPS = {
 }
 
 
+def join_group(files, folder, monkeypatch):
+    for path, content in files.items():
+        Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, path).write_text(content + "\n")
+    monkeypatch.setattr(memory, "_GROUPS", folder)
+    monkeypatch.setattr(memory, "_OWN_GROUPS", folder / "own")
+
+
 @pytest.mark.parametrize("name", GROUPS)
 def test_cached_files_are_free_under_any_limit(name, tmp_path, monkeypatch):
     def fail():
         raise RuntimeError("PdhAddEnglishCounterW failed")
 
-    for path, content in GROUPS[name].items():
-        Path(tmp_path, path).parent.mkdir(parents=True, exist_ok=True)
-        Path(tmp_path, path).write_text(content + "\n")
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    join_group(GROUPS[name], tmp_path, monkeypatch)
     monkeypatch.setattr(psutil, "swap_memory", fail)
     assert memory._free_bytes() == 600
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=50))
     assert memory._free_bytes() == 650
+
+
+@pytest.mark.parametrize(
+    ("name", "swap", "expected"),
+    [
+        ("version 2, with the limit on a parent", {"job/memory.swap.max": "0"}, 600),
+        ("version 2, with the limit on a parent", {"job/memory.swap.max": "20"}, 620),
+        ("version 2, with the limit on a parent", {"job/memory.swap.max": "max"}, 650),
+        ("version 1, in a container", {"memory/memory.memsw.limit_in_bytes": "1010"}, 610),
+    ],
+)
+def test_a_group_has_only_the_swap_that_it_may_use(name, swap, expected, tmp_path, monkeypatch):
+    used = {"job/memory.swap.current": "0", "memory/memory.memsw.usage_in_bytes": "900"}
+    join_group(GROUPS[name] | used | swap, tmp_path, monkeypatch)
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=50))
+    assert memory._free_bytes() == expected
+
+
+def test_instructions_are_chosen_for_the_target_and_not_the_host(python):
+    script = """
+import numpy as np, mergetree as mt
+from scipy.cluster.hierarchy import linkage
+from mergetree.spanning.tiles.tilers import bytes_pay, integers_pay
+X = np.random.default_rng(0).normal(size=(1100, 128))
+is_right = np.allclose(mt.spanning_tree(X).weights, linkage(X, "single")[:, 2])
+print(integers_pay(128), bytes_pay(128), is_right)
+"""
+    assert python(script, NUMBA_CPU_NAME="generic") == "False False True\n"
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def geography_of(dataset: Dataset) -> Chart | None:
     """Place the rows by the table's latitude and longitude, or its eastings and northings."""
     if dataset.table is None:
         return None
-    if (pair := place_columns(dataset.table, dataset.columns_left_out)) is None:
+    if (pair := place_columns(dataset.table.names)) is None:
         return None
     try:
         points = read_columns(dataset.table, pair)[dataset.used]

@@ -121,10 +121,7 @@ def _are_names(dataset: Dataset, column: str) -> bool:
 
 
 def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
-    """Take a few of the columns that were not measured, and whose values repeat.
-
-    One that the user left out stays out, or a pure cluster would give away its rows' values.
-    """
+    """Take a few of the columns that were not measured, and whose values repeat."""
     found = [first] if first else []
     columns = dataset.columns_left_out if dataset.table else {}
     for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):

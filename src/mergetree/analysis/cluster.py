@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.choices import choose
+from mergetree.runtime.files import input_files
 
 if TYPE_CHECKING:
     from mergetree.analysis.charts import Chart
@@ -46,13 +48,15 @@ class Findings:
     stability: Stability | None = None
     map_kind: str | None = None
     reading: Reading = field(default_factory=Reading)
+    inputs: tuple[Path, ...] = ()
+    """The files that were read, which no output may replace."""
 
     @cached_property
     def model(self) -> "Model":
         """What labels new rows."""
         from mergetree.analysis.model import model_of  # Seldom needed.
 
-        return model_of(self.dataset, self.groups, self.reading)
+        return replace(model_of(self.dataset, self.groups, self.reading), inputs=self.inputs)
 
     @cached_property
     def names(self) -> Array | None:
@@ -196,7 +200,10 @@ def find_in(
     with _read(given, reading, options, labelling, dask) as dataset:
         labelling = _checked_labelling(labelling, dataset, reading)
         groups = find_groups(dataset, options, jobs)
-        findings = Findings(dataset, options, groups, errors, labelling, None, map_kind, reading)
+        inputs = input_files(given, reading.metadata)
+        findings = Findings(
+            dataset, options, groups, errors, labelling, None, map_kind, reading, inputs
+        )
         if errors and findings.survival:
             findings.survival.certify()
         return replace(findings, stability=stability_of(dataset, groups, options, jobs))

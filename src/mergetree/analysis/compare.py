@@ -29,6 +29,7 @@ from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
 
 _MOST_STRAYS, _FAR = 3, 4
+_MOST_TESTED_IN_FULL = 12
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,19 @@ class Comparisons(NamedTuple):
     sides: list[Side]
     pairs: list[Comparison]
     matrix: Floats
+
+    @property
+    def furthest(self) -> Comparison:
+        """The pair whose mergegrams are furthest apart."""
+        return max(self.pairs, key=lambda pair: pair.matching.value)
+
+    @property
+    def tested(self) -> list[Comparison]:
+        """The pairs to test: all or, of many inputs, the furthest and those with the first."""
+        if len(self.sides) <= _MOST_TESTED_IN_FULL:
+            return self.pairs
+        first, furthest = self.sides[0], self.furthest
+        return [pair for pair in self.pairs if pair.a is first or pair is furthest]
 
 
 def compare_all(

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from mergetree.datasets.recipe import Recipe, recipe_of
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.archive import VERSION, read_placer, write_model
-from mergetree.models.placing import Placer
+from mergetree.models.placing import Memberships, Placer
 from mergetree.runtime.archives import MODEL_ENTRY, Contents, check_fields, read_archive
 from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.files import protect_inputs
 from mergetree.runtime.threads import Pool
 from mergetree.space.mixed import make_mixed
 
@@ -29,7 +31,7 @@ class Assignment(NamedTuple):
 
     dataset: Dataset
     labels: Indices
-    memberships: Floats
+    memberships: Memberships | None
     remoteness: Floats
     expected: float | None
     """The share that would fit no cluster if the rows came from the model's own source."""
@@ -51,7 +53,8 @@ class Assignment(NamedTuple):
 
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
-        best = self.memberships.max(axis=1, initial=0) * (self.labels != NOISE)
+        assert self.memberships is not None
+        best = self.memberships.shares.max(axis=1, initial=0) * (self.labels != NOISE)
         columns = {"outlier_score": self.remoteness, "membership": best.round(4)}
         if self.dataset.is_partial.any():
             columns["is_partial"] = self.dataset.is_partial.astype(int)
@@ -75,6 +78,7 @@ class Model:
 
     recipe: Recipe
     placer: Placer
+    inputs: tuple[Path, ...] = ()
 
     def __repr__(self) -> str:
         return f"Model({self.placer.labels.max() + 1} clusters of {len(self.placer.labels)} rows)"
@@ -87,7 +91,8 @@ class Model:
     def predict_proba(self, table: Any) -> Floats:
         """Give each row's membership in each cluster. Under a half in all, it fits none."""
         found = self.assign(table, Reading(), None)
-        return _for_each_row(found.dataset, found.memberships, 0.0)
+        assert found.memberships is not None
+        return _for_each_row(found.dataset, found.memberships.table(), 0.0)
 
     def score_samples(self, table: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
@@ -96,6 +101,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save it for ``load`` and ``mergetree assign``. The file holds the fitted rows."""
+        protect_inputs(path, self.inputs)
         header = {field.name: getattr(self.recipe, field.name) for field in fields(Recipe)}
         known = header.pop("known")
         arrays = {} if known is None or known is self.placer.known else {"known": known}
@@ -110,7 +116,7 @@ class Model:
         dataset = replace(dataset, metric=str(placer.metric))
         with Pool(jobs) as pool, dataset.naming_rows():
             placed = placer.place(self.recipe.rows_of(dataset), pool)
-            shares = placer.memberships(placed, pool) if with_memberships else np.empty(0)
+            shares = placer.memberships(placed, pool) if with_memberships else None
         expected = None
         if placer.reach is None:
             noise = float((placer.labels == NOISE).mean())

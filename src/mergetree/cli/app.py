@@ -13,6 +13,7 @@ from mergetree.cli.options import Showing, as_flags
 from mergetree.cli.terminal import prepare_process, say, show
 from mergetree.datasets.options import Labelling, Reading
 from mergetree.errors import InputError
+from mergetree.runtime.files import input_files
 
 app = Typer(
     help="Cluster trees with error bars, from exact minimum spanning trees.",
@@ -63,7 +64,8 @@ def cluster(
     from mergetree.report.rows import write_rows
     from mergetree.report.verdict import cautions
 
-    check_outputs([file], output, showing, model=save_model)
+    inputs = input_files(file, reading.metadata)
+    check_outputs(inputs, output, showing, model=save_model)
     if map and not (showing or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
     if color_by and not showing:
@@ -78,6 +80,7 @@ def cluster(
 
             written = write_shown(
                 showing,
+                inputs,
                 lambda: cluster_page(found, command, as_flags),
                 lambda: cluster_drawings(found),
             )
@@ -147,7 +150,7 @@ def tree(
         raise InputError("--format needs a file to write. Name one with -o.")
     if names and form not in ("edges", "newick", "tour") and not reading.transpose:
         raise InputError("--names applies only to the formats edges, newick and tour.")
-    check_outputs([file], output, form=form)
+    check_outputs(input_files(file, reading.metadata), output, form=form)
     with showing_progress(is_exact=not reading.short):
         built = build(file, reading, method, names, dask, jobs)
         written = write_tree(output, form, built) if output else []
@@ -176,14 +179,15 @@ def modes(
     from mergetree.report.modes import modes_facts, modes_lines
     from mergetree.report.rows import write_rows
 
-    check_outputs([file], output, showing)
+    inputs = input_files(file, reading.metadata)
+    check_outputs(inputs, output, showing)
     with showing_progress():
         peaks, written = find_peaks(file, reading, bandwidth, level, seed, names, jobs), []
         result = modes_facts(peaks, as_flags) if json else modes_lines(peaks, as_flags)
         if showing:
             from mergetree.report.pages.modes import modes_page
 
-            written = write_shown(showing, lambda: modes_page(peaks, command, as_flags))
+            written = write_shown(showing, inputs, lambda: modes_page(peaks, command, as_flags))
         if output:
             written += write_rows(output, peaks.dataset, {"mode": peaks.fit.labels})
     show(result, written)
@@ -209,13 +213,14 @@ def compare(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.compare import compare_facts, compare_lines, write_matrix
 
-    check_outputs(files, output, showing)
+    inputs = input_files(*files, reading.metadata)
+    check_outputs(inputs, output, showing)
     with showing_progress(is_exact=not reading.short):
         found, written = compare_all(files, reading, names, jobs), []
         if showing:
             from mergetree.report.pages.compare import compare_page
 
-            written = write_shown(showing, lambda: compare_page(found, command, as_flags))
+            written = write_shown(showing, inputs, lambda: compare_page(found, command, as_flags))
     if output:
         written += write_matrix(output, found)
     show(compare_facts(found, as_flags) if json else compare_lines(found, as_flags), written)
@@ -237,7 +242,7 @@ def percolate(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.percolate import percolate_facts, percolate_lines, write_curve
 
-    check_outputs([file], output)
+    check_outputs(input_files(file, reading.metadata), output)
     with showing_progress(is_exact=not reading.short):
         found = sweep(file, reading, along, jobs)
     written = write_curve(output, found.found) if output else []

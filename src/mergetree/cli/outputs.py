@@ -1,9 +1,6 @@
 """Check the files that a command will write, before it does any work."""
 
-import os
-import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +8,7 @@ from typing import TYPE_CHECKING
 from mergetree.cli.options import Showing
 from mergetree.errors import InputError
 from mergetree.runtime.choices import choose
-from mergetree.runtime.files import is_same_file
-from mergetree.tables.sources import STANDARD_INPUT
+from mergetree.runtime.files import STANDARD_INPUT, is_same_file, protect_inputs
 from mergetree.tables.writing import text_file
 
 if TYPE_CHECKING:
@@ -32,7 +28,7 @@ _FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
 
 
 def check_outputs(
-    sources: list[Path],
+    inputs: Sequence[Path],
     output: Path | None,
     showing: Showing = _NOTHING,
     *,
@@ -50,8 +46,7 @@ def check_outputs(
     for path, suffixes in ((output, allowed), (report, _PAGES), (model, {"npz"})):
         if path is None:
             continue
-        if any(_would_change(path, source) for source in sources):
-            raise InputError(f"The output {path} is the input file. Choose another name.")
+        protect_inputs(path, inputs)
         if path.is_dir() or path == STANDARD_INPUT:
             raise InputError(f"The output {path} is no file. Give the name of one.")
         _check_suffix(path, suffixes)
@@ -71,6 +66,7 @@ def _check_figures(showing: Showing) -> None:
 
 def write_shown(
     showing: Showing,
+    inputs: Sequence[Path],
     page: Callable[[], "Page"],
     drawings: Callable[[], list["Drawing"]] | None = None,
 ) -> list[str]:
@@ -80,7 +76,7 @@ def write_shown(
     html, lines = page().html() if showing.report else "", []
     if showing.figures:
         figures = drawings() if drawings else page().drawings
-        paths = write_figures(showing.figures, showing.figure_format or "svg", figures)
+        paths = write_figures(showing.figures, showing.figure_format or "svg", figures, inputs)
         lines += figure_lines(paths)
     if showing.report:
         with text_file(showing.report) as text:
@@ -98,14 +94,3 @@ def _check_suffix(path: Path, allowed: set[str]) -> None:
         raise InputError(
             f".{suffix}{'.gz' if is_packed else ''} cannot be written here. Choose {choices}."
         )
-
-
-def _would_change(output: Path, source: Path) -> bool:
-    if source == STANDARD_INPUT:
-        with suppress(OSError):  # It may have no file behind it.
-            if output.is_file():
-                return os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()))
-        return False
-    if source.is_dir():
-        return output.suffix.lower() == ".parquet" and source.resolve() in output.resolve().parents
-    return is_same_file(output, source)

@@ -28,7 +28,8 @@ Method: TypeAlias = Callable[[Space], Indices]
 """Labels the rows of a resample."""
 
 STABLE, UNSTABLE = 0.85, 0.6
-"""Hennig's marks: a cluster is stable from the first, and unstable below the second."""
+"""A cluster is stable from the first, and unstable below the second. The grades are ours, and
+stricter than Hennig's, for whom 0.75 is stable and 0.85 highly stable."""
 SHARE = 0.7
 """Of the rows, in each resample. With more, it is too like the data to stand for a fresh sample.
 With fewer, it has lost the evidence for clusters that a fresh sample would have."""
@@ -48,7 +49,8 @@ class Stability:
         The clusters that were judged.
     clusters
         For each, the mean Jaccard index with its best match: the rows in both, over the rows in
-        either. It is NaN for a cluster so small that no resample drew from it.
+        either. It is NaN for a cluster so small that no resample drew from it. An answer of one
+        cluster has at most the share of the resamples that gave one.
     rows
         For each row, how surely it belongs where it is, from 0 to 1. An outlier has 0.
     counts
@@ -198,6 +200,8 @@ def resample(
         votes.append(np.where(has_stayed, ours, home[theirs]))
     times = np.isfinite(jaccards).sum(axis=0)
     clusters = np.nansum(jaccards, axis=0) / np.where(times, times, np.nan)
+    if k == 1:  # The claim is that nothing splits, and a lopsided split still overlaps well.
+        clusters = np.minimum(clusters, np.mean(np.equal(counts, 1)))
     confidence = _confidence(rows, labels, np.concatenate(voters), np.concatenate(votes))
     return Stability(labels, clusters, confidence, np.array(counts), share)
 

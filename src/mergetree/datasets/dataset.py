@@ -39,6 +39,9 @@ class Dataset:
     scale: str | None = None
     min_samples: int | None = None
     table: Table | None = None
+    """The input, in which the columns that the user left out are empty."""
+    whole: Table | None = None
+    """All of the input, which is only for writing it back."""
     columns: tuple[str, ...] = ()
     columns_left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -39,8 +39,13 @@ _EASTING = re.compile(r"(?i:x_?coo(rd(inate)?)?|easting)")
 _NORTHING = re.compile(r"(?i:y_?coo(rd(inate)?)?|northing)")
 
 
-def read_measurements(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
-    """Take the columns to measure, and the rows that hold enough of them."""
+def read_measurements(
+    source: str, table: Table, whole: Table, reading: Reading, labelling: Labelling
+) -> Dataset:
+    """Take the columns to measure, and the rows that hold enough of them.
+
+    A row of totals may be labelled in a column that was left out, which only ``whole`` has.
+    """
     roles, notes = assign_roles(table, reading, labelling), list(notes_of(table))
     if reading.metric == "haversine":
         roles = _as_coordinates(table, roles, notes, is_asked=bool(reading.columns))
@@ -57,7 +62,7 @@ def read_measurements(source: str, table: Table, reading: Reading, labelling: La
     notes += blank_codes(names, values, codes)
     notes += _spreadsheet_errors(table, plain, values)
     records = np.flatnonzero(table.is_record)
-    if names and (sums := computed_rows(table, values)):
+    if names and (sums := computed_rows(whole, values)):
         notes.append(f"Left out as a summary of other rows: {listed([*map(table.place, sums)])}.")
         records = np.setdiff1d(records, sums)
     if len(records) < len(table):
@@ -231,9 +236,8 @@ def _as_coordinates(table: Table, roles: Roles, notes: list[str], *, is_asked: b
     return Roles([roles.used[place] for place in pair], roles.left_out | others, [])
 
 
-def place_columns(table: Table, left_out: dict[str, str]) -> list[int] | None:
-    """Find the columns that go across and up on a map, unless the user excluded them."""
-    names = tuple("" if left_out.get(name) == Role.EXCLUDED else name for name in table.names)
+def place_columns(names: tuple[str, ...]) -> list[int] | None:
+    """Find the columns that go across and up on a map."""
     return _pair(names, LONGITUDE, LATITUDE) or _pair(names, _EASTING, _NORTHING)
 
 

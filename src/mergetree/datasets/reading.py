@@ -21,6 +21,7 @@ from mergetree.datasets.pairs import read_pairs
 from mergetree.datasets.roles import Role, role_beside
 from mergetree.datasets.similarities import KINDS
 from mergetree.datasets.transforms import TRANSFORMS
+from mergetree.datasets.withholding import without_left_out
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.runtime.archives import MODEL_ENTRY, TREE_ENTRY, is_archive
@@ -86,9 +87,9 @@ def _names(given: Any) -> ColumnNames:
 
 def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED) -> Dataset:
     """Read whichever kind of input this is. The choice of units comes after."""
-    hidden = None
+    beside = Reading()
     if reading.metadata is not None:  # An array's columns have no names, so these are the table's.
-        hidden, reading = reading.exclude, replace(reading, exclude=None)
+        beside, reading = Reading(exclude=reading.exclude), replace(reading, exclude=None)
     with advising():
         source, opened, reading = open_input(given, reading)
         if isinstance(opened, ClusterTree):
@@ -98,7 +99,7 @@ def read_dataset(given: Any, reading: Reading, labelling: Labelling = UNLABELLED
         else:
             dataset = read_array(source, opened, reading)
         if reading.metadata is not None:
-            dataset = _excluding(_with_metadata(dataset, reading.metadata), hidden)
+            dataset = _with_metadata(dataset, reading.metadata, beside, labelling)
     spanner = short_span if reading.short else exact_span
     return replace(dataset, min_samples=reading.min_samples, spanner=spanner)
 
@@ -113,12 +114,13 @@ def _excluding(dataset: Dataset, names: ColumnNames) -> Dataset:
     return replace(dataset, columns_left_out=roles)
 
 
-def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
+def _with_metadata(dataset: Dataset, given: Any, reading: Reading, labelling: Labelling) -> Dataset:
     """Let a table stand beside an array, to name its rows and to take the labels."""
     is_file = isinstance(given, str | os.PathLike)
-    source, table, _ = open_input(given, Reading(header=True if is_file else None))
-    if dataset.table is not None or not isinstance(table, Table):
+    source, whole, _ = open_input(given, Reading(header=True if is_file else None))
+    if dataset.table is not None or not isinstance(whole, Table):
         raise InputError("`metadata` is a table that describes the rows of an array.")
+    table = without_left_out(whole, reading, labelling)
     records = np.flatnonzero(table.is_record)
     if dataset.n_rows not in (len(table), len(records)):
         raise InputError(
@@ -126,14 +128,16 @@ def _with_metadata(dataset: Dataset, given: Any) -> Dataset:
         )
     used = dataset.used if dataset.n_rows == len(table) else records[dataset.used]
     roles = {name: str(role_beside(table, column)) for column, name in enumerate(table.names)}
-    return replace(
+    dataset = replace(
         dataset,
         table=table,
+        whole=whole,
         n_rows=len(table),
         used=used,
         columns_left_out=dataset.columns_left_out | roles,
         labels=own_names(table),
     )
+    return _excluding(dataset, reading.exclude)
 
 
 def open_input(given: Any, reading: Reading) -> tuple[str, Any, Reading]:
@@ -214,8 +218,20 @@ def _has_molecule_for_header(table: Table) -> bool:
     return has_molecule and not any("smiles" in name.casefold() for name in table.names)
 
 
-def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling) -> Dataset:
-    table = replace(table, decimal=reading.decimal)
+def _interpret(source: str, whole: Table, reading: Reading, labelling: Labelling) -> Dataset:
+    whole = replace(whole, decimal=reading.decimal)
+    if reading.smiles is None:
+        whole = without_labelled_totals(whole)
+    table = without_left_out(whole, reading, labelling)
+    dataset = _by_content(source, table, whole, reading, labelling)
+    if dataset.table is None:
+        return dataset
+    return replace(dataset, whole=replace(whole, decimal=dataset.table.decimal))
+
+
+def _by_content(
+    source: str, table: Table, whole: Table, reading: Reading, labelling: Labelling
+) -> Dataset:
     if reading.smiles is not None:
         if reading.metric not in (None, "jaccard") or reading.columns:
             raise InputError(
@@ -224,7 +240,6 @@ def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling
         refuse_options(reading, "molecules", _ROW_OPTIONS)
         molecules = read_molecules(source, table, find_column(table, reading.smiles))
         return _excluding(molecules, reading.exclude)
-    table = without_labelled_totals(table)
     if reading.metric in (None, "precomputed"):
         if given := read_matrix(source, table, reading) or read_pairs(source, table, reading):
             refuse_options(reading, "given distances", _ROW_OPTIONS)
@@ -235,7 +250,7 @@ def _interpret(source: str, table: Table, reading: Reading, labelling: Labelling
         )
     elif read_matrix(source, table, replace(reading, metric=None)):
         warn_of_matrix(reading.metric)
-    return read_measurements(source, table, reading, labelling)
+    return read_measurements(source, table, whole, reading, labelling)
 
 
 def _start_of(path: Path) -> bytes:

@@ -63,7 +63,7 @@ class Recipe:
             source, opened, reading = open_input(given, reading)
             if isinstance(opened, Table):
                 table = without_labelled_totals(replace(opened, decimal=reading.decimal))
-                dataset = self._of_table(source, table, reading)
+                dataset = replace(self._of_table(source, table, reading), whole=table)
             else:
                 dataset = self._of_array(source, opened)
         if "smiles" in self.roles.values() or is_sparse(dataset.data):

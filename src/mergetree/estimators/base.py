@@ -49,7 +49,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         for a row that fits no cluster.
         """
         with self._pool() as pool:
-            return self._placer.memberships(self._place(X, pool), pool)
+            return self._placer.memberships(self._place(X, pool), pool).table()
 
     def score_samples(self, X: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""

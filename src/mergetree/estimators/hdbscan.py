@@ -156,7 +156,7 @@ class HDBSCAN(TreeEstimator):
             shares = np.zeros((len(is_finite), max(self.labels_.max() + 1, 0)))
             if is_finite.any():
                 placed = self._placed(_chosen(rows, is_finite), pool)
-                shares[is_finite] = self._placer.memberships(placed, pool)
+                shares[is_finite] = self._placer.memberships(placed, pool).table()
         return shares
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:

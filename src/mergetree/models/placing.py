@@ -34,6 +34,20 @@ class Placement(NamedTuple):
     near: Near
 
 
+class Memberships(NamedTuple):
+    """Each row's shares in the clusters that it could be in. A place that is not used has -1."""
+
+    clusters: Indices
+    shares: Floats
+    n_clusters: int
+
+    def table(self) -> Floats:
+        """Give a column for each cluster."""
+        table = np.zeros((len(self.shares), self.n_clusters + 1))
+        np.put_along_axis(table, self.clusters, self.shares, axis=1)
+        return table[:, :-1]
+
+
 class _Sample(NamedTuple):
     """Some of the distinct known rows, and their neighbours among the others."""
 
@@ -66,7 +80,7 @@ class Placer:
         """Give the known rows' memberships."""
         if isinstance(self.known, Near):
             raise AttributeError("The distances were not kept. Give them to predict_proba.")
-        return self.memberships(self._placed(self._rows, pool), pool)
+        return self.memberships(self._placed(self._rows, pool), pool).table()
 
     def _placed(self, rows: Any, pool: Pool) -> Placement:
         near = self._nearest(rows, pool)
@@ -89,17 +103,23 @@ class Placer:
         labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
         return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
 
-    def memberships(self, placed: Placement, pool: Pool) -> Floats:
+    def memberships(self, placed: Placement, pool: Pool) -> Memberships:
         """Share each row among the clusters. One that fits none has under a half in all."""
         count, n = int(self.labels.max()) + 1, len(placed.labels)
         if not count:
-            return np.zeros((n, 0))
+            return Memberships(np.zeros((n, 0), np.intp), np.zeros((n, 0)), 0)
         near = self._nearest_members(placed, pool)
-        theirs, votes = self.labels[near.rows[:, :_VOTERS]], np.zeros((n, count + 1))
-        np.add.at(votes, (np.arange(n)[:, None], theirs), _weights(near.distances[:, :_VOTERS]))
+        theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
+        clusters = _candidates(placed.labels, theirs, count)
+        votes = np.zeros(clusters.shape)
+        for voter in range(theirs.shape[1]):
+            votes += weights[:, [voter]] * (theirs[:, [voter]] == clusters)
         is_refused, everyone = placed.labels == NOISE, np.arange(n)
-        best = np.where(is_refused, votes[:, :-1].argmax(axis=1), placed.labels)
-        scores = np.log(votes[:, :-1].clip(1e-300) / votes[everyone, best, None].clip(1e-300))
+        best = np.where(is_refused[:, None], votes, clusters == placed.labels[:, None]).argmax(
+            axis=1
+        )
+        scores = np.log(votes.clip(1e-300) / votes[everyone, best, None].clip(1e-300))
+        scores[clusters == NOISE] = -np.inf
         if self._mixture and (points := self._points(placed.rows, pool)) is not None:
             odds = self._mixture.log_densities(points.clip(-1e100, 1e100))
             odds = odds - odds[everyone, best, None]
@@ -110,8 +130,8 @@ class Placer:
         shares[shares < 1e-200] = 0
         with np.errstate(invalid="ignore", divide="ignore"):
             nearness = np.nan_to_num(self._usual / self._remoteness(near), nan=0).clip(max=1)
-        totals = np.where(is_refused, 0.499 * nearness * votes[:, :-1].any(axis=1), 1)
-        return shares * totals[:, None]
+        totals = np.where(is_refused, 0.499 * nearness * votes.any(axis=1), 1)
+        return Memberships(clusters, shares * totals[:, None], count)
 
     @cached_property
     def bar(self) -> float:
@@ -250,6 +270,14 @@ def own_neighbours(distances: Any) -> Near:
     others = np.argsort(near.rows == sample[:, None], kind="stable")[:, :count]
     rows = np.take_along_axis(near.rows, others, 1)
     return Near(rows, np.take_along_axis(near.distances, others, 1))
+
+
+def _candidates(labels: Indices, voters: Indices, count: int) -> Indices:
+    """List all clusters or, of too many for a mixture, a row's own and its voters', once each."""
+    if count <= MOST_CLUSTERS:
+        return np.broadcast_to(np.arange(count), (len(labels), count))
+    clusters = np.sort(np.column_stack([labels, voters]))
+    return np.where(np.diff(clusters, prepend=NOISE) > 0, clusters, NOISE)
 
 
 def _taken(rows: Any, chosen: Indices) -> Any:

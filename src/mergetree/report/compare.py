@@ -6,15 +6,19 @@ from typing import Any
 from mergetree.analysis.compare import Cause, Comparison, Comparisons, Side
 from mergetree.report.reading import describe, reading_facts
 from mergetree.report.words import Spelling, aligned, finite, p_value, rounded_down
-from mergetree.runtime.wording import listed
+from mergetree.runtime.wording import counted, listed
 from mergetree.tables.writing import write_columns
 
 _MOST_DETAILED, _MOST_TABLED = 3, 12
+_NEEDS = "That needs the same columns, and five or more rows a side."
+_MAY_EXIST = "One may still exist, if it is small or the rows are few."
 
 
 def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
     """Say it for a person."""
     lines, sides = reading_lines(found, spell), found.sides
+    if len(sides) > 2:
+        lines += ["", *_verdict_on_all(found)]
     if len(sides) <= _MOST_DETAILED:
         for pair in found.pairs:
             lines += ["", f"{pair.a.title} against {pair.b.title}", *pair_lines(pair)]
@@ -27,15 +31,15 @@ def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
         ]
         table = aligned([["", "", *numbers], *rows], "><" + ">" * len(sides))
         lines += ["", "Mergegram distances:", *table]
-    pair = furthest_apart(found)
+    pair = found.furthest
     return [*lines, "", f"Furthest apart: {pair.a.title} against {pair.b.title}", *pair_lines(pair)]
 
 
 def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
     """Say it for a program. With two inputs, their pair's facts stand at the top too."""
-    tests_all, shown = len(found.sides) <= _MOST_TABLED, furthest_apart(found)
+    tested = set(map(id, found.tested))
     pairs = [
-        _pair_facts(pair) | (_test_facts(pair) if tests_all or pair is shown else {})
+        _pair_facts(pair) | (_test_facts(pair) if id(pair) in tested else {})
         for pair in found.pairs
     ]
     facts = {
@@ -43,7 +47,7 @@ def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
         "inputs": [reading_facts(side.dataset, side.tree.origin, spell) for side in found.sides],
         "pairs": pairs,
     }
-    return facts | (pairs[0] if len(pairs) == 1 else {})
+    return facts | (pairs[0] if len(pairs) == 1 else {"verdict": " ".join(compare_verdict(found))})
 
 
 def write_matrix(path: Path, found: Comparisons) -> list[str]:
@@ -53,9 +57,43 @@ def write_matrix(path: Path, found: Comparisons) -> list[str]:
     return ["", f"Wrote {path}: the matrix of mergegram distances, which cluster reads."]
 
 
-def furthest_apart(found: Comparisons) -> Comparison:
-    """Pick the pair to show."""
-    return max(found.pairs, key=lambda pair: pair.matching.value)
+def compare_verdict(found: Comparisons) -> list[str]:
+    """Say what was found, with a first line that covers all inputs."""
+    return pair_lines(found.pairs[0]) if len(found.sides) == 2 else _verdict_on_all(found)
+
+
+def short_verdict(pair: Comparison) -> str:
+    """Give a pair's test in a few words."""
+    if (found := pair.difference) is None:
+        return "not tested"
+    columns = list(dict.fromkeys(change.column for change in (*found.centres, *found.spreads)))
+    outcome = "differ" if found.differ else "no difference found"
+    return f"{outcome} ({p_value(found.p)})" + (f", in {listed(columns, 4)}" if columns else "")
+
+
+def _verdict_on_all(found: Comparisons) -> list[str]:
+    tests = [(pair, pair.difference) for pair in found.tested if pair.difference]
+    among = f"Among the {len(found.sides):,} data sets"
+    if not tests:
+        return [f"{among}, no pair could be tested against chance.", _NEEDS]
+    pairs = counted(len(tests), "pair") + ("" if len(tests) == len(found.pairs) else " tested")
+    differing = sorted((each for each in tests if each[1].differ), key=lambda each: each[1].p)
+    if differing:
+        named = [f"{pair.a.title} against {pair.b.title}" for pair, _ in differing]
+        verb = "differs" if len(differing) == 1 else "differ"
+        lines = [
+            f"{among}, {len(differing):,} of the {pairs} {verb}: {listed(named, 6)}.",
+            "Each pair has its own test, which like data sets fail up to one time in twenty.",
+        ]
+    else:
+        lines = [f"{among}, no difference was found in the {pairs}.", _MAY_EXIST]
+    if len(found.tested) < len(found.pairs):
+        lines.append("Of so many, each was tested against the first, as were the furthest two.")
+    if len(tests) < len(found.tested):
+        lines.append(
+            f"{counted(len(found.tested) - len(tests), 'pair')} could not be tested. {_NEEDS}"
+        )
+    return lines
 
 
 def reading_lines(found: Comparisons, spell: Spelling) -> list[str]:
@@ -107,9 +145,7 @@ def pair_lines(pair: Comparison) -> list[str]:
 
 def _verdict(pair: Comparison) -> list[str]:
     if (found := pair.difference) is None:
-        return [
-            "Not tested against chance: that needs the same columns, and five or more rows a side."
-        ]
+        return ["Not tested against chance.", _NEEDS]
     p = p_value(found.p)
     if found.rows < pair.a.tree.n_points + pair.b.tree.n_points:
         p += f", from {found.rows:,} of the rows"
@@ -117,7 +153,7 @@ def _verdict(pair: Comparison) -> list[str]:
     if not found.differ:
         return [
             f"No difference was found beyond what {null} show ({p}).",
-            "One may still exist, if it is small or the rows are few.",
+            _MAY_EXIST,
         ]
     lines = [f"The data sets differ more than {null} do ({p})."]
     logs = ", in logarithms" if pair.a.dataset.log_floors else ""

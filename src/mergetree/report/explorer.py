@@ -170,10 +170,7 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
 
 
 def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any, str]]:
-    """Yield the columns that the page may hold, the most telling first, with a way to their cells.
-
-    One that the user left out stays out, since a page gets passed around.
-    """
+    """Yield the columns that the page may hold, the most telling first, with their cells."""
     dataset, names = findings.dataset, findings.names
     raw, table, prose = dataset.raw or dataset, dataset.table, prose_column(dataset)
     if names is not None:

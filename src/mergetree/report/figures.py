@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import choose
-from mergetree.runtime.files import replacing
+from mergetree.runtime.files import protect_inputs, replacing
 from mergetree.runtime.wording import listed
 
 SMALL, WIDE = (4.1, 3.4), (7.6, 4.6)
@@ -80,7 +80,7 @@ def picture(drawing: Drawing) -> Picture:
 
 
 def write_figures(
-    folder: str | os.PathLike[str], form: str, drawings: Iterable[Drawing]
+    folder: str | os.PathLike[str], form: str, drawings: Iterable[Drawing], inputs: Sequence[Path]
 ) -> list[Path]:
     """Write each figure as a file, once all have been drawn."""
     form, files = choose("figure format", form, _UNDATED), {}
@@ -88,6 +88,8 @@ def write_figures(
         with _drawn(drawing, form) as (figure, _):
             figure.savefig(content := io.BytesIO(), format=form, dpi=300, metadata=_UNDATED[form])
         files[Path(folder, f"{drawing.name}.{form}")] = content
+    for path in files:
+        protect_inputs(path, inputs)
     Path(folder).mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
         with replacing(path) as stream:

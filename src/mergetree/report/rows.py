@@ -21,8 +21,8 @@ from mergetree.tables.writing import (
 def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[str]:
     """Write a value of each kind for each row, and return the lines that say so."""
     columns = {name: dataset.for_each_row(values) for name, values in found.items()}
-    if dataset.table:
-        kept, names = "the input's rows", write_beside(path, dataset.table, columns)
+    if dataset.whole:
+        kept, names = "the input's rows", write_beside(path, dataset.whole, columns)
     else:
         key = _key(dataset)
         write_columns(path, key | {name: values.tolist() for name, values in columns.items()})
@@ -57,7 +57,7 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
 
 
 def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
-    table = dataset.table
+    table = dataset.whole
     if table is not None and table.arrow is not None:
         return table.arrow.to_pandas()
     if table is not None:

@@ -43,8 +43,11 @@ def stability_notes(stability: "Stability") -> list[str]:
     """Say what the figure is, and what it is not."""
     low, high = stability.counts.min(), stability.counts.max()
     counts = f"{low:,} to {high:,} clusters" if low < high else counted(low, "cluster")
+    figure = "Stability is a cluster's mean overlap (Jaccard index) with its best match in"
+    if len(stability.clusters) == 1:
+        figure = "The stability of one cluster is how often it came back alone in"
     notes = [
-        "Stability is a cluster's mean overlap (Jaccard index) with its best match in "
+        f"{figure} "
         f"{counted(len(stability.counts), 'resample')} of {100 * stability.share:.2g}% "
         f"of the rows, which gave {counts}.",
         "It is no evidence that clusters exist: slices of one cloud can return too.",

@@ -1,15 +1,18 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
 import os
 import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from mergetree.errors import InputError
+
+STANDARD_INPUT = Path("-")
 _MOST_LINKS = 40  # As in Linux.
 
 
@@ -66,3 +69,26 @@ def _send(draft: Path, target: int | str | os.PathLike[str]) -> None:
 def is_same_file(a: Path, b: Path) -> bool:
     """Say whether two paths name one file, which need not exist yet."""
     return a.samefile(b) if a.exists() and b.exists() else _real(a) == _real(b)
+
+
+def input_files(*given: object) -> tuple[Path, ...]:
+    """Pick the paths among the inputs, in a form that outlasts a change of the working folder."""
+    paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    return tuple(path if path == STANDARD_INPUT else path.absolute() for path in paths)
+
+
+def protect_inputs(output: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
+    """Refuse an output that would change one of the inputs."""
+    if any(_would_change(Path(output), source) for source in inputs):
+        raise InputError(f"The output {output} is the input file. Choose another name.")
+
+
+def _would_change(output: Path, source: Path) -> bool:
+    if source == STANDARD_INPUT:
+        with suppress(OSError):  # It may have no file behind it.
+            if output.is_file():
+                return os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()))
+        return False
+    if source.is_dir():
+        return output.suffix.lower() == ".parquet" and source.resolve() in output.resolve().parents
+    return is_same_file(output, source)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from mergetree.errors import InputError
+from mergetree.runtime.files import STANDARD_INPUT
 
 MAX_BYTES, MAX_CELLS = 2**31, 2 * 10**8
-STANDARD_INPUT = Path("-")
 _PIECE = 2**24
 _MOST_PACKING = 500
 """No real table of some size packs better than this. An archive made to unpack without end does."""

@@ -1,5 +1,6 @@
 """Read and write xlsx."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.cell.cell import WriteOnlyCell
 
 from mergetree.errors import InputError
 from mergetree.runtime.choices import choose
@@ -25,6 +26,8 @@ from mergetree.tables.table import Kind, Remark, Table
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _BYTES_PER_CELL = 120
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+"""All that XML 1.0 does not count as a character. openpyxl knows only the control codes."""
 
 
 def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | None) -> Table:
@@ -114,7 +117,7 @@ def write_workbook(
             return value
         if len(value) > _LONGEST_TEXT:
             raise InputError("A cell is too long for a spreadsheet. Write CSV or Parquet.")
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))
+        text = WriteOnlyCell(sheet, _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", value))
         text.data_type = "s"  # Otherwise what starts with = would become a formula.
         return text if value else None
 

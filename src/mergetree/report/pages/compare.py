@@ -4,20 +4,29 @@ import numpy as np
 
 from mergetree import plot
 from mergetree.analysis.compare import Comparison, Comparisons
-from mergetree.report.compare import pair_lines, reading_lines
+from mergetree.report.compare import compare_verdict, pair_lines, reading_lines, short_verdict
 from mergetree.report.figures import Drawing
 from mergetree.report.page import Listing, Page, Section
 from mergetree.report.pages.methods import distance_name, methods_section
 from mergetree.report.pages.trees import dendrogram_drawing
 from mergetree.report.words import Spelling
+from mergetree.runtime.wording import listed
 
 
 def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
     """Put the page together. Its figures are of the pair that is furthest apart."""
     ranked = sorted(found.pairs, key=lambda comparison: -comparison.matching.value)
     a, b = ranked[0].a, ranked[0].b
+    verdicts = {id(pair): short_verdict(pair) for pair in found.tested}
     rows = [
-        (c.a.title, c.b.title, f"{c.matching.value:.4g}", f"{c.persistence:.4g}") for c in ranked
+        (
+            pair.a.title,
+            pair.b.title,
+            verdicts.get(id(pair), "not tested"),
+            f"{pair.matching.value:.4g}",
+            f"{pair.persistence:.4g}",
+        )
+        for pair in ranked
     ]
     matched = "Lines join matched dots; the thick one sets the distance."
     units = "value" if a.tree.origin.kind == "field" else "distance"
@@ -38,17 +47,18 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         drawing = dendrogram_drawing(f"dendrogram_{label + 1}", side.tree, labels, side.row_names)
         caption = f"The dendrogram of {side.title}, in {units} units."
         figures.append(drawing._replace(caption=caption))
-    distances = Listing(("First", "Second", "Mergegram", "Persistence"), rows)
+    distances = Listing(("First", "Second", "Verdict", "Mergegram", "Persistence"), rows)
     sections = [
-        Section("Distances", listing=distances),
+        Section("Each pair", listing=distances),
         Section("Figures", legend=[a.title, b.title], drawings=figures),
         Section("What was read", reading_lines(found, spell)),
         methods_section(_method_sentences(ranked[0], len(found.sides)), command),
     ]
-    lead = f"{a.title} against {b.title}"
+    subject = f"{a.title} against {b.title}"
     if len(found.sides) > 2:
-        lead = f"Furthest apart: {lead}"
-    return Page(f"mergetree compare: {lead}", pair_lines(ranked[0]), sections)
+        sections.insert(1, Section(f"Furthest apart: {subject}", pair_lines(ranked[0])))
+        subject = listed([side.title for side in found.sides], 4)
+    return Page(f"mergetree compare: {subject}", compare_verdict(found), sections)
 
 
 def _method_sentences(pair: Comparison, n_sides: int) -> list[str]:

@@ -16,11 +16,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import WIDTH, Lanes, add_pair_products, as_singles, load, spread, store
+from mergetree.runtime.processor import compiles_for
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.product import DenseProduct, centred_singles, median_row
@@ -33,7 +33,7 @@ _LEVELS, _CHUNK_ROWS, TILE_ROWS = 32766, 256, 192
 @cache
 def integers_pay(columns: int) -> bool:
     """Say whether this processor multiplies pairs of int16 in one instruction."""
-    return columns <= _MAX_COLUMNS and bool(get_host_cpu_features().get("avx2"))
+    return columns <= _MAX_COLUMNS and compiles_for("avx2")
 
 
 class Rounded(NamedTuple):

@@ -16,7 +16,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
@@ -34,6 +33,7 @@ from mergetree.runtime.lanes import (
     spread,
     store,
 )
+from mergetree.runtime.processor import compiles_for
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.integers import TILE_ROWS, IntegerProduct, Rounded, arrange
@@ -51,7 +51,7 @@ _MOST_PASSED = 1 / 12
 @cache
 def bytes_pay(columns: int) -> bool:
     """With AVX-512, the 16-bit filter is as quick as this."""
-    return columns >= _FEWEST_COLUMNS and not get_host_cpu_features().get("avx512bw")
+    return columns >= _FEWEST_COLUMNS and compiles_for("avx2") and not compiles_for("avx512bw")
 
 
 class _Coarse(NamedTuple):
