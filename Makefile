@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: demo test coverage docs wheel bench
+.PHONY: demo test coverage docs wheel bench judge
 
 demo: .venv/has-package
 	$(BIN)/mergetree cluster examples/penguins.csv --report penguins.html
@@ -34,6 +34,9 @@ wheel: | $(BIN)/python
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(DATA) $(SUITES)
+
+judge: .venv/has-test
+	$(BIN)/python -m fitting $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -40,6 +40,17 @@ def labelled_sets(data: Path) -> list[LabelledSet]:
     ]
 
 
+def shape_sets(data: Path) -> list[LabelledSet]:
+    """Read the folder ``bench``, in which the label 0 is background noise."""
+    tables = {path.stem: pd.read_csv(path) for path in sorted(data.glob("bench/*.csv"))}
+    return [
+        LabelledSet(
+            name, t.drop(columns="label").to_numpy(float), t.label.to_numpy() - 1, "euclidean"
+        )
+        for name, t in tables.items()
+    ]
+
+
 def available(cases: Cases) -> Iterator[tuple[str, Floats]]:
     """Make each input in turn, and skip those whose file is missing."""
     for name, make in cases.items():

@@ -55,18 +55,19 @@ def _agreements(case: LabelledSet) -> list[float]:
     X, random = case.X, np.random.default_rng(100)
     labels = mt.find_clusters(X, metric=case.metric).labels
 
-    def agreement(
-        changed: Floats, rows: Indices | slice = slice(None), metric: str = case.metric
-    ) -> float:
-        return adjusted_rand_score(labels[rows], mt.find_clusters(changed, metric=metric).labels)
+    def agreement(changed: Floats, rows: Indices | slice = slice(None)) -> float:
+        theirs = mt.find_clusters(changed, metric=case.metric).labels
+        return adjusted_rand_score(labels[rows], theirs)
 
     changes = X[:, ::-1], 1.0001 * X, X + random.normal(0, 1e-9, X.shape)
     kept = [random.permutation(len(X))[: round(0.95 * len(X))] for _ in range(5)]
+    as_given = mt.find_clusters(X, metric=case.metric, adapt=False).labels
+    of_matrix = mt.find_clusters(pdist(X, case.metric), metric="precomputed").labels
     return [
         int(labels.max()) + 1,
         sum(agreement(changed) == 1 for changed in changes),
         float(np.mean([agreement(X[rows], rows) for rows in kept])),
-        agreement(pdist(X, case.metric), metric="precomputed"),
+        adjusted_rand_score(as_given, of_matrix),
     ]
 
 

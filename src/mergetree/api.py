@@ -157,6 +157,7 @@ def analyze(
     min_cluster_size: int | None = None,
     bandwidth: float | None = None,
     resamples: int | None = None,
+    adapt: bool | None = None,
     error: float | str | Mapping[str, float | str] | None = None,
     color_by: str | None = None,
     classes: str | None = None,
@@ -197,6 +198,8 @@ def analyze(
         ``clusters`` rows; ``"zahn"``; ``"potential"`` with a ``bandwidth``.
     resamples
         How many resamples measure the clusters' stability. 0 turns that off.
+    adapt
+        ``False`` judges the distances exactly as they are measured, as in ``find_clusters``.
     error
         Certify the groups against this measurement error: one value, or one for each column's name.
         A value is in the column's units, or a text such as ``"5%"``.
@@ -225,7 +228,7 @@ def analyze(
         columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
     )
     grouping = Grouping(
-        height, similarity, clusters, detail, method, min_cluster_size, bandwidth, resamples
+        height, similarity, clusters, detail, method, min_cluster_size, bandwidth, resamples, adapt
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
     findings = find_in(table, options, grouping, error, labelling, dask, jobs, map)

@@ -114,7 +114,7 @@ def test_files_that_cannot_be_used(cli, penguins, monkeypatch):
     assert "is a saved model" in cli.error("cluster", "m")
     assert "is the input file" in cli.error("assign", "m", penguins, "-o", "m")
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "VERSION", 2)
+        patch.setattr(archive, "VERSION", 3)
         mt.load("m").save("newer")
     assert "Upgrade mergetree" in cli.error("assign", "newer", penguins)
 

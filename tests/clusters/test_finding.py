@@ -7,17 +7,22 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
-from scipy.stats import norm
-from sklearn.datasets import load_wine, make_circles, make_moons, make_s_curve
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_iris,
+    load_wine,
+    make_circles,
+    make_moons,
+    make_s_curve,
+)
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 import mergetree as mt
-from mergetree.clusters.auto.branches import Branches
-from mergetree.clusters.auto.evidence import LeakTest
-from mergetree.clusters.auto.graph import between_groups, neighbour_graph
-from mergetree.clusters.auto.prepare import Preparation
+from mergetree.clusters.auto.graph import neighbour_graph
+from mergetree.clusters.auto.prepare import Search, prepare
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning.exact import exact_span
@@ -146,29 +151,6 @@ def test_a_number_that_cannot_be_reached_is_explained():
         mt.find_clusters(mt.cluster_tree([0, 1]))
 
 
-@given(clouds(rows=(2, 60)), generators)
-def test_prominences_equal_a_walk_down_each_side(X, random):
-    tree = mt.cluster_tree(X + random.normal(0, 0.01, X.shape), min_samples=2)
-    nodes, branches = tree.nodes, Branches(tree, 2)
-    sizes = random.integers(1, nodes.size[branches.ends] + 1)
-
-    def reached(node, size):
-        children = [c for c in np.flatnonzero(nodes.parent == node) if c != node]
-        largest = max(children, key=nodes.size.__getitem__, default=None)
-        return (
-            reached(largest, size)
-            if children and nodes.size[largest] >= size
-            else nodes.birth[node]
-        )
-
-    sides = zip(branches.ends, branches.rivals(branches.ends), sizes, strict=True)
-    expected = [
-        np.log(nodes.death[end] / max(reached(end, k), reached(rival, k)))
-        for end, rival, k in sides
-    ]
-    assert branches.prominences(branches.ends, sizes).tolist() == pytest.approx(expected)
-
-
 @given(clouds(rows=(1, 60)), st.sampled_from(["euclidean", "hamming"]))
 def test_neighbours_are_the_nearest_distinct_rows(X, metric):
     with Pool(2) as pool:
@@ -289,7 +271,7 @@ def test_changes_that_should_not_matter(d, digits, random):
 @pytest.mark.parametrize(("d", "metric"), [(2, "euclidean"), (20, "euclidean"), (20, "cosine")])
 def test_a_matrix_gives_the_clusters_of_its_rows(d, metric):
     X = blobs([500, 300, 224], d, 5)[0]
-    labels = mt.find_clusters(X, metric=metric).labels
+    labels = mt.find_clusters(X, metric=metric, adapt=False).labels
     assert labels.max() == 2
     assert (mt.find_clusters(pdist(X, metric), metric="precomputed").labels == labels).all()
 
@@ -381,7 +363,7 @@ def test_the_evidence_tells_clusters_from_slices(d):
 def test_the_graph_equals_its_definition(X):
     with Pool(1) as pool:
         space = make_space(X, "euclidean", None, pool)
-        rows = Preparation(space, None, pool, exact_span, for_map=True).rows
+        rows = prepare(space, Search(pool))[0]
     D, counts = oracles.distances(rows.space.rows), rows.counts.astype(int)
     k = min(15, max(math.isqrt(counts.sum()), 4))
     expected = np.zeros_like(D)
@@ -389,7 +371,7 @@ def test_the_graph_equals_its_definition(X):
         others = np.delete(np.arange(len(D)), row)
         ranked = np.sort(D[row, others].repeat(counts[others]))
         weights = np.arange(1, len(ranked) + 1) ** -0.5 * (np.arange(len(ranked)) < k)
-        for other in others[D[row, others] * (1 + 1e-6) < last]:
+        for other in others[D[row, others] * (1 + 1e-6) < (last if len(D) > 19 else np.inf)]:
             is_tied = np.isclose(ranked, D[row, other], rtol=1e-6, atol=0)
             expected[row, other] = counts[row] * counts[other] * weights[is_tied].mean()
     most = counts * k * (np.arange(1, k + 1) ** -0.5).sum()
@@ -397,34 +379,94 @@ def test_the_graph_equals_its_definition(X):
     assert neighbour_graph(rows).toarray() == pytest.approx(expected + expected.T)
 
 
-@given(generators)
-def test_the_leak_equals_its_definition(random):
-    X = random.normal(size=(80, 6))
-    with Pool(1) as pool:
-        space = make_space(X, "euclidean", None, pool)
-        rows = Preparation(space, None, pool, exact_span, for_map=True).rows
-    X, graph = rows.space.rows, neighbour_graph(rows)
-    a, b = np.split(random.permutation(80)[:60], [25])
-    both, W = np.concatenate([a, b]), graph.toarray()
-
-    def square_to(group, row):
-        return ((X[row] - X[group[group != row]].mean(axis=0)) ** 2).sum()
-
-    along = np.array([square_to(b, row) - square_to(a, row) for row in both])
-    inside = W[np.ix_(both, both)]
-    density = norm.pdf(norm.ppf(inside[:25].sum() / inside.sum())) / along.std()
-    expected = (inside * np.abs(along - along[:, None])).sum() / 2 * density
-    test = LeakTest(rows, graph, np.arange(80))
-    found = test(a, b, np.array([X[a].mean(axis=0), X[b].mean(axis=0)]))
-    assert found.value == pytest.approx(W[np.ix_(a, b)].sum() / expected)
+def test_the_bundled_labelled_data_keep_their_scores(penguins):
+    """These sets helped to fit the judge, so the floors guard against faults and prove no more."""
+    floors = {load_iris: 0.55, load_wine: 0.85, load_breast_cancer: 0.7, load_digits: 0.72}
+    for load, floor in floors.items():
+        X, classes = load(return_X_y=True)
+        labels = mt.find_clusters(X, scale=None if load is load_digits else "zscore").labels
+        assert adjusted_rand_score(classes, labels) > floor, load.__name__
+    intents = pd.read_csv(penguins.with_name("banking_messages.csv")).category
+    found = mt.find_clusters(np.load(penguins.with_name("banking_embeddings.npy")), metric="cosine")
+    assert adjusted_rand_score(intents, found.labels) > 0.4
 
 
-def test_sums_between_groups_against_a_product():
-    random = np.random.default_rng(0)
-    weights, labels = (
-        random.random((40, 40)) * (random.random((40, 40)) < 0.1),
-        random.choice([0, 1, 3, 7], 40),
+def test_columns_of_noise_do_not_hide_the_cultivars():
+    X, classes = scaled_wine()
+    noisy = [np.hstack([X, np.random.default_rng(k).normal(size=(178, 13))]) for k in range(4)]
+    adapted, as_given = (
+        np.mean([adjusted_rand_score(classes, mt.find_clusters(Z, adapt=a).labels) for Z in noisy])
+        for a in (True, False)
     )
-    members = np.eye(8)[labels]
-    found = between_groups(csr_array(weights), labels)
-    np.testing.assert_allclose(found.toarray(), members.T @ weights @ members)
+    assert adapted > max(0.8, as_given)
+    assert (
+        mt.find_clusters(noisy[0]).span.length == mt.spanning_tree(noisy[0], min_samples=4).length
+    )
+
+
+@pytest.mark.parametrize(("count", "size", "d"), [(100, 6, 10), (3000, 6, 10), (3000, 8, 2)])
+def test_small_far_groups_are_clusters_however_many(count, size, d):
+    random = np.random.default_rng(0)
+    X = (1000 * count ** (1 / d) * random.random((count, d))).repeat(size, axis=0)
+    assert 0.9 < mt.find_clusters(X + random.normal(size=X.shape)).n_clusters / count <= 1
+
+
+def test_a_small_group_is_found_among_more_rows_than_are_judged():
+    X, classes = blobs([60_000, 40_000, 10], apart=14)
+    found = mt.find_clusters(X)
+    assert len(found.selection.case.sample.drawn) < 20_000
+    assert adjusted_rand_score(classes, found.labels) == 1
+
+
+def test_independent_ratings_are_one_cluster():
+    samples = [np.random.default_rng(seed).integers(1, 6, (2000, 8)) for seed in range(5)]
+    assert [mt.find_clusters(X).n_clusters for X in samples] == [1] * 5
+
+
+def test_a_neighbour_graph_alone_shows_the_digits():
+    X, classes = load_digits(return_X_y=True)
+    graph = kneighbors_graph(X, 15, mode="distance")
+    labels = mt.find_clusters(graph.maximum(graph.T), metric="precomputed").labels
+    assert adjusted_rand_score(classes, labels) > 0.65
+
+
+def test_rows_that_a_graph_cuts_off_are_noise():
+    graph = kneighbors_graph(blobs([50, 40], apart=30)[0], 6, mode="distance")
+    graph = sparse.block_diag([graph.maximum(graph.T), np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])])
+    graph.eliminate_zeros()
+    found = mt.find_clusters(graph, metric="precomputed")
+    assert found.labels.tolist() == [0] * 50 + [1] * 40 + [-1] * 3
+    assert [each.probability for each in found.evidence] == [1, 1]
+
+
+def test_weights_make_groups_of_an_even_grid_of_rows():
+    X = np.random.default_rng(0).uniform(-4, 10, (4000, 2)) * [1, 0.5]
+    weights = sum(np.exp(-((X - centre) ** 2).sum(axis=1) / 2) for centre in ([0, 1], [7, 1]))
+    assert mt.find_clusters(X).n_clusters == 1
+    labels = mt.find_clusters(X, sample_weight=weights).labels
+    assert adjusted_rand_score(X[:, 0] > 3.5, labels) > 0.8
+    table = {"x": X[:, 0], "y": X[:, 1], "w": weights}
+    assert (mt.analyze(table, weights="w", scale="none").labels == labels).all()
+
+
+@pytest.mark.parametrize("d", [2, 10])
+def test_uneven_weights_make_no_clusters(d):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(1000, d)), 1000 * random.lognormal(0, 0.7, 1000)
+    assert mt.find_clusters(X, sample_weight=weights).n_clusters == 1
+
+
+def test_an_absurd_value_does_not_hide_the_groups():
+    X, classes = blobs([100, 100], 6)
+    X[0, 0] = 1e30
+    assert adjusted_rand_score(classes[1:], mt.find_clusters(X).labels[1:]) == 1
+
+
+def test_the_probability_grows_with_the_distance_and_the_verdict_says_it():
+    near, far = (mt.find_clusters(blobs([150, 150], apart=k)[0], 2).evidence[0] for k in (1.5, 9))
+    assert near.probability < 0.5 < 0.95 < far.probability
+    assert (near.significant, far.significant, far.kind) == (False, True, "gap")
+    result = mt.analyze(blobs([150, 150], apart=2)[0], clusters=2, resamples=0)
+    assert f"chance of {result.clustering.evidence[0].probability:.0%}" in result.verdict.replace(
+        "over ", ""
+    )

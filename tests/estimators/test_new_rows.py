@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
 from mergetree.models import placing
@@ -114,3 +117,17 @@ def test_memberships_among_many_clusters_are_held_for_a_few_only(monkeypatch):
     monkeypatch.setattr(placing, "MOST_CLUSTERS", model.n_clusters_)
     assert model._placer._mixture is None
     np.testing.assert_allclose(held.table(), model.predict_proba(new), atol=1e-12)
+
+
+def test_new_rows_are_placed_by_the_columns_that_made_the_clusters(tmp_path):
+    random, classes = np.random.default_rng(0), np.arange(2400) % 3
+    X = random.normal(size=(2400, 40))
+    X[:, :3] += 3.2 * np.eye(3)[classes]
+    model = mt.TreeClustering(contamination=0).fit(X[:400])
+    plain = replace(model._placer, is_adapted=False).place(X[400:], Pool(1)).labels
+    ours, theirs = (
+        adjusted_rand_score(classes[400:], each) for each in (model.predict(X[400:]), plain)
+    )
+    assert ours > max(0.85, theirs + 0.05)
+    model.save(tmp_path / "model")
+    assert (mt.load(tmp_path / "model").predict(X[400:]) == model.predict(X[400:])).all()

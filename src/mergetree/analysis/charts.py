@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mergetree.analysis.grouping import Groups
-from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.measurements import place_columns
 from mergetree.errors import InputError
@@ -20,7 +20,6 @@ from mergetree.space.numbers import read_floats
 from mergetree.space.points import ANGLES
 from mergetree.space.scaling import Scaling
 from mergetree.space.sphere import LATITUDE
-from mergetree.spanning.exact import exact_span
 from mergetree.tables.values import read_columns
 
 _SAMMON_ROWS = 50
@@ -118,10 +117,9 @@ def _chart_of_kind(dataset: Dataset, groups: Groups, kind: str) -> Chart:
 
 def _prepared(groups: Groups, pool: Pool) -> Prepared | None:
     """Give the rows with their neighbours, from the clusters' search if that listed enough."""
-    selection = groups.clustering.selection if groups.clustering else None
     if groups.space is None or isinstance(groups.space, Graph):
         return None
-    if selection and not selection.rows.is_shape:
-        return selection.rows
-    rows = Preparation(groups.space, None, pool, exact_span, for_map=True).rows
+    rows = groups.clustering.rows if groups.clustering else None
+    if rows is None or not rows.has_long_lists:
+        rows = prepare(groups.space, Search(pool))[0]
     return rows if rows.places else None

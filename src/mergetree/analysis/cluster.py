@@ -190,10 +190,9 @@ def find_in(
     method, reading = chosen_method(options), checked(reading)
     if error is not None and method in (*LINKAGES, *RULES):
         raise InputError(f"`method={method!r}` has no certificates, so `error` does not apply.")
-    if reading.weights and (method not in DENSITY or options.resamples):
+    if reading.weights and (method not in ("auto", *DENSITY) or options.resamples):
         raise InputError(
-            "Only the methods hdbscan and leaf can use `weights`, and without `resamples`. "
-            "Give `method='hdbscan'` and a `min_cluster_size` in the units of the weights."
+            "Only the methods auto, hdbscan and leaf can use `weights`, and without `resamples`."
         )
     map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.condensed import Selection, select_clusters
-from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.clusters.finding import Choice, Clustering, cluster_space
 from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.tendency import Tendency, space_tendency
@@ -31,7 +31,7 @@ _NEEDS = {
 }
 """The options of which a method needs one."""
 _TAKES = {
-    "auto": ("clusters", "detail", "resamples"),
+    "auto": ("clusters", "detail", "resamples", "adapt"),
     **dict.fromkeys(DENSITY, ("min_cluster_size", "resamples")),
     **dict.fromkeys(LINKAGES, ("resamples",)),
     "zahn": (),
@@ -146,10 +146,16 @@ def _run_method(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups
         space = dataset.space(pool) if dataset.has_rows else None
         if method != "auto" or space is None:
             return _from_tree(dataset, method, options, space, pool)
-        found = cluster_space(space, options.clusters, dataset.min_samples, pool, dataset.spanner)
+        found = cluster_space(space, choice_of(dataset, options), pool, dataset.spanner)
     found = found if options.detail is None else found.at_level(options.detail)
     span = dataset.stamped(found.span)
     return Groups(method, found.labels, cluster_tree(span), span, space, clustering=found)
+
+
+def choice_of(dataset: Dataset, options: Grouping) -> Choice:
+    """Collect what the method auto is told."""
+    adapt = options.adapt is not False
+    return Choice(options.clusters, dataset.min_samples, adapt, weights=dataset.weights)
 
 
 def _from_tree(

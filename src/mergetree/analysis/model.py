@@ -144,7 +144,16 @@ def model_of(dataset: Dataset, groups: Groups, reading: Reading) -> Model:
     reach = None if radius is None else np.full(len(groups.labels), radius)
     leaders = None if radius is None else groups.leaders
     known = known.tocsr(copy=True) if hasattr(known, "tocsr") else known
-    placer = Placer(known, groups.labels, dataset.metric, scaling, reach=reach, leaders=leaders)
+    is_adapted = groups.clustering is not None and groups.clustering.is_adapted
+    placer = Placer(
+        known,
+        groups.labels,
+        dataset.metric,
+        scaling,
+        reach=reach,
+        leaders=leaders,
+        is_adapted=is_adapted,
+    )
     return Model(recipe, placer)
 
 

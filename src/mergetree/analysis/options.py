@@ -15,6 +15,7 @@ class Grouping:
     min_cluster_size: int | None = None
     bandwidth: float | None = None
     resamples: int | None = None
+    adapt: bool | None = None
 
 
 @dataclass(frozen=True)

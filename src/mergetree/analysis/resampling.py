@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from mergetree.analysis.grouping import RULES, Groups, density_labels
+from mergetree.analysis.grouping import RULES, Groups, choice_of, density_labels
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
@@ -46,7 +46,7 @@ def _labels_of_part(
     """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
     share, count = len(part) / len(groups.labels), groups.labels.max() + 1
     if groups.clustering:
-        found = cluster_again(part, options.clusters, dataset.min_samples, pool, dataset.spanner)
+        found = cluster_again(part, choice_of(dataset, options), pool, dataset.spanner)
         if options.detail is None:
             return found.labels
         return min(found.levels, key=lambda labels: abs(labels.max() + 1 - count))

@@ -18,7 +18,7 @@ HELP = {
     "missing": "fill places a row with gaps by what it has, and drop leaves it out. Default: fill "
     "for cluster and tree, otherwise drop.",
     "ordered": "For gower, the order of categories, as 'size=small<large,grade=C<B<A'.",
-    "weights": "The column that says how often each row counts. For hdbscan, leaf and modes.",
+    "weights": "The column that says how often each row counts. For auto, hdbscan, leaf and modes.",
     "log": "Take natural logarithms of all columns, or of none. By default, cluster takes them of "
     "columns that span powers of ten.",
     "metadata": "For an array, a table that describes its rows: names, text or known classes.",
@@ -38,6 +38,7 @@ HELP = {
     "detail": "Report this level of the clusters. 0 is the coarsest.",
     "method": "auto (the default), hdbscan, leaf, single, ward, average, complete, butina (with "
     "--similarity), diverse (picks --clusters rows), zahn, or potential (with --bandwidth).",
+    "adapt": "Whether auto may draw in a table's tails and weigh its columns. By default it may.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
     "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",
     "error": "Certify the groups against this error in each column, in its own units or as 5%: "
@@ -67,6 +68,7 @@ HELP = {
 SWITCHES = {
     "log": "--log/--no-log",
     "header": "--header/--no-header",
+    "adapt": "--adapt/--no-adapt",
     "short": "--short",
     "transpose": "--transpose",
     "json": "--json",

@@ -2,26 +2,31 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.evidence import Evidence
-from mergetree.clusters.auto.prepare import Preparation, least_size
-from mergetree.clusters.auto.select import Selection
+from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence
+from mergetree.clusters.auto.judge import fitted_judge
+from mergetree.clusters.auto.judging import Case, open_case
+from mergetree.clusters.auto.prepare import LONG_LIST, SHORT_LIST, Prepared, Search, prepare
+from mergetree.clusters.auto.sample import FLAT_AXES
+from mergetree.clusters.auto.select import Selection, select
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
-from mergetree.runtime.choices import row_count, whole_number
+from mergetree.runtime.choices import row_count, seed_of, whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_filled_space
+from mergetree.space.points import Points
+from mergetree.space.weights import check_weights
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
 
-_ALTERNATIVES, _FEWEST_ROWS = 3, 3
+_ALTERNATIVES = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +58,7 @@ class Clustering:
     is_core: Flags
     span: SpanningTree
     space: Space
+    rows: Prepared
     selection: Selection | None = None
     """None if the number of clusters that was asked for took a plain cut of the tree."""
     gaps: Flags | None = None
@@ -71,6 +77,11 @@ class Clustering:
         if self.gaps is None:
             return np.zeros(len(self.labels), np.bool_)
         return self.gaps.sum(axis=1) > 0
+
+    @property
+    def is_adapted(self) -> bool:
+        """Whether the rows were also judged with their tails drawn in and their columns weighed."""
+        return self.selection is not None and self.selection.case.is_adapted
 
     @cached_property
     def tree(self) -> ClusterTree:
@@ -93,13 +104,13 @@ class Clustering:
         with one_blas_thread():
             if self.selection is None:
                 return [self.labels]
-            return [self.selection.of_input(labels) for _, labels in self.selection.levels]
+            return [level.labels for level in self.selection.levels]
 
     @cached_property
     def evidence(self) -> list[Evidence]:
-        """For each cluster, what sets it apart from its nearest other, and how strongly."""
+        """For each cluster, what sets it apart from its nearest other, and how surely."""
         if self.selection is None:
-            return [Evidence(-1, "none", 0.0, 0.0)] * self.n_clusters
+            return [NO_EVIDENCE] * self.n_clusters
         with one_blas_thread():
             return self.selection.evidence()
 
@@ -113,10 +124,8 @@ class Clustering:
             )
         if self.selection is None or np.array_equal(self.levels[level], self.labels):
             return self
-        with one_blas_thread():
-            selection = self.selection.at_level(level)
-        is_core = selection.is_core.take(selection.rows.of_row)
-        return replace(self, labels=self.levels[level], is_core=is_core, selection=selection)
+        chosen = self.selection.levels[level]
+        return replace(self, labels=chosen.labels, is_core=chosen.is_core, selection=chosen)
 
     @cached_property
     def remoteness(self) -> Remoteness:
@@ -134,6 +143,16 @@ class Clustering:
         return self.remoteness.outliers
 
 
+class Choice(NamedTuple):
+    """The options of ``find_clusters`` that bear on its choice."""
+
+    n_clusters: int | None = None
+    min_samples: int | None = None
+    adapt: bool = True
+    seed: int = 0
+    weights: Floats | None = None
+
+
 def find_clusters(
     X: Any,
     n_clusters: int | None = None,
@@ -141,6 +160,10 @@ def find_clusters(
     min_samples: int | None = None,
     scale: str | None = None,
     n_jobs: int | None = None,
+    *,
+    adapt: bool = True,
+    sample_weight: Any = None,
+    random_state: int = 0,
 ) -> Clustering:
     """Find the groups that the data hold, or one cluster if nothing sets any rows apart.
 
@@ -155,6 +178,13 @@ def find_clusters(
     min_samples
         How many rows make a neighbourhood in the tree. It defaults to 4, or less for very few rows
         and for a graph.
+    adapt
+        Whether a Euclidean table of more than three columns is judged with its tails drawn in and
+        its columns weighed. The tree and its heights are always those of the metric.
+    sample_weight
+        How often each row counts in the choice of clusters.
+    random_state
+        The seed of the pieces and samples. The rows' order and the threads change nothing.
 
     Returns
     -------
@@ -172,35 +202,38 @@ def find_clusters(
         raise InputError("find_clusters needs the rows, and a tree holds none. Cut it instead.")
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space, gaps = make_filled_space(X, metric, scale, pool)
-        return replace(cluster_space(space, n_clusters, min_samples, pool), gaps=gaps)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(space))
+        choice = Choice(n_clusters, min_samples, adapt, seed_of(random_state), weights)
+        return replace(cluster_space(space, choice, pool), gaps=gaps)
 
 
 def cluster_space(
-    space: Space,
-    n_clusters: int | None,
-    min_samples: int | None,
-    pool: Pool,
-    spanner: Spanner = exact_span,
+    space: Space, choice: Choice, pool: Pool, spanner: Spanner = exact_span
 ) -> Clustering:
     """Cluster a space."""
-    wanted = 0 if n_clusters is None else row_count("n_clusters", n_clusters, len(space))
-    if min_samples is not None:
-        row_count("min_samples", min_samples, len(space))
+    wanted = choice.n_clusters
+    if wanted is not None:
+        wanted = row_count("n_clusters", wanted, len(space))
     with one_blas_thread():
-        prepared = Preparation(space, min_samples, pool, spanner, for_map=False)
-        selection = Selection(prepared.rows, wanted, least_size(len(prepared.rows)), pool)
-        if prepared.rows.is_shape and selection.route.supported < wanted:
-            # Groups below the least size go before doubtful large ones, if they are significant.
-            fewest = min(_FEWEST_ROWS, len(space))
-            rows = Preparation(space, fewest, pool, spanner, for_map=False).rows
-            small = Selection(rows, wanted, _FEWEST_ROWS, pool)
-            selection = small if small.route.supported >= wanted else selection
-    labels = selection.of_input(selection.labels)
-    if wanted and labels.max() + 1 != wanted:
+        case, span = case_of(space, choice, pool, spanner)
+        selection = select(case, case.judged_by(fitted_judge(), pool), wanted)
+    if wanted and selection.labels.max() + 1 != wanted:
         labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), wanted)
-        return Clustering(labels, labels != NOISE, prepared.span, space)
-    is_core = selection.is_core.take(prepared.rows.of_row) & (labels != NOISE)
-    return Clustering(labels, is_core, prepared.span, space, selection)
+        return Clustering(labels, labels != NOISE, span, space, case.rows)
+    return Clustering(selection.labels, selection.is_core, span, space, case.rows, selection)
+
+
+def case_of(
+    space: Space, choice: Choice, pool: Pool, spanner: Spanner = exact_span
+) -> tuple[Case, SpanningTree]:
+    """Make the rows ready for the judge, and give their tree too."""
+    if choice.min_samples is not None:
+        row_count("min_samples", choice.min_samples, len(space))
+    # In few columns, long lists would double the time of the search, and a sample gets its own.
+    length = SHORT_LIST if 0 < space.origin.n_columns <= FLAT_AXES else LONG_LIST
+    rows, span = prepare(space, Search(pool, spanner, choice.min_samples, length))
+    adapt = choice.adapt and isinstance(space, Points) and space.origin.metric == "euclidean"
+    return open_case(rows, choice.weights, adapt, choice.seed, pool), span
 
 
 def _plain_cut(tree: ClusterTree, wanted: int) -> Indices:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.prepare import least_size
-from mergetree.clusters.auto.thresholds import NEAR_COPY
+from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
 from mergetree.clusters.profiles import Trait, column_titles, traits
 from mergetree.hierarchy.cuts import members_of, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree

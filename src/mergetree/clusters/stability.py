@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import coo_array, diags_array
 
 from mergetree.clusters.auto.graph import neighbour_graph
-from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.finding import Clustering, cluster_space
+from mergetree.clusters.finding import Choice, Clustering, cluster_space
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
@@ -103,6 +103,7 @@ def stability(
     scale: str | None = None,
     n_jobs: int | None = None,
     *,
+    adapt: bool = True,
     n_resamples: int | None = None,
     random_state: int = 0,
 ) -> Stability:
@@ -110,7 +111,7 @@ def stability(
 
     Parameters
     ----------
-    X, n_clusters, metric, min_samples, scale, n_jobs
+    X, n_clusters, metric, min_samples, scale, n_jobs, adapt
         As in ``find_clusters``.
     n_resamples
         By default 20, falling to 4 for many rows. Each holds 70% of the rows, drawn without
@@ -136,34 +137,32 @@ def stability(
     seed = seed_of(random_state)
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space = make_filled_space(X, metric, scale, pool)[0]
-        found = cluster_space(space, n_clusters, min_samples, pool)
+        choice = Choice(n_clusters, min_samples, adapt)
+        found = cluster_space(space, choice, pool)
 
         def again(part: Space) -> Indices:
-            return cluster_again(part, n_clusters, min_samples, pool).labels
+            return cluster_again(part, choice, pool).labels
 
         steady = resample(space, found.labels, again, prepared(space, found, pool), count, seed)
     return steady.doubting(found.outliers)
 
 
 def cluster_again(
-    part: Space,
-    n_clusters: int | None,
-    min_samples: int | None,
-    pool: Pool,
-    spanner: Spanner = exact_span,
+    part: Space, choice: Choice, pool: Pool, spanner: Spanner = exact_span
 ) -> Clustering:
     """Cluster a resample, which may have fewer rows than the options ask for."""
-    n_clusters, min_samples = (each and min(each, len(part)) for each in (n_clusters, min_samples))
-    return cluster_space(part, n_clusters, min_samples, pool, spanner)
+    n_clusters, min_samples = (
+        each and min(each, len(part)) for each in (choice.n_clusters, choice.min_samples)
+    )
+    choice = choice._replace(n_clusters=n_clusters, min_samples=min_samples)
+    return cluster_space(part, choice, pool, spanner)
 
 
 def prepared(
     space: Space, found: Clustering | None, pool: Pool, spanner: Spanner = exact_span
 ) -> Prepared:
     """Give the rows' canonical order and neighbours, from the clusters' search if there was one."""
-    if found and found.selection:
-        return found.selection.rows
-    return Preparation(space, None, pool, spanner, for_map=False).rows
+    return found.rows if found else prepare(space, Search(pool, spanner))[0]
 
 
 def resample(

@@ -19,7 +19,7 @@ class TreeClustering(TreeEstimator):
 
     Parameters
     ----------
-    n_clusters, metric, min_samples, scale, n_jobs
+    n_clusters, metric, min_samples, scale, adapt, random_state, n_jobs
         As in ``find_clusters``.
     contamination
         The share of new rows from the same source to which ``predict`` gives -1, for being further
@@ -46,11 +46,14 @@ class TreeClustering(TreeEstimator):
         metric: Metric = "euclidean",
         min_samples: int | None = None,
         scale: str | None = None,
+        adapt: bool = True,
         contamination: float = CONTAMINATION,
+        random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.min_samples = n_clusters, metric, min_samples
         self.scale, self.contamination, self.n_jobs = scale, contamination, n_jobs
+        self.adapt, self.random_state = adapt, random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster the rows."""
@@ -58,11 +61,19 @@ class TreeClustering(TreeEstimator):
         if not positive("contamination", self.contamination, or_zero=True) <= 0.5:
             raise InputError(f"contamination must be from 0 to 0.5, not {self.contamination!r}.")
         rows = self._checked(X, reset=True)
-        found = find_clusters(rows, self.n_clusters, *options)
+        found = find_clusters(
+            rows, self.n_clusters, *options, adapt=self.adapt, random_state=self.random_state
+        )
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.is_core_ = found.is_core
         self.alternatives_, self.outlier_scores_ = found.alternatives, found.outlier_scores
-        self._keep(rows, found.labels, found.tree, contamination=float(self.contamination))
+        self._keep(
+            rows,
+            found.labels,
+            found.tree,
+            contamination=float(self.contamination),
+            is_adapted=found.is_adapted,
+        )
         return self
 
     @property

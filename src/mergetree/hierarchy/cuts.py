@@ -54,6 +54,23 @@ def number_groups(groups: Indices, weights: Floats | None = None) -> Indices:
     return label[shifted]
 
 
+def compact(labels: Indices) -> Indices:
+    """Renumber labels from 0 without gaps, in their order. Noise stays noise."""
+    return np.append(NOISE, (np.bincount(labels + 1)[1:] > 0).cumsum() - 1)[labels + 1]
+
+
+def commonest(groups: Indices, labels: Indices) -> Indices:
+    """Give each group's commonest label, or -1 if it has none. The last entry is -1, for noise."""
+    is_known = (groups != NOISE) & (labels != NOISE)
+    width = int(labels.max()) + 1
+    keys = groups[is_known].astype(np.intp) * width + labels[is_known]
+    pairs, counts = np.unique(keys, return_counts=True)
+    pairs = pairs[np.argsort(counts, kind="stable")]
+    found = np.full(groups.max() + 2, NOISE)
+    found[pairs // max(width, 1)] = pairs % max(width, 1)
+    return found
+
+
 def members_of(labels: Indices) -> list[Indices]:
     """List the rows of each label from 0 up, in their order. Noise is left out."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.clusters.auto.graph import neighbour_graph
-from mergetree.clusters.auto.prepare import Preparation, Prepared
+from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map
 from mergetree.runtime.arrays import Floats, Indices
@@ -15,7 +15,6 @@ from mergetree.runtime.compiling import kernel
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, make_filled_space
-from mergetree.spanning.exact import exact_span
 
 _STEPS, _FITTED_ROWS = 300, 2000
 _PUSHES, _PUSH = 12, 4.0
@@ -48,7 +47,7 @@ def neighbor_map(
     """
     with Pool(n_jobs, serial=callable(metric)) as pool, one_blas_thread():
         space = make_filled_space(X, metric, scale, pool)[0]
-        return map_of(Preparation(space, None, pool, exact_span, for_map=True).rows, pool)
+        return map_of(prepare(space, Search(pool))[0], pool)
 
 
 def map_of(rows: Prepared, pool: Pool) -> Map:

@@ -18,7 +18,7 @@ from mergetree.space.origin import Origin
 from mergetree.space.scaling import Scaling
 from mergetree.spanning.queries import Near
 
-VERSION = 1
+VERSION = 2
 _KINDS = "number", "ordered", "category", "flag"
 
 
@@ -32,6 +32,7 @@ def write_model(
         "metric": None if callable(placer.metric) else placer.metric,
         "scaling": placer.scaling and asdict(placer.scaling),
         "contamination": placer.contamination,
+        "is_adapted": placer.is_adapted,
     }
     if isinstance(known, Near):
         arrays = arrays | {"near_rows": known.rows, "near_distances": known.distances}
@@ -69,7 +70,11 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
         raise InputError("its parts do not fit together")
     leaders = np.arange(n)[arrays["leaders"]] if "leaders" in arrays else None
     metric = metric or metric_name(header["metric"])
-    return Placer(known, labels, metric, scaling, header["contamination"], reach, leaders)
+    is_adapted = header["version"] > 1 and header["is_adapted"] is True
+    if is_adapted and not isinstance(known, np.ndarray):
+        raise InputError("its parts do not fit together")
+    rule = header["contamination"], reach, leaders
+    return Placer(known, labels, metric, scaling, *rule, is_adapted=is_adapted)
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.prepare import least_size
-from mergetree.clusters.auto.thresholds import NEIGHBOURS
+from mergetree.clusters.auto.borders import Discriminant
+from mergetree.clusters.auto.places import principal_components
+from mergetree.clusters.auto.sample import AXES
+from mergetree.clusters.auto.thresholds import NEIGHBOURS, least_size
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -71,6 +73,8 @@ class Placer:
     leaders: Indices | None = None
     """If given, only these rows pass their label on to a new row."""
     n_jobs: int | None = None
+    is_adapted: bool = False
+    """Whether the fit weighed the columns. Then the neighbours' votes are weighed likewise."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -99,9 +103,31 @@ class Placer:
             return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
         theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
         votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
-        labels = theirs[np.arange(len(theirs)), np.argmax(votes, axis=0)]
+        scores = np.transpose(votes)
+        if self.is_adapted:
+            scores = np.log(scores.clip(1e-300)) + self._log_likelihoods(rows, theirs)
+        labels = theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
         labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
         return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
+
+    def _log_likelihoods(self, rows: Any, labels: Indices) -> Floats:
+        """Score each row under each of its labels, as the fit scored the rows on a border."""
+        discriminant, centre, axes = self._discriminant
+        points = (np.asarray(rows.toarray() if is_sparse(rows) else rows, float) - centre) @ axes
+        listed = np.arange(len(labels)).repeat(labels.shape[1])
+        return discriminant.log_likelihoods(points, listed, labels.ravel() + 1).reshape(
+            labels.shape
+        )
+
+    @cached_property
+    def _discriminant(self) -> tuple[Discriminant, Floats, Floats]:
+        points = np.asarray(self._rows, float)
+        centre = np.median(points, axis=0)
+        sample = points[sample_of(len(points))]
+        with one_blas_thread():
+            axes = (sample - sample.mean(axis=0)).T @ principal_components(sample, AXES)
+            axes /= np.linalg.norm(axes, axis=0).clip(1e-300)
+            return Discriminant((points - centre) @ axes, self.labels + 1), centre, axes
 
     def memberships(self, placed: Placement, pool: Pool) -> Memberships:
         """Share each row among the clusters. One that fits none has under a half in all."""

@@ -10,7 +10,7 @@ from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
 from mergetree.report.stability import graded, stability_facts, stability_notes
 from mergetree.report.verdict import advice, length_unit, verdict
-from mergetree.report.words import Spelling, aligned, finite, p_value, percent
+from mergetree.report.words import Spelling, aligned, chance, finite, p_value, percent
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
@@ -56,7 +56,12 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
         "alternatives": groups.alternatives,
         "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
         "evidence": [
-            each._asdict() | {"value": finite(each.value), "strength": finite(each.strength)}
+            each._asdict()
+            | {
+                "value": finite(each.value),
+                "strength": finite(each.strength),
+                "probability": each.probability,
+            }
             for each in (found.evidence if found else [])
         ],
         "stability": findings.stability and stability_facts(findings.stability),
@@ -101,8 +106,8 @@ def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
     found = findings.groups.clustering
     return {
         "stability": graded(findings.stability, count) if findings.stability else [],
-        "nearest": [
-            "" if each.nearest < 0 else f"{each.nearest} ({_how_far(each.strength)})"
+        "apart from nearest": [
+            "" if each.nearest < 0 else f"{each.nearest} ({chance(each.probability)})"
             for each in (found.evidence[:count] if found else [])
         ],
         "representative": [
@@ -181,12 +186,6 @@ def _group_table(findings: Findings) -> list[str]:
     columns |= descriptions(findings, len(shown))
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
     return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings, _SHOWN)
-
-
-def _how_far(strength: float) -> str:
-    if strength >= 2:
-        return "well apart"
-    return "touching" if strength >= 1 else "not apart"
 
 
 def _in_words(found: list["Trait"]) -> str:

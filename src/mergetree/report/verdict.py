@@ -1,12 +1,17 @@
 """What ``cluster`` found, in a few sentences."""
 
+from typing import TYPE_CHECKING
+
 from mergetree.analysis.cluster import Findings
 from mergetree.analysis.grouping import RULES
 from mergetree.report.stability import stability_sentence
+from mergetree.report.words import chance
 from mergetree.runtime.wording import counted, listed
 
+if TYPE_CHECKING:
+    from mergetree.clusters.auto.evidence import Evidence
+
 _FEW_ROWS = 30
-_MANY_ROWS = 100_000  # Above this, finding the other levels only to count them takes too long.
 
 
 def verdict(findings: Findings) -> list[str]:
@@ -74,11 +79,10 @@ def advice(findings: Findings) -> list[str]:
     found = findings.groups.clustering
     if found is None:
         return []
-    if found.n_clusters > 1 and len(found.labels) > _MANY_ROWS and findings.options.detail is None:
-        return ["For coarser or finer clusters, give `detail` a level from 0 up."]
+    if found.n_clusters == 1 and not findings.options.clusters:
+        return ["To divide the rows anyway, give a number of `clusters`."]
     if len(found.levels) < 2:
-        is_one = found.n_clusters == 1 and not findings.options.clusters
-        return ["To divide the rows anyway, give a number of `clusters`."] if is_one else []
+        return []
     counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
     return [f"Levels for `detail`, with their numbers of clusters: {listed(counts)}."]
 
@@ -115,16 +119,26 @@ def _by_evidence(findings: Findings, noise: str) -> list[str]:
     assert found is not None
     count, is_asked = found.n_clusters, options.clusters or options.detail is not None
     lines = [f"{counted(count, 'cluster')}{', as asked' if is_asked else ''}{noise}."]
-    doubtful = [label for label, each in enumerate(found.evidence) if not each.significant]
     if findings.noise > len(found.labels) / 2:
-        lines.append("The clusters are dense spots in a cloud that does not fall into parts.")
-    elif not doubtful:
-        lines.append("Each stands further apart from its nearest than parts of one cloud do.")
-    elif len(doubtful) < count:
+        return [*lines, "The clusters are dense spots in a cloud that does not fall into parts."]
+    if count < 2:
+        return lines
+    doubtful = [label for label, each in enumerate(found.evidence) if not each.significant]
+    if len(doubtful) == count:
+        lines.append("None stands apart from its nearest, so they may be slices of one cloud.")
+    elif doubtful:
         which = f"cluster{'' if len(doubtful) == 1 else 's'} {listed(doubtful)}"
         lines.append(
             f"Not all stand apart from their nearest: {which} may be slices of a larger cloud."
         )
-    elif count > 1:
-        lines.append("None stands apart from its nearest, so they may be slices of one cloud.")
-    return lines
+    return [*lines, _closest_two(found.evidence)]
+
+
+def _closest_two(evidence: list["Evidence"]) -> str:
+    label = min(range(len(evidence)), key=lambda label: evidence[label].probability)
+    closest = evidence[label]
+    first, second = sorted((label, closest.nearest))
+    if closest.nearest < 0:
+        return "No path leads from one to another."
+    subject = "They" if len(evidence) == 2 else f"The closest two, {first} and {second},"
+    return f"{subject} are different groups with a chance of {chance(closest.probability)}."

@@ -31,6 +31,13 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def chance(probability: float) -> str:
+    """Write the judge's chance. It was not fitted on enough pairs to tell the extremes apart."""
+    if not 0.01 <= probability <= 0.99:
+        return "under 1%" if probability < 0.01 else "over 99%"
+    return f"{probability:.0%}"
+
+
 def p_value(p: float) -> str:
     """Write a p-value, or a bound on a very small one."""
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

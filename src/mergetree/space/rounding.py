@@ -30,9 +30,9 @@ def unrounded(points: Points, negligible: float, random: np.random.Generator) ->
     The points are in a canonical order. Steps of a negligible size are left alone.
     """
     if points.columns is None:
-        rows = _spread(points.rows, negligible, random)
+        rows = spread_rounded(points.rows, negligible, random)
         return points if rows is points.rows else points.moved(rows)
-    spread = _spread(points.columns, 0, random)
+    spread = spread_rounded(points.columns, 0, random)
     if spread is points.columns:
         return points
     limits = np.array([90, 360]) if points.origin.metric == "haversine" else np.inf
@@ -61,7 +61,8 @@ def narrowed(points: Points, negligible: float) -> Points:
     return points if np.ptp(factors) < 1e-3 else points.moved(points.rows * factors)
 
 
-def _spread(rows: Floats, negligible: float, random: np.random.Generator) -> Floats:
+def spread_rounded(rows: Floats, negligible: float, random: np.random.Generator) -> Floats:
+    """Move each value of a rounded column at random within its cell."""
     result = rows
     for column, cells in _rounded_columns(rows, negligible):
         result = rows.copy() if result is rows else result

@@ -34,6 +34,24 @@ def exact_edges(
     return tile_edges(space, copies, min_samples, pool, request)
 
 
+def exact_lists(space: TiledSpace, pool: Pool, request: ListRequest) -> None:
+    """Answer a request for the neighbours of distinct rows, without building their tree."""
+    copies = np.ones(len(space), np.int32)
+    if isinstance(space, Points) and _is_small(space, 1):
+        prim_edges(space, copies, 1, request)
+    elif search := paying_kd_tree(space, copies, 1, pool, request):
+        search.nearest()
+    else:
+        with one_blas_thread():
+            length = list_length(len(space), 1, request)
+            _tile_search(space, copies, pool).nearest(np.arange(len(space)), length, 1, request)
+
+
+def _tile_search(space: TiledSpace, copies: Array, pool: Pool) -> TileSearch:
+    blocks = exact_blocks(space, pool)
+    return TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+
+
 def _is_small(points: Points, listed: int) -> bool:
     n, columns = points.rows.shape
     is_few = n <= _FEW_ROWS and n * n * columns <= _SMALL_JOB
@@ -53,8 +71,7 @@ def tile_edges(
     """Span distinct rows with the tile engine. The factor multiplies the core distances."""
     length = list_length(len(space), rows_needed(copies, min_samples), request)
     with one_blas_thread():
-        blocks = exact_blocks(space, pool)
-        search = TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+        search = _tile_search(space, copies, pool)
         lists, core = search.nearest(np.arange(len(space)), length, min_samples, request)
         return search.join(lists, core * core_factor)
 

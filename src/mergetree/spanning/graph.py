@@ -43,3 +43,33 @@ def _find_cores(
 def _kruskal(order: Indices, ends: Indices, sets: Indices, is_taken: Flags) -> None:
     for edge in order:
         is_taken[edge] = unite(sets, ends[edge, 0], ends[edge, 1])
+
+
+def fill_lists_by_paths(neighbours: Indices, distances: Floats) -> None:
+    """Fill the unused places of a graph's lists with the rows that the shortest paths lead to."""
+    short = np.flatnonzero(distances[:, -1] == np.inf)
+    for _ in range(neighbours.shape[1].bit_length()):  # Each round doubles the edges in a path.
+        _extend_lists(short, neighbours.copy(), distances.copy(), neighbours, distances)
+
+
+@kernel
+def _extend_lists(
+    rows: Indices, known: Indices, lengths: Floats, neighbours: Indices, distances: Floats
+) -> None:
+    last = known.shape[1] - 1
+    for row in rows:
+        for first in range(last + 1):
+            for second in range(last + 1):
+                end = known[known[row, first], second]
+                length = lengths[row, first] + lengths[known[row, first], second]
+                if not length < distances[row, last]:
+                    break
+                place = 0
+                while place < last and neighbours[row, place] != end:
+                    place += 1
+                if end != row and length < distances[row, place]:
+                    while place and distances[row, place - 1] > length:
+                        neighbours[row, place] = neighbours[row, place - 1]
+                        distances[row, place] = distances[row, place - 1]
+                        place -= 1
+                    neighbours[row, place], distances[row, place] = end, length

@@ -14,7 +14,9 @@ from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.boruvka import ListRequest, Nearest
 from mergetree.spanning.duplicates import find_duplicates
+from mergetree.spanning.engines import exact_lists
 from mergetree.spanning.exact import Spanner
+from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -77,6 +79,18 @@ def span_with_neighbours(
 
     span = spanner(space, min_samples, pool, ListRequest(length, receive))
     return span, _of_graph(space, length) if isinstance(space, Graph) else found[0]
+
+
+def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
+    """List this many neighbours of each row."""
+    found: list[Nearest] = []
+    distinct = space
+    if isinstance(space, Points | Bits) and len(
+        (twins := find_duplicates(space.rows, pool)).repeats
+    ):
+        distinct = space.take(twins.distinct)
+    exact_lists(distinct, pool, ListRequest(length, found.append))
+    return _from_engine(space, found[0], length, pool)
 
 
 def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Neighbours:

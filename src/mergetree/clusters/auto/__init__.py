@@ -1,1 +1,1 @@
-"""Clusters with no tuning, in stages: prepare, candidates, evidence, select, assign."""
+"""Clusters with no tuning: prepare the rows, cut them into pieces, and let a judge join those."""

@@ -31,7 +31,7 @@ _CHANCE = 3.0
 
 
 def blended(mixed: Mixed) -> tuple[Points, Indices]:
-    """Give a point for each row, and for each row the one among its copies that speaks for all."""
+    """Give a point for each row, and for each row the first of its copies."""
     keys = np.nan_to_num(mixed.rows, nan=-1)
     order = canonical_order(keys)
     is_named = mixed.are("category", "flag")
@@ -59,8 +59,8 @@ def blended(mixed: Mixed) -> tuple[Points, Indices]:
         values[:, group] = (images[:, group] + noise) * np.sqrt(max(explained, 0))
     values = values[:, is_kept] if is_kept.any() else np.zeros((len(values), 1))
     is_new, place = ~repeats_previous(keys[order]), order.argsort()
-    speakers = order[is_new][is_new.cumsum() - 1]
-    return make_points(values[place], "euclidean", None), speakers[place]
+    first_copy = order[is_new][is_new.cumsum() - 1]
+    return make_points(values[place], "euclidean", None), first_copy[place]
 
 
 def _indicators(codes: Floats) -> Floats:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from mergetree.clusters.auto import thresholds
 from mergetree.clusters.auto.prepare import Prepared, are_sure
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 
 NeighbourGraph: TypeAlias = Any
@@ -16,27 +16,45 @@ NeighbourGraph: TypeAlias = Any
 
 
 def neighbour_graph(rows: Prepared) -> NeighbourGraph:
+    """Link each row to its nearest."""
+    neighbours, distances = rows.near.of(np.arange(len(rows)))
+    return symmetric(neighbours, rank_weights(neighbours, distances, rows.counts))
+
+
+def neighbour_count(n: int) -> int:
+    """Choose how many links each of so many rows has."""
+    return min(thresholds.NEIGHBOURS, max(math.isqrt(n), thresholds.LEAST_SIZE - 1))
+
+
+def rank_weights(neighbours: Indices, distances: Floats, counts: Floats) -> Floats:
     """Weigh the neighbour of rank r by 1/√r. Rows that tie share their ranks' weights."""
-    n = len(rows)
-    root_n = math.isqrt(int(rows.counts.sum()))
-    k = min(thresholds.NEIGHBOURS, max(root_n, thresholds.LEAST_SIZE - 1))
+    k = neighbour_count(int(counts.sum()))
     up_to_rank = np.concatenate([[0], np.cumsum(np.arange(1, k + 1) ** -0.5)])
-    neighbours, distances = rows.near.of(np.arange(n))
-    weights, listed = np.zeros(neighbours.shape), (neighbours, distances, are_sure(distances))
-    _share_out(*listed, rows.counts, up_to_rank, thresholds.TIE, weights)
+    weights = np.zeros(neighbours.shape)
+    is_sure = are_sure(distances)
+    if distances.shape[1] >= len(distances) - 1:  # No row is unlisted.
+        is_sure = distances < np.inf
+    _share_out(neighbours, distances, is_sure, counts, up_to_rank, thresholds.TIE, weights)
     # A row that all others list, as an empty document is, would tie them all together.
-    received = np.bincount(neighbours.ravel(), weights.ravel(), n)
-    weights /= np.maximum(received / (rows.counts * up_to_rank[-1] * k), 1)[neighbours] ** 2
-    sources, places = np.nonzero(weights)
-    ends = sources.astype(np.int32), neighbours[sources, places]
-    directed = csr_array((weights[sources, places], ends), (n, n))
+    received = np.bincount(neighbours.ravel(), weights.ravel(), len(counts))
+    return weights / np.maximum(received / (counts * up_to_rank[-1] * k), 1)[neighbours] ** 2
+
+
+def symmetric(neighbours: Indices, values: Array) -> NeighbourGraph:
+    """Add up the values of the two directions of each listed link."""
+    is_used = values != 0
+    starts = np.append(0, is_used.sum(axis=1).cumsum()).astype(np.int32)
+    shape = len(values), len(values)
+    directed = csr_array((values[is_used], neighbours[is_used].astype(np.int32), starts), shape)
+    directed.sort_indices()
     return directed + directed.T
 
 
-def between_groups(graph: NeighbourGraph, labels: Indices) -> NeighbourGraph:
-    """Sum the weights between each two groups. The diagonal has each inner edge twice."""
-    edges = summed_edges(graph, labels)
-    return csr_array(tuple(edges), (len(edges.indptr) - 1,) * 2)
+def group_means(points: Floats, labels: Indices) -> Floats:
+    """Give each group's centre."""
+    starts = np.arange(len(labels) + 1)
+    members = csr_array((np.ones(len(labels)), labels, starts))
+    return members.T @ points / np.bincount(labels)[:, None].clip(1)
 
 
 class Edges(NamedTuple):
@@ -46,9 +64,14 @@ class Edges(NamedTuple):
     indices: Indices
     indptr: Indices
 
+    @property
+    def sources(self) -> Indices:
+        """The row at which each edge starts."""
+        return np.arange(len(self.indptr) - 1).repeat(np.diff(self.indptr))
+
 
 def summed_edges(graph: NeighbourGraph | Edges, labels: Indices) -> Edges:
-    """Give the arrays of ``between_groups``."""
+    """Sum the weights between each two groups. The diagonal has each inner edge twice."""
     count = int(labels.max()) + 1
     most, own = min(len(graph.data), count * count), labels.astype(np.int32)
     starts, ends, weights = np.zeros(count + 1, np.int32), np.empty(most, np.int32), np.empty(most)

@@ -1,62 +1,133 @@
-"""Join the pieces of the neighbour graph that leak into each other."""
+"""Join the pieces two at a time, always the pair that the judge holds likeliest to be one class."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.assign import group_means
-from mergetree.clusters.auto.evidence import LeakTest
-from mergetree.clusters.auto.graph import between_groups
-from mergetree.hierarchy.cuts import members_of
-from mergetree.runtime.arrays import Indices
+from mergetree.clusters.auto.groups import SIZE, Groups, absorb, groups_of
+from mergetree.clusters.auto.judge import Judge, log_odds
+from mergetree.clusters.auto.measurements import NAMES, measure
+from mergetree.clusters.auto.pairs import Scratch, scratch_for, survey
+from mergetree.clusters.auto.views import View
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import inline, kernel
+from mergetree.spanning.union_find import find
 
-_TESTED_PER_PIECE = 4
+
+class Merges(NamedTuple):
+    """Of m pieces, merge t makes the node m + t. Pieces that no pair connects stay apart."""
+
+    nodes: Indices
+    """The smaller and the larger node of each merge."""
+    chances: Floats
+    """That the two are parts of one class."""
 
 
-def join_leaking(test: LeakTest, labels: Indices, at_least: int = 1) -> Indices:
-    """Join touching pieces, the leakiest first, until all that are left stand apart."""
-    members = dict(enumerate(members_of(labels)))
-    centres = group_means(test.points, test.counts, labels)
-    sizes = np.bincount(labels, test.counts).tolist()
-    table = between_groups(test.graph, labels).tocoo()
-    entries = zip(table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True)
-    links: dict[int, dict[int, float]] = {piece: {piece: 0.0} for piece in members}
-    for a, b, weight in entries:
-        links[a][b] = weight
-    strengths: dict[tuple[int, int], float] = {}
+class Hearings(NamedTuple):
+    """Pairs that were judged, in their order. The given pairs come first."""
 
-    def is_weak(piece: int) -> bool:  # Even a random graph has pieces that keep half their edges.
-        return links[piece][piece] < sum(links[piece].values()) / 2
+    nodes: Indices
+    values: Floats
 
-    def test_around(a: int) -> None:
-        touching = sorted(
-            links[a].keys() - {a},
-            key=lambda b: (-round(links[a][b] / min(sizes[a], sizes[b]), 9), b),
-        )
-        for b in touching[:_TESTED_PER_PIECE]:
-            if (pair := (min(a, b), max(a, b))) not in strengths:
-                strengths[pair] = test(members[a], members[b], centres[[a, b]]).strength
 
-    for piece in members:
-        test_around(piece)
-    weak = set(filter(is_weak, members))
-    while len(members) > at_least:
-        due = [pair for pair, value in strengths.items() if value < 1 or not weak.isdisjoint(pair)]
-        if not due:
+class _Queue(NamedTuple):
+    """A heap of the given pairs, each with what was found when it was last judged."""
+
+    heap: Indices
+    odds: Floats
+    links: Floats
+    nodes: Indices
+    recent: Indices
+    """The pairs of nodes that were judged, by a hash. Of two that collide, one is forgotten."""
+
+
+def join(
+    view: View, pieces: Indices, pairs: Indices, judge: Judge, recorded: int = 0
+) -> tuple[Merges, Hearings]:
+    """Join the pieces along these pairs, and record up to so many of the pairs that are judged."""
+    count, n = int(pieces.max()) + 1, len(pairs)
+    queue = _Queue(
+        np.arange(n), np.full(n, np.inf), np.zeros(n), np.full((n, 2), -1), np.full(16 * n + 1, -1)
+    )
+    merges = Merges(np.empty((count - 1, 2), np.intp), np.empty(count - 1))
+    hearings = Hearings(np.empty((recorded + 1, 2), np.intp), np.empty((recorded + 1, len(NAMES))))
+    merged, heard = _join(
+        view,
+        groups_of(view, pieces),
+        np.ascontiguousarray(pairs, np.intp),
+        judge,
+        queue,
+        np.arange(count),
+        np.arange(count),
+        scratch_for(view),
+        np.empty(len(judge.output)),
+        merges,
+        hearings,
+    )
+    return (
+        Merges(merges.nodes[:merged], merges.chances[:merged]),
+        Hearings(hearings.nodes[:heard], hearings.values[:heard]),
+    )
+
+
+@kernel
+def _join(
+    view: View,
+    groups: Groups,
+    pairs: Indices,
+    judge: Judge,
+    queue: _Queue,
+    sets: Indices,
+    node: Indices,
+    scratch: Scratch,
+    units: Floats,
+    merges: Merges,
+    hearings: Hearings,
+) -> tuple[int, int]:
+    """A pair whose groups have grown keeps its old odds until it comes up, and is judged anew then.
+
+    Evidence grows with the groups, so old odds are mostly too high, and few merges are late.
+    """
+    waiting = len(pairs)
+    merged = heard = 0
+    while waiting:
+        top = queue.heap[0]
+        a, b = find(sets, pairs[top, 0]), find(sets, pairs[top, 1])
+        if (groups.totals[a, SIZE], a) > (groups.totals[b, SIZE], b):
+            a, b = b, a
+        key = 2 * len(sets) * node[a] + node[b]
+        slot = (7919 * node[a] + node[b]) % len(queue.recent)
+        is_current = queue.nodes[top, 0] == node[a] and queue.nodes[top, 1] == node[b]
+        if a != b and not is_current and queue.recent[slot] != key:
+            pair = survey(view, groups, a, b, scratch)
+            measure(pair, hearings.values[heard])
+            queue.odds[top] = log_odds(judge, hearings.values[heard], units)
+            queue.links[top] = pair.border.weight
+            queue.nodes[top, 0] = hearings.nodes[heard, 0] = node[a]
+            queue.nodes[top, 1] = hearings.nodes[heard, 1] = node[b]
+            queue.recent[slot] = key
+            heard = min(heard + 1, len(hearings.nodes) - 1)
+        else:
+            if a != b and is_current:
+                merges.nodes[merged, 0], merges.nodes[merged, 1] = node[a], node[b]
+                merges.chances[merged] = 1 / (1 + np.exp(-queue.odds[top]))
+                absorb(groups, a, b, queue.links[top])
+                sets[a], node[b] = b, len(sets) + merged
+                merged += 1
+            waiting -= 1
+            queue.heap[0] = queue.heap[waiting]
+        _sift_down(queue.heap[:waiting], queue.odds)
+    return merged, heard
+
+
+@inline
+def _sift_down(heap: Indices, odds: Floats) -> None:
+    place = 0
+    while 2 * place + 1 < len(heap):
+        child = 2 * place + 1
+        if child + 1 < len(heap) and odds[heap[child + 1]] > odds[heap[child]]:
+            child += 1
+        if not odds[heap[child]] > odds[heap[place]]:
             break
-        a, b = min(due, key=strengths.__getitem__)
-        centres[a] = (sizes[a] * centres[a] + sizes[b] * centres[b]) / (sizes[a] + sizes[b])
-        members[a], sizes[a] = np.concatenate([members[a], members.pop(b)]), sizes[a] + sizes[b]
-        theirs = links.pop(b)
-        links[a][a] += theirs.pop(b) + theirs.pop(a) + links[a].pop(b)
-        for other, weight in theirs.items():
-            del links[other][b]
-            links[a][other] = links[other][a] = links[a].get(other, 0.0) + weight
-        strengths = {
-            pair: value for pair, value in strengths.items() if a not in pair and b not in pair
-        }
-        weak = weak - {a, b} | ({a} if is_weak(a) else set())
-        test_around(a)
-        for piece in weak & links[a].keys():
-            test_around(piece)
-    for number, rows in enumerate(members.values()):
-        labels[rows] = number
-    return labels
+        heap[place], heap[child] = heap[child], heap[place]
+        place = child

@@ -1,18 +1,27 @@
-"""Coordinates for rows of any kind, and what they show of the data's dimension."""
+"""Coordinates for rows of any kind."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mergetree.clusters.auto import thresholds
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.given import Graph
+from mergetree.space.metrics import Space, spatial_rows
+from mergetree.space.norms import EARTH_RADIUS_KM
+from mergetree.space.points import ANGLES
+from mergetree.space.sparse import SparseRows
 from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.tiles.tilers import TiledSpace, distances_between
 
 _LANDMARKS, _MOST_CELLS = 512, 2**25
-_PROBES, _PATCH, _SEARCHED = 32, 128, 20_000
-_FEW = 24
+_SPARE_AXES = 16
+"""Subspace iteration finds the leading axes better with a few more than are wanted."""
+_SPARSE_AXES = 64
+_FITTED_ROWS = 2000
+_DIFFUSED_AXES, _DIFFUSIONS = 24, 10
 
 
 class Places(NamedTuple):
@@ -27,6 +36,38 @@ class Places(NamedTuple):
     def distance(self, length: float) -> float:
         """Turn a length among the places into the rows' own distance."""
         return self.unit * length ** (1 / self.power)
+
+
+def own_places(space: Space) -> Places | None:
+    """Give the rows themselves, if they are points."""
+    points = spatial_rows(space)
+    if points is None:
+        return None
+    if space.origin.metric in ANGLES:
+        return Places(points, 0.5, 0.5)
+    return Places(points, 1, EARTH_RADIUS_KM if space.origin.metric == "haversine" else 1)
+
+
+def places_of(space: Space, order: Indices, pool: Pool) -> Places | None:
+    """Place rows that are no points. ``order`` is canonical, and a graph's rows get no places."""
+    if isinstance(space, Graph):
+        return None
+    if isinstance(space, SparseRows) and space.origin.metric in ("euclidean", "cosine"):
+        return _sparse_places(space, order)
+    return landmark_places(space, order, pool)
+
+
+def _sparse_places(space: SparseRows, order: Indices) -> Places:
+    """Project on the leading axes. Few documents share a word with any landmark."""
+    starts, columns, values = space.rows
+    rows = csr_array((values, columns, starts))[order]
+    points = np.random.default_rng(0).normal(size=(len(order), _SPARSE_AXES))
+    for _ in range(4):
+        points = rows @ np.linalg.qr(rows.T @ points)[0]
+    points = points[order.argsort()]
+    if space.origin.metric == "cosine":
+        return Places(points, 0.5, 0.5)
+    return Places(points, 1, float(np.ldexp(1.0, space.exponent)))
 
 
 def landmark_places(space: TiledSpace, order: Indices, pool: Pool) -> Places | None:
@@ -66,60 +107,29 @@ def _spectrum(squares: Floats) -> tuple[Floats, Floats]:
     return values[::-1], vectors[:, ::-1]
 
 
-def intrinsic_dimension(lengths: Floats) -> float:
-    """Estimate the dimension from how fast the neighbours' distances grow (Levina and Bickel)."""
-    lengths = lengths[:: len(lengths) // _SEARCHED + 1, :10]
-    furthest = np.where(lengths < np.inf, lengths, 0).max(axis=1, keepdims=True)
-    is_used = (lengths[:, 1:] < np.inf) & (lengths[:, :-1] > 0)
-    growth = np.log(furthest.repeat(is_used.sum(axis=1)) / lengths[:, :-1][is_used])
-    return max(1 / float(growth.mean()), 1.0) if growth.any() else 1.0
+def diffused_places(graph: Any, random: np.random.Generator) -> Floats:
+    """Place a graph's rows by smoothing random values along its edges, so that groups agree."""
+    points = random.normal(size=(graph.shape[0], _DIFFUSED_AXES))
+    degrees = graph.sum(axis=1)[:, None].clip(1e-300)
+    for _ in range(_DIFFUSIONS):
+        points = (points + 2 * (graph @ points) / degrees) / 3
+    return points
 
 
-def is_shape(points: Floats) -> bool:
-    """Say whether the points fill three dimensions at most, or lie along a curve or a surface.
-
-    Noise hides a surface from the nearest neighbours, and bends hide it from afar. So patches of
-    several sizes are tried, and it is enough that those of one size are flat.
-    """
-    if min(points.shape) <= 3:
-        return True
-    sample = points[:: len(points) // min(_SEARCHED, 2**20 // points.shape[1] + 256) + 1]
-    sample = sample - np.median(sample, axis=0)
-    probes = sample[:: len(sample) // _PROBES + 1]
-    nearest = (np.einsum("ij,ij->i", sample, sample) - 2 * probes @ sample.T).argsort(kind="stable")
-    size, faint_scales = len(sample) // 3, 0
-    while size >= 2 * thresholds.LEAST_SIZE:
-        patches = sample[nearest[:, : size : size // _PATCH + 1]]
-        variances = principal_variances(patches)
-        noise = np.median(variances, axis=1) if variances.shape[1] >= 10 else 0
-        if _are_flat(variances, noise) and (size < _FEW or _are_unbroken(patches)):
-            # Two touching clouds are flat too once the noise is taken off, but at one size only.
-            faint_scales += 1
-            if faint_scales > 1 or _are_flat(variances, 0):
-                return True
-        size //= 3
-    return False
-
-
-def _are_flat(variances: Floats, noise: Floats | float) -> bool:
-    """Noise is alike along all axes. A third axis that stands out of it counts double."""
-    first, third, later = variances[:, 0], variances[:, 2], variances[:, :5].min(axis=1)
-    thickness = (1 + (third > 2 * later)) * (third - noise) / (first - noise).clip(1e-300)
-    return bool(np.median(thickness) < thresholds.FLAT)
-
-
-def _are_unbroken(patches: Floats) -> bool:
-    """Two clouds far apart look flat too. But a tenth of their rows span a third of the length."""
-    centred = patches - patches.mean(axis=1, keepdims=True)
-    along = np.sort(np.linalg.eigh(centred @ centred.mT)[1][..., -1])
-    tenth = along.shape[1] // 10 + 1
-    widest = (along[:, tenth:] - along[:, :-tenth]).max(axis=1)
-    return bool(np.median(widest / np.ptp(along, axis=1).clip(1e-300)) < 1 / 3)
-
-
-def principal_variances(patches: Floats) -> Floats:
-    """Give the sums of squares along the principal axes of each patch of rows, descending."""
-    centred = patches - patches.mean(axis=-2, keepdims=True)
-    if centred.shape[-1] < centred.shape[-2]:
-        centred = centred.mT
-    return np.linalg.eigvalsh(centred @ centred.mT)[..., ::-1].clip(0)
+def principal_components(points: Floats, count: int, rounds: int = 2) -> Floats:
+    """Give up to so many components. They do not hang on how the columns are ordered or turned."""
+    centre = points.mean(axis=0)
+    if min(points.shape) > count + 2 * _SPARE_AXES:
+        sample = points[:: len(points) // _FITTED_ROWS + 1] - centre
+        axes = sample[np.linspace(0, len(sample) - 1, count + _SPARE_AXES).astype(int)].T
+        for _ in range(rounds):
+            axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+        points = points @ axes - centre @ axes
+    else:
+        points = points - centre
+    is_wide = points.shape[1] > len(points)
+    values, vectors = np.linalg.eigh(points @ points.T if is_wide else points.T @ points)
+    kept = max(min(int((values > thresholds.TIE**2 * values[-1]).sum()), count), 1)
+    values, vectors = values[::-1][:kept], vectors[:, ::-1][:, :kept]
+    found = vectors * np.sqrt(values.clip(0)) if is_wide else points @ vectors
+    return found * np.where(np.sqrt(np.arange(len(found))) @ found < 0, -1, 1)

@@ -1,146 +1,160 @@
-"""Stage four: choose a route, a number of clusters, and the levels around it."""
+"""Read clusters from the judged hierarchy: the default, a given number, and the levels."""
 
-import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from mergetree.clusters.auto import thresholds
-from mergetree.clusters.auto.assign import attach
-from mergetree.clusters.auto.by_neighbours import NeighbourRoute
-from mergetree.clusters.auto.by_tree import TreeRoute
-from mergetree.clusters.auto.candidates import compact
-from mergetree.clusters.auto.evidence import Evidence
-from mergetree.clusters.auto.prepare import Prepared, lone_heaps
-from mergetree.hierarchy.cuts import NOISE, number_groups
-from mergetree.runtime.arrays import Flags, Indices
-from mergetree.runtime.threads import Pool
+from mergetree.clusters.auto.borders import inner_rows, settle_borders
+from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence, evidence_of
+from mergetree.clusters.auto.hierarchy import Hierarchy
+from mergetree.clusters.auto.judging import Case
+from mergetree.clusters.auto.thresholds import least_size
+from mergetree.hierarchy.cuts import NOISE, commonest, compact, number_groups
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.spanning.flooding import flood
+
+_SUREST = 1e-3
+"""The judge was not fitted on enough pairs to tell smaller chances apart."""
+_SMALL_BRANCH = 30
+_BACKGROUND = 5 / 6
 
 
+@dataclass(frozen=True)
 class Selection:
-    """The clusters of prepared rows. ``wanted`` is their number, or 0 if the evidence chooses."""
+    """Some splits of the hierarchy, and the cluster that they give each judged row."""
 
-    def __init__(self, rows: Prepared, wanted: int, least: int, pool: Pool) -> None:
-        self.rows, self._heaps = rows, lone_heaps(rows)
-        self.route: TreeRoute | NeighbourRoute
-        if rows.is_shape:
-            self.route = TreeRoute(rows, least, wanted, pool)
-        else:
-            self.route = NeighbourRoute(rows, least, pool)
-        count = max(wanted - len(self._heaps), 1) if wanted else self.route.count
-        self._route_labels, self.is_core = self.route.divide(count)
-        self.labels = self._with_heaps(self._route_labels, wanted - 1 if wanted else len(rows))
-        self.is_core[self._heaps] = True
-        if isinstance(self.route, TreeRoute):
-            is_loose = ~self.is_core
-        else:
-            is_loose = self.route.background(self._route_labels)
-        if not wanted and is_loose.mean() > thresholds.KEPT:
-            is_heap = np.isin(np.arange(len(rows)), self._heaps)
-            self.labels = np.where(is_loose & ~is_heap, NOISE, self.labels)
-
-    @property
-    def _route_count(self) -> int:
-        """The number of clusters before the heaps of copies are split off."""
-        return int(self._route_labels.max()) + 1
-
-    def _with_heaps(self, labels: Indices, most: int) -> Indices:
-        heaps = self._heaps[:most]
-        if not len(heaps):
-            return labels
-        labels = labels.copy()
-        labels[heaps] = labels.max() + 1 + np.arange(len(heaps))
-        is_stray = np.bincount(labels, self.rows.copies) < 2
-        return compact(attach(self.rows, np.where(is_stray[labels], NOISE, labels)))
-
-    def of_input(self, labels: Indices) -> Indices:
-        """Label the input's rows, with the clusters numbered by descending size."""
-        return number_groups(labels.take(self.rows.of_row))
-
-    def alternatives(self) -> list[int]:
-        """List other numbers of clusters, the best first."""
-        own = self._route_count
-        counts = dict.fromkeys([self.route.count, *self.route.natural_counts()])
-        return [count + len(self._heaps) for count in counts if count != own and count > 1]
+    case: Case
+    hierarchy: Hierarchy
+    splits: Indices
+    judged: Indices
+    background: int = NOISE
+    """The cluster that is reported as noise, if any is."""
 
     @cached_property
-    def levels(self) -> list[tuple[int, Indices]]:
-        """Nested labels from coarse to fine, each with the count that the route was asked for."""
-        own = self._route_count
-        counts, levels = self._level_counts(own), {own: self.labels}
-        for finer, count in pairwise(reversed(counts[: counts.index(own) + 1])):
-            labels = self._with_heaps(self.route.divide(count)[0], len(self.rows))
-            levels[count] = _commonest(levels[finer], labels)[levels[finer]]
-        for coarser, count in pairwise(counts[counts.index(own) :]):
-            levels[count] = self._nested(self.route.divide(count)[0], levels[coarser])
-        # Levels may have come out alike. The chosen one is seen first, and so is kept.
-        distinct: dict[int, tuple[int, Indices]] = {}
-        for count, labels in levels.items():
-            distinct.setdefault(int(self.of_input(labels).max()), (count, labels))
-        return [distinct[key] for key in sorted(distinct)]
+    def labels(self) -> Indices:
+        """A label for each row of the input, by descending size."""
+        own = self.case.sample.of_prepared(self.judged)
+        return number_groups(
+            np.where(own == self.background, NOISE, own).take(self.case.rows.of_row)
+        )
 
-    def at_level(self, level: int) -> "Selection":
-        """Make the same selection with another level as the chosen one."""
-        other, (count, labels) = copy.copy(self), self.levels[level]
-        other._route_labels, other.is_core = self.route.divide(count)
-        other.labels = labels
-        return other
-
-    def _level_counts(self, own: int) -> list[int]:
-        """Take the most natural count in each of three coarser ranges, and two finer counts.
-
-        Where the evidence supports no more clusters, the finer ones show how they would divide.
-        """
-        natural, supported = self.route.natural_counts(), self.route.supported
-        counts = {own}
-        for low, high in pairwise([1, 0.3 * own, 0.55 * own, 0.85 * own]):
-            in_range = [count for count in natural if max(low, 1) < count <= high]
-            if in_range:
-                counts.add(in_range[0])
-        if supported > 1:
-            step = max(own + 1, round(1.4 * own))
-            counts |= {step, max(step + 1, 2 * own) if supported <= step else supported}
-        return sorted(counts)
-
-    def _nested(self, labels: Indices, parents: Indices) -> Indices:
-        """Keep each cluster inside the parent that holds most of it."""
-        is_home = _commonest(labels, parents)[labels] == parents
-        labels = attach(self.rows, np.where(is_home, labels, NOISE), within=parents)
-        labels = np.where(labels == NOISE, _commonest(parents, labels)[parents], labels)
-        return np.where(parents == NOISE, NOISE, compact(parents * (len(labels) + 1) + labels))
+    @cached_property
+    def is_core(self) -> Flags:
+        """Whether each row of the input lies well inside its cluster."""
+        is_inner = inner_rows(self.case.graph, self.judged).astype(np.intp)
+        is_core = self.case.sample.of_prepared(is_inner) == 1
+        return is_core.take(self.case.rows.of_row) & (self.labels != NOISE)
 
     def evidence(self) -> list[Evidence]:
         """Say what sets each of the input's clusters apart."""
-        public = np.full(len(self.rows), NOISE)
-        public[self.rows.of_row] = self.of_input(self.labels)
-        count = int(public.max()) + 1
+        count = int(self.labels.max()) + 1
         if count < 2:
-            return [Evidence(-1, "none", 0.0, 0.0)] * count
-        own = self._route_labels.copy()
-        own[self._heaps] = NOISE
-        found = [Evidence(-1, "gap", np.inf, np.inf)] * count
-        # Each cluster takes the evidence of the route's cluster that holds most of it.
-        tested = self.route.evidence(self._route_count) if self._route_labels.any() else []
-        target = _commonest(self._route_labels, public).tolist()
-        for label, source in enumerate(_commonest(public, own)[:count].tolist()):
-            if tested and source != NOISE:
-                each = tested[source]
-                found[label] = each._replace(nearest=target[each.nearest])
-        beside_heaps = self.rows.near.of(self._heaps, 1)[0].ravel()
-        for heap, other in zip(self._heaps, beside_heaps, strict=True):
-            for label, nearest in (public[[heap, other]].tolist(), public[[other, heap]].tolist()):
-                if found[label].nearest in (NOISE, label) and label != nearest:
-                    found[label] = found[label]._replace(nearest=nearest)
-        return found
+            return [NO_EVIDENCE] * count
+        starts = np.append(0, np.sort(self.splits) + 1)
+        chances = np.minimum.reduceat(self.hierarchy.chances[: starts[-1]], starts[:-1])
+        found = evidence_of(self.case, self.judged, chances)
+        own = self.case.sample.of_prepared(self.judged).take(self.case.rows.of_row)
+        public = np.full(len(found) + 1, NOISE)
+        public[own] = self.labels
+        sources = commonest(self.labels, own)[:-1]
+        return [found[k]._replace(nearest=int(public[found[k].nearest])) for k in sources]
+
+    def alternatives(self) -> list[int]:
+        """Rank other numbers of clusters by how much less the next split would be worth."""
+        worth = -np.sort(-_worth(self.hierarchy, len(self.splits) + 1))[: 2 * len(self.splits) + 3]
+        counts = np.argsort(np.diff(worth), kind="stable") + 2
+        return [count for count in counts.tolist() if count != len(self.splits) + 1]
+
+    @cached_property
+    def levels(self) -> list["Selection"]:
+        """Up to three coarser selections, this one, and up to two finer, each inside the last."""
+        own = len(self.splits) + 1
+        worth = _worth(self.hierarchy, own)
+        ranked = np.lexsort((-worth, ~np.isin(np.arange(len(worth)), self.splits)))
+        natural = [count for count in self.alternatives() if count < own]
+        levels = [self]
+        for high, low in pairwise([0.85 * own, 0.55 * own, 0.3 * own, 1]):
+            for count in [count for count in natural if low < count <= high][:1]:
+                levels.insert(0, levels[0]._merged(ranked[: count - 1]))
+        step = max(own + 1, round(1.4 * own))
+        for count in (step, max(step + 1, 2 * own)):
+            levels.append(levels[-1]._divided(ranked[: count - 1]))
+        # Two may have come out alike. This one is seen first, and so is kept.
+        distinct: dict[int, Selection] = {}
+        for level in (self, *levels):
+            distinct.setdefault(int(level.labels.max()), level)
+        return [distinct[key] for key in sorted(distinct)]
+
+    def _merged(self, splits: Indices) -> "Selection":
+        """Keep only these splits. Each cluster goes whole to where most of its rows go."""
+        coarse = _with_splits(self.case, self.hierarchy, splits).judged
+        home = commonest(self.judged, coarse)
+        kept = np.searchsorted(np.sort(self.splits), np.sort(splits), "right")
+        home[np.append(0, kept)] = np.arange(len(splits) + 1)
+        background = NOISE if self.background == NOISE else int(home[self.background])
+        return replace(self, splits=splits, judged=home[self.judged], background=background)
+
+    def _divided(self, splits: Indices) -> "Selection":
+        """Make more splits. Rows that they would take out of their cluster stay behind."""
+        fine = _with_splits(self.case, self.hierarchy, splits).judged
+        main = np.append(0, np.searchsorted(np.sort(splits), np.sort(self.splits), "right"))
+        home = commonest(fine, self.judged)
+        home[main] = np.arange(len(main))
+        is_at_home = (home[fine] == self.judged) & (self.judged != self.background)
+        judged = np.where(is_at_home, fine, main[self.judged])
+        background = NOISE if self.background == NOISE else int(main[self.background])
+        return replace(self, splits=splits, judged=judged, background=background)
 
 
-def _commonest(groups: Indices, labels: Indices) -> Indices:
-    """Give each group's commonest label, or -1 if it has none. The last entry is -1, for noise."""
-    is_known: Flags = (groups != NOISE) & (labels != NOISE)
-    width = int(labels.max()) + 1
-    keys = groups[is_known].astype(np.intp) * width + labels[is_known]
-    pairs, counts = np.unique(keys, return_counts=True)
-    pairs, found = pairs[np.argsort(counts, kind="stable")], np.full(groups.max() + 2, NOISE)
-    found[pairs // width] = pairs % width
-    return found
+def select(case: Case, hierarchy: Hierarchy, wanted: int | None) -> Selection:
+    """Make each split that the evidence supports, or else the best for so many clusters."""
+    splits = np.flatnonzero(_are_supported(hierarchy))
+    if wanted is None:
+        selection = _with_splits(case, hierarchy, splits)
+        return replace(selection, background=loose_cloud(case, selection.judged))
+    if wanted != len(splits) + 1:
+        splits = np.argsort(-_worth(hierarchy, wanted), kind="stable")[: wanted - 1]
+    return _with_splits(case, hierarchy, splits)
+
+
+def _are_supported(hierarchy: Hierarchy) -> Flags:
+    """A split must be likelier right than wrong.
+
+    Small branches are so many that some pass by chance, so each needs odds to make up for its size.
+    """
+    n, sizes = len(hierarchy.pieces), hierarchy.sizes
+    odds_needed = np.maximum(min(np.sqrt(n), _SMALL_BRANCH) / sizes, 1)
+    return (hierarchy.chances < 1 / (1 + odds_needed)) & (sizes >= least_size(n))
+
+
+def loose_cloud(case: Case, labels: Indices) -> int:
+    """Find a cluster that holds nearly all rows, if the others are only dense spots in it."""
+    largest = int(np.bincount(labels).argmax())
+    is_loose, view = labels == largest, case.runs[0].view
+    if labels.max() < 2 or is_loose.mean() <= _BACKGROUND:
+        return NOISE
+    are_denser = np.median(view.reach[~is_loose]) + np.log(2) < np.median(view.reach[is_loose])
+    are_inside = (case.graph @ is_loose)[~is_loose].astype(bool).mean() > 1 / 2
+    return largest if are_denser and are_inside else NOISE
+
+
+def _worth(hierarchy: Hierarchy, count: int) -> Floats:
+    """Weigh each split's odds by its size, up to half of that of so many equal clusters.
+
+    A split inside a branch is never worth more than the one that parts that branch off.
+    """
+    chances = hierarchy.chances.clip(_SUREST, 1 - _SUREST)
+    shares = hierarchy.sizes * count / len(hierarchy.pieces)
+    return np.log((1 - chances) / chances * np.minimum(shares, 1 / 2)) + 1e-6 * np.log(shares)
+
+
+def _with_splits(case: Case, hierarchy: Hierarchy, splits: Indices) -> Selection:
+    seeds = hierarchy.seeds(splits)
+    if (seeds == NOISE).any():
+        seeds = flood(case.touching(hierarchy.pieces), seeds).clip(0)
+    labels = compact(seeds[hierarchy.pieces])
+    for _ in range(2 if len(splits) else 0):
+        labels = settle_borders(case.runs[0].view, case.graph, labels)
+    return Selection(case, hierarchy, splits, labels)

@@ -120,12 +120,14 @@ def _rule(findings: Findings) -> str:
     if found is None or found.selection is None:
         return "It was cut into a number of clusters fixed beforehand."
     rule = (
-        "Its branches were kept where a gap, or a likelihood ratio for a dip in density between "
-        "them, passed thresholds calibrated on unimodal data."
-        if found.selection.rows.is_shape
-        else "Communities of the nearest-neighbour graph were found by Louvain's method, and "
-        "joined unless far fewer edges ran between them than a single Gaussian would give."
+        "Small communities of the nearest-neighbour graph (Louvain's method) were joined in the "
+        "order of a fitted model's probability that two groups are parts of one class."
     )
+    if found.is_adapted:
+        rule += (
+            " The log odds were averaged over views of the data: as measured, and with their tails "
+            "drawn in and their variables weighted by how well neighbours agree on them."
+        )
     told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
     if findings.dataset.metric == "gower":
         rule = f"To choose clusters, each category was predicted from the other variables. {rule}"

@@ -58,8 +58,8 @@ class KdSearch:
             core[self.order] = distances_of(self.norm, core_keys)
         return Edges(self.order.take(ends), distances_of(self.norm, keys), core)
 
-    def _span(self) -> Edges:
-        nodes, n = self.tree.nodes, len(self.order)
+    def nearest(self) -> tuple[Lists, Floats]:
+        """List each row's neighbours, and find its core distance, both as keys."""
         lists, core = self._blank_lists()
         self.pool.ranges(
             lambda start, stop: self._search_leaves(self.leaves[start:stop], lists, core),
@@ -69,6 +69,11 @@ class KdSearch:
         )
         if self.request:
             self.request.receive(Nearest(lists, self.order, self.norm))
+        return lists, core
+
+    def _span(self) -> Edges:
+        nodes, n = self.tree.nodes, len(self.order)
+        lists, core = self.nearest()
         least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
         if self.min_samples > 1:
             self.upward(partial(find_least_cores, nodes, core, least_core))

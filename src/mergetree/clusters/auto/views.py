@@ -1,0 +1,260 @@
+"""A view: the judged rows under one way to measure them, with all that the judge reads of them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mergetree.clusters.auto.adapting import steps_spread, tails_drawn_in, weighed, whitened
+from mergetree.clusters.auto.graph import (
+    Edges,
+    NeighbourGraph,
+    neighbour_count,
+    rank_weights,
+    symmetric,
+)
+from mergetree.clusters.auto.places import diffused_places, principal_components
+from mergetree.clusters.auto.prepare import Prepared, whole_lists
+from mergetree.clusters.auto.sample import AXES, FLAT_AXES, Sample
+from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.lanes import WIDTH
+from mergetree.runtime.threads import Pool
+from mergetree.space.given import Graph
+from mergetree.space.points import make_points
+from mergetree.spanning.graph import fill_lists_by_paths
+
+_PROBES = 300
+_MOST_ROWS_FOR_ALL_VIEWS, _MOST_COLUMNS_IF_LONG = 3000, 128
+"""Each adapted view needs a search. A longer table gets only one, and if it is also wide, none."""
+_FURTHEST = 1e4
+"""In median distances from the middle. A row further out would leave the rest no digits."""
+
+
+class Context(NamedTuple):
+    """What the judge is told of the rows as a whole."""
+
+    dimension: float
+    """How fast the number of neighbours grows with the distance (Levina and Bickel)."""
+    rank: float
+    """How many axes share the variance."""
+    axes: float
+    """The number of axes, up to one more than a shape has."""
+    closure: float
+    """The share of the walks of two steps that end at a neighbour of their start."""
+    roughness: float
+    """How unevenly the rows are spaced: about 2 at random, and 0 on a lattice."""
+    is_graph: float
+    """1 if the places come from a graph's edges alone."""
+
+
+class View(NamedTuple):
+    """The places have a mean square of 1, and all lengths are logarithms in their units."""
+
+    points: Floats
+    """Principal components, padded with zeros to whole lanes."""
+    steps: Floats
+    """For each row, the offset to a random neighbour."""
+    blurred: Floats
+    """Each place, averaged twice over the neighbours."""
+    graph: Edges
+    lengths: Floats
+    """Of each edge."""
+    sparsity: Floats
+    """The mean length of each row's links."""
+    smoothed: Floats
+    """The sparsity, averaged twice over the neighbours."""
+    reach: Floats
+    """The mean length of its first three links."""
+    context: Context
+
+    @property
+    def n_axes(self) -> int:
+        """The number of columns that are no padding."""
+        return max(int(self.points[:_PROBES].any(axis=0).sum()), 1)
+
+    @property
+    def matrix(self) -> NeighbourGraph:
+        """The graph, for SciPy."""
+        return csr_array(tuple(self.graph), (len(self.points),) * 2)
+
+    def close_links(self) -> Edges:
+        """Weigh the long links down still more, so that a piece stays on its side of a thin gap."""
+        reach = np.maximum(self.reach[self.graph.sources], self.reach[self.graph.indices])
+        return self.graph._replace(
+            data=self.graph.data / (1 + np.exp(4 * (self.lengths - reach)) / 4)
+        )
+
+
+def views_of(
+    rows: Prepared, sample: Sample, adapt: bool, pool: Pool, random: np.random.Generator
+) -> list[View]:
+    """Give the rows as they are measured and, before that, any views that adapt to a table."""
+    if rows.places is None:
+        neighbours, distances = _lists_of_drawn(rows, sample.drawn)
+        fill_lists_by_paths(neighbours, distances)
+        return [_view(None, neighbours, distances, random)]
+    points = _centred(
+        rows.places.points[sample.drawn] if sample.dithered is None else sample.dithered
+    )
+    makers = [partial(_as_measured, rows, sample, points)]
+    is_long = len(points) > _MOST_ROWS_FOR_ALL_VIEWS
+    if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
+        tamed = tails_drawn_in(steps_spread(points, random))
+        transforms = [weighed] if is_long else [weighed, whitened]
+        makers = [partial(_adapted, transform, tamed) for transform in transforms] + makers
+    generators = random.spawn(len(makers))
+
+    def view(number: int) -> View:
+        with Pool(pool.threads if number == 0 else 1) as own:
+            return makers[number](own, generators[number])
+
+    return pool.map(view, range(len(makers)))
+
+
+def _as_measured(
+    rows: Prepared, sample: Sample, points: Floats, pool: Pool, random: np.random.Generator
+) -> View:
+    points = principal_components(points, AXES)
+    if sample.dithered is not None:
+        return _searched_view(points, pool, random)
+    if len(sample.drawn) == len(rows) and rows.has_long_lists:
+        neighbours, distances = _lists_of_drawn(rows, sample.drawn)
+    else:
+        assert not isinstance(rows.space, Graph)
+        neighbours, distances = whole_lists(rows.space.take(sample.drawn), pool)
+    return _view(points, neighbours, distances**rows.power, random)
+
+
+def _adapted(
+    transform: Callable[[Floats], Floats], points: Floats, pool: Pool, random: np.random.Generator
+) -> View:
+    return _searched_view(transform(points), pool, random)
+
+
+def _searched_view(points: Floats, pool: Pool, random: np.random.Generator) -> View:
+    return _view(points, *whole_lists(make_points(points, "euclidean", None), pool), random)
+
+
+def _centred(points: Floats) -> Floats:
+    """Centre and scale the points, and pull in any that lie absurdly far out."""
+    offsets = points - np.median(points[:_PROBES], axis=0)
+    sizes = np.maximum(offsets.max(axis=1), -offsets.min(axis=1))
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    offsets /= np.maximum(sizes / _FURTHEST, usual)[:, None]
+    return offsets
+
+
+def _lists_of_drawn(rows: Prepared, drawn: Indices) -> tuple[Indices, Floats]:
+    number = np.zeros(len(rows), np.int32)
+    number[drawn] = np.arange(len(drawn))
+    neighbours, distances = rows.near.of(drawn)
+    return number[neighbours], distances
+
+
+def _view(
+    points: Floats | None, neighbours: Indices, distances: Floats, random: np.random.Generator
+) -> View:
+    n = len(neighbours)
+    weights = rank_weights(neighbours, distances, np.ones(n))
+    distances = _positive_and_finite(distances)
+    first_few = distances[:, : min(max(least_size(n) - 1, 1), 3)]
+    # A small group lists rows across any gap, so links far beyond a row's first count for little.
+    beyond = np.minimum(distances / (2 * first_few[:, -1:]), 1e9)
+    weights /= 1 + beyond * beyond * beyond
+    logs = np.log(distances)
+    both = symmetric(neighbours, weights + 1j * (weights * logs))  # Two sums in one pass.
+    graph = csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
+    edges = Edges(graph.data, graph.indices, graph.indptr)
+    lengths = both.data.imag / graph.data
+    is_graph = points is None
+    if points is None:
+        points = principal_components(diffused_places(graph, random), AXES)
+    points = points / (np.sqrt(np.einsum("ij,ij->", points, points) / n) or 1)
+    steps, unit = _random_steps(points, edges, lengths, random)
+    totals = weights.sum(axis=1)
+    means = np.einsum("ij,ij->i", weights, distances) / totals.clip(1e-300)
+    sparsity = np.log(np.where(totals > 0, means, first_few[:, -1])) + unit
+    smoothed = _smoothed(graph, np.column_stack([sparsity, points]))
+    return View(
+        _padded(points),
+        _padded(steps),
+        _padded(smoothed[:, 1:]),
+        edges,
+        lengths + unit,
+        sparsity,
+        smoothed[:, 0].copy(),
+        np.log(first_few.mean(axis=1)) + unit,
+        _context(points, graph, logs[:, : neighbour_count(n)], is_graph),
+    )
+
+
+def _padded(points: Floats) -> Floats:
+    n, width = points.shape
+    padded = np.zeros((n, width + -width % WIDTH))
+    padded[:, :width] = points
+    return padded
+
+
+def _smoothed(graph: NeighbourGraph, values: Floats) -> Floats:
+    degrees = graph.sum(axis=1)[:, None]
+    for _ in range(2):
+        values = np.where(degrees > 0, graph @ values / degrees.clip(1e-300), values)
+    return values
+
+
+def _positive_and_finite(distances: Floats) -> Floats:
+    """Fill a list's unused places with its last distance, and take near-copies as no nearer."""
+    known = np.maximum.accumulate(np.where(distances < np.inf, distances, 0), axis=1)
+    first = known[:, min(known.shape[1], 3) - 1]
+    usual = np.median(first[first > 0]) if first.any() else known.max() or 1.0
+    return np.maximum(known / usual, NEAR_COPY)
+
+
+def _random_steps(
+    points: Floats, graph: Edges, lengths: Floats, random: np.random.Generator
+) -> tuple[Floats, float]:
+    """Follow one of each row's links, drawn by weight. They also show the places' unit."""
+    sums = np.append(0, graph.data.cumsum())
+    linked = np.flatnonzero(np.diff(graph.indptr))
+    low, high = graph.indptr[linked], graph.indptr[linked + 1]
+    chosen = (np.searchsorted(sums, random.uniform(sums[low], sums[high])) - 1).clip(low, high - 1)
+    ends = np.arange(len(points))
+    ends[linked] = graph.indices[chosen]
+    steps = points[ends] - points
+    units = np.log(np.einsum("ij,ij->i", steps, steps)[linked] + 1e-60) / 2 - lengths[chosen]
+    return steps, float(np.median(units)) if len(units) else 0.0
+
+
+def _context(points: Floats, graph: NeighbourGraph, logs: Floats, is_graph: bool) -> Context:
+    growth = (logs[:, -1:] - logs).sum(axis=1).mean() / max(logs.shape[1] - 1, 1)
+    dimension = np.clip(1 / max(growth, 1e-3), 1, 50)
+    variances = np.einsum("ij,ij->j", points, points)
+    walks = np.zeros(2)
+    _count_walks(graph.indptr, graph.indices, graph.data, np.full(len(points), -1), walks)
+    return Context(
+        float(dimension),
+        float(max(variances.sum() ** 2 / ((variances**2).sum() or 1), 1)),
+        float(min(points.shape[1], FLAT_AXES + 1)),
+        float(walks[1] / (walks[0] or 1)),
+        float(dimension * (logs[:, :4][:, -1] - logs[:, 0]).mean()),
+        float(is_graph),
+    )
+
+
+@kernel
+def _count_walks(
+    starts: Indices, ends: Indices, weights: Floats, beside: Indices, walks: Floats
+) -> None:
+    """Weigh the walks of two steps from the first rows: all, and those that end beside them."""
+    for row in range(min(len(beside), _PROBES)):
+        for first in range(starts[row], starts[row + 1]):
+            beside[ends[first]] = row
+        for first in range(starts[row], starts[row + 1]):
+            for second in range(starts[ends[first]], starts[ends[first] + 1]):
+                weight = weights[first] * weights[second]
+                walks[0] += weight
+                walks[1] += weight * (beside[ends[second]] == row)
