@@ -14,8 +14,8 @@ from pyarrow import csv
 from benchmarks.measure import header, race, row
 from mergetree.analysis.cluster import find_in
 from mergetree.analysis.options import Dask, Grouping
-from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.preparing import prepare
+from mergetree.datasets.options import UNLABELLED, Labelling, Purpose, Reading
+from mergetree.datasets.reading import read_dataset
 from mergetree.report.rows import write_rows
 
 
@@ -50,7 +50,9 @@ def _labelled_csv(source: Path, target: Path) -> None:
     added = found.columns()
 
     def ours() -> None:
-        write_rows(target, prepare(source, Reading()), added)
+        write_rows(
+            target, read_dataset(source, Reading(), UNLABELLED, Purpose(chooses_units=False)), added
+        )
 
     def arrow() -> None:
         read = csv.read_csv(source)

@@ -1,7 +1,6 @@
 """Whatever a damaged file or a hand-made tree holds, it works or raises ``InputError``."""
 
 import json
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -40,22 +39,53 @@ def saved(tmp_path_factory):
 
 
 def use(tree):
-    labels = tree.cut(n_clusters=min(2, tree.n_points))
+    labels = tree.cut(1.0)
     assert len(labels) == len(tree.to_linkage()) + 1 == tree.n_points
     assert mt.merge_distortion(tree, tree).value == 0
     assert tree.to_newick() and len(tree.mergegram()) >= len(tree.persistence())
     mt.certify(tree, 0.1)
 
 
+def attempt(call, *arguments, **options):
+    """Give the result, or None for a refusal. Only the call itself may refuse."""
+    with suppress(mt.InputError):
+        return call(*arguments, **options)
+    return None
+
+
 def load_and_use(path):
-    with suppress(mt.InputError), warnings.catch_warnings(action="ignore"):
-        found = mt.load(path)
-        if isinstance(found, mt.ClusterTree):
-            mt.analyze(path, height=1).to_dict()
-            use(found)
-        else:
-            rows = TABLE if isinstance(found, mt.Model) else TABLE[["a", "b"]]
-            assert len(found.predict(rows)) == len(found.predict_proba(rows)) == len(TABLE)
+    """Say whether the file was taken. What is taken must work."""
+    found = attempt(mt.load, path)
+    if isinstance(found, mt.ClusterTree):
+        assert mt.analyze(path, height=1).to_dict()["rows"] >= found.n_points
+        use(found)
+    elif found is not None:
+        rows = TABLE if isinstance(found, mt.Model) else TABLE[["a", "b"]]
+        # A model whose column was renamed is sound, and refuses this table.
+        if (labels := attempt(found.predict, rows)) is None:
+            return False
+        assert len(labels) == len(found.predict_proba(rows)) == len(TABLE)
+    return found is not None
+
+
+@pytest.mark.parametrize("name", ["tree", "model", "gower", "estimator"])
+def test_a_sound_saved_file_is_taken(saved, name):
+    assert load_and_use(saved / name)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet", "t.npy"])
+def test_a_sound_table_is_taken(saved, name):
+    assert len(mt.analyze(saved / name, height=1).labels) == len(TABLE)
+
+
+@given(generators)
+def test_damage_to_a_name_changes_no_label(saved, random):
+    harmless = [piece for piece in PIECES if not set(piece) & set(b'\0\n\r,"')]
+    piece, row = harmless[random.integers(len(harmless))], b"\nn%d," % random.integers(40)
+    path = saved / "renamed.csv"
+    path.write_bytes((saved / "t.csv").read_bytes().replace(row, row[:-1] + piece + b"z,"))
+    expected = mt.analyze(TABLE, height=500).labels
+    assert np.array_equal(mt.analyze(path, height=500).labels, expected)
 
 
 def damaged(content, random):
@@ -111,8 +141,8 @@ def test_saved_files(saved, name, random):
 def test_tables(saved, name, random):
     path = Path(saved, f"changed_{name}")
     path.write_bytes(damaged((saved / name).read_bytes(), random))
-    with suppress(mt.InputError):
-        assert mt.analyze(path, height=1).verdict
+    if result := attempt(mt.analyze, path, height=1):
+        assert result.verdict and len(result.to_frame()) == len(result.labels)
 
 
 ROWS = st.integers(-1, 4)
@@ -122,8 +152,8 @@ ROWS = st.integers(-1, 4)
 @example([(0, 1, 1), (1, 2, 1), (2, 0, 1)])
 def test_spanning_trees_made_by_hand(edges):
     ends, weights = np.reshape([e[:2] for e in edges], (-1, 2)), [e[2] for e in edges]
-    with suppress(mt.InputError):
-        span = replace(mt.spanning_tree(X[:4]), edges=ends, weights=weights)
+    span = attempt(replace, mt.spanning_tree(X[:4]), edges=ends, weights=weights)
+    if span is not None:
         use(mt.cluster_tree(span))
         assert sorted(span.tour()) == [0, 1, 2, 3]
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mergetree.api import load as load
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
-    from mergetree.clusters.finding import Clustering as Clustering
+    from mergetree.clusters.clustering import Clustering as Clustering
     from mergetree.clusters.finding import find_clusters as find_clusters
     from mergetree.clusters.leaders import butina as butina
     from mergetree.clusters.leaders import diverse_pick as diverse_pick
@@ -58,7 +58,7 @@ _HOMES = {
     "Analysis": "api",
     "Certificate": "certificates.certificate",
     "ClusterTree": "hierarchy.tree",
-    "Clustering": "clusters.finding",
+    "Clustering": "clusters.clustering",
     "DensityFit": "density.modes",
     "Diagram": "diagrams.diagram",
     "HDBSCAN": "estimators.hdbscan",

@@ -18,7 +18,7 @@ from mergetree.analysis.model import LEFT_OUT, Model, load_model
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.percolate import sweep
-from mergetree.clusters.finding import Clustering
+from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability
 from mergetree.datasets.options import ColumnNames, Labelling, Reading
 from mergetree.hierarchy.tree import ClusterTree, load_tree
@@ -33,6 +33,7 @@ from mergetree.runtime.archives import MODEL_ENTRY, is_archive
 from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.choices import choose
 from mergetree.runtime.files import protect_inputs
+from mergetree.space.frames import collected
 from mergetree.tables.writing import text_file
 
 
@@ -66,7 +67,7 @@ class Analysis:
     def labels(self) -> Indices:
         """A label for each input row: 0, 1, ... by size, -1 for noise, -2 for a row left out."""
         labels = np.full(self._findings.dataset.n_rows, LEFT_OUT)
-        labels[self._findings.dataset.used] = self._findings.groups.labels
+        labels[self._findings.dataset.used] = self._findings.clustering.labels
         return labels
 
     @property
@@ -89,12 +90,12 @@ class Analysis:
     @property
     def tree(self) -> ClusterTree:
         """The hierarchy of the rows that were used."""
-        return self._findings.groups.tree
+        return self._findings.clustering.tree
 
     @property
     def clustering(self) -> Clustering | None:
         """The levels, evidence and outliers of the rows that were used. None for other methods."""
-        return self._findings.groups.clustering
+        return self._findings.automatic
 
     @property
     def stability(self) -> Stability | None:
@@ -109,8 +110,8 @@ class Analysis:
     def to_frame(self) -> Any:
         """Give the input's rows and index with the columns that ``-o`` adds.
 
-        It is a Polars frame if one was given, and otherwise a pandas frame. A row that was left out
-        has empty cells.
+        It is a Polars frame or an Arrow table if one was given, and otherwise a pandas frame. A row
+        that was left out has empty cells.
         """
         return frame_of(self._given, self._findings.dataset, self._findings.columns())
 
@@ -175,7 +176,8 @@ def analyze(
     Parameters
     ----------
     table
-        A pandas or Polars frame, an array, or the path of any file that the command reads.
+        A frame (pandas, Polars, Arrow or DuckDB, lazy or not), an array, or the path of any file
+        that the command reads.
     columns, exclude
         The columns to measure, or to leave out: a list of names, ranges (``"first:last"``) or
         patterns (``"nm_*"``).
@@ -207,8 +209,8 @@ def analyze(
         Search for neighbours on Dask; the number of threads.
     **reading
         ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``metadata``,
-        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding`` and
-        ``decimal``, as on the command line.
+        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding``,
+        ``decimal``, ``skip`` and ``na``, as on the command line.
 
     Returns
     -------
@@ -231,6 +233,7 @@ def analyze(
         height, similarity, clusters, detail, method, min_cluster_size, bandwidth, resamples, adapt
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
+    table = collected(table)
     findings = find_in(table, options, grouping, error, labelling, dask, jobs, map)
     for message in cautions(findings):
         warnings.warn(message, stacklevel=2)

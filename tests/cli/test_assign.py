@@ -119,6 +119,23 @@ def test_files_that_cannot_be_used(cli, penguins, monkeypatch):
     assert "Upgrade mergetree" in cli.error("assign", "newer", penguins)
 
 
+def test_format_version_2_still_opens():
+    model = mt.load(Path(__file__).with_name("version_2.model"))
+    new = {"b": ["1.2", "1100", "lost", "<1"], "a": ["0.1 mm", "10.2 mm", "50 mm", None]}
+    assert model.predict(new).tolist() == [0, 1, -1, 0]
+
+
+@pytest.mark.parametrize("kind", ["logarithms", "gower", "vectors", "array"])
+def test_format_version_1_predicts_as_it_did(kind, tmp_path):
+    folder = Path(__file__).with_name("version_1")
+    new = pd.read_parquet(folder / f"{kind}.parquet")
+    expected = new.pop("predicted")
+    new = new.to_numpy() if kind == "array" else new
+    (model := mt.load(folder / f"{kind}.model")).save(tmp_path / "again")
+    for each in (model, mt.load(tmp_path / "again")):
+        assert np.array_equal(each.predict(new), expected)
+
+
 def test_format_version_1_still_opens():
     model = mt.load(Path(__file__).with_name("version_1.model"))
     new = {"b": [1.2, 1100, 1100], "a": [0.1, 10.2, 50]}

@@ -54,9 +54,8 @@ def test_the_summary_says_what_was_read(cli, penguins):
         ("x,y\n1,2\n3,~0.01\n", [], "'~0.01' in row 1"),
         ("x,y\n1,2\n", ["--columns", "xx"], "Did you mean 'x'"),
         ("x,y\n1,2\n", ["--metric", "cosin"], "Did you mean 'cosine'"),
-        ("a,b\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 1 (line 4)"),
+        ("a,b\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 2 (line 4)"),
         (PLACES, ["--metric", "haversine", "--columns", "longitude,latitude"], "swapped"),
-        ("x,y\n1,2\n0,0\n", ["--metric", "cosine"], "row 1 (line 3) is all zeros"),
         ("x,y\n1,2\n", ["--similarity", 0.5], "only one of"),
         (",a,b\na,0,1\nb,5,0\n", [], "not symmetric"),
         ("source,target,distance\na,b,-1\n", [], "negative"),
@@ -153,7 +152,7 @@ def test_long_exact_work_names_the_short_tree(capsys, share, is_said):
 
 
 def test_columns_that_name_or_colour_the_rows_are_not_measured(cli, write):
-    rows = "".join(f"{k * 37 % 101},{k % 12},{k % 7},{k % 5 * 20 + k}\n" for k in range(36))
+    rows = "".join(f"{k * 37 % 101},{k * k % 23},{k % 7 + 0.5},{k % 5 * 20 + k}\n" for k in range(36))
     options = write("sample,shade,x,y\n" + rows), "--names", "sample", "--report", "page.html"
     assert cli.json("cluster", *options, "--color-by", "shade")["columns"] == ["x", "y"]
     assert cli.json("cluster", *options, "--color-by", "y")["columns"] == ["shade", "x", "y"]

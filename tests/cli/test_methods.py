@@ -17,11 +17,7 @@ def save(X, **more):
 
 def test_penguins_need_no_options(cli, penguins):
     facts = cli.json("cluster", penguins, "-o", "out.csv")
-    assert (facts["clusters"], facts["scale"], facts["tendency"]["clustered"]) == (
-        3,
-        "zscore",
-        True,
-    )
+    assert (facts["clusters"], facts["scale"], facts["tendency"]) == (3, "zscore", None)
     assert facts["columns_left_out"]["year"] == "category"
     assert list(pd.read_csv("out.csv").columns[-5:]) == [
         "outlier_score",

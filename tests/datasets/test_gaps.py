@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
-from mergetree.space.gaps import filled
+from mergetree.space.filling import filled
 
 
 def groups(seed, spread, n=450):

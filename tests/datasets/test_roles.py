@@ -18,10 +18,10 @@ def facts(frame, **options):
     ("name", "values", "role"),
     [
         ("NO", WHOLE, None),
-        ("No", WHOLE, None),
+        ("No", WHOLE, "identifier"),
         ("No", np.arange(N) + 7, "identifier"),
         ("sample_no", RANDOM.permutation(9000)[:N], "identifier"),
-        ("index", WHOLE, None),
+        ("index", WHOLE, "identifier"),
         ("Batch", RANDOM.integers(1, 15, N), "category"),
         ("plate no", RANDOM.integers(100, 130, N), "category"),
         ("Day", RANDOM.integers(1, 32, N), "category"),

@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mergetree.analysis.grouping import Groups
 from mergetree.clusters.auto.prepare import Prepared, Search, prepare
+from mergetree.clusters.clustering import Clustering
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.measurements import place_columns
+from mergetree.datasets.places import map_columns
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
 from mergetree.maps.neighbours import map_of
@@ -41,7 +41,7 @@ def geography_of(dataset: Dataset) -> Chart | None:
     """Place the rows by the table's latitude and longitude, or its eastings and northings."""
     if dataset.table is None:
         return None
-    if (pair := place_columns(dataset.table.names)) is None:
+    if (pair := map_columns(dataset.table.names)) is None:
         return None
     try:
         points = read_columns(dataset.table, pair)[dataset.used]
@@ -64,18 +64,18 @@ def _on_the_globe(degrees: Floats, axes: tuple[str, ...]) -> Chart:
     return Chart("places", Map(np.column_stack([longitudes, latitudes])), None, axes, stretch)
 
 
-def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None:
+def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Chart | None:
     """Unless told, take the data's own columns if they are few, and else the neighbour map."""
     if kind:
-        return _chart_of_kind(dataset, groups, kind)
-    space, metric = groups.space, groups.tree.origin.metric
+        return _chart_of_kind(dataset, clustering, kind)
+    space, metric = clustering.space, clustering.tree.origin.metric
     rows = None if space is None else spatial_rows(space)
     if rows is not None and metric == "haversine":
         return _on_the_globe(read_floats(dataset.data)[:, ::-1], ("longitude", "latitude"))
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
-        return _of_two_columns(dataset, groups.tree.origin.scaling)
+        return _of_two_columns(dataset, clustering.tree.origin.scaling)
     if rows is not None and rows.shape[1] <= 3:
-        return _chart_of_kind(dataset, groups, "components")
+        return _chart_of_kind(dataset, clustering, "components")
     with Pool(None) as pool:
         if (
             isinstance(space, Matrix)
@@ -83,16 +83,16 @@ def chart_of(dataset: Dataset, groups: Groups, kind: str | None) -> Chart | None
             and np.isfinite(space.values).all()
         ):
             return Chart("sammon", sammon_of(space, 2, pool))
-        if prepared := _prepared(groups, pool):
+        if prepared := _prepared(clustering, pool):
             return Chart("neighbours", map_of(prepared, pool))
-    return Chart("tree", Map(tree_layout(groups.span))) if groups.span else None
+    return Chart("tree", Map(tree_layout(clustering.span))) if clustering.span else None
 
 
 def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
-    places = None if dataset.log_floors else geography_of(dataset)
+    places = None if dataset.recipe.log_floors else geography_of(dataset)
     if places and set(places.axes) == set(dataset.columns):
         return places
-    floors = dataset.log_floors or (0, 0)
+    floors = dataset.recipe.log_floors or (0, 0)
     axes = tuple(
         f"ln {name}" if floor else name for name, floor in zip(dataset.columns, floors, strict=True)
     )
@@ -100,26 +100,26 @@ def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
     return Chart("columns", Map(read_floats(dataset.data)), None, axes, stretch)
 
 
-def _chart_of_kind(dataset: Dataset, groups: Groups, kind: str) -> Chart:
+def _chart_of_kind(dataset: Dataset, clustering: Clustering, kind: str) -> Chart:
     dataset.rows_for("`map`")
-    assert groups.space is not None
+    assert clustering.space is not None
     with Pool(None) as pool:
         if kind == "sammon":
-            return Chart("sammon", sammon_of(groups.space, 2, pool))
-        if kind == "components" and (rows := spatial_rows(groups.space)) is not None:
+            return Chart("sammon", sammon_of(clustering.space, 2, pool))
+        if kind == "components" and (rows := spatial_rows(clustering.space)) is not None:
             flat = pca_map(rows)
             return Chart("components", flat, flat.points.T @ rows)
-        if kind == "neighbours" and (prepared := _prepared(groups, pool)):
+        if kind == "neighbours" and (prepared := _prepared(clustering, pool)):
             return Chart("neighbours", map_of(prepared, pool))
     needed = "columns of numbers" if kind == "components" else "all distances"
     raise InputError(f"`map={kind!r}` needs {needed}, which this input does not have.")
 
 
-def _prepared(groups: Groups, pool: Pool) -> Prepared | None:
+def _prepared(clustering: Clustering, pool: Pool) -> Prepared | None:
     """Give the rows with their neighbours, from the clusters' search if that listed enough."""
-    if groups.space is None or isinstance(groups.space, Graph):
+    if clustering.space is None or isinstance(clustering.space, Graph):
         return None
-    rows = groups.clustering.rows if groups.clustering else None
+    rows = clustering.rows
     if rows is None or not rows.has_long_lists:
-        rows = prepare(groups.space, Search(pool))[0]
+        rows = prepare(clustering.space, Search(pool))[0]
     return rows if rows.places else None

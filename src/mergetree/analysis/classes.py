@@ -12,7 +12,8 @@ from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.roles import Role
 from mergetree.hierarchy.cuts import number_groups
 from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.tables.cells import is_missing, mostly_quantities
+from mergetree.runtime.missing import is_missing
+from mergetree.tables.cells import mostly_quantities
 from mergetree.tables.values import read_columns
 
 _COLOURED, _COLUMNS, _MANY_ROWS = 10, 3, 10_000
@@ -52,7 +53,7 @@ class Classes(NamedTuple):
         classes, table = cls.of(dataset, column), dataset.table
         assert table is not None
         place = find_column(table, column)
-        is_class = dataset.columns_left_out.get(table.names[place]) in (Role.CATEGORY, Role.TEXT)
+        is_class = dataset.recipe.left_out.get(table.names[place]) in (Role.CATEGORY, Role.TEXT)
         if is_class or len(classes.values) <= _COLOURED or not mostly_quantities(classes.values):
             return classes
         numbers = read_columns(table, [place])[dataset.used, 0]
@@ -123,7 +124,7 @@ def _are_names(dataset: Dataset, column: str) -> bool:
 def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
     """Take a few of the columns that were not measured, and whose values repeat."""
     found = [first] if first else []
-    columns = dataset.columns_left_out if dataset.table else {}
+    columns = dataset.recipe.left_out if dataset.table else {}
     for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):
         is_new = not (first and first.column == column)
         may_hold_classes = reason in (Role.TEXT, Role.CATEGORY)

@@ -9,24 +9,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mergetree.analysis.classes import Classes, Enrichment, known_classes
-from mergetree.analysis.grouping import DENSITY, RULES, Groups, chosen_method, find_groups
+from mergetree.analysis.grouping import find_clustering
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.resampling import stability_of
-from mergetree.clusters.outliers import Outlier
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.profiles import Category, Trait, categories, traits
 from mergetree.clusters.representatives import representatives
 from mergetree.clusters.stability import Stability
+from mergetree.clusters.tendency import Tendency, space_tendency
+from mergetree.datasets.compatibility import (
+    DENSITY,
+    RULES,
+    check_together,
+    chosen_method,
+    refuse_options,
+)
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.preparing import prepare
-from mergetree.datasets.reading import checked
-from mergetree.datasets.units import with_chosen_units
-from mergetree.errors import InputError
-from mergetree.hierarchy.agglomeration import LINKAGES
+from mergetree.datasets.options import Labelling, Purpose, Reading
+from mergetree.datasets.reading import checked, read_dataset
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
 from mergetree.runtime.arrays import Array, Indices
-from mergetree.runtime.choices import choose
+from mergetree.runtime.choices import choose, repeats
 from mergetree.runtime.files import input_files
 
 if TYPE_CHECKING:
@@ -42,7 +47,7 @@ class Findings:
 
     dataset: Dataset
     options: Grouping
-    groups: Groups
+    clustering: Clustering
     errors: Errors | None
     labelling: Labelling
     stability: Stability | None = None
@@ -56,7 +61,7 @@ class Findings:
         """What labels new rows."""
         from mergetree.analysis.model import model_of  # Seldom needed.
 
-        return replace(model_of(self.dataset, self.groups, self.reading), inputs=self.inputs)
+        return replace(model_of(self.dataset, self.clustering, self.reading), inputs=self.inputs)
 
     @cached_property
     def names(self) -> Array | None:
@@ -66,43 +71,73 @@ class Findings:
     @cached_property
     def sizes(self) -> Indices:
         """The clusters' sizes, descending."""
-        return np.bincount(self.groups.labels + 1)[1:]
+        return np.bincount(self.clustering.labels + 1)[1:]
+
+    @property
+    def automatic(self) -> Clustering | None:
+        """The clustering, if the default method found it."""
+        return self.clustering if self.clustering.is_automatic else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a far row is a group of its own, or its weight says that it is not alone."""
+        is_cut = self.clustering.height is not None or self.clustering.method in RULES
+        return is_cut or self.dataset.weights is not None
+
+    @property
+    def remoteness(self) -> Remoteness | None:
+        """How far each row is from the rest."""
+        is_untold = self.clustering.space is None or self.is_plain
+        return None if is_untold else self.clustering.remoteness
+
+    @property
+    def outliers(self) -> list[Outlier]:
+        """The rows that are far from the rest."""
+        return self.remoteness.outliers if self.remoteness else []
+
+    @cached_property
+    def tendency(self) -> Tendency | None:
+        """The test for gaps, for HDBSCAN, which has no evidence of its own."""
+        space = self.clustering.space
+        return None if space is None or self.is_plain or self.automatic else space_tendency(space)
 
     @property
     def noise(self) -> int:
         """The number of rows in no cluster."""
-        return int((self.groups.labels == NOISE).sum())
+        return int((self.clustering.labels == NOISE).sum())
 
     @property
     def is_split(self) -> bool:
         """Whether there is a cluster that does not hold all rows."""
-        return len(self.sizes) > 0 and self.sizes[0] < len(self.groups.labels)
+        return len(self.sizes) > 0 and self.sizes[0] < len(self.clustering.labels)
 
     @property
     def may_be_chained(self) -> bool:
         """Whether a plain cut has put most rows into one group that dwarfs the next."""
         largest, second = self.sizes[:1].sum(), self.sizes[1:2].sum()
-        is_dominant = largest > len(self.groups.labels) / 2 and largest > 10 * max(second, 1)
-        return self.groups.method == "single" and is_dominant
+        is_dominant = largest > len(self.clustering.labels) / 2 and largest > 10 * max(second, 1)
+        return self.clustering.method == "single" and is_dominant
 
     @property
     def tree_length(self) -> float:
         """The sum of the heights of all merges."""
-        return float(edge_heights(self.groups.tree.nodes).sum())
+        return float(edge_heights(self.clustering.tree.nodes).sum())
 
     @cached_property
     def survival(self) -> Survival | None:
         """The certificates or margins, where the tree has any."""
-        groups = self.groups
-        origin = groups.tree.origin
+        clustering = self.clustering
+        origin = clustering.tree.origin
         is_as_measured = not (origin.partial_rows or origin.transform)
         is_provable = origin.kind in ("exact", "field") and is_as_measured
-        if not self.errors and not (is_provable and self.is_split and groups.method not in RULES):
+        if not self.errors and not (
+            is_provable and self.is_split and clustering.method not in RULES
+        ):
             return None
-        if origin.partial_rows and groups.space is not None and origin.kind == "exact":
-            return of_complete_rows(self.dataset, groups, self.errors)
-        height = None if self.options.clusters else groups.height
-        return Survival(self.dataset, groups.tree, groups.labels, self.errors, height)
+        if origin.partial_rows and clustering.space is not None and origin.kind == "exact":
+            return of_complete_rows(self.dataset, clustering, self.errors)
+        height = None if self.options.clusters else clustering.height
+        return Survival(self.dataset, clustering.tree, clustering.labels, self.errors, height)
 
     @cached_property
     def colours(self) -> Classes | None:
@@ -122,58 +157,64 @@ class Findings:
         """For each cluster, the first column's class that it holds far more of than by chance."""
         if not (self.classes and self.is_split):
             return []
-        return self.classes[0].enrichment(self.groups.labels)
+        return self.classes[0].enrichment(self.clustering.labels)
 
     @cached_property
     def charts(self) -> list["Chart"]:
         """The map that suits the input, if any does, and its geography where it has one besides."""
         from mergetree.analysis.charts import chart_of, geography_of  # Slow to import.
 
-        chart = chart_of(self.dataset, self.groups, self.map_kind)
+        chart = chart_of(self.dataset, self.clustering, self.map_kind)
         places = None if chart and chart.kind == "places" else geography_of(self.dataset)
         return [each for each in (chart, places) if each]
 
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""
-        if self.groups.leaders is not None:
-            return self.groups.leaders[:count]
-        return representatives(self.groups.space, self.groups.tree, self.groups.labels, count)
+        if self.clustering.leaders is not None:
+            return self.clustering.leaders[:count]
+        return representatives(
+            self.clustering.space, self.clustering.tree, self.clustering.labels, count
+        )
 
     def traits(self, count: int) -> list[list[Trait]]:
         """Name the columns that set each of the first clusters apart."""
-        labels, space = self.groups.labels, self.groups.space
+        labels, space = self.clustering.labels, self.clustering.space
         members = members_of(np.where(labels < count, labels, NOISE))
-        if space is None or not self.is_split or self.dataset.holds_vectors:
+        if space is None or not self.is_split or self.dataset.recipe.holds_vectors:
             return [[] for _ in members]
         return traits(space, members, np.arange(len(labels)))
 
     def categories(self, count: int) -> list[list[Category]]:
         """Name the measured categories that mark each of the first clusters."""
-        labels = self.groups.labels
-        return categories(self.groups.space, members_of(np.where(labels < count, labels, NOISE)))
+        labels = self.clustering.labels
+        return categories(
+            self.clustering.space, members_of(np.where(labels < count, labels, NOISE))
+        )
 
     def furthest(self, count: int) -> list[Outlier]:
         """List the rows that come nearest to being outliers."""
-        return self.groups.remoteness.furthest(count) if self.groups.remoteness else []
+        return self.remoteness.furthest(count) if self.remoteness else []
 
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
-        groups, columns = self.groups, {}
-        if groups.remoteness:
-            is_outlier = np.zeros(len(groups.labels), int)
-            is_outlier[[outlier.row for outlier in groups.outliers]] = 1
-            columns = {"outlier_score": groups.remoteness.scores, "is_outlier": is_outlier}
-        if groups.is_core is not None:
-            columns["is_core"] = groups.is_core.astype(int)
+        clustering, columns = self.clustering, {}
+        if self.remoteness:
+            is_outlier = np.zeros(len(clustering.labels), int)
+            is_outlier[[outlier.row for outlier in self.outliers]] = 1
+            columns = {"outlier_score": self.remoteness.scores, "is_outlier": is_outlier}
+        if clustering.is_automatic:
+            columns["is_core"] = clustering.is_core.astype(int)
         if self.stability:
             columns["confidence"] = self.stability.rows.round(4)
-        if groups.leaders is not None:
-            columns["is_representative"] = np.bincount(groups.leaders, minlength=len(groups.labels))
+        if clustering.leaders is not None:
+            columns["is_representative"] = np.bincount(
+                clustering.leaders, minlength=len(clustering.labels)
+            )
         if self.dataset.is_partial.any():
             columns["is_partial"] = self.dataset.is_partial.astype(int)
         if self.map_kind:
             columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
-        return columns | {"cluster": groups.labels}
+        return columns | {"cluster": clustering.labels}
 
 
 def find_in(
@@ -187,33 +228,29 @@ def find_in(
     map_kind: str | None = None,
 ) -> Findings:
     """Read the input, and find its groups."""
-    method, reading = chosen_method(options), checked(reading)
-    if error is not None and method in (*LINKAGES, *RULES):
-        raise InputError(f"`method={method!r}` has no certificates, so `error` does not apply.")
-    if reading.weights and (method not in ("auto", *DENSITY) or options.resamples):
-        raise InputError(
-            "Only the methods auto, hdbscan and leaf can use `weights`, and without `resamples`."
-        )
+    repeats("`resamples`", options.resamples or 0, 0)
+    method = chosen_method(vars(options))
+    reading = checked(reading)
+    others = {"error": error, "classes": labelling.classes, "color_by": labelling.colours}
+    check_together(vars(reading) | vars(options) | vars(dask) | others | {"method": method})
+    if method == "single":
+        refuse_options(reading, "a plain cut")
     map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)
     with _read(given, reading, options, labelling, dask) as dataset:
         labelling = _checked_labelling(labelling, dataset, reading)
-        groups = find_groups(dataset, options, jobs)
+        clustering = find_clustering(dataset, options, jobs)
         inputs = input_files(given, reading.metadata)
         findings = Findings(
-            dataset, options, groups, errors, labelling, None, map_kind, reading, inputs
+            dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs
         )
         if errors and findings.survival:
             findings.survival.certify()
-        return replace(findings, stability=stability_of(dataset, groups, options, jobs))
+        return replace(findings, stability=stability_of(dataset, clustering, options, jobs))
 
 
 def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading) -> Labelling:
     if reading.transpose:
-        if labelling.colours or labelling.classes:
-            raise InputError(
-                "`classes` and `color_by` describe rows, so they do not go with `transpose`."
-            )
         labelling = labelling._replace(names=None)  # They now name the columns.
     for column in filter(None, labelling):  # A misspelt name should fail before the work.
         dataset.column(column)
@@ -223,19 +260,15 @@ def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading)
 def _read(
     given: Any, reading: Reading, options: Grouping, labelling: Labelling, dask: Dask
 ) -> AbstractContextManager[Dataset]:
-    method = chosen_method(options)
-    keeps_units = options.height is not None or options.bandwidth is not None
-
-    def read() -> Dataset:
-        for_density = method in ("auto", "potential", *DENSITY)
-        dataset = prepare(given, reading, labelling, for_density=for_density)
-        return dataset if keeps_units else with_chosen_units(dataset, reading, may_log=True)
-
+    method = chosen_method(vars(options))
+    purpose = Purpose(
+        chooses_units=options.height is None and options.bandwidth is None,
+        may_log=True,
+        spreads_limits=method in ("auto", "potential", *DENSITY),
+    )
     if not dask:
-        return nullcontext(read())
+        return nullcontext(read_dataset(given, reading, labelling, purpose))
     from mergetree.analysis.remote import on_dask  # Dask is an extra.
 
-    if method in (*LINKAGES, *RULES):
-        raise InputError(f"`method={method!r}` does not run on Dask.")
     min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
-    return on_dask(given, reading, dask, read, min_samples, keeps_units=keeps_units)
+    return on_dask(given, reading, labelling, purpose, dask, min_samples)

@@ -12,13 +12,11 @@ import numpy as np
 
 from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
-from mergetree.datasets.advice import refuse_options
+from mergetree.datasets.compatibility import refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.gaps import subset
-from mergetree.datasets.options import Labelling, Reading
+from mergetree.datasets.options import Labelling, Purpose, Reading
 from mergetree.datasets.pooling import choose_units_together, comparable_trees
-from mergetree.datasets.preparing import prepare
-from mergetree.datasets.reading import checked
+from mergetree.datasets.reading import checked, read_dataset
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import edge_heights
@@ -27,6 +25,7 @@ from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
+from mergetree.runtime.threads import Pool
 
 _MOST_STRAYS, _FAR = 3, 4
 _MOST_TESTED_IN_FULL = 12
@@ -88,7 +87,8 @@ class Comparison:
         if not self.matching.value or not len(rows := _far_rows(sides[k].tree)):
             return None
         datasets[k] = _without(datasets[k], rows)
-        distance = bottleneck(*(tree.mergegram() for tree in comparable_trees(datasets, self.jobs)))
+        with Pool(self.jobs) as pool:
+            distance = bottleneck(*(tree.mergegram() for tree in comparable_trees(datasets, pool)))
         return Stray(sides[k], rows, distance) if 2 * distance < self.matching.value else None
 
     @property
@@ -139,7 +139,7 @@ def compare_all(
     """Compare each input with each other."""
     if len(inputs) < 2:
         raise InputError("Give at least two data sets to compare.")
-    refuse_options(reading, "a comparison", ["weights"])
+    refuse_options(reading, "a comparison")
     sides = _read_sides(inputs, checked(reading), names, jobs)
     found = Comparisons(sides, [], np.zeros((len(sides), len(sides))))
     pairs = list(combinations(range(len(sides)), 2))
@@ -156,7 +156,8 @@ def compare_all(
 def _read_sides(
     inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
 ) -> list[Side]:
-    datasets = [prepare(each, reading, Labelling(names), missing="drop") for each in inputs]
+    purpose = Purpose(missing="drop", chooses_units=False)
+    datasets = [read_dataset(each, reading, Labelling(names), purpose) for each in inputs]
     datasets = choose_units_together(datasets, reading)
     row_names = [dataset.row_names(names) for dataset in datasets]
     titles = [
@@ -165,9 +166,10 @@ def _read_sides(
     ]
     if len({title.casefold() for title in titles}) < len(inputs):
         titles = [f"{number}: {dataset.source}" for number, dataset in enumerate(datasets, 1)]
-    trees = comparable_trees(datasets, jobs)
+    with Pool(jobs) as pool:
+        trees = comparable_trees(datasets, pool)
     return [
-        Side(title, dataset, tree, rows, names is not None or dataset.labels is not None)
+        Side(title, dataset, tree, rows, names is not None or dataset.own_names is not None)
         for title, dataset, tree, rows in zip(titles, datasets, trees, row_names, strict=True)
     ]
 
@@ -182,8 +184,7 @@ def _far_rows(tree: ClusterTree) -> Indices:
 
 
 def _without(dataset: Dataset, rows: Indices) -> Dataset:
-    kept = np.delete(np.arange(len(dataset.used)), rows)
-    return subset(dataset, kept, np.arange(len(dataset.columns)))
+    return dataset.take(np.delete(np.arange(len(dataset.used)), rows))
 
 
 def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:

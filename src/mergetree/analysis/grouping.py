@@ -1,134 +1,79 @@
-"""From a data set and the options of ``cluster`` to its groups."""
+"""From a data set and the options of ``cluster`` to its clustering."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+
+import numpy as np
 
 from mergetree.analysis.options import Grouping
+from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.condensed import Selection, select_clusters
-from mergetree.clusters.finding import Choice, Clustering, cluster_space
+from mergetree.clusters.finding import Choice, cluster_space
 from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
-from mergetree.clusters.outliers import Outlier, Remoteness
-from mergetree.clusters.tendency import Tendency, space_tendency
 from mergetree.clusters.zahn import zahn_cut
+from mergetree.datasets.codes import are_whole
+from mergetree.datasets.compatibility import DENSITY, RULES, chosen_method
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.recipe import with_limits_spread
 from mergetree.errors import InputError
 from mergetree.hierarchy.agglomeration import LINKAGES
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree, linkage_tree
-from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.runtime.choices import choose, repeats, whole_number
+from mergetree.hierarchy.cuts import members_of, number_groups
+from mergetree.hierarchy.tree import ClusterTree, linkage_tree, tree_of
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.choices import whole_number
+from mergetree.runtime.memory import require_memory
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, spatial_rows
 from mergetree.spanning.tree import SpanningTree
 
-DENSITY = ("hdbscan", "leaf")
-_CUTS = ("height", "similarity", "clusters")
-_NEEDS = {
-    **dict.fromkeys(("single", *LINKAGES), _CUTS),
-    "butina": ("similarity", "height"),
-    "diverse": ("clusters",),
-    "potential": ("bandwidth",),
-}
-"""The options of which a method needs one."""
-_TAKES = {
-    "auto": ("clusters", "detail", "resamples", "adapt"),
-    **dict.fromkeys(DENSITY, ("min_cluster_size", "resamples")),
-    **dict.fromkeys(LINKAGES, ("resamples",)),
-    "zahn": (),
-}
-"""The options that it may take besides."""
-RULES = ("butina", "diverse", "potential", "zahn")
-"""The methods that apply a fixed rule, with no evidence, stability or certificates."""
 
-
-@dataclass(frozen=True)
-class Groups:
-    """What a method found. A saved tree has no space, and only a flat cut has a height."""
-
-    method: str
-    labels: Indices
-    tree: ClusterTree
-    span: SpanningTree | None
-    space: Space | None
-    height: float | None = None
-    min_cluster_size: int | None = None
-    clustering: Clustering | None = None
-    """The whole result of the method auto."""
-    leaders: Indices | None = None
-    """The row around which each group was formed, if that is how the method works."""
-    radius: float | None = None
-    """In Butina's method, how far a row may be from its leader."""
-    dataset: Dataset | None = None
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether a far row is a group of its own, or its weight says that it is not alone."""
-        is_weighted = self.dataset is not None and self.dataset.weights is not None
-        return self.height is not None or self.method in RULES or is_weighted
-
-    @property
-    def is_core(self) -> Flags | None:
-        """Whether each row lies well inside its cluster, where the method tells."""
-        return self.clustering.is_core if self.clustering else None
-
-    @property
-    def alternatives(self) -> list[int]:
-        """The next best numbers of clusters."""
-        return self.clustering.alternatives if self.clustering else []
-
-    @cached_property
-    def remoteness(self) -> Remoteness | None:
-        """How far each row is from the rest."""
-        if self.space is None or self.is_plain:
-            return None
-        guessed = self.dataset.guessed if self.dataset else None
-        return Remoteness(self.space, self.tree, self.labels, guessed)
-
-    @property
-    def outliers(self) -> list[Outlier]:
-        """The rows that are far from the rest."""
-        return self.remoteness.outliers if self.remoteness else []
-
-    @cached_property
-    def tendency(self) -> Tendency | None:
-        """The test for gaps, unless the user set the cut."""
-        return None if self.space is None or self.is_plain else space_tendency(self.space)
-
-
-def chosen_method(options: Grouping) -> str:
-    """Check that the options fit together, and name the method that they ask for."""
-    repeats("`resamples`", options.resamples or 0, 0)
-    given = [
-        name for name, value in vars(options).items() if value is not None and name != "method"
-    ]
-    if sum(name in _CUTS for name in given) > 1:
-        raise InputError("Give only one of `height`, `similarity` and `clusters`.")
-    implied = {
-        "height": "single",
-        "similarity": "single",
-        "min_cluster_size": "hdbscan",
-        "bandwidth": "potential",
-    }
-    default = next((implied[name] for name in given if name in implied), "auto")
-    method = choose("method", options.method or default, _TAKES | _NEEDS)
-    needed = _NEEDS.get(method, ())
-    if needed and not set(needed) & set(given):
-        choices = " or ".join(f"`{name}`" for name in needed)
-        raise InputError(f"`method={method!r}` needs {choices}.")
-    for name in given:
-        is_turned_off = name == "resamples" and not options.resamples
-        if name not in needed + _TAKES.get(method, ()) and not is_turned_off:
-            raise InputError(f"`{name}` does not apply to `method={method!r}`.")
-    return method
-
-
-def find_groups(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
+def find_clustering(dataset: Dataset, options: Grouping, jobs: int | None) -> Clustering:
     """Run the method."""
-    return replace(_run_method(dataset, options, jobs), dataset=dataset)
+    with Pool(jobs) as pool:
+        found = _run_method(dataset, options, pool)
+        if dataset.limits is not None:
+            found = _minding_limits(found, dataset, options, pool)
+    return replace(found, gaps=dataset.guessed)
 
 
-def _run_method(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups:
-    method = chosen_method(options)
+def _minding_limits(
+    found: Clustering, dataset: Dataset, options: Grouping, pool: Pool
+) -> Clustering:
+    """Undo what spreading the substitutes for limits would do to copies of one row."""
+    weights = dataset.weights
+    if weights is None or found.method not in DENSITY or not are_whole(weights):
+        return replace(found, labels=_alike_for_equal_rows(dataset, found))
+    # A weight stands for copies, and each copy is spread to a place of its own.
+    require_memory(weights.sum() * (400 + 48 * len(dataset.columns)), "Spreading weighted limits")
+    counts = weights.astype(np.intp)
+    copies = replace(dataset.with_values(dataset.recipe.known), weights=None)
+    copies = copies.take(np.arange(len(counts)).repeat(counts))
+    copies = copies.recording(known=copies.values())
+    copies = copies.recipe.measurable(with_limits_spread(copies))
+    labels = _alike_for_equal_rows(copies, _run_method(copies, options, pool))
+    return replace(found, labels=labels[counts.cumsum() - 1])
+
+
+def _alike_for_equal_rows(dataset: Dataset, found: Clustering) -> Indices:
+    """Give rows that read the same the label of most of them."""
+    labels = found.labels
+    rows = np.flatnonzero(dataset.is_partial)
+    columns = [column[rows] for column in dataset.as_read().data.values()]
+    comparable = [each.astype(str) if each.dtype == object else each for each in columns]
+    codes = [np.unique(column, return_inverse=True)[1] for column in comparable]
+    kinds = np.unique(np.transpose(codes), axis=0, return_inverse=True)[1].ravel()
+    voted = labels.copy()
+    for equal in members_of(kinds):
+        if len(equal) > 1:
+            voted[rows[equal]] = np.bincount(labels[rows[equal]] + 1).argmax() - 1
+    if found.method in DENSITY:
+        return number_groups(voted, dataset.weights)
+    # Evidence and leaders go by the clusters' numbers, so none of those may vanish.
+    return labels if len(np.setdiff1d(labels[labels >= 0], voted)) else voted
+
+
+def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
+    method = chosen_method(vars(options))
     if options.resamples:
         dataset.rows_for("`resamples`")
     if method == "auto" and not dataset.has_rows:
@@ -137,19 +82,17 @@ def _run_method(dataset: Dataset, options: Grouping, jobs: int | None) -> Groups
         method = "single" if options.clusters else "hdbscan"
         size = None if options.clusters else max(5, math.isqrt(len(dataset.used)))
         options = replace(options, min_cluster_size=size)
-    with Pool(jobs) as pool:
-        if method in LINKAGES:
-            linked, tree = linked_tree(dataset, method, pool)
-            return _cut(method, tree, None, linked, options)
-        if method in RULES:
-            return _by_rule(dataset, method, options, pool)
-        space = dataset.space(pool) if dataset.has_rows else None
-        if method != "auto" or space is None:
-            return _from_tree(dataset, method, options, space, pool)
-        found = cluster_space(space, choice_of(dataset, options), pool, dataset.spanner)
-    found = found if options.detail is None else found.at_level(options.detail)
-    span = dataset.stamped(found.span)
-    return Groups(method, found.labels, cluster_tree(span), span, space, clustering=found)
+    if method in LINKAGES:
+        return _cut(method, *linked_tree(dataset, method, pool), options)
+    if method in RULES:
+        return _by_rule(dataset, method, options, pool)
+    space = dataset.space(pool) if dataset.has_rows else None
+    if method in DENSITY:
+        return _by_density(dataset, method, options, space, pool)
+    if method == "single" or space is None:
+        return _cut(method, space, dataset.hierarchy(space, pool), options)
+    found = cluster_space(space, choice_of(dataset, options), pool, dataset.spanner)
+    return found if options.detail is None else found.at_level(options.detail)
 
 
 def choice_of(dataset: Dataset, options: Grouping) -> Choice:
@@ -158,29 +101,31 @@ def choice_of(dataset: Dataset, options: Grouping) -> Choice:
     return Choice(options.clusters, dataset.min_samples, adapt, weights=dataset.weights)
 
 
-def _from_tree(
+def _by_density(
     dataset: Dataset, method: str, options: Grouping, space: Space | None, pool: Pool
-) -> Groups:
-    size = None
-    if method in DENSITY:
-        if not dataset.has_rows and dataset.data.origin.is_weighted:
-            dataset.rows_for("HDBSCAN with weights")
-        asked = 5 if options.min_cluster_size is None else options.min_cluster_size
-        size = whole_number("`min_cluster_size`", asked, 2)
+) -> Clustering:
+    if not dataset.has_rows and dataset.data.origin.is_weighted:
+        dataset.rows_for("HDBSCAN with weights")
+    asked = 5 if options.min_cluster_size is None else options.min_cluster_size
+    size = whole_number("`min_cluster_size`", asked, 2)
     total = len(dataset.used) if dataset.weights is None else max(int(dataset.weights.sum()), 1)
-    span, tree = dataset.trees(space, pool, min(size or 1, total))
-    if size:
-        labels = density_labels(tree, method, size, dataset.weights)
-        return Groups(method, labels, tree, span, space, min_cluster_size=size)
-    return _cut(method, tree, span, space, options)
+    hierarchy = dataset.hierarchy(space, pool, min(size, total))
+    return density_clustering(hierarchy, space, method, size, dataset.weights)
 
 
-def density_labels(
-    tree: ClusterTree, method: str, size: int, weights: Floats | None = None
-) -> Indices:
+def density_clustering(
+    hierarchy: SpanningTree | ClusterTree,
+    space: Space | None,
+    method: str,
+    size: int,
+    weights: Floats | None = None,
+) -> Clustering:
     """Select clusters of at least this size as HDBSCAN does."""
     selection = Selection(size, "leaf" if method == "leaf" else "eom")
-    return select_clusters(tree.nodes, selection, weights).labels
+    found = select_clusters(tree_of(hierarchy).nodes, selection, weights)
+    return Clustering(
+        found.labels, hierarchy, space, method, min_cluster_size=size, reach=found.reach
+    )
 
 
 def linked_tree(dataset: Dataset, method: str, pool: Pool) -> tuple[Space, ClusterTree]:
@@ -189,17 +134,19 @@ def linked_tree(dataset: Dataset, method: str, pool: Pool) -> tuple[Space, Clust
     if dataset.short or dataset.min_samples not in (None, 1):
         raise InputError(f"`short` and `min_samples` do not apply to `method={method!r}`.")
     space = dataset.space(pool)
-    return space, dataset.stamped(linkage_tree(space, method))
+    return space, linkage_tree(space, method)
 
 
-def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Groups:
+def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Clustering:
     dataset.rows_for(f"The method {method}")
     if method != "zahn" and dataset.min_samples not in (None, 1):
         raise InputError(f"`min_samples` does not apply to `method={method!r}`.")
-    space, leaders, radius = dataset.space(pool), None, None
+    space = dataset.space(pool)
+    leaders = reach = None
     if method == "butina":
         radius = radius_of(space, options.similarity, options.height)
         labels, leaders = butina_of(space, radius, pool)
+        reach = np.full(len(labels), radius)
     elif method == "diverse":
         labels, leaders = diverse_groups(space, options.clusters or 0)
     elif method == "potential":
@@ -209,21 +156,19 @@ def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Gr
             raise InputError("`method='potential'` needs dense columns, under Euclidean distance.")
         found = potential_clusters(rows, options.bandwidth or 0, pool.threads)
         labels, leaders = found.labels, found.centres
-    span, tree = dataset.trees(space, pool)
-    assert span is not None
+    span = dataset.hierarchy(space, pool)
+    assert isinstance(span, SpanningTree)
     if leaders is None:
         labels = zahn_cut(span).labels
-    return Groups(method, labels, tree, span, space, leaders=leaders, radius=radius)
+    return Clustering(labels, span, space, method, leaders=leaders, reach=reach)
 
 
 def _cut(
-    method: str,
-    tree: ClusterTree,
-    span: SpanningTree | None,
-    space: Space | None,
-    options: Grouping,
-) -> Groups:
+    method: str, space: Space | None, hierarchy: SpanningTree | ClusterTree, options: Grouping
+) -> Clustering:
+    tree = tree_of(hierarchy)
     height = tree.cut_height(
         options.height, n_clusters=options.clusters, similarity=options.similarity
     )
-    return Groups(method, tree.cut(height), tree, span, space, height)
+    reach = np.full(tree.n_points, height) if method == "single" else None
+    return Clustering(tree.cut(height), hierarchy, space, method, height=height, reach=reach)

@@ -35,21 +35,21 @@ class Level(NamedTuple):
 
 def describe_levels(findings: Findings, count: int) -> list[Level]:
     """Describe so many clusters of each level, from coarse to fine."""
-    groups, levels = findings.groups, []
+    clustering, levels = findings.clustering, []
     vocabulary = None if (text := _prose(findings.dataset)) is None else _Vocabulary(text)
-    for labels in groups.clustering.levels if groups.clustering else [groups.labels]:
-        is_reported = np.array_equal(labels, groups.labels)
+    for labels in clustering.levels:
+        is_reported = np.array_equal(labels, clustering.labels)
         members = members_of(np.where(labels < count, labels, NOISE))
         if is_reported:
             chosen = findings.representatives(count)
         else:
-            chosen = representatives(groups.space, groups.tree, labels, count)
-        if groups.space is not None and not findings.dataset.holds_vectors:
-            marks = traits(groups.space, members, np.arange(len(labels)))
+            chosen = representatives(clustering.space, clustering.tree, labels, count)
+        if clustering.space is not None and not findings.dataset.recipe.holds_vectors:
+            marks = traits(clustering.space, members, np.arange(len(labels)))
         else:
             marks = [[] for _ in members]
         words = [vocabulary.telling_words(rows) if vocabulary else [] for rows in members]
-        kinds = categories(groups.space, members)
+        kinds = categories(clustering.space, members)
         described = map(ClusterDescription, members, chosen.tolist(), marks, kinds, words)
         levels.append(Level(labels, list(described), is_reported))
     return levels
@@ -60,7 +60,7 @@ def prose_column(dataset: Dataset) -> str | None:
     if not dataset.table:
         return None
     lengths = {}
-    for name, role in dataset.columns_left_out.items():
+    for name, role in dataset.recipe.left_out.items():
         if role == Role.TEXT:
             cells = dataset.row_names(name)[:: len(dataset.used) // _JUDGED_CELLS + 1].tolist()
             if 2 * len(set(cells)) > len(cells):

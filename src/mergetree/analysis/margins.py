@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mergetree.analysis.grouping import Groups
 from mergetree.certificates.certificate import Certificate, certify
 from mergetree.certificates.cores import ClusterCertificate
 from mergetree.certificates.drift import column_shares, has_columns
 from mergetree.certificates.relative import absolute_error, error_before_logarithms
+from mergetree.clusters.clustering import Clustering
 from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
@@ -152,13 +152,15 @@ class Survival:
         return read_floats(data)
 
 
-def of_complete_rows(dataset: Dataset, groups: Groups, errors: Errors | None) -> Survival:
+def of_complete_rows(dataset: Dataset, clustering: Clustering, errors: Errors | None) -> Survival:
     """No error bounds what was not measured, so certify in a tree of the other rows alone."""
-    rows, origin = np.flatnonzero(~dataset.is_partial), groups.tree.origin
-    if groups.space is None or len(rows) < max(origin.min_samples, 2):
+    rows, origin = np.flatnonzero(~dataset.is_partial), clustering.tree.origin
+    if clustering.space is None or len(rows) < max(origin.min_samples, 2):
         raise InputError("`error` needs rows that were measured in full, and there are too few.")
     weights = None if dataset.weights is None else dataset.weights[rows]
     with Pool(None) as pool:
-        span = span_space(groups.space.take(rows), origin.min_samples, pool, weights=weights)
+        span = span_space(clustering.space.take(rows), origin.min_samples, pool, weights=weights)
     tree = replace(cluster_tree(span), origin=replace(origin, partial_rows=0))
-    return Survival(dataset, tree, groups.labels[rows], errors, None, int(groups.labels.max()) + 1)
+    return Survival(
+        dataset, tree, clustering.labels[rows], errors, None, int(clustering.labels.max()) + 1
+    )

@@ -2,25 +2,29 @@
 
 import math
 import os
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.analysis.grouping import Groups
+from mergetree.analysis.saving import plain_recipe, recipe_header, saved_recipe
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.placing import Memberships, Placer
+from mergetree.datasets.advice import advising
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.opening import open_input
 from mergetree.datasets.options import Reading
 from mergetree.datasets.reading import checked
-from mergetree.datasets.recipe import Recipe, recipe_of
+from mergetree.datasets.recipe import Recipe
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.archive import VERSION, read_placer, write_model
-from mergetree.models.placing import Memberships, Placer
-from mergetree.runtime.archives import MODEL_ENTRY, Contents, check_fields, read_archive
+from mergetree.runtime.archives import MODEL_ENTRY, Contents, read_archive
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.files import protect_inputs
 from mergetree.runtime.threads import Pool
+from mergetree.space.frames import collected
 from mergetree.space.mixed import make_mixed
 
 LEFT_OUT = -2
@@ -102,20 +106,27 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save it for ``load`` and ``mergetree assign``. The file holds the fitted rows."""
         protect_inputs(path, self.inputs)
-        header = {field.name: getattr(self.recipe, field.name) for field in fields(Recipe)}
-        known = header.pop("known")
-        arrays = {} if known is None or known is self.placer.known else {"known": known}
-        write_model(path, self.placer, {"model": "table", "recipe": header}, arrays)
+        known, placed = self.recipe.known, self.placer.known
+        are_arrays = isinstance(known, np.ndarray) and isinstance(placed, np.ndarray)
+        is_shared = are_arrays and np.array_equal(known, placed, equal_nan=True)
+        header = {"model": "table", "recipe": recipe_header(self.recipe), "shares_rows": is_shared}
+        write_model(
+            path, self.placer, header, {} if known is None or is_shared else {"known": known}
+        )
 
     def assign(
         self, given: Any, reading: Reading, jobs: int | None, *, with_memberships: bool = True
     ) -> Assignment:
         """Read an input, and place its rows."""
-        placer, dataset = self.placer, self.recipe.read(given, reading)
-        placer = placer if jobs is None else replace(placer, n_jobs=jobs)
-        dataset = replace(dataset, metric=str(placer.metric))
+        with advising(can_exclude=False):
+            opened = open_input(self._as_rows(collected(given)), reading, marks=self.recipe.na)
+            dataset = self.recipe.apply(opened)
+        placer = self.placer if jobs is None else replace(self.placer, n_jobs=jobs)
+        if not len(dataset.used):
+            none = Memberships(np.zeros((0, 0), np.intp), np.zeros((0, 0)), placer.labels.max() + 1)
+            return Assignment(dataset, placer.labels[:0], none, np.zeros(0), None, placer.labels)
         with Pool(jobs) as pool, dataset.naming_rows():
-            placed = placer.place(self.recipe.rows_of(dataset), pool)
+            placed = placer.place(_rows_of(dataset), pool)
             shares = placer.memberships(placed, pool) if with_memberships else None
         expected = None
         if placer.reach is None:
@@ -125,36 +136,38 @@ class Model:
             dataset, placed.labels, shares, placed.remoteness, expected, placer.labels
         )
 
+    def _as_rows(self, given: Any) -> Any:
+        """Take a dict of cells, or a Series whose index names the columns, as a single row."""
+        if getattr(given, "ndim", 0) == 1 and hasattr(given, "to_dict"):
+            names = {str(name).casefold() for name in given.index}
+            if len(self.recipe.columns) > 1:
+                given = given.to_dict()
+            elif self.recipe.formats:
+                is_row = self.recipe.columns[0].casefold() in names
+                given = given.to_dict() if is_row else given.to_frame()
+        if type(given) is dict and all(np.ndim(cell) == 0 for cell in given.values()):
+            return {name: [cell] for name, cell in given.items()}
+        return given
 
-def model_of(dataset: Dataset, groups: Groups, reading: Reading) -> Model:
+
+def model_of(dataset: Dataset, clustering: Clustering, reading: Reading) -> Model:
     """Keep what places a new row."""
     dataset.coordinates("A model")
     if reading.transpose:
         raise InputError("A model labels new rows, so it does not go with `transpose`.")
-    recipe = recipe_of(dataset, fills=reading.missing != "drop")
-    scaling = groups.tree.origin.scaling
-    if dataset.metric == "gower":
-        known: Any = make_mixed((dataset.raw or dataset).data)
-        scaling = known.origin.scaling
-    elif recipe.known is not None and not recipe.changes_values:
-        known = recipe.known
-    else:
-        known = recipe.rows_of(dataset.raw or dataset)
-    radius = groups.height if groups.method == "single" else groups.radius
-    reach = None if radius is None else np.full(len(groups.labels), radius)
-    leaders = None if radius is None else groups.leaders
-    known = known.tocsr(copy=True) if hasattr(known, "tocsr") else known
-    is_adapted = groups.clustering is not None and groups.clustering.is_adapted
-    placer = Placer(
-        known,
-        groups.labels,
-        dataset.metric,
-        scaling,
-        reach=reach,
-        leaders=leaders,
-        is_adapted=is_adapted,
-    )
-    return Model(recipe, placer)
+    known = _rows_of(dataset.as_read())
+    # The model must not change with the caller's array.
+    known = make_mixed(known) if dataset.metric == "gower" else known.copy()
+    recipe = dataset.recipe
+    if recipe.known is not None:
+        recipe = replace(recipe, known=np.array(recipe.known, float))
+        known = known if dataset.metric == "gower" else np.asarray(known, float)
+    return Model(recipe, clustering.placer(known, dataset.metric))
+
+
+def _rows_of(dataset: Dataset) -> Any:
+    is_numeric_table = isinstance(dataset.data, dict) and dataset.metric != "gower"
+    return dataset.values() if is_numeric_table else dataset.data
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
@@ -166,7 +179,12 @@ def assign_rows(
     path: str | os.PathLike[str], given: Any, reading: Reading, jobs: int | None
 ) -> Assignment:
     """Apply a saved model to an input."""
-    return _as_table_model(load_model(path)).assign(given, checked(reading), jobs)
+    found = _as_table_model(load_model(path)).assign(given, checked(reading), jobs)
+    if not len(found.labels):
+        raise InputError(
+            f"No row of {found.dataset.source} can be placed. {found.dataset.notes[-1]}"
+        )
+    return found
 
 
 def _as_table_model(model: Any) -> Model:
@@ -174,11 +192,9 @@ def _as_table_model(model: Any) -> Model:
     if isinstance(model, Model):
         return model
     placer = model.table_placer()
-    names = getattr(model, "feature_names_in_", ())
+    names, width = getattr(model, "feature_names_in_", ()), model.n_features_in_
     known = placer.known if isinstance(placer.known, np.ndarray) else None
-    least = [] if known is None else np.fmin.reduce(known).astype(float).tolist()
-    recipe = Recipe(dict.fromkeys(names, "number"), model.n_features_in_, least=least, known=known)
-    return Model(recipe, placer)
+    return Model(plain_recipe(dict.fromkeys(names, "number"), width, known, placer), placer)
 
 
 def _from_saved(contents: Contents) -> Any:
@@ -188,10 +204,8 @@ def _from_saved(contents: Contents) -> Any:
 
         kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, HDBSCAN)}
         return kinds[contents.header["model"]].from_saved(contents)
-    placer, recipe = read_placer(contents), Recipe(**contents.header["recipe"])
-    check_fields(recipe, unchecked=["known"])
-    known = contents.arrays.get("known", placer.known if recipe.least else None)
-    return Model(replace(recipe, known=known), placer)
+    placer = read_placer(contents)
+    return Model(saved_recipe(contents, placer), placer)
 
 
 def _for_each_row(dataset: Dataset, values: Array, blank: float) -> Array:

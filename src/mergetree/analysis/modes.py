@@ -1,21 +1,18 @@
 """The peaks of the columns' density."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mergetree.datasets.advice import refuse_options
+from mergetree.datasets.compatibility import refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.preparing import prepare
-from mergetree.datasets.reading import checked
+from mergetree.datasets.options import Labelling, Purpose, Reading
+from mergetree.datasets.reading import checked, read_dataset
 from mergetree.density.modes import DensityFit, density_tree
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.space.numbers import read_floats
-
-_TREE_OPTIONS = ("metric", "min_samples", "smiles", "values", "short")
 
 
 @dataclass(frozen=True)
@@ -51,13 +48,14 @@ def find_peaks(
     jobs: int | None,
 ) -> Peaks:
     """Read the input, and estimate its density."""
-    refuse_options(reading, "modes, which works on columns in their own units", _TREE_OPTIONS)
+    refuse_options(reading, "modes, which works on columns in their own units")
     reading = checked(reading)
     if reading.missing == "fill":
         raise InputError("Modes are tested on measured values only, so gaps cannot be filled.")
-    dataset = prepare(given, reading, Labelling(names), missing="drop", for_density=True)
-    if dataset.log_floors:
-        dataset = replace(dataset, columns=tuple(f"ln {name}" for name in dataset.columns))
+    purpose = Purpose(missing="drop", chooses_units=False, spreads_limits=True)
+    dataset = read_dataset(given, reading, Labelling(names), purpose)
+    if dataset.recipe.log_floors:
+        dataset = dataset.recording(columns=tuple(f"ln {name}" for name in dataset.columns))
     rows, row_names = dataset.coordinates("A density"), dataset.shown_names(names)
     with dataset.naming_rows():
         fit = density_tree(

@@ -2,12 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from mergetree.datasets.advice import refuse_options
+from mergetree.datasets.compatibility import refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
-from mergetree.datasets.preparing import prepare
-from mergetree.datasets.reading import checked
-from mergetree.datasets.units import with_chosen_units
+from mergetree.datasets.options import UNLABELLED, Purpose, Reading
+from mergetree.datasets.reading import checked, read_dataset
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.percolation.clouds import Percolation, percolate_tree
 from mergetree.runtime.choices import choose
@@ -25,11 +23,11 @@ class Sweep(NamedTuple):
 
 def sweep(given: Any, reading: Reading, along: str | None, jobs: int | None) -> Sweep:
     """Read the input, and sweep its tree."""
-    refuse_options(reading, "percolation", ["weights"])
+    refuse_options(reading, "percolation")
     reading = checked(reading)
-    dataset = with_chosen_units(prepare(given, reading, missing="drop"), reading)
+    dataset = read_dataset(given, reading, UNLABELLED, Purpose(missing="drop"))
     axis = dataset.columns.index(choose("column", along, dataset.columns)) if along else 0
     with Pool(jobs) as pool:
         space = dataset.space(pool) if dataset.has_rows else None
-        tree = dataset.trees(space, pool)[1]
+        tree = dataset.cluster_tree(pool, space)
     return Sweep(dataset, tree, percolate_tree(tree, space, axis), axis)

@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from mergetree.analysis.grouping import RULES, Groups, choice_of, density_labels
+from mergetree.analysis.grouping import choice_of, density_clustering
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
+from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
+from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
 from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
-from mergetree.hierarchy.tree import cluster_tree, linkage_tree
+from mergetree.hierarchy.tree import linkage_tree
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
@@ -22,41 +24,44 @@ _MOST_LINKED_ROWS = 4000
 
 
 def stability_of(
-    dataset: Dataset, groups: Groups, options: Grouping, jobs: int | None
+    dataset: Dataset, clustering: Clustering, options: Grouping, jobs: int | None
 ) -> Stability | None:
     """Resample, unless that is turned off, the cut is plain, or the rows are not at hand."""
-    space = groups.space
-    if options.resamples == 0 or space is None or groups.method in ("single", *RULES):
+    space = clustering.space
+    if options.resamples == 0 or space is None or clustering.method in ("single", *RULES):
         return None
     if dataset.weights is not None:
         return None  # A draw of rows would not be a draw of what they stand for.
-    if len(space) < LEAST_SIZE or groups.labels.max() < 0 or options.clusters == 1:
+    if len(space) < LEAST_SIZE or clustering.labels.max() < 0 or options.clusters == 1:
         return None  # There is nothing that could fail to return.
-    most_rows = _MOST_LINKED_ROWS if groups.method in LINKAGES else None
+    most_rows = _MOST_LINKED_ROWS if clustering.method in LINKAGES else None
     with Pool(jobs) as pool:
-        rows = prepared(space, groups.clustering, pool, dataset.spanner)
-        method = partial(_labels_of_part, dataset, groups, options, pool)
-        stability = resample(space, groups.labels, method, rows, options.resamples, 0, most_rows)
-    return stability.doubting(groups.outliers)
+        rows = prepared(space, clustering, pool, dataset.spanner)
+        method = partial(_labels_of_part, dataset, clustering, options, pool)
+        stability = resample(
+            space, clustering.labels, method, rows, options.resamples, 0, most_rows
+        )
+    return stability.doubting(clustering.outliers if clustering.height is None else [])
 
 
 def _labels_of_part(
-    dataset: Dataset, groups: Groups, options: Grouping, pool: Pool, part: Space
+    dataset: Dataset, clustering: Clustering, options: Grouping, pool: Pool, part: Space
 ) -> Indices:
     """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
-    share, count = len(part) / len(groups.labels), groups.labels.max() + 1
-    if groups.clustering:
+    share, count = len(part) / len(clustering.labels), clustering.labels.max() + 1
+    if clustering.is_automatic:
         found = cluster_again(part, choice_of(dataset, options), pool, dataset.spanner)
         if options.detail is None:
             return found.labels
         return min(found.levels, key=lambda labels: abs(labels.max() + 1 - count))
-    if groups.min_cluster_size:
-        near = min(math.ceil(share * groups.tree.origin.min_samples), len(part))
-        tree = cluster_tree(dataset.spanner(part, near, pool, None))
-        return density_labels(tree, groups.method, max(round(share * groups.min_cluster_size), 2))
-    assert groups.height is not None
-    tree = linkage_tree(part, groups.method)
+    if clustering.min_cluster_size:
+        near = min(math.ceil(share * clustering.tree.origin.min_samples), len(part))
+        size = max(round(share * clustering.min_cluster_size), 2)
+        span = dataset.spanner(part, near, pool, None)
+        return density_clustering(span, part, clustering.method, size).labels
+    assert clustering.height is not None
+    tree = linkage_tree(part, clustering.method)
     if options.clusters:
         heights = np.append(0, edge_heights(tree.nodes))  # ``cut`` would warn of each tie.
         return tree.cut(heights[-min(options.clusters, len(part))])
-    return tree.cut(groups.height * (math.sqrt(share) if groups.method == "ward" else 1))
+    return tree.cut(clustering.height * (math.sqrt(share) if clustering.method == "ward" else 1))

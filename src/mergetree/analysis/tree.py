@@ -1,20 +1,17 @@
 """The tree itself."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from mergetree.analysis.grouping import linked_tree
 from mergetree.analysis.options import Dask
-from mergetree.datasets.advice import refuse_options
+from mergetree.datasets.compatibility import check_together, refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Reading
-from mergetree.datasets.preparing import prepare
-from mergetree.datasets.reading import checked
-from mergetree.datasets.units import with_chosen_units
-from mergetree.errors import InputError
+from mergetree.datasets.options import Labelling, Purpose, Reading
+from mergetree.datasets.reading import checked, read_dataset
 from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
@@ -40,23 +37,24 @@ def build(
     jobs: int | None,
 ) -> Built:
     """Read the input, and build its tree."""
-    reading, method = checked(reading), choose("method", method or "single", ("single", *LINKAGES))
+    reading = checked(reading)
+    method = choose("method", method or "single", ("single", *LINKAGES))
     if (reading.min_samples or 1) == 1:
-        refuse_options(reading, "a tree without `min_samples`", ["weights"])
-
-    def read() -> Dataset:
-        return with_chosen_units(prepare(given, reading, Labelling(names)), reading)
-
+        refuse_options(reading, "a tree without `min_samples`")
+    check_together(vars(reading) | vars(dask) | {"method": method})
+    opened: AbstractContextManager[Dataset]
     if dask:
         from mergetree.analysis.remote import on_dask  # Dask is an extra.
 
-        if method in LINKAGES:
-            raise InputError(f"`method={method!r}` does not run on Dask.")
-    opened = on_dask(given, reading, dask, read, 1) if dask else nullcontext(read())
+        opened = on_dask(given, reading, Labelling(names), Purpose(), dask, 1)
+    else:
+        opened = nullcontext(read_dataset(given, reading, Labelling(names), Purpose()))
     with opened as dataset, Pool(jobs) as pool:
         row_names = dataset.row_names(None if reading.transpose else names)
         if method in LINKAGES:
-            span, tree = None, linked_tree(dataset, method, pool)[1]
+            hierarchy: SpanningTree | ClusterTree = linked_tree(dataset, method, pool)[1]
         else:
-            span, tree = dataset.trees(None, pool)
+            hierarchy = dataset.hierarchy(None, pool)
+    span = hierarchy if isinstance(hierarchy, SpanningTree) else None
+    tree = tree_of(hierarchy)
     return Built(dataset, span, tree, row_names, edge_heights(tree.nodes))

@@ -106,6 +106,8 @@ def assign(
     header: bool | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    skip: int | None = None,
+    na: list[str] | None = None,
     jobs: int | None = None,
     json: bool = False,
 ) -> None:
@@ -117,7 +119,15 @@ def assign(
     from mergetree.report.rows import write_rows
 
     check_outputs([model, file], output)
-    reading = Reading(smiles=smiles, sheet=sheet, header=header, encoding=encoding, decimal=decimal)
+    reading = Reading(
+        smiles=smiles,
+        sheet=sheet,
+        header=header,
+        encoding=encoding,
+        decimal=decimal,
+        skip=skip,
+        na=na,
+    )
     with showing_progress():
         found = assign_rows(model, file, reading, jobs)
         written = write_rows(output, found.dataset, found.columns()) if output else []

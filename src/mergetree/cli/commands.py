@@ -71,5 +71,6 @@ def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any])
         elif isinstance(value, bool):
             words.append(flag(parameter.name, value))
         else:
-            words += [flag(parameter.name), str(value)]
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag(parameter.name), str(each)]
     return shlex.join(words)

@@ -32,6 +32,8 @@ HELP = {
     "header": "Whether the first row names the columns, if in doubt.",
     "encoding": "A text file's encoding, if not UTF-8 or Windows-1252.",
     "decimal": "The decimal mark, . or , if in doubt.",
+    "skip": "The number of lines, or rows of a sheet, above the header.",
+    "na": "A mark of a missing value, such as -1 or unknown. Repeat it for more.",
     "height": "Link rows up to this distance apart.",
     "similarity": "Link rows that are at least this similar (Tanimoto, cosine).",
     "clusters": "Find this many clusters.",

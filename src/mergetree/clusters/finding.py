@@ -1,146 +1,28 @@
 """Clusters with no tuning."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence
 from mergetree.clusters.auto.judge import fitted_judge
 from mergetree.clusters.auto.judging import Case, open_case
-from mergetree.clusters.auto.prepare import LONG_LIST, SHORT_LIST, Prepared, Search, prepare
+from mergetree.clusters.auto.prepare import LONG_LIST, SHORT_LIST, Search, prepare
 from mergetree.clusters.auto.sample import FLAT_AXES
-from mergetree.clusters.auto.select import Selection, select
-from mergetree.clusters.outliers import Outlier, Remoteness
+from mergetree.clusters.auto.select import select
+from mergetree.clusters.clustering import Clustering
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE, edge_heights
+from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
-from mergetree.runtime.choices import row_count, seed_of, whole_number
+from mergetree.runtime.choices import row_count, seed_of
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_filled_space
 from mergetree.space.points import Points
 from mergetree.space.weights import check_weights
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
-
-_ALTERNATIVES = 3
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
-    """Clusters, what sets them apart, and the rows that fit none.
-
-    Attributes
-    ----------
-    labels
-        0, 1, ... by descending size. Rows are noise (-1) only where the clusters are dense spots
-        in a loose cloud that holds nearly all rows, or where a graph leaves them cut off.
-    is_core
-        Whether a row lies well inside its cluster, and not on its border or fringe.
-    span
-        The exact spanning tree, of which ``tree`` is the hierarchy.
-    gaps
-        Whether each cell was missing. None if none was.
-
-    Examples
-    --------
-    >>> import mergetree as mt, numpy as np
-    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
-    >>> found = mt.find_clusters(x)
-    >>> found.n_clusters, found.evidence[0].significant
-    (2, True)
-    """
-
-    labels: Indices
-    is_core: Flags
-    span: SpanningTree
-    space: Space
-    rows: Prepared
-    selection: Selection | None = None
-    """None if the number of clusters that was asked for took a plain cut of the tree."""
-    gaps: Flags | None = None
-
-    def __repr__(self) -> str:
-        return f"Clustering({self.n_clusters} clusters, alternatives {self.alternatives})"
-
-    @property
-    def n_clusters(self) -> int:
-        """The number of clusters."""
-        return int(self.labels.max()) + 1
-
-    @property
-    def is_partial(self) -> Flags:
-        """Whether each row had gaps, and so was placed by only some of its columns."""
-        if self.gaps is None:
-            return np.zeros(len(self.labels), np.bool_)
-        return self.gaps.sum(axis=1) > 0
-
-    @property
-    def is_adapted(self) -> bool:
-        """Whether the rows were also judged with their tails drawn in and their columns weighed."""
-        return self.selection is not None and self.selection.case.is_adapted
-
-    @cached_property
-    def tree(self) -> ClusterTree:
-        """The hierarchy, for further cuts and for certificates."""
-        return cluster_tree(self.span)
-
-    @cached_property
-    def alternatives(self) -> list[int]:
-        """The next best numbers of clusters, the best first. Pass one as ``n_clusters``."""
-        with one_blas_thread():
-            counts = self.selection.alternatives() if self.selection else []
-        return [count for count in counts if count != self.n_clusters][:_ALTERNATIVES]
-
-    @cached_property
-    def levels(self) -> list[Indices]:
-        """Up to six labellings from coarse to fine, each nested in the one before.
-
-        ``labels`` is one of them. Finer ones may go beyond the evidence: see ``at_level``.
-        """
-        with one_blas_thread():
-            if self.selection is None:
-                return [self.labels]
-            return [level.labels for level in self.selection.levels]
-
-    @cached_property
-    def evidence(self) -> list[Evidence]:
-        """For each cluster, what sets it apart from its nearest other, and how surely."""
-        if self.selection is None:
-            return [NO_EVIDENCE] * self.n_clusters
-        with one_blas_thread():
-            return self.selection.evidence()
-
-    def at_level(self, level: int) -> "Clustering":
-        """Give the same result with the labels, evidence and outliers of ``levels[level]``."""
-        if not whole_number("detail", level, 0) < len(self.levels):
-            counts = ", ".join(str(labels.max() + 1) for labels in self.levels)
-            raise InputError(
-                f"detail must be from 0 to {len(self.levels) - 1}, not {level}. The levels have "
-                f"{counts} clusters."
-            )
-        if self.selection is None or np.array_equal(self.levels[level], self.labels):
-            return self
-        chosen = self.selection.levels[level]
-        return replace(self, labels=chosen.labels, is_core=chosen.is_core, selection=chosen)
-
-    @cached_property
-    def remoteness(self) -> Remoteness:
-        """How far each row is from the rest."""
-        return Remoteness(self.space, self.tree, self.labels, self.gaps)
-
-    @property
-    def outlier_scores(self) -> Floats:
-        """Each row's distance to the rest, averaged over small and large groups that it joins."""
-        return self.remoteness.scores
-
-    @property
-    def outliers(self) -> list[Outlier]:
-        """The rows that are far from the rest, the furthest first."""
-        return self.remoteness.outliers
 
 
 class Choice(NamedTuple):
@@ -219,8 +101,8 @@ def cluster_space(
         selection = select(case, case.judged_by(fitted_judge(), pool), wanted)
     if wanted and selection.labels.max() + 1 != wanted:
         labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), wanted)
-        return Clustering(labels, labels != NOISE, span, space, case.rows)
-    return Clustering(selection.labels, selection.is_core, span, space, case.rows, selection)
+        return Clustering(labels, span, space, rows=case.rows)
+    return Clustering(selection.labels, span, space, rows=case.rows, selection=selection)
 
 
 def case_of(

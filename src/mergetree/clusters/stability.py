@@ -10,7 +10,8 @@ from scipy.sparse import coo_array, diags_array
 from mergetree.clusters.auto.graph import neighbour_graph
 from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.finding import Choice, Clustering, cluster_space
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.finding import Choice, cluster_space
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
@@ -162,7 +163,7 @@ def prepared(
     space: Space, found: Clustering | None, pool: Pool, spanner: Spanner = exact_span
 ) -> Prepared:
     """Give the rows' canonical order and neighbours, from the clusters' search if there was one."""
-    return found.rows if found else prepare(space, Search(pool, spanner))[0]
+    return found.rows if found and found.rows else prepare(space, Search(pool, spanner))[0]
 
 
 def resample(

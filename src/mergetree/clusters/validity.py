@@ -40,6 +40,10 @@ def dbcv(
 
     Its time grows with the square of the rows, and its memory only with their number.
 
+    Where edges of a cluster's tree tie, the index is ambiguous. Here the shortest distance settles
+    a tie, so that the order of the rows does not matter. The ``hdbscan`` package settles it by that
+    order, and for clusters that touch it mostly scores higher. Do not compare the two.
+
     Parameters
     ----------
     X, metric, n_jobs

@@ -9,13 +9,13 @@ from mergetree.datasets.columns import find_column
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.wording import listed
-from mergetree.tables.cells import is_missing
-from mergetree.tables.table import Column, Table
+from mergetree.space.categories import categories_of
+from mergetree.space.mixed import Categories
+from mergetree.tables.table import Table
 from mergetree.tables.values import read_columns
 
 _MOST_LEVELS = 50
 _LEVEL = re.compile(r"(\s*<?[^<]+)<?")  # A level may start with that sign, as <30 does.
-_WHOLE = re.compile(r"^(\s*-?\d+)[.,]0\s*$")
 
 
 def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -> Array:
@@ -23,27 +23,12 @@ def read_category(table: Table, column: int, role: str, levels: Sequence[str]) -
     if role == "flag":
         flags = read_columns(table, [column])[:, 0]
         return np.array([{0: False, 1: True}.get(flag) for flag in flags], object)
-    cells = _cells(table.columns[column], levels)
-    return _ranks(table.names[column], cells, levels) if role == "ordered" else cells
-
-
-def _cells(column: Column, levels: Sequence[str]) -> Array:
-    """Give the cells as objects, with None for a gap. Spaces and case make no new category."""
-    # One gap makes pandas write the codes 1 and 2 as 1.0 and 2.0.
-    cells, spelling = [_WHOLE.sub(r"\1", cell) for cell in column.text.tolist()], dict[str, str]()
-    texts = {cell: cell.strip() for cell in sorted(set(cells))}
-    # None is a common answer, and a dash beside a plus is a grade.
-    answers = {"none", *map(str.casefold, levels), *(["-"] if "+" in texts.values() else [])}
-    names = {
-        cell: None
-        if is_missing(text) and text.casefold() not in answers
-        else spelling.setdefault(text.casefold(), text)
-        for cell, text in texts.items()
-    }
-    # Where case is all that tells short codes apart, it matters: the genotypes AA, Aa and aa.
-    if max(map(len, spelling), default=0) <= 2:
-        names = {cell: name and cell.strip() for cell, name in names.items()}
-    return np.array([names[cell] for cell in cells], object)
+    texts = table.columns[column].text.tolist()
+    category = categories_of(texts, (*levels, *table.columns[column].levels))
+    cells = np.array([category[text] for text in texts], object)
+    return (
+        _ranks(table.names[column], cells, levels) if role == "ordered" else cells.view(Categories)
+    )
 
 
 def holds_categories(table: Table, column: int) -> bool:
@@ -55,7 +40,7 @@ def holds_categories(table: Table, column: int) -> bool:
 
 def orders_of(table: Table, given: str | None) -> dict[int, tuple[str, ...]]:
     """Find the ordered categories: by their type, and from text such as ``size=S<M<L,a=no<yes``."""
-    orders = {k: column.levels for k, column in enumerate(table.columns) if column.levels}
+    orders = {k: column.levels for k, column in enumerate(table.columns) if column.is_ordered}
     for item in given.split(",") if given else ():
         name, _, levels = item.partition("=")
         if "<" not in levels:

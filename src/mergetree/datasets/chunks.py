@@ -8,9 +8,9 @@ import dask.array as da
 import numpy as np
 from pyarrow import parquet
 
-from mergetree.datasets.measurements import measured_values
+from mergetree.datasets.opening import Input
 from mergetree.datasets.options import Reading
-from mergetree.datasets.roles import assign_roles
+from mergetree.datasets.recipe import Recipe
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
 from mergetree.tables.arrow import table_of_arrow
@@ -27,15 +27,15 @@ def npy_array(path: Path, shape: tuple[int, int], dtype: Any) -> Any:
     return _stacked(chunks, shape[1], dtype)
 
 
-def parquet_array(files: list[Path], columns: list[str], width: int) -> Any:
-    """Read these columns of Parquet files, which hold so many numbers a row, by row groups."""
+def parquet_array(files: list[Path], recipe: Recipe) -> Any:
+    """Read Parquet files by row groups, each by the recipe."""
     chunks = []
     for file in files:
         metadata = parquet.read_metadata(file)
         for group in range(metadata.num_row_groups):
-            chunk = dask.delayed(_read_group)(str(file.resolve()), group, columns)
+            chunk = dask.delayed(_read_group)(str(file.resolve()), group, recipe)
             chunks.append((chunk, metadata.row_group(group).num_rows))
-    return _stacked([chunk for chunk in chunks if chunk[1]], width, float)
+    return _stacked([chunk for chunk in chunks if chunk[1]], len(recipe.columns), float)
 
 
 def _stacked(chunks: list[tuple[Any, int]], columns: int, dtype: Any) -> Any:
@@ -48,9 +48,12 @@ def _read_npy(name: str, start: int, stop: int) -> Array:
     return np.array(np.load(name, mmap_mode="r")[start:stop]).reshape(stop - start, -1)
 
 
-def _read_group(name: str, group: int, columns: list[str]) -> Array:
+def _read_group(name: str, group: int, recipe: Recipe) -> Array:
     with naming_damage(Path(name)):
         table = table_of_arrow(name, parquet.ParquetFile(name).read_row_group(group))
-    if missing := [column for column in columns if column not in table.names]:
-        raise InputError(f"{name} lacks the column {missing[0]!r}, which the first file has.")
-    return measured_values(table, assign_roles(table, Reading(columns=columns))).values
+    if lacking := [each.name for each in recipe.formats if each.name not in table.names]:
+        raise InputError(f"{name} lacks the column {lacking[0]!r}, which the first file has.")
+    dataset = recipe.apply(Input(name, table, Reading(), table))
+    if len(dataset.used) < len(table):
+        raise InputError(f"{name} has rows with missing values, which Dask cannot leave out.")
+    return dataset.values()

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Array, Floats
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[_. -]|sample|subject|patient|user|customer|record|row)?id|id[_. -].*|rownames?|#"
@@ -42,33 +42,43 @@ def are_whole(values: Floats) -> bool:
     return float(values[0]).is_integer() and bool((values == np.rint(values)).all())
 
 
-def is_identifier(name: str, values: Floats, *, is_first: bool) -> bool:
-    """Say whether whole numbers name the rows. The values may be every so many of the column's."""
+def has_few_levels(values: Floats, most: float) -> bool:
+    """Say whether there are from two to so many distinct values. The first few may rule it out."""
+    return len(np.unique(values[:1000])) <= most and 1 < len(np.unique(values)) <= most
+
+
+def is_identifier(name: str, values: Floats, *, is_alone: bool = True) -> bool:
+    """Say whether whole numbers name the rows. Beside one other column, a count may be a time."""
     if _IDENTIFIER.fullmatch(name):
         return True
-    steps = np.diff(values)
-    may_count = is_first and len(values) > 20 and values[0] in (0, 1)
-    if may_count and steps[0] > 0 and _counts_rows(steps, len(values)):
-        return True
+    may_count = len(values) > 20 and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+    if not (_NUMBERING.fullmatch(name) or (may_count and not is_alone)):
+        return False
+    levels, counts = np.unique(values, return_counts=True)
+    is_distinct = len(levels) == len(values)
     if not _NUMBERING.fullmatch(name):
-        return False
-    is_distinct = len(np.unique(values)) == len(values)
-    is_sorted = (steps >= 0).all() and (is_distinct or name != "NO")
-    if is_sorted or (is_distinct and np.ptp(values) < 1.5 * len(values)):
+        return is_distinct
+    has_no_holes = np.ptp(levels) < 1.5 * len(levels)
+    if has_no_holes and (is_distinct or (name != "NO" and _are_even(counts))):
         return True
-    if not is_distinct or name == "NO" or len(values) < 20:
+    if not is_distinct or name == "NO":
         return False
+    if len(values) < 20:
+        return True
     if len(name) > len("index"):
         return True
     raise InputError(
         f"The column {name!r} could number the rows or be a measurement: its values are whole and "
-        "all differ, but in no order. Leave it out with `exclude`, or name it among the `columns`."
+        "all differ, but skip many numbers. Leave it out with `exclude`, or name it among the "
+        "`columns`."
     )
 
 
-def _counts_rows(steps: Floats, count: int) -> bool:
-    # Of a long column, only a thousand or more evenly spaced rows are seen.
-    return bool((steps == steps[0]).all() and (steps[0] == 1 or count >= 1000))
+def _are_even(counts: Array) -> bool:
+    """Say whether the levels are more alike in their counts than chance would make them."""
+    spread = ((counts - counts.mean()) ** 2).sum() / counts.mean()
+    freedom = len(counts) - 1
+    return bool(np.ptp(counts) <= 1 or spread < freedom - 2.6 * np.sqrt(2 * freedom))
 
 
 def is_result(name: str) -> bool:
@@ -95,55 +105,60 @@ def is_named_code(name: str, values: Floats) -> bool:
     if word not in _CALENDAR:
         levels = np.unique(values)
         is_numbering = word in _ALWAYS_NUMBERED and np.ptp(levels) < 1.5 * len(levels)
-        return bool(2 * len(levels) <= len(values) or is_numbering or (np.diff(values) > 0).all())
+        return bool(
+            2 * len(levels) <= len(values) or is_numbering or len(levels) == len(values) > 20
+        )
     low, high = _CALENDAR[word]
     return not match[1] or bool(low <= values.min() and values.max() <= high)
 
 
 def follows_a_design(values: Floats) -> bool:
     """Recognise the codes of a planned experiment: 1, 2, ... in blocks of like size."""
-    if np.isnan(values).any() or len(values) < 12:
+    if len(values) < 12 or values.min() not in (0, 1) or 3 * values.max() > len(values):
         return False
-    (levels, counts), steps = np.unique(values, return_counts=True), np.diff(values)
-    is_numbering = levels[0] in (0, 1) and 2 < len(levels) == levels[-1] - levels[0] + 1
-    is_regular = (steps >= 0).all()
-    return bool(
-        is_numbering and is_regular and counts.mean() >= 3 and counts.std() < 0.35 * counts.mean()
-    )
+    counts = np.bincount(values.astype(np.intp))[int(values.min()) :]
+    return len(counts) > 2 and bool(counts.all()) and _are_even(counts)
 
 
 def is_date(name: str, values: Floats) -> bool:
-    """Recognise a spreadsheet's serial days, or dates like 20240131, by name or by order."""
+    """Recognise a spreadsheet's serial days, or dates like 20240131, by name or by their steps."""
     for low, high in (_SERIAL_DAYS, _WRITTEN_DAYS):
         if low <= values[0] <= high and low <= values.min() and values.max() <= high:
             words = _words(name)
             return bool(
-                _DATE.fullmatch(words) or _TIME.fullmatch(words) or _rise_like_dates(values)
+                _DATE.fullmatch(words) or _TIME.fullmatch(words) or _step_like_dates(values)
             )
     return False
 
 
-def _rise_like_dates(values: Floats) -> bool:
-    """Whole numbers that rise in even steps of up to a week, within ten years of this century."""
+def _step_like_dates(values: Floats) -> bool:
+    """Whole numbers in even steps of up to a week, within ten years of this century."""
     steps = np.diff(np.unique(values))
-    is_rising = len(steps) >= 19 and are_whole(values) and (np.diff(values) >= 0).all()
-    is_regular = is_rising and steps.min() <= 7 and (steps == steps.min()).mean() > 0.7
-    return bool(is_regular and np.ptp(values) < 3660 and values[0] >= _YEAR_2000)
+    if len(steps) < 19 or not are_whole(values):
+        return False
+    is_regular = steps.min() <= 7 and (steps == steps.min()).mean() > 0.7
+    return bool(is_regular and np.ptp(values) < 3660 and values.min() >= _YEAR_2000)
 
 
-def missing_codes(values: Floats, known: Floats | None = None) -> list[float]:
-    """Find values like -999 or 9999 that lie far outside a column's others, and any known ones."""
+def is_nines(value: float) -> bool:
+    """Say whether a number is one of those that people use for a missing value."""
+    return bool(_NINES.fullmatch(f"{value:.10g}"))
+
+
+def missing_codes(values: Floats) -> tuple[float, ...]:
+    """Find values like -999 or 9999 that lie far outside a column's others."""
+    if not (is_nines(float(np.nanmin(values))) or is_nines(float(np.nanmax(values)))):
+        return ()
     levels = np.unique(values[np.isfinite(values)])
     # A column may have several codes, of which none must count as a value while another is judged.
     ends = np.union1d(levels[:3], levels[-3:]).tolist()
-    codes = [code for code in ends if _NINES.fullmatch(f"{code:.10g}")]
-    if not codes:
-        return []
+    codes = list(filter(is_nines, ends))
     rest = values[np.isfinite(values) & ~np.isin(values, codes)]
-    rest = rest if known is None else np.concatenate([rest, known[np.isfinite(known)]])
     if len(rest) < 3:
-        return []
-    return [c for c in codes if np.abs(rest - c).min() > 3 * np.ptp(rest) or c < 0 <= rest.min()]
+        return ()
+    return tuple(
+        c for c in codes if np.abs(rest - c).min() > 3 * np.ptp(rest) or c < 0 <= rest.min()
+    )
 
 
 def _words(name: str) -> str:

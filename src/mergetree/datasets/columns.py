@@ -8,6 +8,7 @@ from mergetree.errors import InputError
 from mergetree.runtime.choices import choose
 from mergetree.tables.table import Table
 
+_UNNAMED = re.compile(r"(Unnamed: 0)?")
 _RANGE = re.compile(r":|\.\.|-")
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 
@@ -59,3 +60,12 @@ def _between(one: float, other: float, names: list[str]) -> list[int]:
             f"The columns are counted from 1 to {len(names):,}, not {one:g} to {other:g}."
         )
     return list(range(int(low) - 1, int(high)))
+
+
+def has_row_names(table: Table) -> bool:
+    """Say whether the first column has no title, as R and pandas write their rows' names."""
+    return (
+        table.header is not None
+        and len(table.names) > 1
+        and bool(_UNNAMED.fullmatch(table.header[0].strip()))
+    )

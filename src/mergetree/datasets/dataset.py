@@ -1,16 +1,14 @@
-"""What was read from an input, ready for the library."""
+"""The usable rows of an input, ready for the library."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mergetree.datasets.columns import find_column
 from mergetree.datasets.limits import Limits
+from mergetree.datasets.rows import Rows
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, check_scalable, make_space
@@ -19,57 +17,37 @@ from mergetree.space.scaling import scale_columns
 from mergetree.spanning.exact import Spanner, exact_span, span_space
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
-from mergetree.tables.table import Column, Kind, Table
 
-Tree = TypeVar("Tree", SpanningTree, ClusterTree)
+if TYPE_CHECKING:
+    from mergetree.datasets.recipe import Recipe
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """The usable rows of a file, ready for the library, and what became of the others."""
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Rows):
+    """The rows' values, and the recipe that made them."""
 
-    source: str
-    """The file's path, or words for a frame or an array."""
     data: Any
-    """What the library takes, or the ``ClusterTree`` of a saved tree."""
-    n_rows: int
-    used: Indices
-    """The file's row for each row of the data."""
-    metric: str = "euclidean"
-    scale: str | None = None
-    min_samples: int | None = None
-    table: Table | None = None
-    """The input, in which the columns that the user left out are empty."""
-    whole: Table | None = None
-    """All of the input, which is only for writing it back."""
-    columns: tuple[str, ...] = ()
-    columns_left_out: dict[str, str] = field(default_factory=dict)
+    """Columns by name, an array, or given distances. Without rows at hand, their tree."""
+    recipe: "Recipe"
     notes: tuple[str, ...] = ()
-    labels: Array | None = None
-    """What the file itself calls each of its rows, as R and a distance matrix do."""
-    span: SpanningTree | None = None
-    """The spanning tree, where Dask has built it."""
-    spanner: Spanner = exact_span
-    """What builds the tree: the exact or the short search, here or on Dask."""
-    log_floors: tuple[float, ...] = ()
-    """Each column's least value if its logarithm was taken, and 0 if not. Empty if none was."""
-    holds_vectors: bool = False
-    gaps: Flags | None = None
-    """Whether each cell of the data was missing. None if none was."""
+    missing: Flags | None = None
+    """Whether each cell was missing. None if none was."""
     limits: Limits | None = None
     """The cells that lie beyond a limit of detection, if any do."""
     weights: Floats | None = None
-    transform: str | None = None
-    noun: str = "node"
-    """What the rows are called where they have labels and no table."""
-    roles: dict[str, str] = field(default_factory=dict)
-    """What each measured column of a table was read as: see ``Recipe``."""
-    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The levels of each ordered category."""
-    codes: dict[str, list[float]] = field(default_factory=dict)
-    """The numbers that mark a missing value, by column."""
-    raw: "Dataset | None" = None
-    """The same rows as they were read, before gaps were filled and values transformed."""
+    min_samples: int | None = None
+    spanner: Spanner = exact_span
+    """What builds the tree: the exact or the short search, here or on Dask."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the measured columns."""
+        return self.recipe.columns
+
+    @property
+    def metric(self) -> str:
+        """The rule for the distance between two rows."""
+        return self.recipe.metric
 
     @property
     def short(self) -> bool:
@@ -77,86 +55,83 @@ class Dataset:
         return self.spanner is short_span
 
     @property
+    def has_rows(self) -> bool:
+        """Whether the rows themselves are at hand."""
+        return not isinstance(self.data, ClusterTree | SpanningTree)
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether the data are columns of numbers that can be pooled, or lose a row."""
+        is_numeric = self.metric not in ("precomputed", "gower")
+        return self.has_rows and is_numeric and not is_sparse(self.data)
+
+    @property
     def is_partial(self) -> Flags:
         """Whether each used row holds a value that was not measured."""
         flags = np.zeros(len(self.used), np.bool_)
-        for cells in (self.gaps, self.limits.sides if self.limits else None):
+        for cells in (self.missing, self.limits.sides if self.limits else None):
             if cells is not None:
                 flags |= cells.any(axis=1)
         return flags
 
     @property
     def guessed(self) -> Flags | None:
-        """The cells whose size is made up: gaps, and the members of a heap of substitutes."""
+        """The cells whose size is made up: missing ones, and substitutes that many cells share."""
         if self.limits is None:
-            return self.gaps
+            return self.missing
         cells = np.zeros((len(self.used), len(self.columns)), np.bool_)
         is_limit = self.limits.sides != 0
         cells[:, : is_limit.shape[1]] = is_limit & (is_limit.sum(axis=0) > 2)
-        return cells if self.gaps is None else cells | self.gaps
+        return cells if self.missing is None else cells | self.missing
+
+    def noting(self, *notes: str) -> "Dataset":
+        """Add notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def recording(self, **choices: Any) -> "Dataset":
+        """Enter choices in the recipe."""
+        return replace(self, recipe=replace(self.recipe, **choices))
 
     def values(self) -> Floats:
-        """Give columns of numbers as rows, with NaN for a gap that is not filled yet."""
-        is_table = isinstance(self.data, dict)
-        return np.array([*self.data.values()], float).T if is_table else np.array(self.data, float)
+        """Give the columns of numbers as rows. Categories, which come after them, are left out."""
+        if not isinstance(self.data, dict):
+            return np.asarray(self.data, float)
+        numbers = [*self.data.values()][: self.recipe.n_numbers]
+        return np.array(numbers, float).reshape(-1, len(self.used)).T
 
     def with_values(self, values: Floats) -> "Dataset":
         """Put other numbers in the same columns."""
-        is_table = isinstance(self.data, dict)
-        data = dict(zip(self.columns, values.T, strict=True)) if is_table else values
-        return replace(self, data=data)
+        if not isinstance(self.data, dict):
+            return replace(self, data=values)
+        return replace(self, data=self.data | dict(zip(self.columns, values.T, strict=False)))
 
-    def noting(self, note: str) -> "Dataset":
-        """Add a note."""
-        return replace(self, notes=(*self.notes, note))
+    def as_read(self) -> "Dataset":
+        """Give the rows as the recipe makes them one by one, with their limits not spread."""
+        if self.limits is None:
+            return self
+        return self.recipe.measurable(self.with_values(self.recipe.known))
 
-    def place(self, row: int) -> str:
-        """Name a row of the file."""
-        if self.labels is not None and not self.table:
-            return f"{self.noun} {self.labels[row]!r}"
-        return self.table.place(row) if self.table else f"row {row}"
-
-    def row_names(self, column: str | None) -> Array:
-        """Name the used rows by a column of the table, or else by their labels or numbers."""
-        if column is None:
-            return self.used if self.labels is None else self.labels[self.used]
-        text = self.column(column).text
-        return text if len(text) == len(self.used) else text[self.used]
-
-    def column(self, column: str) -> Column:
-        """Find a column of the table by its name."""
-        if self.table is None:
-            raise InputError(
-                f"The column {column!r} needs the rows of a table, and {self.source} has none."
-            )
-        return self.table.columns[find_column(self.table, column)]
+    def take(self, rows: Indices) -> "Dataset":
+        """Keep only these rows."""
+        if isinstance(self.data, dict):
+            data = {name: column[rows] for name, column in self.data.items()}
+        else:
+            data = self.data[rows]
+        missing = None if self.missing is None else self.missing[rows]
+        return replace(
+            self,
+            data=data,
+            used=self.used[rows],
+            missing=missing if missing is not None and missing.any() else None,
+            limits=self.limits and self.limits.take(rows, slice(None)),
+            weights=None if self.weights is None else self.weights[rows],
+        )
 
     def shown_names(self, column: str | None) -> Array | None:
-        """Name the used rows for a reader: as asked, by a column of names, or as the file does."""
-        is_unnamed = self.labels is None or self.labels[self.used[0]].isdecimal()
-        if column is None and self.table and is_unnamed:
-            for name, each in zip(self.table.names, self.table.columns, strict=True):
-                if (
-                    each.kind == Kind.TEXT
-                    and name.casefold() == "name"
-                    and name not in self.columns
-                ):
-                    return self.row_names(name)
-        return self.row_names(column) if column or self.labels is not None else None
-
-    @property
-    def has_rows(self) -> bool:
-        """Whether the rows themselves are at hand."""
-        return not isinstance(self.data, ClusterTree)
-
-    @property
-    def has_dense_rows(self) -> bool:
-        """Whether the data are columns of numbers that can be pooled, or lose a row."""
-        return (
-            self.has_rows
-            and self.metric not in ("precomputed", "gower")
-            and not is_sparse(self.data)
-        )
+        """Name the used rows for a reader: as asked, by a column of names, or as the input does."""
+        if column is None and (self.own_names is None or self.own_names[self.used[0]].isdecimal()):
+            column = self._column_of_names(self.columns)
+        return self.row_names(column) if column or self.own_names is not None else None
 
     def rows_for(self, purpose: str) -> Any:
         """Return the data, which a saved tree does not have."""
@@ -176,62 +151,41 @@ class Dataset:
             )
         return data
 
-    @contextmanager
-    def naming_rows(self) -> Iterator[None]:
-        """Reword the library's errors, which count only the rows that it was given."""
-        try:
-            yield
-        except InputError as error:
-            if error.row is None:
-                raise
-            row = int(self.used[error.row])
-            raise error.renumbered(row, self.place(row)) from error
-
     def space(self, pool: Pool) -> Space:
-        """Check and scale the usable rows."""
+        """Check and scale the rows. Its origin, and so each tree's, says what was done to them."""
+        scale = self.recipe.scale
         with self.naming_rows():
-            if self.weights is None or self.scale is None:
-                return make_space(self.data, self.metric, self.scale, pool)
-            check_scalable(self.metric)
-            numbers = read_numbers(self.data, may_shift=True)
-            rows, scaling = scale_columns(numbers, self.scale, self.weights)
-            space = make_space(self.with_values(rows).data, self.metric, None, pool)
-        return replace(space, origin=replace(space.origin, scaling=scaling))
-
-    def trees(
-        self, space: Space | None, pool: Pool, min_samples: int = 1
-    ) -> tuple[SpanningTree | None, ClusterTree]:
-        """Build the spanning tree and the hierarchy. A saved tree has only the latter."""
-        if isinstance(self.data, ClusterTree):
-            return self.span, self.data
-        min_samples = min_samples if self.min_samples is None else self.min_samples
-        space = self.space(pool) if space is None else space
-        if self.weights is None:
-            span = self.spanner(space, min_samples, pool, None)
-        else:
-            span = span_space(space, min_samples, pool, weights=self.weights)
-        span = self.stamped(span)
-        return span, cluster_tree(span)
-
-    def stamped(self, tree: Tree) -> Tree:
-        """Note in a tree's origin what was done to the rows before the library saw them."""
+            if self.weights is None or scale is None:
+                space = make_space(self.data, self.metric, scale, pool)
+                scaling = space.origin.scaling
+            else:
+                check_scalable(self.metric)
+                numbers = read_numbers(self.data, may_shift=True)
+                rows, scaling = scale_columns(numbers, scale, self.weights)
+                space = make_space(self.with_values(rows).data, self.metric, None, pool)
         origin = replace(
-            tree.origin,
+            space.origin,
+            scaling=scaling,
             skipped_rows=tuple(np.delete(np.arange(self.n_rows), self.used).tolist()),
-            log_floors=self.log_floors,
-            transform=self.transform,
+            log_floors=self.recipe.log_floors,
+            transform=self.recipe.transform,
             is_weighted=self.weights is not None,
             partial_rows=int(self.is_partial.sum()),
         )
-        return replace(tree, origin=origin)
+        return replace(space, origin=origin)
 
-    def cluster_tree(self, jobs: int | None) -> ClusterTree:
-        """Build the hierarchy, unless the file is one."""
-        with Pool(jobs) as pool:
-            return self.trees(None, pool)[1]
+    def hierarchy(
+        self, space: Space | None, pool: Pool, min_samples: int = 1
+    ) -> SpanningTree | ClusterTree:
+        """Build the spanning tree. A saved tree is a hierarchy already."""
+        if not self.has_rows:
+            return self.data
+        min_samples = min_samples if self.min_samples is None else self.min_samples
+        space = self.space(pool) if space is None else space
+        if self.weights is None:
+            return self.spanner(space, min_samples, pool, None)
+        return span_space(space, min_samples, pool, weights=self.weights)
 
-    def for_each_row(self, values: Array) -> Array:
-        """Spread one value for each used row over the file's rows, and mask the others."""
-        spread: Array = np.ma.MaskedArray(np.zeros(self.n_rows, values.dtype), mask=True)
-        spread[self.used] = values
-        return spread
+    def cluster_tree(self, pool: Pool, space: Space | None = None) -> ClusterTree:
+        """Build the hierarchy, unless the input is one."""
+        return tree_of(self.hierarchy(space, pool))

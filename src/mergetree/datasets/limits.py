@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.numbers import canonical_order
 from mergetree.tables.limits import ABOVE, BELOW
 
 _FLATTEST = {BELOW: 0.5, ABOVE: 2.0}
-"""The least power of a tail. Where few values lie near the limit, the heap is a true group."""
+"""The least power of a tail. Where few values lie near the limit, its cells are a true group."""
 _SUBSTITUTES = {
     BELOW: "below a limit of detection as half of it (of the least value, if none is given)",
     ABOVE: "above a limit as that limit",
@@ -24,16 +24,16 @@ class Limits(NamedTuple):
     bounds: Floats
 
     @classmethod
-    def of(cls, values: Floats, sides: Array, least: Floats | None = None) -> "Limits":
+    def of(cls, values: Floats, sides: Array, least: Floats) -> "Limits":
         """Take the limits among the values. One that is not stated is the column's least value."""
-        least = np.fmin.reduce(np.where(sides == 0, values, np.nan)) if least is None else least
         stated = np.fmin.reduce(values)
         bounds = np.where(np.isnan(values), np.where(np.isnan(least), stated, least), values)
         return cls(sides, bounds)
 
-    def take(self, rows: Indices, columns: Indices) -> "Limits":
-        """Keep only these rows and columns."""
-        return Limits(*(part[np.ix_(rows, columns)] for part in self))
+    def take(self, rows: Indices | slice, columns: Flags | slice) -> "Limits | None":
+        """Keep only these rows and columns, if any of their cells is a limit."""
+        kept = Limits(*(part[rows][:, columns] for part in self))
+        return kept if kept.sides.any() else None
 
     def substituted(self, values: Floats) -> Floats:
         """Put in half of each lower limit, and each upper limit as it is."""
@@ -53,19 +53,29 @@ class Limits(NamedTuple):
         return lines
 
     def spread(self, values: Floats) -> Floats:
-        """Spread each heap of substitutes into a tail that carries on the density at its limit."""
-        order = canonical_order(np.nan_to_num(values))
+        """Spread each limit's substitutes into a tail that carries on the density at its limit."""
+        columns = canonical_order(np.ascontiguousarray(np.sort(np.nan_to_num(values), axis=0).T))
+        order = canonical_order(np.nan_to_num(values).take(columns, axis=1))
         result, random = values.copy(), np.random.default_rng(0)
-        for column in np.flatnonzero(self.sides.any(axis=0)):
+        for column in columns[np.count_nonzero(self.sides, axis=0)[columns] > 0]:
             sides, bounds = (part[order, column] for part in self)
             measured = values[order[sides == 0], column]
             for side in (BELOW, ABOVE):
                 for bound in np.unique(bounds[(sides == side) & (bounds > 0)]):
-                    heap = order[(sides == side) & (bounds == bound)]
-                    power = max(_density_at(bound, side, measured) / len(heap), _FLATTEST[side])
-                    shares = (random.permutation(len(heap)) + 0.5) / len(heap)
-                    result[heap, column] = bound * shares ** (-side / power)
+                    cells = order[(sides == side) & (bounds == bound)]
+                    power = max(_density_at(bound, side, measured) / len(cells), _FLATTEST[side])
+                    shares = (random.permutation(len(cells)) + 0.5) / len(cells)
+                    result[cells, column] = bound * shares ** (-side / power)
         return result
+
+
+def has_negative_limits(values: Floats) -> bool:
+    """Surveys write a value below the limit as minus that limit, which is then the least value."""
+    negative = values[values < 0]
+    if len(negative) < 2 or negative.min() != negative.max() or (values == 0).any():
+        return False
+    levels = np.unique(values[values > 0])
+    return len(levels) >= 10 and bool(levels[0] / 2 <= -negative[0] <= levels[0])
 
 
 def _density_at(bound: float, side: int, measured: Floats) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import is_identifier
-from mergetree.datasets.columns import find_columns
+from mergetree.datasets.columns import find_columns, has_row_names
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
-from mergetree.datasets.roles import has_row_names
+from mergetree.datasets.recipe import GIVEN
 from mergetree.datasets.similarities import SIMILARITIES, as_distances
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats, Indices
@@ -99,7 +99,7 @@ def read_matrix(source: str, table: Table, reading: Reading) -> Dataset | None:
     values, note = matrix_distances(values, reading.values)
     notes = (*notes_of(table), note)
     return Dataset(
-        source, values, len(table), used, "precomputed", table=table, notes=notes, labels=labels
+        source, len(table), used, table, None, labels, data=values, recipe=GIVEN, notes=notes
     )
 
 
@@ -147,7 +147,7 @@ def _by_position(table: Table, used: Indices, reading: Reading) -> tuple[Array |
     columns = [c for c in find_columns(table, reading.columns) or numeric if c not in excluded]
     if len(columns) == len(used) + 1 and not reading.columns:
         first = table.names[columns[0]]
-        if has_row_names(table) or is_identifier(first, np.zeros(1), is_first=False):
+        if has_row_names(table) or is_identifier(first, np.zeros(1)):
             columns = columns[1:]
     stubs = [
         c for c, kind in enumerate(kinds) if c not in columns and kind in (Kind.TEXT, Kind.NUMBER)

@@ -2,13 +2,12 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.roles import role_beside
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags
 from mergetree.runtime.progress import report
@@ -17,17 +16,20 @@ from mergetree.tables.assembly import distinct_names
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Column, Kind, Table
 
+if TYPE_CHECKING:
+    from mergetree.datasets.opening import Input
+    from mergetree.datasets.recipe import Recipe
+
 _RADIUS, _BITS = 2, 2048
 
 
-def read_molecules(source: str, table: Table, column: int) -> Dataset:
+def read_molecules(given: "Input", column: int, recipe: "Recipe") -> Dataset:
     """Fingerprint the molecules that parse, and list the others."""
+    table = given.content
     smiles = np.strings.strip(table.columns[column].text)
     bits = _fingerprints(smiles.tolist())
     is_parsed = bits.any(axis=1)
     used, failed = np.flatnonzero(is_parsed), np.flatnonzero(~is_parsed & table.is_record)
-    if not len(used):
-        raise InputError(f"No cell of the column {table.names[column]!r} is a valid SMILES.")
     notes = (
         *notes_of(table),
         f"Fingerprints: Morgan, radius {_RADIUS}, {_BITS} bits. They ignore chirality, so "
@@ -36,22 +38,8 @@ def read_molecules(source: str, table: Table, column: int) -> Dataset:
     if len(failed):
         places = listed([table.place(row) for row in failed.tolist()], 100)
         notes += (f"Left out {counted(len(failed), 'molecule')} that did not parse: {places}.",)
-    columns = (table.names[column],)
-    return Dataset(
-        source,
-        bits[used],
-        len(table),
-        used,
-        "jaccard",
-        table=table,
-        columns=columns,
-        columns_left_out={
-            name: str(role_beside(table, k)) for k, name in enumerate(table.names) if k != column
-        },
-        notes=notes,
-        labels=smiles,
-        roles={columns[0]: "smiles"},
-    )
+    rows = given.source, len(table), used, table, given.whole, smiles
+    return Dataset(*rows, data=bits[used], recipe=recipe, notes=notes)
 
 
 def is_molecule(text: str) -> bool:
@@ -82,7 +70,7 @@ def table_of_sdf(path: Path, text: str) -> Table:
     chem, base = _rdkit()
     records = []
     with base.BlockLogs():
-        for molecule in chem.ForwardSDMolSupplier(BytesIO(text.encode())):
+        for molecule in chem.ForwardSDMolSupplier(BytesIO(f"{text.rstrip()}\n".encode())):
             record = {}
             if molecule is not None:
                 record = {"smiles": chem.MolToSmiles(molecule), "name": molecule.GetProp("_Name")}

@@ -31,6 +31,8 @@ class Reading:
     header: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
+    skip: int | None = None
+    na: list[str] | None = None
 
 
 class Labelling(NamedTuple):
@@ -42,3 +44,13 @@ class Labelling(NamedTuple):
 
 
 UNLABELLED = Labelling()
+
+
+class Purpose(NamedTuple):
+    """What a command wants done where the user has not said."""
+
+    missing: str = "fill"
+    chooses_units: bool = True
+    """Whether the metric and the scaling may be chosen. A height is in the columns' own units."""
+    may_log: bool = False
+    spreads_limits: bool = False

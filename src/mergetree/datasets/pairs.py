@@ -6,10 +6,10 @@ import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import are_whole
-from mergetree.datasets.columns import find_columns
+from mergetree.datasets.columns import find_columns, has_row_names
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
-from mergetree.datasets.roles import has_row_names
+from mergetree.datasets.recipe import GIVEN
 from mergetree.datasets.similarities import (
     DISTANCES,
     SIMILARITIES,
@@ -72,9 +72,8 @@ def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
     from scipy.sparse import coo_array  # Slow to import, and few files need it.
 
     graph = coo_array((values[kept], tuple(ends[kept].T)), shape=(n, n))
-    return Dataset(
-        source, graph, n, np.arange(n), "precomputed", notes=(*notes_of(table), note), labels=labels
-    )
+    notes = (*notes_of(table), note)
+    return Dataset(source, n, np.arange(n), own_names=labels, data=graph, recipe=GIVEN, notes=notes)
 
 
 def _has_named_ends(table: Table, columns: list[int], rows: Indices) -> bool:

@@ -9,6 +9,7 @@ from mergetree.datasets.options import Reading
 from mergetree.datasets.units import with_chosen_units
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import listed
 from mergetree.space.metrics import check_scalable
 from mergetree.space.numbers import Numbers, read_numbers
@@ -17,22 +18,22 @@ from mergetree.space.scaling import scale_columns
 
 def choose_units_together(datasets: list[Dataset], reading: Reading) -> list[Dataset]:
     """Make an automatic choice only where every file, on its own, would get the same."""
-    chosen = [with_chosen_units(dataset, reading) for dataset in datasets]
-    return chosen if len({(each.metric, each.scale) for each in chosen}) == 1 else datasets
+    chosen = [with_chosen_units(each, reading) if each.has_rows else each for each in datasets]
+    return chosen if len({(each.metric, each.recipe.scale) for each in chosen}) == 1 else datasets
 
 
-def comparable_trees(datasets: list[Dataset], jobs: int | None) -> list[ClusterTree]:
+def comparable_trees(datasets: list[Dataset], pool: Pool) -> list[ClusterTree]:
     """Build each file's tree, with one scaling from all their rows."""
     _check_read_alike(datasets)
-    if datasets[0].metric == "gower" or datasets[0].transform == "rank":
+    if datasets[0].metric == "gower" or datasets[0].recipe.transform == "rank":
         raise InputError(
             "Gower's distance and ranks measure each file by its own values, so the trees cannot "
             "be compared. Choose another metric or transform."
         )
-    if datasets[0].scale:
-        trees = _scaled_together(datasets, datasets[0].scale, jobs)
+    if datasets[0].recipe.scale:
+        trees = _scaled_together(datasets, datasets[0].recipe.scale, pool)
     else:
-        trees = [dataset.cluster_tree(jobs) for dataset in datasets]
+        trees = [dataset.cluster_tree(pool) for dataset in datasets]
     for dataset, tree in zip(datasets, trees, strict=True):
         for option in ("metric", "min_samples", "scaling"):
             if getattr(tree.origin, option) != getattr(trees[0].origin, option):
@@ -47,20 +48,22 @@ def _check_read_alike(datasets: list[Dataset]) -> None:
     """Each file's columns were chosen from its own values, and the choices may differ."""
     measured = {name.casefold(): dataset for dataset in datasets for name in dataset.columns}
     for dataset in datasets:
-        for name, why in dataset.columns_left_out.items():
+        for name, why in dataset.recipe.left_out.items():
             if other := measured.get(name.casefold()):
                 raise InputError(
                     f"The column {name!r} is measured in {other.source}, but left out of "
                     f"{dataset.source} ({why}). Settle that with `columns` or `exclude`."
                 )
-        if set(map(bool, dataset.log_floors)) != set(map(bool, datasets[0].log_floors)):
+        if set(map(bool, dataset.recipe.log_floors)) != set(
+            map(bool, datasets[0].recipe.log_floors)
+        ):
             raise InputError(
                 f"Only one of {datasets[0].source} and {dataset.source} is in logarithms, so their "
                 "trees cannot be compared. Give the original tables."
             )
 
 
-def _scaled_together(datasets: list[Dataset], method: str, jobs: int | None) -> list[ClusterTree]:
+def _scaled_together(datasets: list[Dataset], method: str, pool: Pool) -> list[ClusterTree]:
     first, tables = datasets[0], []
     for dataset in datasets:
         check_scalable(dataset.metric)
@@ -80,7 +83,7 @@ def _scaled_together(datasets: list[Dataset], method: str, jobs: int | None) -> 
     rows, scaling = scale_columns(pooled, method)
     parts = np.split(rows, np.cumsum([len(table) for table in tables])[:-1])
     trees = [
-        replace(dataset, data=part, scale=None).cluster_tree(jobs)
+        replace(dataset, data=part).recording(scale=None).cluster_tree(pool)
         for dataset, part in zip(datasets, parts, strict=True)
     ]
     return [replace(tree, origin=replace(tree.origin, scaling=scaling)) for tree in trees]

@@ -1,216 +1,301 @@
-"""The choices that were made for one table, to apply to the next."""
+"""The way from a table to numbers. ``fit`` makes every guess, once, and ``apply`` makes none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mergetree.datasets.advice import advising, notes_of
-from mergetree.datasets.categories import read_category
+from mergetree.datasets import usable
+from mergetree.datasets.advice import hints, notes_of
+from mergetree.datasets.columns import find_column, find_columns
+from mergetree.datasets.compatibility import refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.gaps import ROW_SHARE, gaps_of, subset
-from mergetree.datasets.limits import Limits
-from mergetree.datasets.measurements import blank_codes, codes_by_column, measured_values, own_names
+from mergetree.datasets.formats import (
+    NUMERIC,
+    Cells,
+    ColumnFormat,
+    completed,
+    find_required,
+    formats_by_role,
+    interpreted,
+    read_cells,
+)
 from mergetree.datasets.molecules import read_molecules
-from mergetree.datasets.options import Reading
-from mergetree.datasets.reading import open_input
-from mergetree.datasets.roles import Role, Roles
-from mergetree.datasets.transforms import transformed
+from mergetree.datasets.opening import Input
+from mergetree.datasets.options import Labelling, Purpose
+from mergetree.datasets.roles import assign_roles, roles_beside
+from mergetree.datasets.rows import own_names
+from mergetree.datasets.transforms import logarithms, transformed
+from mergetree.datasets.transposing import transposed
+from mergetree.datasets.units import with_chosen_units, with_given_units
+from mergetree.datasets.weights import weighted
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
+from mergetree.runtime.memory import require_memory
 from mergetree.runtime.wording import counted, listed
-from mergetree.space.gaps import Donors
-from mergetree.space.numbers import as_table, check_finite, is_sparse
-from mergetree.tables.table import Table
-from mergetree.tables.totals import without_labelled_totals
+from mergetree.space.filling import Donors
+from mergetree.space.numbers import as_table, bytes_to_read, check_finite, is_sparse
+from mergetree.tables.values import exact_integers
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Which columns are read, as what, and what is done to their values before they are scaled."""
+    """Which columns are read and as what, which rows are usable, and how they are measured."""
 
-    roles: dict[str, str]
-    """Each measured column's role: number, vector, smiles, category, flag or ordered. None of
-    them has a name where the rows came as an array."""
-    width: int
+    metric: str = "euclidean"
+    columns: tuple[str, ...] = ()
+    """What is measured, with a name for each number of a vector. An array's go by their places."""
+    formats: tuple[ColumnFormat, ...] = ()
+    """Of a table's measured columns. An array has none."""
     left_out: dict[str, str] = field(default_factory=dict)
-    orders: dict[str, list[str]] = field(default_factory=dict)
-    fills: bool = True
-    logged: list[bool] = field(default_factory=list)
+    """The role of each other column."""
+    width: int = 0
+    """How many columns an array had."""
+    decimal: str | None = None
+    """The mark for cells that could be read with either."""
+    na: tuple[str, ...] = ()
+    """The user's marks of a missing value."""
+    blanks_are_zeros: bool = False
+    fewest_values: int = 0
+    """A row with fewer is left out."""
+    fills_by_position: bool = False
+    """Whether filling hangs on the order of the columns, as in models of format 1."""
     transform: str | None = None
-    least: list[float] = field(default_factory=list)
-    """Each column's least measured value, which stands for a limit that is not stated."""
-    codes: dict[str, list[float]] = field(default_factory=dict)
-    """The numbers that marked a missing value, by column."""
-    unused: list[int] = field(default_factory=list)
-    """The columns of an array that held too little."""
-    known: Floats | None = None
-    """The fitted rows' numbers as they were read, with their gaps."""
+    log_floors: tuple[float, ...] = ()
+    """Each column's least value if its logarithm is taken, and 0 if not. Empty if none is."""
+    scale: str | None = None
+    known: Any = None
+    """The fitted rows' numbers as they were read, from which missing values are filled."""
+
+    @classmethod
+    def fit(cls, given: Input, labelling: Labelling, purpose: Purpose) -> tuple["Recipe", Dataset]:
+        """Guess how to read an input. Its own rows come too, so that it is not read again."""
+        reading = given.reading
+        dataset = _first_reading(given, labelling)
+        if reading.transpose:
+            dataset = transposed(dataset, labelling.names)
+        dataset = weighted(dataset, reading.weights)
+        dataset = usable.choose(dataset, reading, reading.missing or purpose.missing)
+        dataset = usable.keep(dataset.recording(transform=reading.transform))
+        if not len(dataset.used):
+            raise InputError(f"No rows are left. {dataset.notes[-1]}")
+        dataset = dataset.recording(known=_numbers(dataset))
+        if purpose.spreads_limits:
+            dataset = with_limits_spread(dataset)
+        dataset = with_given_units(_filled(dataset), reading)
+        if purpose.chooses_units:
+            dataset = with_chosen_units(dataset, reading, may_log=purpose.may_log)
+        return dataset.recipe, dataset
+
+    def apply(self, given: Input) -> Dataset:
+        """Read another input in the same way. Its columns go by name, in any order."""
+        dataset = usable.keep(self._read(given))
+        return self.measurable(dataset) if len(dataset.used) else dataset
 
     @property
-    def changes_values(self) -> bool:
-        """Whether the rows that are measured differ from those that are read."""
-        return any(self.logged) or self.transform is not None
+    def n_numbers(self) -> int:
+        """How many of the columns are numbers. Those come first."""
+        return len(self.columns) - sum(each.role not in NUMERIC for each in self.formats)
 
-    def read(self, given: Any, reading: Reading) -> Dataset:
-        """Read the same columns from another input, by name and in any order."""
-        if getattr(given, "ndim", 0) == 1 and hasattr(given, "to_dict"):
-            given = given.to_dict()
-        if type(given) is dict and all(np.ndim(cell) == 0 for cell in given.values()):
-            given = {name: [cell] for name, cell in given.items()}  # A single row.
-        with advising(can_exclude=False):
-            source, opened, reading = open_input(given, reading)
-            if isinstance(opened, Table):
-                table = without_labelled_totals(replace(opened, decimal=reading.decimal))
-                dataset = replace(self._of_table(source, table, reading), whole=table)
-            else:
-                dataset = self._of_array(source, opened)
-        if "smiles" in self.roles.values() or is_sparse(dataset.data):
-            return dataset
-        if (gaps := gaps_of(dataset)) is None:
-            return dataset
-        is_placed = (~gaps).mean(axis=1) >= (ROW_SHARE if self.fills else 1)
-        if not is_placed.any():
-            raise InputError(f"No row of {source} holds enough of the model's columns.")
-        if partial := int(gaps[is_placed].any(axis=1).sum()):
-            dataset = dataset.noting(
-                f"Placed {counted(partial, 'row')} with missing values by what they have."
-            )
-        if not is_placed.all():
-            dataset = dataset.noting(
-                f"Left out {counted(int((~is_placed).sum()), 'row')} with too many missing values."
-            )
-        return subset(replace(dataset, gaps=gaps), np.flatnonzero(is_placed), np.arange(self.width))
+    @property
+    def holds_vectors(self) -> bool:
+        """Whether the numbers are those of embeddings, and mean nothing one by one."""
+        roles = {each.role for each in self.formats}
+        return "vector" in roles and "number" not in roles
 
-    def rows_of(self, dataset: Dataset) -> Any:
-        """Give the rows as the model measures them."""
-        if dataset.metric == "gower" or not (isinstance(dataset.data, dict) or self.changes_values):
-            return dataset.data
-        values = dataset.values()
-        check_finite(np.nan_to_num(values, posinf=np.inf, neginf=-np.inf), dataset.columns)
-        if not self.changes_values:
-            return values
-        values = self._donors.fill(values) if np.isnan(values).any() else values
-        if self.transform:
-            return transformed(self.transform, values, self._known_filled, dataset.columns)
-        # A value with no logarithm is far below all that were fitted, and that is where it goes.
-        positive = np.where(values > 0, values, 1e-6 * self._known_filled.min(axis=0))
-        return np.log(positive, values, where=self.logged)
+    @property
+    def holds_molecules(self) -> bool:
+        """Whether the rows are fingerprints of SMILES."""
+        return any(each.role == "smiles" for each in self.formats)
 
     @cached_property
-    def _donors(self) -> Donors:
-        assert self.known is not None
-        return Donors(self.known)
+    def donors(self) -> Donors:
+        """What fills missing values."""
+        return Donors(np.asarray(self.known, float), by_position=self.fills_by_position)
+
+    def measurable(self, dataset: Dataset) -> Dataset:
+        """Fill and transform rows that have been read."""
+        dataset = _filled(dataset)
+        if not (self.transform or self.log_floors):
+            return dataset
+        with dataset.naming_rows():
+            values = dataset.values()
+            check_finite(values, self.columns)
+            if self.transform:
+                return dataset.with_values(
+                    transformed(self.transform, values, self._whole, self.columns)
+                )
+        return dataset.with_values(logarithms(values, self.log_floors))
 
     @cached_property
-    def _known_filled(self) -> Floats:
-        assert self.known is not None
-        return self._donors.fill(self.known) if np.isnan(self.known).any() else self.known
+    def _whole(self) -> Floats:
+        known = np.asarray(self.known, float)
+        return self.donors.fill(known) if np.isnan(known).any() else known
 
-    def _of_array(self, source: str, given: Any) -> Dataset:
+    def _read(self, given: Input) -> Dataset:
+        if given.whole is None:
+            return _of_array(given, self._fitting_array(given.source, given.content), self)
+        if self.holds_molecules:
+            name = given.reading.smiles or self.formats[0].name
+            (column,) = find_required(given.source, given.content, [name])
+            return read_molecules(given, column, self)
+        formats = self.formats or self._formats_by_place(given)
+        cells = read_cells(given.source, given.content, formats, self.decimal)
+        if len(cells.names) == self.n_numbers:  # The numbers of an array or a vector go by place.
+            cells = cells._replace(names=self.columns[: self.n_numbers])
+        is_whole = set(self.columns) <= {*cells.names, *cells.categories}
+        if not is_whole or len(cells.names) > self.width:
+            raise InputError(
+                f"The model needs {self.n_numbers:,} numbers in a row, and {given.source} has "
+                f"{len(cells.names):,}."
+            )
+        return _of_cells(given, cells, formats, self)
+
+    def _formats_by_place(self, given: Input) -> list[ColumnFormat]:
+        """Read a table for a model of an array."""
+        names = given.content.names
+        if len(names) != len(self.columns):
+            raise self._wrong_width(given.source, len(names))
+        lows, highs = (
+            np.full(len(names), np.nan) if self.known is None else each.reduce(self.known)
+            for each in (np.fmin, np.fmax)
+        )
+        ranges = zip(names, lows.tolist(), highs.tolist(), strict=True)
+        return [ColumnFormat(name, least=low, most=high) for name, low, high in ranges]
+
+    def _fitting_array(self, source: str, given: Any) -> Any:
         rows = given.tocsr() if is_sparse(given) else as_table(given)
         # An array has no names, by which a wrong order of its columns would show.
-        named = [
-            name
-            for place, (name, role) in enumerate(self.roles.items())
-            if role != "vector" and name != str(place)
-        ]
-        if named:
+        if any(
+            each.role != "vector" and each.name != str(k) for k, each in enumerate(self.formats)
+        ):
+            names = listed([each.name for each in self.formats])
             raise InputError(
-                f"The model needs the columns {listed(list(self.roles))} by name, and {source} "
-                "has no names."
+                f"The model needs the columns {names} by name, and {source} has no names."
             )
-        if rows.shape[1] == self.width + len(self.unused) and self.unused:
-            rows = np.delete(rows, self.unused, axis=1)
-        if rows.shape[1] != self.width:
-            raise InputError(
-                f"The model needs {counted(self.width + len(self.unused), 'column')}, and "
-                f"{source} has {rows.shape[1]:,}."
-            )
-        n, columns = rows.shape[0], tuple(map(str, range(self.width)))
-        return Dataset(source, rows, n, np.arange(n), columns=columns)
+        if not self.formats and self.columns and rows.shape[1] == self.width > len(self.columns):
+            return rows[:, list(map(int, self.columns))]
+        if rows.shape[1] != (len(self.columns) or self.width):
+            raise self._wrong_width(source, rows.shape[1])
+        return rows
 
-    def _of_table(self, source: str, table: Table, reading: Reading) -> Dataset:
-        if "smiles" in self.roles.values():
-            (column,) = _find_required(source, table, [reading.smiles or next(iter(self.roles))])
-            return read_molecules(source, table, column)
-        if not self.roles and len(table.names) != self.width:
-            raise InputError(
-                f"The model needs {counted(self.width, 'column')}, and {source} has "
-                f"{len(table.names):,}."
-            )
-        roles = self.roles or dict.fromkeys(table.names, "number")
-        place = dict(zip(roles, _find_required(source, table, list(roles)), strict=True))
-        numeric = [place[name] for name, role in roles.items() if role in ("number", "vector")]
-        vectors = [place[name] for name, role in roles.items() if role == "vector"]
-        names, values, table, sides = measured_values(table, Roles(numeric, {}, vectors))
-        others = {
-            name: read_category(table, place[name], role, self.orders.get(name, ()))
-            for name, role in roles.items()
-            if place[name] not in numeric
-        }
-        if len(names) + len(others) != self.width:
-            raise InputError(
-                f"The model needs {self.width:,} numbers in a row, and {source} has {len(names):,}."
-            )
-        plain = tuple(name for name, role in roles.items() if role == "number")
-        new = codes_by_column(plain, values, self.known)
-        codes = {name: [*self.codes.get(name, ()), *new.get(name, ())] for name in plain}
-        notes = blank_codes(plain, values, codes)
-        records = np.flatnonzero(table.is_record)
-        values, limits = values[records], None
-        if sides is not None:
-            limits = Limits.of(values, sides[records], np.array(self.least))
-            values = limits.substituted(values)
-            notes += limits.notes(names)
-        data: dict[str, Any] = dict(zip(names, values.T, strict=True))
-        return Dataset(
-            source,
-            data | {name: cells[records] for name, cells in others.items()},
-            len(table),
-            records,
-            table=table,
-            columns=(*names, *others),
-            notes=(*notes_of(table), *notes),
-            labels=own_names(table),
-            limits=limits,
+    def _wrong_width(self, source: str, width: int) -> InputError:
+        return InputError(
+            f"The model needs {counted(self.width, 'column')}, and {source} has {width:,}."
         )
 
 
-def recipe_of(dataset: Dataset, *, fills: bool) -> Recipe:
-    """Collect the choices behind a data set."""
-    raw = dataset.raw or dataset
-    width = len(raw.data) if isinstance(raw.data, dict) else raw.data.shape[1]
-    too_few = [name for name, role in raw.columns_left_out.items() if role == Role.TOO_FEW]
-    recipe = Recipe(
-        raw.roles,
-        width,
-        raw.columns_left_out,
-        {name: list(levels) for name, levels in raw.orders.items()},
-        fills and raw.metric != "haversine",
-        [bool(floor) for floor in dataset.log_floors],
-        dataset.transform,
-        codes=raw.codes,
-        unused=[] if raw.roles else list(map(int, too_few)),
+GIVEN = Recipe("precomputed")
+"""Distances that the user gives need no recipe."""
+
+
+def _first_reading(given: Input, labelling: Labelling) -> Dataset:
+    """Guess each column's role and format, and read all records."""
+    reading, table = given.reading, given.content
+    recipe = Recipe(reading.metric or "euclidean", na=tuple(reading.na or ()))
+    if given.whole is None:
+        rows = given.content.tocsr() if is_sparse(given.content) else as_table(given.content)
+        columns = () if is_sparse(rows) else tuple(map(str, range(rows.shape[1])))
+        return _of_array(given, rows, replace(recipe, columns=columns, width=rows.shape[1]))
+    if reading.smiles is not None:
+        return _first_molecules(given, recipe)
+    roles = assign_roles(table, reading, labelling)
+    started = formats_by_role(table, roles, reading)
+    cells = read_cells(given.source, table, started)
+    recipe = replace(
+        recipe,
+        columns=(*cells.names, *cells.categories),
+        formats=completed(started, cells),
+        left_out=roles.left_out,
+        width=len(cells.names),
+        decimal=cells.decimal if reading.decimal or cells.was_in_doubt else None,
     )
-    is_bits = raw.metric == "jaccard" and not isinstance(raw.data, dict) and raw.gaps is None
-    if is_sparse(raw.data) or is_bits:
-        return recipe
-    count = width - sum(role not in ("number", "vector") for role in raw.roles.values())
-    columns = list(raw.data.values())[:count] if isinstance(raw.data, dict) else raw.data.T
-    known = np.array(columns, float).reshape(count, len(raw.used)).T
-    measured = np.where(raw.limits.sides == 0, known, np.nan) if raw.limits else known
-    return replace(recipe, known=known, least=np.fmin.reduce(measured).tolist())
+    dataset = _of_cells(given, cells, recipe.formats, recipe)
+    return dataset.noting(*roles.notes, *hints(table, roles, cells.names, reading))
 
 
-def _find_required(source: str, table: Table, names: list[str]) -> list[int]:
-    place = {name.strip().casefold(): k for k, name in enumerate(table.names)}
-    place |= table.column_of
-    found = [place.get(name, place.get(name.strip().casefold())) for name in names]
-    if missing := [repr(name) for name, k in zip(names, found, strict=True) if k is None]:
-        raise InputError(
-            f"The model needs the column{'s' if len(missing) > 1 else ''} {listed(missing)}, "
-            f"which {source} lacks. It has: {listed(table.names)}."
-        )
-    return [k for k in found if k is not None]
+def _first_molecules(given: Input, recipe: Recipe) -> Dataset:
+    reading, table = given.reading, given.content
+    if reading.metric not in (None, "jaccard") or reading.columns:
+        raise InputError("Molecules are compared by Tanimoto, with no other `metric` or `columns`.")
+    refuse_options(reading, "molecules")
+    column, excluded = find_column(table, str(reading.smiles)), find_columns(table, reading.exclude)
+    if column in excluded:
+        raise InputError("`exclude` names the column that is measured.")
+    name, left_out = table.names[column], roles_beside(table, excluded)
+    del left_out[name]
+    formats = (ColumnFormat(name, "smiles"),)
+    recipe = replace(recipe, metric="jaccard", columns=(name,), formats=formats, left_out=left_out)
+    if not len((dataset := read_molecules(given, column, recipe)).used):
+        raise InputError(f"No cell of the column {name!r} is a valid SMILES.")
+    return dataset
+
+
+def _of_array(given: Input, rows: Any, recipe: Recipe) -> Dataset:
+    n = rows.shape[0]
+    if not is_sparse(rows) and recipe.metric not in ("jaccard", "hamming"):  # Bits are packed.
+        require_memory(bytes_to_read(rows), f"Reading {n:,} rows of {given.source}")
+    return Dataset(given.source, n, np.arange(n), data=rows, recipe=recipe)
+
+
+def _of_cells(
+    given: Input, cells: Cells, formats: Sequence[ColumnFormat], recipe: Recipe
+) -> Dataset:
+    table, records = given.content, np.flatnonzero(given.content.is_record)
+    values, limits, notes = interpreted(cells, formats)
+    data = dict(zip(cells.names, values.T, strict=True)) | cells.categories
+    for place, each in enumerate(recipe.formats):
+        if each.role == "number" and max(-each.least, each.most) >= 2**53:
+            (column,) = find_required(given.source, table, [each.name])
+            exact = exact_integers(table.columns[column], records)
+            data[cells.names[place]] = data[each.name] if exact is None else exact
+    assert given.whole is not None
+    dataset = Dataset(
+        given.source,
+        len(table),
+        records,
+        replace(table, decimal=cells.decimal),
+        replace(given.whole, decimal=cells.decimal),
+        own_names(table),
+        data={name: data[name] for name in recipe.columns},
+        recipe=recipe,
+        limits=limits and limits.take(slice(None), np.isin(cells.names, recipe.columns)),
+    )
+    return dataset.noting(*notes_of(table), *notes)
+
+
+def _numbers(dataset: Dataset) -> Any:
+    """Give the numbers that new rows are filled from. Bits and sparse rows lack none."""
+    is_array = not isinstance(dataset.data, dict)
+    is_bits = dataset.metric == "jaccard" and is_array and dataset.missing is None
+    if is_sparse(dataset.data) or is_bits:
+        return None
+    return dataset.data if is_array else dataset.values()
+
+
+def _filled(dataset: Dataset) -> Dataset:
+    if dataset.missing is None:
+        return dataset
+    partial = counted(int(dataset.missing.any(axis=1).sum()), "row")
+    where = usable.worst_columns(dataset.missing, dataset.columns)
+    how = "compared by the columns that they share"
+    if dataset.metric != "gower":
+        how = "filled from like rows"
+        with dataset.naming_rows():
+            values = dataset.values()
+            check_finite(np.nan_to_num(values, posinf=np.inf, neginf=-np.inf), dataset.columns)
+            if dataset.recipe.known is None:
+                raise InputError("The model was fitted on bits, so it cannot fill missing values.")
+            dataset = dataset.with_values(dataset.recipe.donors.fill(values))
+    return dataset.noting(f"Placed {partial} with missing values, in {where}: {how}.")
+
+
+def with_limits_spread(dataset: Dataset) -> Dataset:
+    """Spread the substitutes for limits, for a method that looks for dense places."""
+    if dataset.limits is None:
+        return dataset
+    return dataset.with_values(dataset.limits.spread(dataset.values())).noting(
+        "Those substitutes are spread out from their limit, or their copies would be a cluster."
+    )

@@ -8,11 +8,13 @@ import numpy as np
 
 from mergetree.datasets import codes
 from mergetree.datasets.categories import holds_categories
-from mergetree.datasets.columns import find_column, find_columns
+from mergetree.datasets.columns import find_column, find_columns, has_row_names
 from mergetree.datasets.options import UNLABELLED, Labelling, Reading
+from mergetree.datasets.places import pair_named, place_columns, position_columns
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.wording import listed
+from mergetree.space.sphere import LATITUDE, LONGITUDE, MAP_X, MAP_Y
 from mergetree.tables.cells import is_quantity
 from mergetree.tables.table import Kind, Table
 from mergetree.tables.values import sample_column
@@ -20,10 +22,7 @@ from mergetree.tables.values import sample_column
 _RESULT = re.compile(
     r"(outlier_score|is_outlier|is_core|is_partial|is_representative|confidence|membership)(_\d+)?"
 )
-_UNNAMED = re.compile(r"(Unnamed: 0)?")
-_PLACE = re.compile(
-    r"(?i:[xy]_?coo(rd(inate)?)?|easting|northing|lat(itude)?|lng|lon|long(itude)?)"
-)
+_TOTAL = re.compile(r"(?i:(grand |row )?(total|sum)s?([\W_].*)?)")
 _SERIES = re.compile(r"(.*?)[-_. ]?\d[\d._]*(?: ?(?:nm|cm-1))?")
 _JUDGED_ROWS, _HANDFUL, _MOST_CATEGORIES, _MOST_CODES = 2000, 10, 5, 30
 _LONG_SERIES = 24
@@ -38,6 +37,8 @@ class Role(StrEnum):
     CATEGORY = "category"
     DATE = "date"
     PLACE = "place"
+    POSITION = "position"
+    TOTAL = "total of the others"
     TEXT = "text"
     EMPTY = "empty"
     RESULT = "earlier result"
@@ -71,15 +72,7 @@ class Roles(NamedTuple):
     """Those of the used columns that hold a list of numbers in each cell."""
     categories: tuple[int, ...] = ()
     """The columns of categories. They are among the used ones only under Gower's distance."""
-
-
-def has_row_names(table: Table) -> bool:
-    """Say whether the first column has no title, as R and pandas write their rows' names."""
-    return (
-        table.header is not None
-        and len(table.names) > 1
-        and bool(_UNNAMED.fullmatch(table.header[0].strip()))
-    )
+    notes: tuple[str, ...] = ()
 
 
 def series_of(names: list[str]) -> list[int]:
@@ -127,14 +120,38 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
             f"The formulas in {listed(formulas)} have no saved values, since no spreadsheet has "
             "calculated them. Open the file in one and save it, or leave them out with `exclude`."
         )
-    return Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
+    found = Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
+    return (
+        _as_coordinates(table, found, is_asked=bool(asked))
+        if reading.metric == "haversine"
+        else found
+    )
 
 
-def role_beside(table: Table, column: int) -> Role:
-    """Give the role of a column that only describes rows which are measured elsewhere."""
-    records = np.flatnonzero(table.is_record)
+def _as_coordinates(table: Table, roles: Roles, *, is_asked: bool) -> Roles:
+    """Find latitude and longitude by name. On a map, y is the latitude."""
+    names = [table.names[column] for column in roles.used]
+    pair = None if is_asked else pair_named(names, LATITUDE, LONGITUDE)
+    if not pair and (pair := pair_named(names, MAP_Y, MAP_X)):
+        note = f"Read {names[pair[0]]!r} as the latitude, and {names[pair[1]]!r} as the longitude."
+        roles = roles._replace(notes=(note,))
+    if not pair:
+        return roles
+    others = {name: str(Role.NOT_COORDINATE) for k, name in enumerate(names) if k not in pair}
+    return Roles([roles.used[k] for k in pair], roles.left_out | others, [], (), roles.notes)
+
+
+def roles_beside(table: Table, excluded: list[int]) -> dict[str, str]:
+    """Give the roles of columns that only describe rows which are measured elsewhere."""
+    return {
+        name: str(Role.EXCLUDED if column in excluded else _role_beside(table, column))
+        for column, name in enumerate(table.names)
+    }
+
+
+def _role_beside(table: Table, column: int) -> Role:
     try:
-        role = _role_alone(table, column, records[:: len(records) // _JUDGED_ROWS + 1], records)[0]
+        role = _role_alone(table, column, np.flatnonzero(table.is_record))[0]
     except InputError:  # Whether it numbers the rows does not matter here.
         return Role.BESIDE
     return Role.BESIDE if role in (Role.MEASUREMENT, Role.VECTOR) else role
@@ -162,12 +179,13 @@ def _as_asked(table: Table, column: int, records: Indices, metric: str | None) -
 def _inferred_roles(
     table: Table, records: Indices, labelling: Labelling, excluded: set[int], metric: str | None
 ) -> dict[int, Role]:
-    sample, roles, numbers = records[:: len(records) // _JUDGED_ROWS + 1], {}, {}
+    roles: dict[int, Role] = {}
+    numbers: dict[int, Floats] = {}
     for column in range(len(table.names)):
         if column in excluded:
             roles[column] = Role.EXCLUDED
             continue
-        roles[column], values = _role_alone(table, column, sample, records)
+        roles[column], values = _role_alone(table, column, records)
         if roles[column] == Role.MEASUREMENT and values is not None:
             numbers[column] = values
     vectors = [column for column, role in roles.items() if role == Role.VECTOR]
@@ -182,33 +200,30 @@ def _inferred_roles(
     return roles
 
 
-def _role_alone(
-    table: Table, column: int, sample: Indices, records: Indices
-) -> tuple[Role, Floats | None]:
-    """Judge a column without regard to the others, and give its numbers in the sample."""
+def _role_alone(table: Table, column: int, records: Indices) -> tuple[Role, Floats | None]:
+    """Judge a column without regard to the others, and give its numbers. All rows count."""
     name, source = table.names[column], table.columns[column]
     may_be_result = name.startswith(("outlier", "is_")) or "is_outlier" in table.column_of
     if may_be_result and _RESULT.fullmatch(name):
         return Role.RESULT, None
     if name in table.keys:
         return Role.IDENTIFIER if source is table.row_names else Role.CATEGORY, None
-    kind, values = sample_column(source, sample)
+    kind, values = sample_column(source, records)
     is_row_names = column == 0 and has_row_names(table)
     if kind == Kind.TEXT and is_row_names:
         return Role.IDENTIFIER, None
     if kind in _BY_KIND:
         return _BY_KIND[kind], None
-    if not len(values := values[values == values]):  # A sparse column may have none in the sample.
-        values = sample_column(source, records).numbers
-        if not len(values := values[values == values]):
-            is_censored = kind == Kind.NUMBER and _has_quantities(table, column)
-            return Role.MEASUREMENT if is_censored else Role.EMPTY, None
+    if not len(values := values[values == values]):
+        is_censored = kind == Kind.NUMBER and _has_quantities(table, column)
+        return Role.MEASUREMENT if is_censored else Role.EMPTY, None
     if codes.is_date(name, values):
         return Role.DATE, None
-    if codes.are_whole(values):
-        is_first = column == 0 and len(table.names) > 2
-        if is_row_names or codes.is_identifier(name, values, is_first=is_first):
-            return Role.IDENTIFIER, None
+    is_alone = len(table.names) <= 2
+    if codes.are_whole(values) and (
+        is_row_names or codes.is_identifier(name, values, is_alone=is_alone)
+    ):
+        return Role.IDENTIFIER, None
     return Role.MEASUREMENT, values
 
 
@@ -230,28 +245,38 @@ def _roles_among_others(
     whole = [column for column in others if codes.are_whole(numbers[column])]
     roles = {c: Role.CATEGORY for c in whole if codes.is_named_code(names[c], numbers[c])}
     if len(others) <= _MOST_CODES and metric not in ("jaccard", "hamming"):
-        start = records[:_JUDGED_ROWS]
-        designed = [
-            c
-            for c in whole
-            if codes.follows_a_design(sample_column(table.columns[c], start).numbers)
-        ]
+        designed = [c for c in whole if codes.follows_a_design(numbers[c])]
         # A full grid of whole numbers is a set of points.
         if len(whole) < len(columns) or len(columns) > 3 or roles:
             roles |= dict.fromkeys(designed, Role.CATEGORY)
     most = min(_HANDFUL, len(records) / 4)
-    few = [column for column in whole if 1 < len(np.unique(numbers[column])) <= most]
+    few = [column for column in whole if codes.has_few_levels(numbers[column], most)]
     # Many such columns are counts, as among molecular descriptors.
     n_whole = len(whole) + sum(codes.are_whole(numbers[column]) for column in series)
     if 3 * n_whole <= 2 * len(columns) and len(few) <= _MOST_CATEGORIES:
         roles |= dict.fromkeys(few, Role.CATEGORY)
-    places = [column for column in others if _PLACE.fullmatch(names[column])]
+    places = [others[k] for k in place_columns([names[column] for column in others])]
     has_enough_besides = len(columns) - len(roles) > 2 + _MOST_CATEGORIES
     if len(places) == 2 and has_enough_besides and metric != "haversine":
         roles |= dict.fromkeys(places, Role.PLACE)
+    positions = [whole[k] for k in position_columns([names[column] for column in whole])]
+    if positions and len(columns) > len(positions) + 1:
+        roles |= dict.fromkeys(positions, Role.POSITION)
+    parts = [column for column in columns if column not in roles]
+    roles |= dict.fromkeys(_total_columns(table, parts, records), Role.TOTAL)
     if len(series) >= 8 * len(others):
         roles = dict.fromkeys(others, Role.BESIDE_SERIES) | roles
     return roles if len(roles) < len(columns) else {}
+
+
+def _total_columns(table: Table, columns: list[int], records: Indices) -> list[int]:
+    """Find a column that is named as a total, and is the sum of the others."""
+    named = [column for column in columns if _TOTAL.fullmatch(table.names[column])]
+    if not named or len(columns) < 3:
+        return []
+    values = {column: sample_column(table.columns[column], records).numbers for column in columns}
+    twice = np.nansum([*values.values()], axis=0)
+    return [c for c in named if np.isclose(2 * values[c], twice, rtol=0.005).mean() > 0.95]
 
 
 def _roles_of_labels(

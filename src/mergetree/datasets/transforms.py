@@ -43,3 +43,10 @@ def transformed(name: str, values: Floats, known: Floats, columns: tuple[str, ..
         )
     logs = np.log(np.where(values > 0, values, least / 2))
     return logs - logs.mean(axis=1, keepdims=True)
+
+
+def logarithms(values: Floats, floors: tuple[float, ...]) -> Floats:
+    """Take logarithms where the floor is above 0. A value with none goes far below its floor."""
+    least = np.array(floors)
+    positive = np.where(values > 0, values, 1e-6 * least)
+    return np.log(positive, values.copy(), where=least > 0)

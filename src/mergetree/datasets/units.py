@@ -1,13 +1,13 @@
 """Logarithms, and the automatic choice of metric and scaling. Every choice leaves a note."""
 
-from dataclasses import replace
+import re
 
 import numpy as np
 
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import series_of
-from mergetree.datasets.transforms import TRANSFORMS, transformed
+from mergetree.datasets.transforms import TRANSFORMS, logarithms, transformed
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags, Floats
 from mergetree.runtime.wording import counted, listed
@@ -35,29 +35,31 @@ def with_given_units(dataset: Dataset, reading: Reading) -> Dataset:
         dataset = _transformed(dataset, reading.transform)
     if reading.log:
         dataset = _with_logarithms(dataset, None, "Took natural logarithms.")
-    return dataset if reading.scale is None else replace(dataset, scale=scale_method(reading.scale))
+    return (
+        dataset if reading.scale is None else dataset.recording(scale=scale_method(reading.scale))
+    )
 
 
 def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = False) -> Dataset:
     """Choose cosine for rows of unit length, and z-scores for columns in different units."""
-    if dataset.metric not in FOLDS or not dataset.has_rows or not dataset.columns:
+    if dataset.metric not in FOLDS or not dataset.columns:
         return dataset
     values = _judged_values(dataset)
     if not np.abs(values).max() < 1e100:
         return dataset
     lengths = np.linalg.norm(values, axis=1)
     is_unit = values.shape[1] > 1 and np.allclose(lengths, 1, rtol=0, atol=0.005)
-    if is_unit and reading.metric is None and not dataset.scale:
+    if is_unit and reading.metric is None and not dataset.recipe.scale:
         note = "The rows have unit length, so the metric is cosine; `metric` overrides that."
-        return replace(dataset, metric="cosine").noting(note)
+        return dataset.recording(metric="cosine").noting(note)
     is_alike = (
         is_unit
-        or dataset.transform in ("clr", "snv", "rank")
-        or dataset.holds_vectors
+        or dataset.recipe.transform in ("clr", "snv", "rank")
+        or dataset.recipe.holds_vectors
         or _are_coordinates(dataset.columns)
         or _is_signal(dataset.columns, values)
     )
-    is_raw = reading.log is None and not dataset.transform
+    is_raw = reading.log is None and not dataset.recipe.transform
     may_log = may_log and is_raw and reading.scale != "none" and not is_alike
     has_few_columns = values.shape[1] <= _FEW_COLUMNS
     if may_log and has_few_columns and (is_logged := _need_logarithms(dataset, values)).any():
@@ -72,11 +74,11 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         dataset = dataset.noting("Most columns are positive and skewed: consider `log=True`.")
     if reading.scale is not None or values.shape[1] < 2:
         return dataset
-    if 0 in dataset.log_floors or (not is_alike and _differ_in_units(values)):
+    if 0 in dataset.recipe.log_floors or (not is_alike and _differ_in_units(values)):
         note = "The columns differ widely in spread, so they are z-scored; `scale` overrides that."
-        return replace(dataset, scale="zscore").noting(note)
+        return dataset.recording(scale="zscore").noting(note)
     return dataset.noting(
-        "The columns seem to share a unit, so they are not scaled; `scale` overrides that."
+        "The columns have like spreads, so they are not scaled; `scale` overrides that."
     )
 
 
@@ -89,7 +91,7 @@ def _transformed(dataset: Dataset, name: str) -> Dataset:
         note += (
             f" For that, {counted(zeros, 'zero')} became half of the column's least value above 0."
         )
-    return replace(result, transform=name).noting(note)
+    return result.recording(transform=name).noting(note)
 
 
 def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Dataset:
@@ -103,9 +105,8 @@ def _with_logarithms(dataset: Dataset, is_logged: Flags | None, note: str) -> Da
                 f"{values[row, column]:g} in row {row}. Leave the column out, or mend the value.",
                 row,
             )
-    data = dict(zip(dataset.columns, np.log(values, values.copy(), where=is_logged).T, strict=True))
     floors = tuple((values.min(axis=0) * is_logged + 0.0).tolist())
-    return replace(dataset, data=data, log_floors=floors).noting(note)
+    return dataset.with_values(logarithms(values, floors)).recording(log_floors=floors).noting(note)
 
 
 def _judged_values(dataset: Dataset) -> Floats:
@@ -125,11 +126,17 @@ def _judged_values(dataset: Dataset) -> Floats:
 def _need_logarithms(dataset: Dataset, values: Floats) -> Flags:
     if len(values) < 10:
         return np.zeros(values.shape[1], np.bool_)
-    low, middle, high = np.quantile(values, [0.025, 0.5, 0.975], axis=0, method="nearest")
-    is_spread = (low > 0) & (high > _POWERS_SPANNED * low) & (high > _TAIL * middle)
-    if is_spread.any():  # Only a sample was judged, and one value of 0 has no logarithm.
-        is_spread &= read_floats(dataset.data).min(axis=0) > 0
-    return is_spread
+    positive = np.where(values > 0, values, np.nan)
+    positive[0, (values > 0).mean(axis=0) < 0.9] = 1  # So that no column is empty.
+    low, middle, high = np.nanquantile(positive, [0.025, 0.5, 0.975], axis=0, method="nearest")
+    is_spread = (high > _POWERS_SPANNED * low) & (high > _TAIL * middle)
+    is_spread &= (values > 0).mean(axis=0) >= 0.9
+    if not is_spread.any():
+        return is_spread
+    has_logarithm = read_floats(dataset.data).min(axis=0) > 0  # Only a sample was judged.
+    # Counts of one kind must stay on one scale, even if only some of them hold a 0.
+    is_count = is_spread & (values == np.rint(values)).all(axis=0)
+    return is_spread & has_logarithm & ~(is_count & (is_count & ~has_logarithm).any())
 
 
 def _are_coordinates(names: tuple[str, ...]) -> bool:
@@ -142,7 +149,8 @@ def _is_signal(names: tuple[str, ...], values: Floats) -> bool:
     """Recognise spectra and images: numbered columns, of which each follows the one before."""
     if len(series_of(list(names))) < len(names) or len(values) < 3:
         return False
-    centred = values - values.mean(axis=0)
+    numbers = [float(re.findall(r"\d+(?:\.\d+)?", name)[-1]) for name in names]
+    centred = (values - values.mean(axis=0))[:, np.argsort(numbers, kind="stable")]
     sizes = np.linalg.norm(centred, axis=0)
     products, scales = (centred[:, 1:] * centred[:, :-1]).sum(axis=0), sizes[1:] * sizes[:-1]
     return bool(scales.any() and np.median(products[scales > 0] / scales[scales > 0]) > 0.5)
@@ -155,9 +163,11 @@ def _differ_in_units(values: Floats) -> bool:
         return False
     last = len(spreads) - 1
     ratio = max(spreads[last] / spreads[last // 2], spreads[last - last // 4] / spreads[last // 4])
-    return ratio > _UNLIKE or (
-        values.shape[1] <= _FEW_COLUMNS and spreads[last] > 2 * _UNLIKE * spreads[0]
-    )
+    if ratio > _UNLIKE or values.shape[1] > _FEW_COLUMNS:
+        return bool(ratio > _UNLIKE)
+    # Spreads that differ less still show other units, if the values' sizes differ as much.
+    are_unlike_in_size = low.min() > 0 and high.max() > _UNLIKE * high.min()
+    return bool(spreads[last] > (0.8 if are_unlike_in_size else 2) * _UNLIKE * spreads[0])
 
 
 def _is_skewed(values: Floats) -> bool:

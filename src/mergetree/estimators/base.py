@@ -10,18 +10,19 @@ from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mergetree.clusters.placing import Placement, Placer, own_neighbours
 from mergetree.errors import InputError
 from mergetree.hierarchy.archive import packed, unpacked
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.models.archive import read_placer, write_model
-from mergetree.models.placing import Placement, Placer, own_neighbours
 from mergetree.runtime.archives import Contents
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.frames import collected, named_columns
 from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
 from mergetree.space.mixed import make_mixed
-from mergetree.space.numbers import as_real, column_names, named_columns
+from mergetree.space.numbers import as_real, column_names
 from mergetree.space.sphere import refuse_swapped
 
 
@@ -139,6 +140,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        X = collected(X)
         if self.metric == "haversine":
             refuse_swapped(column_names(X))
         if self.metric == "precomputed" and reset and np.ndim(X) == 1:

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from mergetree.clusters.finding import find_clusters
+from mergetree.clusters.placing import CONTAMINATION
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
 from mergetree.hierarchy.tree import cluster_tree
-from mergetree.models.placing import CONTAMINATION
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import positive
 from mergetree.space.metrics import Metric

@@ -10,6 +10,7 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from mergetree.clusters.condensed import Selection, select_clusters
+from mergetree.clusters.placing import Placement, Placer
 from mergetree.clusters.representatives import weighted_medoid
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
@@ -17,7 +18,6 @@ from mergetree.estimators.matrices import dense_distances, sparse_span
 from mergetree.estimators.metrics import linear_map, own_metric, own_rows
 from mergetree.hierarchy.cuts import NOISE, labels_at, members_of, number_groups
 from mergetree.hierarchy.tree import cluster_tree
-from mergetree.models.placing import Placement, Placer
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.choices import choose, positive, whole_number
 from mergetree.runtime.threads import Pool
@@ -207,10 +207,10 @@ class HDBSCAN(TreeEstimator):
         min_samples = self.min_cluster_size if self.min_samples is None else self.min_samples
         total = n if weights is None else weights.sum() * SLACK
         if whole_number("min_samples", min_samples, 1) > total:
-            raise InputError(
-                f"min_samples ({min_samples}) must be at most the number of finite rows, "
-                f"n_samples = {total:g}."
-            )
+            cause = f"the number of finite rows, n_samples = {n}"
+            if weights is not None:
+                cause = f"the sum of the weights, {total:g}. Scale them so that they count rows"
+            raise InputError(f"min_samples ({min_samples}) must be at most {cause}.")
         space: Space | None = None
         alpha, is_given = positive("alpha", self.alpha), self.metric == "precomputed"
         if is_given and issparse(rows):

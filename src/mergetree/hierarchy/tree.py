@@ -313,3 +313,8 @@ def load_tree(path: str | os.PathLike[str]) -> ClusterTree:
     """Read a tree that ``ClusterTree.save`` wrote."""
     saved = read_archive(path, TREE_ENTRY, archive.VERSION, "a saved tree", archive.unpacked)
     return ClusterTree(*saved, _is_sound=True)
+
+
+def tree_of(hierarchy: SpanningTree | ClusterTree) -> ClusterTree:
+    """Give the hierarchy of a spanning tree, or one that is built already."""
+    return hierarchy if isinstance(hierarchy, ClusterTree) else cluster_tree(hierarchy)

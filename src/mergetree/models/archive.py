@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from mergetree.clusters.placing import Placer
 from mergetree.errors import InputError
-from mergetree.models.placing import Placer
 from mergetree.runtime.archives import MODEL_ENTRY, Contents, write_archive
 from mergetree.runtime.arrays import Array, frozen_view
 from mergetree.runtime.choices import choose
@@ -33,6 +33,7 @@ def write_model(
         "scaling": placer.scaling and asdict(placer.scaling),
         "contamination": placer.contamination,
         "is_adapted": placer.is_adapted,
+        "fills_by_position": placer.fills_by_position,
     }
     if isinstance(known, Near):
         arrays = arrays | {"near_rows": known.rows, "near_distances": known.distances}
@@ -74,7 +75,8 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
     if is_adapted and not isinstance(known, np.ndarray):
         raise InputError("its parts do not fit together")
     rule = header["contamination"], reach, leaders
-    return Placer(known, labels, metric, scaling, *rule, is_adapted=is_adapted)
+    by_position = header["version"] == 1 or header["fills_by_position"] is True
+    return Placer(known, labels, metric, scaling, *rule, None, is_adapted, by_position)
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

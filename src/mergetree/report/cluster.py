@@ -26,9 +26,9 @@ _LONGEST_NAME = 30
 
 def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     """Say it for a person."""
-    yield from describe(findings.dataset, findings.groups.tree.origin, spell)
+    yield from describe(findings.dataset, findings.clustering.tree.origin, spell)
     yield from ["", *verdict(findings), *map(spell, advice(findings))]
-    if findings.is_split or findings.groups.height is not None:
+    if findings.is_split or findings.clustering.height is not None:
         yield from ["", *_group_table(findings)]
     if findings.enrichment:
         yield enrichment_note(findings)
@@ -44,16 +44,16 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
 
 def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
     """Say it all for a program."""
-    groups, used = findings.groups, findings.dataset.used
-    found, tendency = groups.clustering, groups.tendency
-    facts = reading_facts(findings.dataset, groups.tree.origin, spell) | {
-        "method": groups.method,
+    clustering, used = findings.clustering, findings.dataset.used
+    found, tendency = findings.automatic, findings.tendency
+    facts = reading_facts(findings.dataset, clustering.tree.origin, spell) | {
+        "method": clustering.method,
         "verdict": " ".join(verdict(findings)),
-        "height": groups.height and finite(groups.height),
+        "height": clustering.height and finite(clustering.height),
         "clusters": len(findings.sizes),
         "sizes": findings.sizes.tolist(),
         "noise": findings.noise,
-        "alternatives": groups.alternatives,
+        "alternatives": clustering.alternatives,
         "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
         "evidence": [
             each._asdict()
@@ -72,7 +72,7 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
         "tree_length": finite(findings.tree_length),
         "outliers": [
             {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
-            for o in groups.outliers
+            for o in findings.outliers
         ],
         "tendency": tendency and _tendency_facts(tendency),
     }
@@ -103,7 +103,7 @@ def the_rest(findings: Findings, shown: int) -> list[str]:
 
 def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
     """Describe each of the first clusters, under the titles of a table."""
-    found = findings.groups.clustering
+    found = findings.automatic
     return {
         "stability": graded(findings.stability, count) if findings.stability else [],
         "apart from nearest": [
@@ -146,7 +146,7 @@ def short_name(findings: Findings, cluster: "ClusterDescription") -> str:
     ]
     if cluster.words or marks:
         return ", ".join(cluster.words or marks[:2])
-    is_smiles = "smiles" in findings.dataset.roles.values() and not findings.labelling.names
+    is_smiles = findings.dataset.recipe.holds_molecules and not findings.labelling.names
     if findings.names is None or is_smiles:  # A molecule is drawn instead.
         return ""
     name = str(findings.names[cluster.representative])
@@ -157,7 +157,7 @@ def short_name(findings: Findings, cluster: "ClusterDescription") -> str:
 
 def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:
     """Give the outliers or, without any, the furthest rows, and a heading that says which."""
-    if not (outliers := findings.groups.outliers):
+    if not (outliers := findings.outliers):
         return "The furthest rows, none far enough to be flagged", findings.furthest(_FURTHEST)
     more = f", the furthest {most}" if len(outliers) > most else ""
     return f"{counted(len(outliers), 'outlier')}{more}", outliers[:most]
@@ -172,14 +172,14 @@ def reason(findings: Findings, outlier: "Outlier") -> str:
 
 
 def _group_table(findings: Findings) -> list[str]:
-    shown, groups = findings.sizes[:_SHOWN], findings.groups
+    shown, clustering = findings.sizes[:_SHOWN], findings.clustering
     columns = {
         "cluster": list(map(str, range(len(shown)))),
         "rows": [f"{size:,}" for size in shown],
-        "share": [f"{size / len(groups.labels):.1%}" for size in shown],
+        "share": [f"{size / len(clustering.labels):.1%}" for size in shown],
     }
     if (weights := findings.dataset.weights) is not None:
-        totals = np.bincount(groups.labels + 1, weights)[1 : len(shown) + 1]
+        totals = np.bincount(clustering.labels + 1, weights)[1 : len(shown) + 1]
         columns["weight"] = [f"{total:,.6g}" for total in totals]
         columns["share"] = [f"{total / weights.sum():.1%}" for total in totals]
     alignments = ">" * len(columns) + "<" * 6

@@ -127,7 +127,7 @@ def pair_lines(pair: Comparison) -> list[str]:
         )
     if mismatch := pair.mismatch:
         clouds = "scaled clouds" if a.tree.origin.scaling else "clouds"
-        if a.dataset.log_floors:
+        if a.dataset.recipe.log_floors:
             clouds += " of logarithms"
         lines.append(
             f"No rigid motion brings the two {clouds} closer than {rounded_down(mismatch, 4)} "
@@ -156,7 +156,7 @@ def _verdict(pair: Comparison) -> list[str]:
             _MAY_EXIST,
         ]
     lines = [f"The data sets differ more than {null} do ({p})."]
-    logs = ", in logarithms" if pair.a.dataset.log_floors else ""
+    logs = ", in logarithms" if pair.a.dataset.recipe.log_floors else ""
     for what, changes in (("centre", found.centres), ("spread", found.spreads)):
         if changes:
             named = [

@@ -51,7 +51,7 @@ def explorer_data(
         "levels": [_level(findings, level, rows) for level in levels],
         "level": next(k for k, level in enumerate(levels) if level.is_reported),
         "outliers": np.searchsorted(rows, far).tolist(),
-        "flagged": min(len(findings.groups.outliers), len(far)),
+        "flagged": min(len(findings.outliers), len(far)),
         "confidence": confidence,
         "molecules": _packed(_molecules(findings, levels, far, rows)),
         "colours": {
@@ -130,7 +130,7 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
     sides = np.where(sides > 1e-9 * sides.max(), sides, sides.max() or 1)
     x, y = np.rint((points - low) / sides * _STEPS).astype(int).T
     shows_edges = chart.kind == "tree" and len(rows) == len(chart.map.points)
-    span = findings.groups.span if shows_edges else None
+    span = findings.clustering.span if shows_edges else None
     return {
         "title": title_of(chart),
         "caption": caption_of(chart),
@@ -172,7 +172,8 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
 def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any, str]]:
     """Yield the columns that the page may hold, the most telling first, with their cells."""
     dataset, names = findings.dataset, findings.names
-    raw, table, prose = dataset.raw or dataset, dataset.table, prose_column(dataset)
+    table, known = dataset.table, dataset.recipe.known
+    prose = prose_column(dataset)
     if names is not None:
         yield "name", lambda: names, "name"
     first = [prose] if prose else []
@@ -183,13 +184,15 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     telling = {
         trait.column for level in levels for each in level.clusters[:20] for trait in each.traits
     }
-    measured = [] if dataset.holds_vectors or dataset.metric == "cosine" else list(dataset.columns)
+    measured = (
+        [] if dataset.recipe.holds_vectors or dataset.metric == "cosine" else list(dataset.columns)
+    )
     if len(measured) > _MOST_COLUMNS:
         measured = sorted(measured, key=lambda name: name not in telling)
     written = table.column_of if table else {}
     others = [
         n
-        for n, role in dataset.columns_left_out.items()
+        for n, role in dataset.recipe.left_out.items()
         if role not in (Role.EXCLUDED, Role.NOT_ASKED, Role.EMPTY) and n in written
     ]
     place = {name: k for k, name in enumerate(dataset.columns)}
@@ -198,7 +201,7 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
             role = "measured"
         elif name == prose:
             role = "prose"
-        elif dataset.columns_left_out.get(name) in (Role.CATEGORY, Role.IDENTIFIER):
+        elif dataset.recipe.left_out.get(name) in (Role.CATEGORY, Role.IDENTIFIER):
             role = "class"
         else:
             role = "other"
@@ -206,10 +209,9 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
             cells = dataset.row_names(name)
             if names is None or not np.array_equal(cells[:50], names[:50]):
                 yield name, lambda cells=cells: cells, role
-        elif isinstance(raw.data, dict):
-            yield name, lambda name=name: raw.data[name], role
-        elif isinstance(raw.data, np.ndarray) and name in place:
-            yield f"column {name}", lambda name=name: raw.data[:, place[name]], role
+        elif isinstance(known, np.ndarray) and name in place:
+            title = name if isinstance(dataset.data, dict) else f"column {name}"
+            yield title, lambda name=name: known[:, place[name]], role
 
 
 def _molecules(
@@ -217,7 +219,7 @@ def _molecules(
 ) -> dict[int, str]:
     """Draw each larger cluster's representative and a few members, and the outliers."""
     dataset, drawn = findings.dataset, list(far)
-    if "smiles" not in dataset.roles.values():
+    if not dataset.recipe.holds_molecules:
         return {}
     for level in levels:
         for members, representative, *_ in level.clusters[:_DRAWN_CLUSTERS]:

@@ -33,11 +33,11 @@ def notes(dataset: Dataset, spell: Spelling) -> list[str]:
     lines = list(map(spell, dataset.notes))
     if dataset.columns:
         lines.append(f"Columns used ({len(dataset.columns):,}): {listed(dataset.columns)}")
-    if dataset.columns_left_out:
-        unasked = [*dataset.columns_left_out.values()].count(Role.NOT_ASKED)
+    if dataset.recipe.left_out:
+        unasked = [*dataset.recipe.left_out.values()].count(Role.NOT_ASKED)
         roles = [
             f"{name} ({role})"
-            for name, role in dataset.columns_left_out.items()
+            for name, role in dataset.recipe.left_out.items()
             if role != Role.NOT_ASKED or unasked <= _FEW
         ]
         if unasked > _FEW:
@@ -72,7 +72,7 @@ def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> d
         "rows_used": len(dataset.used),
         "rows_partial": int(dataset.is_partial.sum()),
         "columns": list(dataset.columns),
-        "columns_left_out": dataset.columns_left_out,
+        "columns_left_out": dataset.recipe.left_out,
         "notes": notes(dataset, spell),
     }
     if origin is None:
@@ -97,7 +97,7 @@ def height_units(dataset: Dataset, origin: Origin) -> str:
         return f"{_SCALED[origin.scaling.method]} (after {origin.scaling.method} scaling)"
     if origin.transform:
         return TRANSFORMS[origin.transform]
-    return "natural logarithms" if dataset.log_floors else "the columns' own"
+    return "natural logarithms" if dataset.recipe.log_floors else "the columns' own"
 
 
 def row_title(dataset: Dataset, row: int, names: Array | None) -> str:

@@ -33,14 +33,19 @@ def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[st
 def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
     """Add the values to a copy of the given frame, or to a pandas frame of any other input."""
     is_rowwise = dataset.table is not None and hasattr(given, "columns")
-    if is_rowwise and hasattr(given, "get_columns"):
-        import polars
+    if is_rowwise and not hasattr(given, "index"):
+        import narwhals  # Slow to import.
 
+        other = narwhals.from_native(given, eager_only=True)
         added = [
-            polars.Series(unused_name(n, given.columns), dataset.for_each_row(v).tolist())
-            for n, v in found.items()
+            narwhals.new_series(
+                unused_name(name, other.columns),
+                dataset.for_each_row(values).tolist(),
+                backend=other.implementation,
+            )
+            for name, values in found.items()
         ]
-        return given.with_columns(added)
+        return other.with_columns(added).to_native()
     try:
         import pandas
     except ImportError as error:
@@ -71,6 +76,6 @@ def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
 
 
 def _key(dataset: Dataset) -> Columns:
-    if dataset.labels is None:
+    if dataset.own_names is None:
         return {"row": list(range(dataset.n_rows))}
-    return {dataset.noun: dataset.labels.tolist()}
+    return {dataset.noun: dataset.own_names.tolist()}

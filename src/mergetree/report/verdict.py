@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.grouping import RULES
+from mergetree.datasets.compatibility import RULES
 from mergetree.report.stability import stability_sentence
 from mergetree.report.words import chance
 from mergetree.runtime.wording import counted, listed
@@ -22,21 +22,21 @@ def verdict(findings: Findings) -> list[str]:
 
 
 def _finding(findings: Findings) -> list[str]:
-    groups, count = findings.groups, len(findings.sizes)
+    clustering, count = findings.clustering, len(findings.sizes)
     noise = f", and {counted(findings.noise, 'row')} of noise (label -1)" if findings.noise else ""
-    if groups.method in RULES:
+    if clustering.method in RULES:
         return [f"{counted(count, 'group')} {by_rule(findings)}."]
-    if groups.height is not None:
-        level = f"height {groups.height:g}{length_unit(findings)}"
+    if clustering.height is not None:
+        level = f"height {clustering.height:g}{length_unit(findings)}"
         if findings.options.similarity is not None:
             level = f"similarity {findings.options.similarity:g}"
-        by = "" if groups.method == "single" else f" of {groups.method} linkage"
+        by = "" if clustering.method == "single" else f" of {clustering.method} linkage"
         return [f"{counted(count, 'group')} at {level}{by}{noise}."]
-    if groups.clustering:
+    if clustering.is_automatic:
         if count > 1 or findings.options.clusters:
             return _by_evidence(findings, noise)
         return _of_one(findings, noise)
-    tendency, size = groups.tendency, groups.min_cluster_size
+    tendency, size = findings.tendency, clustering.min_cluster_size
     if findings.dataset.weights is not None:
         return [
             f"{counted(count, 'cluster')} of weight {size} or more by HDBSCAN{noise}.",
@@ -56,7 +56,7 @@ def _finding(findings: Findings) -> list[str]:
 def by_rule(findings: Findings) -> str:
     """Say how a fixed rule made the groups."""
     options = findings.options
-    match findings.groups.method:
+    match findings.clustering.method:
         case "butina":
             near = (
                 f"at least {options.similarity:g} similar to"
@@ -76,7 +76,7 @@ def by_rule(findings: Findings) -> str:
 
 def advice(findings: Findings) -> list[str]:
     """Name the other levels."""
-    found = findings.groups.clustering
+    found = findings.automatic
     if found is None:
         return []
     if found.n_clusters == 1 and not findings.options.clusters:
@@ -91,31 +91,31 @@ def cautions(findings: Findings) -> list[str]:
     """Warn where a plain cut has put most rows into one group."""
     if not findings.may_be_chained:
         return []
-    share = findings.sizes[0] / len(findings.groups.labels)
+    share = findings.sizes[0] / len(findings.clustering.labels)
     return [
         f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
         "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
-        f"or raise `min_samples` from {findings.groups.tree.origin.min_samples}. "
+        f"or raise `min_samples` from {findings.clustering.tree.origin.min_samples}. "
         "`method='butina'` cannot chain."
     ]
 
 
 def length_unit(findings: Findings) -> str:
     """Give the unit to write after a distance, if it has a short one."""
-    return " km" if findings.groups.tree.origin.metric == "haversine" else ""
+    return " km" if findings.clustering.tree.origin.metric == "haversine" else ""
 
 
 def _of_one(findings: Findings, noise: str) -> list[str]:
-    outliers = findings.groups.outliers
+    outliers = findings.outliers
     lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
     lines = [f"{lead} cluster{noise}: no group of rows stands apart.", "Gradients may exist."]
-    if len(findings.groups.labels) < _FEW_ROWS:
+    if len(findings.clustering.labels) < _FEW_ROWS:
         lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
     return lines
 
 
 def _by_evidence(findings: Findings, noise: str) -> list[str]:
-    found, options = findings.groups.clustering, findings.options
+    found, options = findings.automatic, findings.options
     assert found is not None
     count, is_asked = found.n_clusters, options.clusters or options.detail is not None
     lines = [f"{counted(count, 'cluster')}{', as asked' if is_asked else ''}{noise}."]

@@ -14,6 +14,7 @@ from mergetree.space.numbers import as_real, check_shape, is_sparse
 from mergetree.space.origin import Origin
 
 _SIDE = 512
+_TRIANGLES, _FEWEST_TO_TELL = 2000, 12
 _ORIGIN = Origin(metric="precomputed")
 
 
@@ -109,7 +110,27 @@ def _make_condensed(values: Array, pool: Pool) -> Matrix:
             raise no_distance(values[entry], row, entry - starts[row])
 
     pool.ranges(check, len(values), _SIDE**2, "Checking the distances")
+    _refuse_lower_triangle(values, n)
     return Matrix(values, n, True)
+
+
+def _refuse_lower_triangle(values: Array, n: int) -> None:
+    """Tell RDKit's order from SciPy's, if only in that order no side of a triangle is too long."""
+    corners = np.sort(np.random.default_rng(0).integers(n, size=(_TRIANGLES, 3)))
+    i, j, k = corners[(np.diff(corners) > 0).all(axis=1)].T
+    upper, lower = condensed_starts(n), np.arange(n) * np.arange(-1, n - 1) // 2
+
+    def share_broken(*places: Indices) -> float:
+        sides = np.sort([values[each].astype(float) for each in places], axis=0)
+        return float((sides[2] > 1.001 * (sides[0] + sides[1])).mean())
+
+    if n < _FEWEST_TO_TELL or share_broken(upper[i] + j, upper[i] + k, upper[j] + k) <= 0.01:
+        return
+    if not share_broken(lower[j] + i, lower[k] + i, lower[k] + j):
+        raise InputError(
+            "These distances seem to be the lower triangle by rows, as RDKit lists them. A flat "
+            "list must be in SciPy's order, the upper triangle. Give the square matrix instead."
+        )
 
 
 def _make_square(values: Array, pool: Pool) -> Matrix:

@@ -14,7 +14,7 @@ from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.abundances import Abundances, make_abundances
 from mergetree.space.bits import Bits, NotBitsError, make_bits
-from mergetree.space.gaps import without_gaps
+from mergetree.space.filling import without_missing
 from mergetree.space.given import Graph, Matrix, looks_like_distances, make_given
 from mergetree.space.mixed import Mixed, make_mixed
 from mergetree.space.numbers import as_table, check_finite, check_shape, is_sparse, read_numbers
@@ -112,7 +112,7 @@ def make_filled_space(
     data: Any, metric: Metric, scale: str | None, pool: Pool
 ) -> tuple[Space, Flags | None]:
     """Make a space of rows that may have gaps, and flag those cells."""
-    data, gaps = without_gaps(data, metric_name(metric))
+    data, gaps = without_missing(data, metric_name(metric))
     space = make_space(data, metric, scale, pool)
     if isinstance(space, Mixed) and np.isnan(space.rows).any():
         gaps = np.isnan(space.rows)

@@ -9,8 +9,10 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices, frozen_view
-from mergetree.space.gaps import refuse_empty_rows
-from mergetree.space.numbers import as_real, check_finite, check_shape, is_sparse, named_columns
+from mergetree.space.categories import categories_of
+from mergetree.space.filling import refuse_empty_rows
+from mergetree.space.frames import named_columns
+from mergetree.space.numbers import as_real, check_finite, check_shape, is_sparse
 from mergetree.space.origin import Origin
 from mergetree.space.scaling import Scaling
 
@@ -46,6 +48,10 @@ class Mixed:
     def are(self, *kinds: str) -> Flags:
         """Flag the columns of these kinds."""
         return np.array([coding.kind in kinds for coding in self.codings])
+
+
+class Categories(np.ndarray[Any, Any]):
+    """A column of objects whose texts are categories already, and are not read again."""
 
 
 def make_mixed(data: Any) -> Mixed:
@@ -92,12 +98,23 @@ def _columns(data: Any) -> tuple[tuple[str, ...], list[Any]]:
 
 
 def _cells(column: Any) -> list[Any]:
-    """List the cells, with None for each way to mark a gap."""
+    """List the cells, with None for each way to mark a missing value."""
     cells = column.to_list() if hasattr(column, "to_list") else list(column)
     if any(isinstance(cell, np.ndarray | list) for cell in cells):
         raise InputError("Gower's distance takes one value in each cell, and not a list of them.")
-    is_gap = (str(cell) in ("", "<NA>", "NaT") or cell != cell for cell in cells)
-    return [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)]
+    cells = [None if str(cell) in ("", "<NA>", "NaT") or cell != cell else cell for cell in cells]
+    if isinstance(column, Categories):
+        return cells
+    texts = categories_of([cell for cell in cells if isinstance(cell, str)], _declared(column))
+    return [texts[cell] if isinstance(cell, str) else cell for cell in cells]
+
+
+def _declared(column: Any) -> list[str]:
+    """Give the levels of a categorical type, in pandas or in narwhals."""
+    dtype: Any = getattr(column, "dtype", None)
+    if hasattr(dtype, "categories"):
+        return list(map(_level, dtype.categories))
+    return column.drop_nulls().unique().to_list() if type(dtype).__name__ == "Categorical" else []
 
 
 def _level(cell: object) -> str:
@@ -108,7 +125,7 @@ def _coding(column: Any, name: str) -> Coding:
     dtype: Any = getattr(column, "dtype", None)
     if getattr(dtype, "kind", "O") in "iuf":
         return Coding("number")
-    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":  # pandas, or Polars.
+    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":  # pandas, or narwhals.
         return Coding("ordered", tuple(map(_level, dtype.categories)))
     cells = [cell for cell in _cells(column) if cell is not None]
     kinds = set(map(type, cells))

@@ -10,6 +10,7 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.sorting import ascending
+from mergetree.space.frames import collected, named_columns
 
 MAX_ROWS = 2**30 - 1  # Rows and the nodes above them are numbered in int32.
 _EXACT_INTEGERS = 2**53
@@ -30,6 +31,7 @@ def read_numbers(data: Any, *, may_shift: bool) -> Numbers:
     """Check and convert rows. ``may_shift`` allows an offset, where only differences matter."""
     if is_sparse(data):
         raise InputError("This needs dense rows. Pass X.toarray() if it fits in memory.")
+    data = collected(data)
     columns, names = named_columns(data), column_names(data)
     if columns and all(_is_like(column, columns[0][1]) for _, column in columns):
         data, columns = np.array([column for _, column in columns]).T, []  # One block is quicker.
@@ -64,7 +66,7 @@ def read_floats(data: Any) -> Floats:
     return read_numbers(data, may_shift=False).values
 
 
-def read_with_gaps(data: Any) -> tuple[Floats, tuple[str, ...]] | None:
+def read_with_missing(data: Any) -> tuple[Floats, tuple[str, ...]] | None:
     """Give dense rows and their columns' names if they hold NaN, and otherwise None."""
     blocks = [as_table(c, str(name)) for name, c in named_columns(data)] or [as_table(data)]
     has_gaps = any(block.dtype.kind == "f" and np.isnan(block.min()) for block in blocks)
@@ -105,14 +107,6 @@ def is_sparse(data: Any) -> bool:
 def column_names(data: Any) -> tuple[str, ...]:
     """Return a frame's column names, or nothing."""
     return tuple(str(name) for name, _ in named_columns(data))
-
-
-def named_columns(data: Any) -> list[tuple[object, Any]]:
-    """Take a frame apart, so that each column keeps its own dtype."""
-    if hasattr(data, "get_columns"):
-        return [(column.name, column) for column in data.get_columns()]
-    is_frame = type(data) is dict or (hasattr(data, "columns") and hasattr(data, "items"))
-    return list(data.items()) if is_frame else []
 
 
 def as_table(data: Any, column: str | None = None) -> Array:

@@ -8,8 +8,15 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats
 
-LATITUDE = re.compile(r"(.*[\W_]|decimal)?lat(itude)?([\W_].*)?", re.IGNORECASE)
-LONGITUDE = re.compile(r"(.*[\W_]|decimal)?(lng|lon|long|longitude)([\W_].*)?", re.IGNORECASE)
+LATITUDE = re.compile(
+    r"(.*[\W_]|decimal)?lat([\W_].*)?|.*latitude([\W_].*)?|dec(lination)?([_ ]?(deg|j2000))?",
+    re.IGNORECASE,
+)
+LONGITUDE = re.compile(
+    r"(.*[\W_]|decimal)?(lng|lon|long)([\W_].*)?|.*longitude([\W_].*)?"
+    r"|(ra|right[_ ]?ascension)([_ ]?(deg|j2000))?",
+    re.IGNORECASE,
+)
 MAP_X, MAP_Y = (re.compile(rf"(point_)?{axis}(_?coord(inate)?)?", re.IGNORECASE) for axis in "xy")
 
 

@@ -128,7 +128,8 @@ def _distinct_sparse(rows: Any) -> Indices:
 def _words(rows: Any) -> Any:
     """Give rows that are equal where these are, in a type that can be hashed."""
     if rows.dtype == bool:
-        return np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1).view(np.int64)
+        packed = np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1)
+    return np.ascontiguousarray(packed).view(np.int64)
     return np.ascontiguousarray(rows, np.int64 if rows.dtype.kind in "iu" else float)
 
 

@@ -1,4 +1,4 @@
-"""Arrow tables, and with them pandas and Polars frames, as typed columns."""
+"""Arrow tables, and with them all frames, as typed columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,14 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute, types
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
+from mergetree.space.frames import named_columns
 from mergetree.tables.assembly import distinct_names
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Column, Kind, Table
@@ -25,7 +27,7 @@ def table_of_arrow(name: str, arrow: Any, keys: Sequence[str] = ()) -> Table:
         raise InputError(f"{name} is empty: there are no {lacking}.")
     titles = arrow.column_names
     stored = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-    columns = tuple(map(_column, arrow.columns))
+    columns = tuple(_stored_column(arrow, place) for place in range(len(titles)))
     index = [key for key in stored if key in titles]
     return Table(
         distinct_names(titles),
@@ -39,14 +41,9 @@ def table_of_arrow(name: str, arrow: Any, keys: Sequence[str] = ()) -> Table:
 
 
 def table_of_frame(name: str, frame: Any) -> Table:
-    """Wrap a pandas or Polars frame, or a dict of columns."""
-    if hasattr(frame, "get_columns"):
-        given = [
-            (c.name, c.to_list() if _lacks_arrow_type(c.dtype) else c.to_arrow())
-            for c in frame.get_columns()
-        ]
-    else:
-        given = list(frame.items())
+    """Wrap a frame, or a dict of columns."""
+    if not (given := named_columns(frame)) and not hasattr(frame, "items"):
+        raise InputError(f"Expected a frame with columns, not {type(frame).__name__}.")
     if not all(hasattr(values, "__len__") for _, values in given):
         raise InputError("Each column must be a list of values, not a single one.")
     if len({len(values) for _, values in given}) > 1:
@@ -59,12 +56,8 @@ def table_of_frame(name: str, frame: Any) -> Table:
     columns = tuple(column for _, column in converted)
     index = getattr(frame, "index", range(len(table)))
     names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
-    is_counting = np.array_equal(index, np.arange(len(table)))
+    is_counting = np.asarray(index).dtype.kind in "iu" and np.array_equal(index, range(len(table)))
     return replace(table, columns=columns, row_names=None if is_counting else names)
-
-
-def _lacks_arrow_type(dtype: Any) -> bool:
-    return dtype.is_object() or str(dtype).endswith("Int128")
 
 
 def column_of_objects(values: Sequence[object], text: Array) -> Column:
@@ -79,18 +72,20 @@ def column_of_objects(values: Sequence[object], text: Array) -> Column:
     return Column(Kind.NUMBER if is_typed else Kind.TEXT, lambda: text, numbers)
 
 
-def python_values(column: Any) -> list[object]:
+def python_values(column: Any, read: Column) -> list[object]:
     """Give the cells as a spreadsheet can hold them: no nanoseconds, time zones or lists."""
     if types.is_timestamp(column.type):
         local = compute.local_timestamp(column) if column.type.tz else column
         return local.cast(pa.timestamp("us"), safe=False).to_pylist()
-    kind = _column(column).kind
-    if kind in (Kind.NUMBER, Kind.BOOLEAN) or types.is_date(column.type):
+    if read.kind in (Kind.NUMBER, Kind.BOOLEAN) or types.is_date(column.type):
         return [None if value != value else value for value in column.to_pylist()]
-    return [cell or None for cell in _shown(column).tolist()]
+    return [cell or None for cell in read.text.tolist()]
 
 
 def _converted(values: Any) -> tuple[Any, Column]:
+    if isinstance(values, nw.Series):
+        has_arrow_type = values.dtype not in (nw.Object, nw.Int128, nw.UInt128)
+        values = values.to_arrow() if has_arrow_type else values.to_list()
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values, _column(values)
     try:
@@ -99,7 +94,36 @@ def _converted(values: Any) -> tuple[Any, Column]:
         cells = [None if str(value) in ("nan", "<NA>", "NaT") else value for value in values]
         text = np.array(["" if cell is None else str(cell) for cell in cells], TEXT)
         return pa.array(text.tolist()), column_of_objects(cells, text)
+    if _is_of_pandas(array.type):
+        return array, Column(Kind.DATE, partial(_shown_by_pandas, values))
     return array, _column(array)
+
+
+def _is_of_pandas(kind: Any) -> bool:
+    return getattr(kind, "extension_name", "").startswith("pandas.")
+
+
+def _stored_column(arrow: Any, place: int) -> Column:
+    """pandas stores periods and intervals as bare numbers, which only it can spell."""
+    field = arrow.field(place)
+    extension = (field.metadata or {}).get(b"ARROW:extension:name", b"")
+    if not (_is_of_pandas(field.type) or extension.startswith(b"pandas.")):
+        return _column(arrow[place])
+
+    def show() -> Array:
+        try:
+            import pandas  # noqa: F401
+        except ImportError as error:
+            raise InputError(
+                f"Only pandas can spell the column {field.name!r}. Install it."
+            ) from error
+        return _shown_by_pandas(arrow.select([place]).to_pandas().reset_index()[field.name])
+
+    return Column(Kind.DATE, show)
+
+
+def _shown_by_pandas(values: Any) -> Array:
+    return np.array(values.astype(str).where(values.notna(), "").tolist(), TEXT)
 
 
 def _column(array: Any) -> Column:
@@ -116,8 +140,9 @@ def _column(array: Any) -> Column:
         return Column(Kind.VECTOR, show, vectors)
     if types.is_dictionary(kind):
         whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        levels = tuple(map(str, whole.dictionary.to_pylist())) if kind.ordered else ()
-        return Column(Kind.TEXT if _is_text(kind.value_type) else Kind.CATEGORY, show, None, levels)
+        levels = tuple(map(str, whole.dictionary.to_pylist()))
+        own = Kind.TEXT if _is_text(kind.value_type) else Kind.CATEGORY
+        return Column(own, show, None, levels, kind.ordered)
     if _is_text(kind):
         return Column(Kind.TEXT, show)
     return Column(Kind.EMPTY if types.is_null(kind) else Kind.OTHER, show)

@@ -11,7 +11,7 @@ from mergetree.runtime.arrays import Array, Flags
 from mergetree.tables import layout
 from mergetree.tables.cells import TEXT
 from mergetree.tables.sources import MAX_CELLS, too_large
-from mergetree.tables.table import Column, Kind, Remark, Table
+from mergetree.tables.table import Column, DoubtError, Kind, Remark, Table
 
 JUDGED_ROWS = 100
 CHUNK_CELLS = 2**11
@@ -53,7 +53,8 @@ def assemble(
     is_record: Flags = np.any((cells != "") & ~np.strings.isspace(cells), axis=1)
     if not is_record.any():
         raise InputError(f"{path} has a header but no rows.")
-    kept = slice(is_record.argmax(), len(cells) - is_record[::-1].argmax())
+    # Spreadsheets add empty rows at the end. Those further up hold the places of the rest.
+    kept = slice(len(cells) - is_record[::-1].argmax())
     cells, numbers, is_record = cells[kept], numbers[kept], is_record[kept]
     columns = tuple(Column(Kind.TEXT, column.view) for column in cells.T)
     names, given = distinct_names(titles or [""] * width), tuple(titles) if titles else None
@@ -75,9 +76,10 @@ def _gather(path: Path, records: Iterator[Record], width: int) -> tuple[Array, A
 
 def _fitted(line: int, row: list[str], width: int) -> list[str]:
     if layout.filled_width(row) > width:
-        raise InputError(
+        raise DoubtError(
             f"Line {line} has {len(row)} cells, but the table has {width} columns. "
-            "Remove any note beside the table, or put quotes around cells that hold the separator."
+            "Remove any note beside the table, or put quotes around cells that hold the separator.",
+            "skip",
         )
     return row[:width] + [""] * (width - len(row))
 

@@ -7,27 +7,14 @@ from contextlib import suppress
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats
+from mergetree.runtime.missing import is_missing
 
 TEXT = np.dtypes.StringDType()
-_NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none")
-ERRORS = (
-    "#DIV/0!",
-    "#VALUE!",
-    "#REF!",
-    "#NAME?",
-    "#NUM!",
-    "#NULL!",
-    "#SPILL!",
-    "#CALC!",
-    *(f"Err:{code}" for code in range(501, 541)),
-)
-"""What a spreadsheet shows where a formula failed."""
-MISSING = frozenset(
-    [*_NO_VALUE, *map(str.casefold, ERRORS), "", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"]
-)
 # Without its points or its sign, such a mark could be a name, as Nd is neodymium.
-_BELOW_DETECTION = re.compile(r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|< ?(l?lo[dqr]|m?dl|rl)|not detected)")
-
+_BELOW_DETECTION = re.compile(
+    r"(?i:n[./] ?d\.?|b\.?d\.?l\.?|b\.d\.?|bl?[lo]q|bql|< ?(l?lo[dqr]|m?dl|rl)|not detected)"
+)
+_NOT_DETECTED_AT = re.compile(r"(?i:n\.?d\.?) ?\(?(<[^)]*)\)?")
 _UNIT = r"[kcmµμun]?[gmlL](?:/[kdm]?[glL])?|pp[mb]|°[CF]"
 _WITH_UNIT = re.compile(rf"([$€£]?) ?(.{{0,30}}\d)(\s?[%€]|\s(?:{_UNIT})|)")
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -46,11 +33,6 @@ _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {ord("\N{MINUS S
 """From the full-width forms of East Asian text."""
 
 
-def is_missing(cell: str) -> bool:
-    """Say whether the cell marks a missing value."""
-    return cell.strip().casefold() in MISSING
-
-
 def as_number(cell: str, decimal: str) -> float | None:
     """Read the cell with this decimal mark: NaN if it is missing, None if it is no number."""
     text = cell.strip() if cell.isascii() else cell.strip().translate(_NARROW)
@@ -60,7 +42,7 @@ def as_number(cell: str, decimal: str) -> float | None:
 
 
 def plain_numbers(text: Array) -> Floats | None:
-    """Read a column at once, if it has only plain numbers and the commonest marks of a gap."""
+    """Read a column at once, if it has only plain numbers and the commonest marks of no value."""
     if len(text) and "_" in text[0]:  # Python would read 1_2 as 12.
         return None
     with suppress(ValueError):
@@ -77,8 +59,14 @@ def is_number(cell: str) -> bool:
 
 def is_quantity(cell: str) -> bool:
     """Say whether the cell is meant as a measurement, even a censored or marked one."""
-    text = cell.strip().lstrip("<>=~≤≥$€£").rstrip("%*€")
+    text = plain_limit(cell).lstrip("<>=~≤≥$€£").rstrip("%*€")
     return is_number(text) or bool(_BELOW_DETECTION.fullmatch(cell.strip()))
+
+
+def plain_limit(cell: str) -> str:
+    """Write ND<0.8 as <0.8. Any other cell only loses its blanks."""
+    match = _NOT_DETECTED_AT.fullmatch(cell.strip())
+    return match[1] if match else cell.strip()
 
 
 def is_not_detected(cell: str) -> bool:
@@ -98,15 +86,23 @@ def mostly_quantities(cells: list[str]) -> bool:
     return 2 * sum(kinds) >= len(kinds) > 0
 
 
-def without_unit(cells: list[str]) -> list[str]:
-    """Drop the sign or unit that most cells carry, as in $12 or 3.5 mg. Another unit stays."""
-    filled = {cell for cell in cells if not is_missing(cell)}
-    matches = {c: m for c in filled if (m := _WITH_UNIT.fullmatch(c.strip())) and (m[1] or m[3])}
-    units = Counter(match.group(1, 3) for match in matches.values() if is_number(match[2]))
-    unit = next((unit for unit, count in units.items() if 2 * count > len(filled)), None)
-    if unit is None:
-        return cells
-    bare = {cell: match[2] for cell, match in matches.items() if match.group(1, 3) == unit}
+def without_unit(cells: list[str], unit: str | None = None) -> list[str]:
+    """Drop this sign or unit, or else the one that most cells carry. Another unit stays."""
+    unit = unit_of(cells) if unit is None else unit
+    bare = {cell: parts[0] for cell in set(cells) if (parts := _split_unit(cell))[1] == unit}
+    return [bare.get(cell, cell) for cell in cells] if unit else cells
+
+
+def unit_of(cells: list[str]) -> str:
+    """Find the sign or unit that most cells carry, as in $12 or 3.5 mg. It is empty if none."""
+    parts = [_split_unit(cell) for cell in set(cells) if not is_missing(cell)]
+    units = Counter(unit for number, unit in parts if unit and is_number(number))
+    unit = next((unit for unit, count in units.items() if 2 * count > len(parts)), "")
     # Whole numbers before a unit are more often labels, as doses of 10 mg are.
-    is_label = unit[1].strip() not in ("", "%", "€") and all(map(str.isdecimal, bare.values()))
-    return cells if is_label else [bare.get(cell, cell) for cell in cells]
+    are_whole = all(number.isdecimal() for number, own in parts if own == unit)
+    return "" if are_whole and unit not in "$€£%" else unit
+
+
+def _split_unit(cell: str) -> tuple[str, str]:
+    match = _WITH_UNIT.fullmatch(cell.strip())
+    return (match[2], match[1] + match[3].strip()) if match else (cell, "")

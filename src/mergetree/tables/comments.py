@@ -1,4 +1,4 @@
-"""Lines that start with ``#`` in a text file. The last of those on top may name the columns."""
+"""Lines that start with a mark such as ``#``. The last of those on top may name the columns."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from itertools import chain
 from mergetree.tables.cells import is_number, is_word
 from mergetree.tables.layout import Rows, has_header
 
+_MARKS = ("#", "!", "^", "% ", "%%")
 _NAME = re.compile(r"[^:=]*")
 
 
@@ -14,7 +15,7 @@ def split_comments(lines: Iterable[str]) -> tuple[list[str], Iterator[str]]:
     """Take the blank and marked lines off the top. If all are marked, none is a comment."""
     comments, rest = list[str](), iter(lines)
     for line in rest:
-        if line.strip() and not line.lstrip('" ').startswith("#"):
+        if line.strip() and not line.lstrip('" ').startswith(_MARKS):
             return comments, chain([line], rest)
         comments.append(line)
     return [], iter(comments)
@@ -24,6 +25,8 @@ def is_table_row(cells: list[str], body: Rows) -> bool:
     """Say whether a marked line belongs to the table: a record like ``#1``, or a column ``#``."""
     if len(cells) != len(body[0]) or len(cells) < 2:
         return False
+    if cells[0].startswith("%"):  # A header may start with "% fat".
+        return not has_header(body)
     if cells[0].strip() == "#":
         numbers = [row[0].strip() for row in body]
         fits = all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)

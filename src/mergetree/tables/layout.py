@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from mergetree.tables.cells import is_missing, is_number, is_quantity, is_word, mostly_quantities
+from mergetree.runtime.missing import is_missing
+from mergetree.tables.cells import is_number, is_quantity, is_word, mostly_quantities
 from mergetree.tables.table import DoubtError
 
 Rows = list[list[str]]
@@ -54,11 +55,15 @@ def count_title_rows(rows: Rows) -> int:
         if not filled:
             continue
         is_short = filled_width(row) < width[0][0] and not lacks_row_names(row, rows[count + 1 :])
-        is_title = is_short and is_word(filled[0])
+        is_title = is_short and (is_word(filled[0]) or _is_header(rows[count + 1], width[0][0]))
         is_comment = re.match(r"#\s", row[0]) or (row[0] == "#" and len(filled) == 1)
         if not ((is_title or is_comment) and _has_header_below(rows, count)):
             return count
     return len(rows) - 1
+
+
+def _is_header(row: list[str], width: int) -> bool:
+    return filled_width(row) == width and all(map(is_word, row[:width]))
 
 
 def _has_header_below(rows: Rows, index: int) -> bool:

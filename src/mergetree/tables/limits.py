@@ -3,7 +3,7 @@
 import numpy as np
 
 from mergetree.runtime.arrays import Array
-from mergetree.tables.cells import TEXT, is_not_detected, is_number, without_unit
+from mergetree.tables.cells import TEXT, is_not_detected, is_number, plain_limit, without_unit
 from mergetree.tables.table import Column, Kind
 
 BELOW, ABOVE = -1, 1
@@ -21,7 +21,7 @@ def split_limits(column: Column) -> tuple[Column, Array] | None:
     if column.kind != Kind.TEXT or column.plain_numbers is not None:
         return None
     cells = column.text.tolist()
-    limits = {cell: found for cell in set(cells) if (found := _limit(cell.strip()))}
+    limits = {cell: found for cell in set(cells) if (found := _limit(plain_limit(cell)))}
     if not limits:
         return None
     bare, sides = zip(*(limits.get(cell, (cell, 0)) for cell in cells), strict=True)

@@ -21,8 +21,8 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
     """Read a file, or a folder with the columns that its subfolders' names stand for."""
     with naming_damage(path):
         sources = parquet_files(path) if content is None else [pa.BufferReader(content)]
-        files = [parquet.ParquetFile(source) for source in sources]
-        groups = [f.metadata.row_group(k) for f in files for k in range(f.num_row_groups)]
+        files = [parquet.read_metadata(source) for source in sources]  # Each is closed again.
+        groups = [f.row_group(k) for f in files for k in range(f.num_row_groups)]
         values = sum(
             group.column(k).num_values for group in groups for k in range(group.num_columns)
         )
@@ -31,11 +31,11 @@ def read_parquet(path: Path, content: bytes | None) -> Table:
         stored_bytes = sum(group.total_byte_size for group in groups)
         require_memory(32 * values + stored_bytes, f"Reading {path}")
         if not path.is_dir():
-            return _checked(path, files[0].read())
+            return _checked(path, parquet.ParquetFile(sources[0]).read())
         from pyarrow import dataset  # Slow to import.
 
         where = {"partitioning": "hive", "partition_base_dir": str(path)}
-        names, stored = list(map(str, sources)), [file.schema_arrow for file in files]
+        names, stored = list(map(str, sources)), [parquet.read_schema(each) for each in sources]
         schema = pa.unify_schemas(stored, promote_options="permissive")
         found = dataset.dataset(names, **where).schema
         keys = [key for key in found if key.name not in schema.names]

@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 from openpyxl.utils import column_index_from_string
 
+_PREFIX = re.compile(rb"<(\w+:)worksheet\b")
 _HIDDEN_ROW = re.compile(rb'<row (?=[^>]*\bhidden="(?:1|true)")[^>]*?\br="(\d+)"')
 _HIDDEN_COLUMN = re.compile(rb'<col [^>]*\bhidden="(?:1|true)"')
 _FORMULA = re.compile(
@@ -29,6 +30,8 @@ def survey_sheet(archive: ZipFile, name: str) -> SheetSurvey:
     """Search the sheet's XML, which is far quicker than parsing it."""
     book = archive.read("xl/workbook.xml")
     xml = archive.read(_part_of(archive, book, name))
+    if prefix := _PREFIX.search(xml, 0, 4096):  # <x:c> means the same as <c>.
+        xml = xml.replace(b"<" + prefix[1], b"<").replace(b"</" + prefix[1], b"</")
     formulas = _FORMULA.findall(xml)
     # Programs that write formulas leave out the values, or put 0 and ask for a calculation.
     are_stand_ins = b'fullCalcOnLoad="1"' in book and all(value == b"0" for *_, value in formulas)

@@ -39,7 +39,8 @@ class Column:
     numbers: Array | None = None
     """NaN where a value is missing, and a row for each vector. Among text, the typed cells only."""
     levels: tuple[str, ...] = ()
-    """The categories in their order, where the column's type gives them one."""
+    """The categories that the column's type declares."""
+    is_ordered: bool = False
 
     @cached_property
     def text(self) -> Array:

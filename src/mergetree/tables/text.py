@@ -1,58 +1,80 @@
 """Read delimited text."""
 
+import codecs
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from mergetree.errors import InputError
 from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
 from mergetree.tables.comments import is_table_row, names_in_comment, split_comments
 from mergetree.tables.layout import find_separator
 from mergetree.tables.phylip import read_phylip
+from mergetree.tables.sources import MAX_BYTES
 from mergetree.tables.table import DoubtError, Remark, Table
 
-# Among numbers, a few letters are too little to tell one old code page from another.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WRITTEN_BACK = {"utf-8": "utf-8", "utf-16le": "utf-16", "utf-16be": "utf-16", "cp1252": "cp1252"}
+"""Among numbers, a few letters are too little to tell one old code page from another."""
 _BULK_LETTERS = 2**21  # Below this, importing Arrow takes longer than reading without it.
 _SMILES_LINE = re.compile(r"\s*(\S+(?: \|\S[^|]*\|)?)\s*(.*?)\s*")
 """A SMILES with the extensions of CXSMILES, which stand between bars, and what follows it."""
 
 
-def read_text(
-    path: Path, content: bytes, header: bool | None, encoding: str | None, *, is_smi: bool = False
-) -> Table:
-    """Read the table. ``header`` overrides the guess whether its first row names the columns."""
-    text, encoding = decoded(path, content, encoding)
-    if is_smi:
-        table = _read_smi(path, text, header)
-    else:
-        table = read_phylip(text) or _read_delimited(path, text, header)
-    remarks = [Remark("Read as Windows-1252.", "encoding")] if encoding == "cp1252" else []
-    return replace(table, encoding=encoding, remarks=(*remarks, *table.remarks))
+class Text(NamedTuple):
+    """A file's letters, and the encoding in which to write them back."""
+
+    letters: str
+    encoding: str
 
 
-def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]:
-    """Give the text, and the encoding in which to write it back."""
-    if not content.strip():
-        raise InputError(f"{path} is empty: there are no rows.")
-    tried = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
-    # The library's judgement of which text looks likelier takes symbols in UTF-8 for noise.
-    matches = from_bytes(content, threshold=math.inf, cp_isolation=tried)
-    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match):
+def decoded(path: Path, content: bytes, encoding: str | None, skip: int | None = None) -> Text:
+    """Decode a file. Skipped lines become blank, so the others keep their numbers."""
+    found = UnicodeDammit(
+        content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
+    letters, used = found.unicode_markup, found.original_encoding or ""
+    is_as_asked = used == encoding.lower() if encoding else used in _WRITTEN_BACK
+    if letters is None or "\0" in letters or (content and not is_as_asked):
         raise DoubtError(
             f"{path} is not a text file in {encoding or 'UTF-8 or Windows-1252'}. Save the table "
             "as UTF-8 CSV, xlsx or Parquet.",
             "encoding",
         )
-    return str(match), "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
+    skipped = list(islice(lines_of(letters), skip)) if skip else []
+    letters = "\n" * len(skipped) + letters[sum(map(len, skipped)) :]
+    if not letters or letters.isspace():
+        raise InputError(f"{path} is empty: there are no rows.")
+    has_mark = content.startswith(codecs.BOM_UTF8)
+    return Text(letters, "utf-8-sig" if has_mark else _WRITTEN_BACK.get(used, used))
+
+
+def read_text(path: Path, text: Text, header: bool | None, *, is_smi: bool = False) -> Table:
+    """Read the table. ``header`` overrides the guess whether its first row names the columns."""
+    csv.field_size_limit(MAX_BYTES - 1)  # Its default refuses a long document.
+    if is_smi:
+        table = _read_smi(path, text.letters, header)
+    else:
+        table = read_phylip(text.letters) or _read_delimited(path, text.letters, header)
+    remarks = [Remark("Read as Windows-1252.", "encoding")] if text.encoding == "cp1252" else []
+    return replace(table, encoding=text.encoding, remarks=(*remarks, *table.remarks))
+
+
+def first_cells(text: Text) -> list[str]:
+    """Split the first line that is no comment, without reading the rest."""
+    head = list(islice(split_comments(lines_of(text.letters))[1], JUDGED_ROWS))
+    return [cell.strip() for cell in _cells(head[0], find_separator(head))]
+
+
+def lines_of(letters: str) -> Iterator[str]:
+    """Go through the lines, whichever way they end."""
+    return _lines(letters.encode())
 
 
 def _lines(content: bytes) -> Iterator[str]:
@@ -76,13 +98,16 @@ def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
             if names:
                 first.insert(0, (marked.pop()[0], names))
                 header = True
+    marks = {line.lstrip('" ')[0] for line in comments if line.strip()}
     # Programs that start with comments also put them between their rows.
-    rest = (each for each in chain(first[1:], records) if not (comments and _is_comment(each[1])))
+    rest = (
+        each for each in chain(first[1:], records) if not (marks and _is_comment(each[1], marks))
+    )
     table = None
     is_large = len(text) > _BULK_LETTERS and len(first) >= JUDGED_ROWS
     # Arrow is slow for each column, so it takes only tables that are longer than wide.
     is_long = is_large and content.count(b"\n") > len(first[-1][1])
-    if is_long and separator != " " and not comments:
+    if is_long and separator != " " and not marks:
         from mergetree.tables.bulk import with_all_rows  # Slow to import.
 
         table = with_all_rows(assemble(path, iter(first), header), content, separator)
@@ -91,8 +116,8 @@ def _read_delimited(path: Path, text: str, header: bool | None) -> Table:
     return replace(table, separator=separator, remarks=(*remarks, *table.remarks))
 
 
-def _is_comment(row: list[str]) -> bool:
-    return row[0] == "#" or row[0].startswith("# ")
+def _is_comment(row: list[str], marks: set[str]) -> bool:
+    return row[0][:1] in marks and (len(row) == 1 or row[0][1:2] in ("", " "))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -6,8 +6,9 @@ Average), so their row must follow a mean, or hold what its label says.
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,21 @@ _STATISTIC = re.compile(
 _LABEL_COLUMNS, _JUDGED_COLUMNS, _LAST_ROWS = 3, 30, 20
 
 
-def without_labelled_totals(table: Table) -> Table:
-    """Take the rows labelled as a summary, and the statistics and notes below, for no records."""
+def without_totals(table: Table) -> Table:
+    """Take the rows that sum up others for no records."""
+    is_total = _labelled_rows(table)
+    if table.is_record.sum() - is_total.sum() < 2:
+        is_total[:] = False
+    is_total[_computed_rows(replace(table, is_record=table.is_record & ~is_total))] = True
+    if not is_total.any():
+        return table
+    places = listed([table.place(row) for row in np.flatnonzero(is_total).tolist()])
+    remark = Remark(f"Left out as a summary of other rows: {places}.")
+    return replace(table, is_record=table.is_record & ~is_total, remarks=(*table.remarks, remark))
+
+
+def _labelled_rows(table: Table) -> Flags:
+    """Flag the rows labelled as a summary, and the statistics and notes below them."""
     is_total, rows = np.zeros(len(table), np.bool_), np.flatnonzero(table.is_record)
     for labels in _label_columns(table):
         named = labels.matching(f"^[ :]*({'|'.join(_SUMMARIES)})[ :]*$")
@@ -43,23 +57,32 @@ def without_labelled_totals(table: Table) -> Table:
                 for row in alike:
                     below = rows[np.searchsorted(rows, row, "right") :][:_LAST_ROWS]
                     is_total[[row, *_under_summary(table, label, below, labels)]] = True
-    if not is_total.any() or len(rows) - is_total.sum() < 2:
-        return table
-    places = listed([table.place(row) for row in np.flatnonzero(is_total).tolist()])
-    remark = Remark(f"Left out as a summary of other rows: {places}.")
-    return replace(table, is_record=table.is_record & ~is_total, remarks=(*table.remarks, remark))
+    return is_total
 
 
-def computed_rows(table: Table, values: Floats) -> list[int]:
+def _computed_rows(table: Table) -> list[int]:
     """Find the rows whose values show them to be sums or statistics of those above."""
     rows, columns = np.flatnonzero(table.is_record), _label_columns(table)
+    values = cache(partial(_numbers, table))  # Most tables give no cause to read them.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns.
         found = {row for labels in columns for row in _subtotals(labels, table.is_record, values)}
         rest = rows[~np.isin(rows, list(found))]
         found |= {row for labels in columns for row in _closing_statistics(labels, rest, values)}
-        if _ends_with_sums(values if len(rest) == len(values) else values[rest]):
+        if _dwarfs_the_rest(_numbers(table, rest[-_LAST_ROWS:])) and _ends_with_sums(
+            values()[rest]
+        ):
             found.add(int(rest[-1]))
     return sorted(found)
+
+
+def _numbers(table: Table, rows: Indices | None = None) -> Floats:
+    """Read some or all rows of the first columns that hold numbers, with NaN for no records."""
+    rows = np.arange(len(table)) if rows is None else rows
+    samples = (sample_column(column, rows) for column in table.columns[:_JUDGED_COLUMNS])
+    values = np.reshape(
+        [each.numbers for each in samples if each.kind == Kind.NUMBER], (-1, len(rows))
+    )
+    return np.where(table.is_record[rows], values, np.nan).T
 
 
 class _Labels:
@@ -157,28 +180,41 @@ def _are_close(row: Any, expected: Any, tolerance: float = 0) -> Flags:
     return np.isclose(row, expected, rtol=1e-3, atol=tolerance)
 
 
-def _ends_with_sums(values: Floats) -> bool:
+def _match(row: Floats, expected: Floats, tolerance: float = 0) -> bool:
+    """Say whether a row's numbers are as expected. One in four may be an identifier or a date."""
+    are_close = _are_close(row, expected, tolerance)[~np.isnan(row)]
+    return len(are_close) > 0 and bool(are_close.mean() >= 3 / 4)
+
+
+def _dwarfs_the_rest(values: Floats) -> bool:
     """Without a label, the sums must be beyond what chance could give."""
-    if not _are_close(values[-1, 0], np.nansum(values[:-1, 0])):
-        return False
-    total, largest = np.nansum(values[:-1], 0), np.nanmax(abs(values[:-1]), 0, initial=0)
-    return bool((abs(total) > 2 * largest).sum() >= 2 and _are_close(values[-1], total).all())
+    largest = np.nanmax(abs(values[:-1]), axis=0, initial=0)
+    return bool((abs(values[-1]) > 2 * largest).sum() >= 2)
 
 
-def _subtotals(labels: _Labels, is_record: Flags, values: Floats) -> list[int]:
+def _ends_with_sums(values: Floats) -> bool:
+    return _dwarfs_the_rest(values) and _match(values[-1], np.nansum(values[:-1], axis=0))
+
+
+def _subtotals(labels: _Labels, is_record: Flags, numbers: Callable[[], Floats]) -> list[int]:
     """Spreadsheets end each group with a row like "North Total"."""
     named = labels.matching("total|ergebnis")
-    sums, found, start = np.nancumsum(values, axis=0) if named else values, [], 0
+    if not named:
+        return []
+    values = numbers()
+    sums = np.nancumsum(values, axis=0)
+    found = []
+    start = 0
     for row, label in named.items():
         above = sums[row] - values[row] - (sums[start - 1] if start else 0)
         is_group = row - start > 1 or label.endswith(("total", "ergebnis"))
-        if is_record[row] and is_group and above.any() and _are_close(values[row], above).all():
+        if is_record[row] and is_group and above.any() and _match(values[row], above):
             found.append(row)
             start = row + 1
     return found
 
 
-def _closing_statistics(labels: _Labels, rows: Indices, values: Floats) -> list[int]:
+def _closing_statistics(labels: _Labels, rows: Indices, numbers: Callable[[], Floats]) -> list[int]:
     """Take the last rows that are named as statistics, from the first that is one."""
     count = 0
     while count < min(_LAST_ROWS, len(rows) - 3):
@@ -187,11 +223,11 @@ def _closing_statistics(labels: _Labels, rows: Indices, values: Floats) -> list[
             break
         count += 1
     for start in range(len(rows) - count, len(rows)):
-        above, first = values[rows[:start]], values[rows[start]]
+        above, first = numbers()[rows[:start]], numbers()[rows[start]]
         plain = np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax
         statistics = [statistic(above, axis=0) for statistic in plain]
         statistics += [np.nanstd(above, axis=0, ddof=1), np.isfinite(above).sum(axis=0)]
         # One column could match by chance. Statistics are often rounded to two decimals.
-        if len(first) > 1 and any(_are_close(first, each, 0.0051).all() for each in statistics):
+        if np.isfinite(first).sum() > 1 and any(_match(first, each, 0.0051) for each in statistics):
             return [int(row) for row in rows[start:]]
     return []

@@ -8,20 +8,21 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.missing import is_missing
 from mergetree.tables.cells import (
     TEXT,
     as_number,
-    is_missing,
     is_not_detected,
     is_number,
     is_word,
     mostly_quantities,
     plain_numbers,
+    unit_of,
     without_unit,
 )
 from mergetree.tables.table import Column, DoubtError, Kind, Table
 
-_JUDGED_CELLS, _MOST_GRADES = 64, 8
+_JUDGED_CELLS, _MOST_GRADES = 256, 8
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _VECTOR = re.compile(
@@ -57,7 +58,7 @@ def sample_column(column: Column, rows: Indices) -> ColumnSample:
         return ColumnSample(Kind.BOOLEAN, _booleans(text))
     if 2 * sum(bool(_VECTOR.fullmatch(_untyped(cell))) for cell in filled[:8]) > len(filled[:8]):
         return ColumnSample(Kind.VECTOR, np.empty(0))
-    if not mostly_quantities(filled) or _are_grades(filled):
+    if not mostly_quantities(filled) or _are_grades(filled) or _are_answers(filled):
         return ColumnSample(Kind.TEXT, np.empty(0))
     bare = without_unit(text.tolist())
     known = {cell: as_number(cell, ".") for cell in set(bare)}
@@ -73,14 +74,39 @@ def _are_grades(cells: list[str]) -> bool:
     return words >= max(3, len(cells) / 8)
 
 
+def _are_answers(cells: list[str]) -> bool:
+    """Several answers, as in 1,3, are codes that rise, and that other cells give alone."""
+    distinct = {cell.strip() for cell in cells}
+    lists = [cell.split(",") for cell in distinct if "," in cell]
+    codes = {cell for cell in distinct if cell.isdecimal()}
+    return len(lists) > 1 and all(
+        codes.issuperset(parts) and parts == sorted(set(parts), key=int) for parts in lists
+    )
+
+
 def read_columns(table: Table, columns: list[int]) -> Floats:
     """Read the numbers, with NaN for a missing value and in rows that are no records."""
-    return read_with_mark(table, columns)[0]
+    return read_numbers(table, columns, [None] * len(columns)).values
 
 
-def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None]:
-    """Read the numbers, and say which decimal mark their text has, if that is known."""
-    values, doubts, evident = np.full((len(columns), len(table)), np.nan), [], set[str]()
+class TableNumbers(NamedTuple):
+    """Numbers, and what their text showed."""
+
+    values: Floats
+    units: list[str]
+    decimal: str | None
+    was_in_doubt: bool
+    """Whether some column could be read with either decimal mark."""
+
+
+def read_numbers(
+    table: Table, columns: list[int], units: list[str | None], usual_mark: str | None = None
+) -> TableNumbers:
+    """Read columns in these units, or where one is None, in the unit that the cells show."""
+    values = np.full((len(columns), len(table)), np.nan)
+    found = [unit or "" for unit in units]
+    doubts = []
+    evident: set[str] = set()
     records = np.flatnonzero(table.is_record)
     for place, number in enumerate(columns):
         column, rows = table.columns[number], records
@@ -93,22 +119,25 @@ def read_with_mark(table: Table, columns: list[int]) -> tuple[Floats, str | None
             reading = {".": plain} if table.decimal else _plain_readings(column, rows, plain)
         else:
             text = column.cells(rows)
-            reading = _readings(text, table.decimal) or _readings(_bare(text), table.decimal)
-        if not reading:
-            raise _not_a_number(table, number, rows)
+            if not (reading := _readings(text, table.decimal)):
+                found[place] = _own_unit(text) if units[place] is None else found[place]
+                text = np.array(without_unit(text.tolist(), found[place]), TEXT)
+                reading = _readings(text, table.decimal)
+            if not reading:
+                raise _not_a_number(table, number, rows, text, units[place])
         values[place, rows] = next(iter(reading.values()))
         if len(reading) == 1:
             evident |= reading.keys()
         elif reading["."] is not reading[","] and (np.abs(reading["."] - reading[","]) > 0).any():
             doubts.append((place, rows, reading))
     # A column such as 1,234 can be read both ways. The table's other columns may settle it.
-    settled = min(evident) if len(evident) == 1 else None
+    settled = min(evident) if len(evident) == 1 else usual_mark
     for place, rows, reading in doubts:
         if not settled:
             _refuse_doubt(table, columns[place], rows, reading)
         values[place, rows] = reading[settled or "."]
     values[:, ~table.is_record] = np.nan
-    return values.T, table.decimal or settled
+    return TableNumbers(values.T, found, table.decimal or settled, bool(doubts))
 
 
 def read_vectors(table: Table, number: int) -> Floats:
@@ -165,10 +194,10 @@ def _booleans(text: Array) -> Floats:
     return np.array([_BOOLEANS.get(cell.strip().casefold(), np.nan) for cell in text.tolist()])
 
 
-def _bare(text: Array) -> Array:
+def _own_unit(text: Array) -> str:
     """A number without the unit may be on another scale, as 0.45 is beside 32%."""
     cells = text.tolist()
-    return text if any(map(is_number, cells)) else np.array(without_unit(cells), TEXT)
+    return "" if any(map(is_number, cells)) else unit_of(cells)
 
 
 def _refuse_doubt(table: Table, column: int, rows: Indices, reading: dict[str, Floats]) -> None:
@@ -216,16 +245,22 @@ def _plain_readings(column: Column, rows: Indices, plain: Floats) -> dict[str, F
     return {".": plain, ",": np.where(points >= 0, (1000 * plain).round(), plain)}
 
 
-def _not_a_number(table: Table, column: int, rows: Indices) -> InputError:
+def _not_a_number(
+    table: Table, column: int, rows: Indices, bare: Array, unit: str | None
+) -> InputError:
     text = table.columns[column].text
-    cells = list(zip(rows.tolist(), _bare(text[rows]).tolist(), strict=True))
+    cells = list(zip(rows.tolist(), bare.tolist(), strict=True))
     misfits = [
         [row for row, cell in cells if as_number(cell, mark) is None]
         for mark in table.decimal or ".,"
     ]
     row = min(misfits, key=len)[0]
+    where = f"Column {table.names[column]!r} has {text[row]!r} in {table.place(row)}"
+    if unit is not None and is_number(without_unit([text[row]], _own_unit(bare) or None)[0]):
+        fitted = f"values in {unit}" if unit else "numbers without a unit"
+        return InputError(f"{where}, but the model was fitted on {fitted}. Convert the values.")
     return DoubtError(
-        f"Column {table.names[column]!r} has {text[row]!r} in {table.place(row)}, which cannot be "
-        "read as a number like the rest. Mend or empty the cell.",
+        f"{where}, which cannot be read as a number like the rest. Mend or empty the cell. Write a "
+        "value below a limit of detection as <0.5 or n.d.",
         "column",
     )

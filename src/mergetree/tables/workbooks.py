@@ -30,7 +30,9 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 """All that XML 1.0 does not count as a character. openpyxl knows only the control codes."""
 
 
-def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | None) -> Table:
+def read_workbook(
+    path: Path, content: bytes, sheet: str | None, header: bool | None, skip: int | None
+) -> Table:
     """Read a sheet, by name or by number from 1, or else the first that holds a table."""
     try:
         archive = ZipFile(BytesIO(content))
@@ -39,12 +41,14 @@ def read_workbook(path: Path, content: bytes, sheet: str | None, header: bool | 
         with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
             book = load_workbook(BytesIO(content), read_only=True, data_only=True)
             sheets = {each.title: each for each in book.worksheets}
+            for each in sheets.values():
+                each.reset_dimensions()  # Some programs state them wrongly, which cuts rows off.
             name, originals = _sheet_name(sheets, sheet), dict[int, Sequence[object]]()
             survey = survey_sheet(archive, name)
             if survey.cells > MAX_CELLS:
                 raise too_large(path)
             require_memory(_BYTES_PER_CELL * survey.cells, f"Reading {path}")
-            table = assemble(path, _records(sheets[name], originals), header)
+            table = assemble(path, _records(sheets[name], originals, skip or 0), header)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged archive or its XML can raise nearly anything.
@@ -91,11 +95,10 @@ def _sheet_name(sheets: dict[str, Any], wanted: str | None) -> str:
     return next(filter(holds_table, visible), (visible or list(sheets))[0])
 
 
-def _records(sheet: Any, originals: dict[int, Sequence[object]]) -> Iterator[Record]:
-    sheet.reset_dimensions()  # Some programs state them wrongly, which would cut the table off.
+def _records(sheet: Any, originals: dict[int, Sequence[object]], skip: int) -> Iterator[Record]:
     for line, values in enumerate(islice(sheet.iter_rows(values_only=True), _MOST_ROWS), 1):
         row = ["" if value is None else str(value) for value in values]
-        if width := filled_width(row):
+        if line > skip and (width := filled_width(row)):
             originals[line] = values[:width]
             yield line, row[:width]
 

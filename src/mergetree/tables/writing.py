@@ -12,8 +12,9 @@ from typing import TextIO
 
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.files import replacing
+from mergetree.runtime.missing import is_missing
 from mergetree.tables.assembly import CHUNK_CELLS
-from mergetree.tables.cells import as_number, is_missing, is_number
+from mergetree.tables.cells import as_number, is_number
 from mergetree.tables.table import Table
 
 Columns = dict[str, Sequence[object]]
@@ -142,7 +143,7 @@ def _typed_cells(table: Table) -> Iterator[Sequence[object]]:
     if table.arrow is not None:
         from mergetree.tables.arrow import python_values  # Slow to import.
 
-        yield from map(python_values, table.arrow.columns)
+        yield from map(python_values, table.arrow.columns, table.columns)
         return
     for column in table.columns:
         cells = column.text.tolist()

@@ -10,7 +10,7 @@ not.
 import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.space.gaps import filled
+from mergetree.space.filling import filled
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order, repeats_previous
 from mergetree.space.points import Points, make_points

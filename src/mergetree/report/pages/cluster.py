@@ -37,13 +37,13 @@ _OUTLIERS, _TABLED, _DESCRIBED, _MOST_NAMED = 25, 20, 200, 3
 
 def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
     """Put the page together."""
-    dataset, groups = findings.dataset, findings.groups
+    dataset, clustering = findings.dataset, findings.clustering
     heading, outliers = far_rows(findings, _OUTLIERS)
     sections = [
         _outliers(findings, heading, outliers),
         _clusters(findings),
         Section("The tree", drawings=list(tree_drawings(findings))),
-        Section("What was read", describe(dataset, groups.tree.origin, spell)),
+        Section("What was read", describe(dataset, clustering.tree.origin, spell)),
         methods_section(cluster_sentences(findings), command),
     ]
     explorer = explorer_data(findings, describe_levels(findings, _DESCRIBED), outliers)
@@ -58,16 +58,16 @@ def cluster_drawings(findings: Findings) -> list[Drawing]:
 
 
 def _clusters(findings: Findings) -> Section:
-    labels, is_core = findings.groups.labels, findings.groups.is_core
+    labels, is_core = findings.clustering.labels, findings.clustering.is_core
     survival = findings.survival if findings.errors else None
     count = min(len(findings.sizes), _TABLED)
     members = [labels == label for label in range(count)]
-    has_borders = is_core is not None and not is_core[labels >= 0].all()
+    has_borders = not is_core[labels >= 0].all()
     columns = {
         "Cluster": list(map(str, range(count))),
         "Rows": [f"{size:,} ({size / len(labels):.1%})" for size in findings.sizes[:count]],
     }
-    if is_core is not None and has_borders:
+    if has_borders:
         columns["Core rows"] = [f"{is_core[part].sum():,}" for part in members]
     columns |= {name.capitalize(): cells for name, cells in descriptions(findings, count).items()}
     for each in findings.classes:
@@ -102,15 +102,15 @@ def _make_up(classes: Classes, members: Flags) -> str:
 
 
 def _outliers(findings: Findings, heading: str, outliers: list["Outlier"]) -> Section:
-    groups = findings.groups
-    if groups.remoteness is None:
+    clustering = findings.clustering
+    if findings.remoteness is None:
         return Section(
             "Outliers", ["Not looked for: this method leaves an isolated row on its own."]
         )
     if not outliers:
         return Section("Outliers", ["All rows are equally far from the rest."])
     rows = [
-        (title(findings, each.row), str(groups.labels[each.row]), reason(findings, each))
+        (title(findings, each.row), str(clustering.labels[each.row]), reason(findings, each))
         for each in outliers
     ]
     lead = (

@@ -63,7 +63,7 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
 
 def _method_sentences(pair: Comparison, n_sides: int) -> list[str]:
     origin, sentences = pair.a.tree.origin, []
-    if pair.a.dataset.log_floors:
+    if pair.a.dataset.recipe.log_floors:
         sentences.append("Variables were log-transformed.")
     sentences.append(
         f"For each of {n_sides} data sets, the single-linkage hierarchy was computed under "

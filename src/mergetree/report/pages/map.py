@@ -50,7 +50,7 @@ def caption_of(chart: Chart) -> str:
 
 def axis_titles(findings: Findings, chart: Chart) -> list[str]:
     """Name the axes, if they have a meaning."""
-    names = findings.groups.tree.origin.column_names
+    names = findings.clustering.tree.origin.column_names
     if chart.loadings is None or chart.map.explained is None:
         return list(chart.axes)
     titles = []
@@ -70,7 +70,7 @@ def map_drawings(findings: Findings, level: Level) -> Iterator[Drawing]:
 
 
 def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
-    groups, classes, places = findings.groups, findings.colours, chart.map.points
+    clustering, classes, places = findings.clustering, findings.colours, chart.map.points
     named, legend = level.clusters[:_NAMED], {}
     for label, each in enumerate(named):
         name = plain(short_name(findings, each), 44)
@@ -82,10 +82,10 @@ def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
         palette = [*class_colours(), OTHERS]
         colours = np.array(palette)[classes.codes.clip(max=len(palette) - 1)]
         legend = dict(zip(map(plain, classes.values), palette[:-1], strict=False))
-    if chart.kind == "tree" and groups.span:
-        draw_edges(ax, groups.span, places, groups.labels)
-    draw_rows(prepared(ax), places, groups.labels, colours, findings.names)
-    far = [outlier.row for outlier in groups.outliers[:50]]
+    if chart.kind == "tree" and clustering.span:
+        draw_edges(ax, clustering.span, places, clustering.labels)
+    draw_rows(prepared(ax), places, clustering.labels, colours, findings.names)
+    far = [outlier.row for outlier in findings.outliers[:50]]
     ax.scatter(places[far, 0], places[far, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
     if findings.is_split:
         for label, each in enumerate(named):

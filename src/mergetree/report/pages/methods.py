@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.grouping import RULES
+from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.page import Section
@@ -42,19 +42,26 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
     sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
     sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
-    if dataset.gaps is not None and dataset.metric != "gower":
+    if dataset.missing is not None and dataset.metric != "gower":
         sentences.append(
-            f"Missing values in {counted(int(dataset.gaps.any(axis=1).sum()), 'observation')} were "
+            f"Missing values in {counted(int(dataset.missing.any(axis=1).sum()), 'observation')} "
+            "were "
             "imputed once from similar observations, with a regression correction."
         )
     if dataset.limits:
         sentences.append("Values beyond a limit of detection were substituted.")
-    steps = [f"transformed to {TRANSFORMS[dataset.transform]}"] if dataset.transform else []
-    if dataset.log_floors:
+    steps = (
+        [f"transformed to {TRANSFORMS[dataset.recipe.transform]}"]
+        if dataset.recipe.transform
+        else []
+    )
+    if dataset.recipe.log_floors:
         logged = [
-            name for name, floor in zip(dataset.columns, dataset.log_floors, strict=True) if floor
+            name
+            for name, floor in zip(dataset.columns, dataset.recipe.log_floors, strict=True)
+            if floor
         ]
-        which = f" ({listed(logged)})" if 0 in dataset.log_floors else ""
+        which = f" ({listed(logged)})" if 0 in dataset.recipe.log_floors else ""
         steps.append(f"log-transformed{which}")
     if origin and origin.scaling:
         steps.append(_SCALINGS[origin.scaling.method])
@@ -73,33 +80,33 @@ def distance_name(origin: Origin) -> str:
 
 def cluster_sentences(findings: Findings) -> list[str]:
     """Describe a run of ``cluster``."""
-    groups, origin = findings.groups, findings.groups.tree.origin
+    clustering, origin = findings.clustering, findings.clustering.tree.origin
     built = {
         "exact": "The exact minimum spanning tree",
         "short": "An approximate minimum spanning tree",
     }
-    tree = built.get(origin.kind, f"A hierarchy by {groups.method} linkage")
+    tree = built.get(origin.kind, f"A hierarchy by {clustering.method} linkage")
     sentences = [
         *data_sentences(findings.dataset, origin),
         f"{tree} was computed under {distance_name(origin)}.",
     ]
     result = counted(len(findings.sizes), "cluster")
-    if groups.method in RULES:
+    if clustering.method in RULES:
         sentences.append(f"We formed {result} {by_rule(findings)}.")
-    elif groups.height is not None:
-        sentences.append(f"Cutting it at the height {groups.height:g} gave {result}.")
-    elif groups.min_cluster_size:
-        how = "leaves" if groups.method == "leaf" else "excess of mass"
+    elif clustering.height is not None:
+        sentences.append(f"Cutting it at the height {clustering.height:g} gave {result}.")
+    elif clustering.min_cluster_size:
+        how = "leaves" if clustering.method == "leaf" else "excess of mass"
         sentences.append(
             f"HDBSCAN selection by {how}, with a minimum cluster size of "
-            f"{groups.min_cluster_size}, gave {result}."
+            f"{clustering.min_cluster_size}, gave {result}."
         )
     else:
         sentences.append(f"{_rule(findings)} This gave {result}.")
-    if not groups.clustering and groups.tendency and groups.tendency.rows_tested:
+    if not clustering.is_automatic and findings.tendency and findings.tendency.rows_tested:
         sentences.append(
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
-            f"of two fitted nulls: {groups.tendency.summary()}."
+            f"of two fitted nulls: {findings.tendency.summary()}."
         )
     if stability := findings.stability:
         sentences.append(
@@ -116,7 +123,7 @@ def cluster_sentences(findings: Findings) -> list[str]:
 
 
 def _rule(findings: Findings) -> str:
-    found = findings.groups.clustering
+    found = findings.automatic
     if found is None or found.selection is None:
         return "It was cut into a number of clusters fixed beforehand."
     rule = (

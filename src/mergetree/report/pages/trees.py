@@ -22,12 +22,12 @@ _NAMED_DOTS, _HEAT_ROWS, _HEAT_NAMES = 1000, 1000, 60
 
 def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draw the dendrogram, the heat map of a small table, and the mergegram."""
-    groups, tree, survival = findings.groups, findings.groups.tree, findings.survival
+    clustering, tree, survival = findings.clustering, findings.clustering.tree, findings.survival
     is_certified = survival and findings.errors and survival.tree is tree
     certificate = survival.certificate if survival and is_certified else None
     names = findings.dataset.used if findings.names is None else findings.names
     yield dendrogram_drawing(
-        "dendrogram", tree, groups.labels, names, groups.height, certificate=certificate
+        "dendrogram", tree, clustering.labels, names, clustering.height, certificate=certificate
     )
     yield from _heat_map(findings)
     units = "value" if tree.origin.kind == "field" else "distance"
@@ -45,12 +45,12 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     yield Drawing(
         "mergegram",
         lambda ax: plot.mergegram(
-            tree, labels=groups.labels, certificate=certificate, units=units, ax=ax
+            tree, labels=clustering.labels, certificate=certificate, units=units, ax=ax
         ),
         caption,
         dots=Dots(dots[longest], [_node_title(findings, node) for node in nodes[longest].tolist()]),
     )
-    if not groups.clustering and (tendency := groups.tendency) and tendency.rows_tested:
+    if not clustering.is_automatic and (tendency := findings.tendency) and tendency.rows_tested:
         caption = (
             "Edge lengths, beside those of two kinds of data without clusters. Shorter edges show "
             "unevenness, which is not yet clusters."
@@ -86,11 +86,11 @@ def dendrogram_drawing(
 
 
 def _heat_map(findings: Findings) -> Iterator[Drawing]:
-    dataset, groups = findings.dataset, findings.groups
+    dataset, clustering = findings.dataset, findings.clustering
     n, d = len(dataset.used), len(dataset.columns)
     if (
         not dataset.has_dense_rows
-        or dataset.holds_vectors
+        or dataset.recipe.holds_vectors
         or dataset.metric in ("haversine", "cosine")
         or not (2 < n <= _HEAT_ROWS and d > 1)
     ):
@@ -99,8 +99,8 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
     caption = (
         "The table, with its rows in the order of the dendrogram, and their clusters at the left."
     )
-    if dataset.gaps is not None:
-        values = np.where(dataset.gaps, np.nan, values)
+    if dataset.missing is not None:
+        values = np.where(dataset.missing, np.nan, values)
         caption += " Grey cells are missing."
     names = findings.names if n <= _HEAT_NAMES else None
     width, height = (3.4, 4.2) if names is None else sideways_size(names)
@@ -109,7 +109,7 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
     yield Drawing(
         "heatmap",
         lambda ax: plot.heatmap(
-            groups.tree, values, groups.labels, names=names, columns=dataset.columns, ax=ax
+            clustering.tree, values, clustering.labels, names=names, columns=dataset.columns, ax=ax
         ),
         caption,
         (width, height),
@@ -117,6 +117,6 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
 
 
 def _node_title(findings: Findings, node: int) -> str:
-    members = findings.groups.tree.members(node)
+    members = findings.clustering.tree.members(node)
     first = title(findings, members[0])
     return first if len(members) == 1 else f"{len(members):,} rows, among them {first}"

@@ -11,12 +11,12 @@ from mergetree.clusters.auto.borders import Discriminant
 from mergetree.clusters.auto.places import principal_components
 from mergetree.clusters.auto.sample import AXES
 from mergetree.clusters.auto.thresholds import NEIGHBOURS, least_size
+from mergetree.clusters.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.hierarchy.cuts import NOISE
-from mergetree.models.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
-from mergetree.space.gaps import Donors, refuse_empty_rows
+from mergetree.space.filling import Donors, refuse_empty_rows
 from mergetree.space.metrics import Metric, make_space, spatial_rows
 from mergetree.space.mixed import Mixed, mixed_like
 from mergetree.space.numbers import canonical_order, is_sparse
@@ -75,6 +75,8 @@ class Placer:
     n_jobs: int | None = None
     is_adapted: bool = False
     """Whether the fit weighed the columns. Then the neighbours' votes are weighed likewise."""
+    fills_by_position: bool = False
+    """Whether filling hangs on the order of the columns, as in models of format 1."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -213,7 +215,7 @@ class Placer:
 
     @cached_property
     def _donors(self) -> Donors:
-        return Donors(np.asarray(self.known, float))
+        return Donors(np.asarray(self.known, float), by_position=self.fills_by_position)
 
     @cached_property
     def _index(self) -> Index:

@@ -1,9 +1,9 @@
-"""Fill the gaps in rows from the rows that resemble them.
+"""Fill the missing values in rows from the rows that resemble them.
 
-A mean would put all rows with one gap on one plane, or midway between two groups, where they would
-pass for a cluster. So each row borrows from a *donor*, one of the rows that are nearest in the
-columns that it has. A regression then corrects the borrowed values for what the two rows still
-differ in.
+A mean would put all rows that lack one value on one plane, or midway between two groups, where
+they would pass for a cluster. So each row borrows from a *donor*, one of the rows that are nearest
+in the columns that it has. A regression then corrects the borrowed values for what the two rows
+still differ in.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Flags, Floats
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.progress import report
-from mergetree.space.numbers import canonical_order, check_finite, is_sparse, read_with_gaps
+from mergetree.space.numbers import canonical_order, check_finite, is_sparse, read_with_missing
 
 _DONORS, _AXES, _ROUNDS, _BATCH = 2000, 12, 6, 1024
 _DRAWS = 6
@@ -22,23 +22,23 @@ _CHOICES = 24
 """If rows always took their nearest donor, the twins would make the density lumpy."""
 
 
-def without_gaps(data: Any, metric: str) -> tuple[Any, Flags | None]:
+def without_missing(data: Any, metric: str) -> tuple[Any, Flags | None]:
     """Fill the NaN in dense rows, and flag those cells. Other data come back as they are."""
     if metric in ("precomputed", "haversine", "gower", "callable") or is_sparse(data):
         return data, None
-    if (found := read_with_gaps(data)) is None:
+    if (found := read_with_missing(data)) is None:
         return data, None
     values, names = found
-    is_gap = np.isnan(values)
-    refuse_empty_rows(is_gap)
+    is_missing = np.isnan(values)
+    refuse_empty_rows(is_missing)
     whole = filled(values)
-    return dict(zip(names, whole.T, strict=True)) if names else whole, is_gap
+    return dict(zip(names, whole.T, strict=True)) if names else whole, is_missing
 
 
-def refuse_empty_rows(is_gap: Flags) -> None:
+def refuse_empty_rows(is_missing: Flags) -> None:
     """Nothing places a row that has no values at all."""
-    if is_gap.all(axis=1).any():
-        row = int(is_gap.all(axis=1).argmax())
+    if is_missing.all(axis=1).any():
+        row = int(is_missing.all(axis=1).argmax())
         raise InputError(f"All values in row {row} are missing (NaN). Drop that row.", row)
 
 
@@ -50,13 +50,20 @@ def filled(values: Floats) -> Floats:
 class Donors:
     """A sample of known rows, in standard units, and how their columns go together."""
 
-    def __init__(self, known: Floats) -> None:
-        is_gap = np.isnan(known)
-        check_finite(np.where(is_gap, 0, known))
-        if is_gap.all(axis=0).any():
-            column = is_gap.all(axis=0).argmax()
+    def __init__(self, known: Floats, *, by_position: bool = False) -> None:
+        """The columns are taken in an order that follows their content, unless by position."""
+        is_missing = np.isnan(known)
+        check_finite(np.where(is_missing, 0, known))
+        if is_missing.all(axis=0).any():
+            column = is_missing.all(axis=0).argmax()
             raise InputError(f"All values in column {column} are missing (NaN). Leave it out.")
-        self._levels, self._counts = np.sort(known, axis=0), (~is_gap).sum(axis=0)
+        levels = np.sort(known, axis=0)
+        self._order = np.arange(known.shape[1])
+        if not by_position:
+            self._order = canonical_order(np.ascontiguousarray(np.nan_to_num(levels.T, nan=np.inf)))
+        known = known.take(self._order, axis=1)
+        self._levels = levels.take(self._order, axis=1)
+        self._counts = (~np.isnan(known)).sum(axis=0)
         self._size = np.fmax.reduce(np.abs(known)).clip(1e-300)
         sizes = self._levels / self._size
         logs = np.log(sizes.clip(1e-300))
@@ -76,19 +83,20 @@ class Donors:
 
     def fill(self, values: Floats) -> Floats:
         """Fill rows that have the known rows' columns."""
-        result, is_gap = values.copy(), np.isnan(values)
-        partial = np.flatnonzero(is_gap.any(axis=1))
+        values = values.take(self._order, axis=1)
+        result, is_missing = values.copy(), np.isnan(values)
+        partial = np.flatnonzero(is_missing.any(axis=1))
         with one_blas_thread():
             for start in range(0, len(partial), _BATCH):
                 rows = partial[start : start + _BATCH]
                 result[rows] = self._borrowed(self._standard(values[rows]), _chances(values[rows]))
-                report("Filling gaps", start / len(partial))
+                report("Filling missing values", start / len(partial))
         standard = self._standard(self._levels)
-        for column in np.flatnonzero(is_gap.any(axis=0)):
-            rows, count = is_gap[:, column], self._counts[column]
+        for column in np.flatnonzero(is_missing.any(axis=0)):
+            rows, count = is_missing[:, column], self._counts[column]
             known = standard[:count, column], self._levels[:count, column]
             result[rows, column] = _in_own_units(result[rows, column], *known)
-        return np.where(is_gap, result, values)
+        return np.where(is_missing, result, values).take(self._order.argsort(), axis=1)
 
     def _borrowed(self, rows: Floats, chances: Floats) -> Floats:
         distances, count = self._distances(rows), min(_CHOICES, len(self._rows))
