@@ -351,6 +351,14 @@ def test_levels_are_nested_and_each_has_its_evidence(d, count, wanted, random):
         assert len(level.evidence) == labels.max() + 1
 
 
+def test_no_level_has_an_empty_cluster():
+    """Small samples in many clusters bring it about. The kernels of the evidence would crash."""
+    for seed in range(150):
+        X = np.random.default_rng(seed).normal(size=40)
+        for level in mt.find_clusters(X, 8 + seed % 5, n_jobs=1).selection.levels:
+            assert set(level.judged) == set(range(len(level.splits) + 1))
+
+
 @pytest.mark.parametrize("d", [2, 10])
 def test_the_evidence_tells_clusters_from_slices(d):
     X = blobs([200, 150, 100], d, 7)[0]

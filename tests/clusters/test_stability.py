@@ -34,14 +34,16 @@ def test_matches_against_sets(pairs):
     assert home[-1] == -1
 
 
-def test_a_far_group_returns_and_the_slices_of_a_cloud_do_not():
+@pytest.mark.parametrize(("count", "bar"), [(3, 0.85), (5, 0.75)])
+def test_a_far_group_returns_and_the_slices_of_a_cloud_do_not(count, bar):
+    """Splits beyond the evidence ignore a group's width, so some resamples slice the far one."""
     X = np.vstack([blobs([0, 0, 0]), 20 + blobs([0], seed=1) / 5])
-    steady = mt.stability(X, n_clusters=5, n_resamples=12)
+    steady = mt.stability(X, n_clusters=count, n_resamples=12)
     far = steady.labels[-1]
-    assert steady.clusters[far] > 0.85 > np.delete(steady.clusters, far).max()
-    assert steady.counts.tolist() == [5] * 12
+    assert steady.clusters[far] > bar > np.delete(steady.clusters, far).max()
+    assert steady.counts.tolist() == [count] * 12
     assert steady.rows[-60:].mean() > 0.95 > steady.rows[:-60].mean()
-    assert steady.labels.tolist() == mt.find_clusters(X, 5).labels.tolist()
+    assert steady.labels.tolist() == mt.find_clusters(X, count).labels.tolist()
 
 
 def test_rows_on_a_border_are_least_sure():

@@ -78,7 +78,9 @@ def test_weights_as_an_option(cli):
         == mt.HDBSCAN(20).fit_predict(frame[["x"]].to_numpy().repeat(frame["n"], 0)).tolist()
     )
     assert cli.json("modes", "counts.csv", "--weights", "n")["rows_in_estimate"] == frame["n"].sum()
-    for command in (["tree"], ["percolate"], ["compare", "counts.csv"], ["cluster"]):
+    assert cli.json("cluster", "counts.csv", "--weights", "n")["clusters"] == 2
+    ward = ["cluster", "--method", "ward", "--clusters", 2]
+    for command in (["tree"], ["percolate"], ["compare", "counts.csv"], ward):
         assert "--weights" in cli.error(*command, "counts.csv", "--weights", "n")
 
 

@@ -104,6 +104,9 @@ class Selection:
         home[main] = np.arange(len(main))
         is_at_home = (home[fine] == self.judged) & (self.judged != self.background)
         judged = np.where(is_at_home, fine, main[self.judged])
+        # A cluster whose every row would go to new branches stays whole, so no label is empty.
+        if (is_emptied := ~np.isin(main, judged)).any():
+            return self._divided(np.union1d(np.sort(splits)[~is_emptied[home[1:-1]]], self.splits))
         background = NOISE if self.background == NOISE else int(main[self.background])
         return replace(self, splits=splits, judged=judged, background=background)
 
