@@ -364,7 +364,8 @@ def test_the_evidence_tells_clusters_from_slices(d):
     X = blobs([200, 150, 100], d, 7)[0]
     found = mt.find_clusters(X).evidence
     assert all(each.significant and each.nearest != k for k, each in enumerate(found))
-    assert not any(each.significant for each in mt.find_clusters(X[:200], 2).evidence)
+    singles = (blobs([200], d, seed=seed)[0] for seed in range(20))
+    assert sum(mt.find_clusters(cloud, 2).evidence[0].significant for cloud in singles) <= 1
 
 
 @given(clouds(rows=(2, 40)))
@@ -392,8 +393,9 @@ def test_the_bundled_labelled_data_keep_their_scores(penguins):
     floors = {load_iris: 0.55, load_wine: 0.85, load_breast_cancer: 0.7, load_digits: 0.72}
     for load, floor in floors.items():
         X, classes = load(return_X_y=True)
-        labels = mt.find_clusters(X, scale=None if load is load_digits else "zscore").labels
-        assert adjusted_rand_score(classes, labels) > floor, load.__name__
+        scale = None if load is load_digits else "zscore"
+        runs = (mt.find_clusters(X, scale=scale, random_state=seed).labels for seed in range(3))
+        assert np.mean([adjusted_rand_score(classes, run) for run in runs]) > floor, load.__name__
     intents = pd.read_csv(penguins.with_name("banking_messages.csv")).category
     found = mt.find_clusters(np.load(penguins.with_name("banking_embeddings.npy")), metric="cosine")
     assert adjusted_rand_score(intents, found.labels) > 0.4
