@@ -34,13 +34,13 @@ def main() -> None:
 
 def _met(chosen: list[Example], judge: Judge) -> list[tuple[Example, Pairs]]:
     def meet(example: Example) -> Pairs:
-        return pairs_met(example, opened(example), judge)
+        return pairs_met(example, opened(example)[2], judge)
 
     return list(zip(chosen, Parallel(-1)(map(delayed(meet), chosen)), strict=True))
 
 
 def _scored(example: Example, judge: Judge) -> tuple:
-    return example, *scores(example, opened(example), judge)
+    return example, *scores(example, judge)
 
 
 if __name__ == "__main__":

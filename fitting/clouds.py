@@ -61,6 +61,15 @@ def cloud(random: Generator, kind: str) -> LabelledSet:
     return LabelledSet(kind, X, np.zeros(len(X), int), "cosine" if is_angular else "euclidean")
 
 
+def long_tails(random: Generator) -> LabelledSet:
+    """A few amounts, such as incomes, whose rows crowd in a corner and thin out along the axes."""
+    shape = count_between(random, 150, 5000), random.integers(2, 5)
+    X = random.lognormal(0, random.uniform(0.6, 1.4), shape)
+    if random.random() < 0.3:
+        X = random.gamma(between(random, 0.5, 3), size=shape)
+    return LabelledSet("long tails", X, np.zeros(len(X), int), "euclidean")
+
+
 def _classes(random: Generator, most: int) -> Indices:
     n = count_between(random, 40, 3000)
     count = min(count_between(random, 2, most), n // 15)

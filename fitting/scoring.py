@@ -7,31 +7,35 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measure import header, row
 from fitting.examples import Example, family
-from fitting.training import judged_classes
+from fitting.training import judged_classes, opened
 from mergetree.clusters.auto.hierarchy import Hierarchy
 from mergetree.clusters.auto.judge import Judge
-from mergetree.clusters.auto.judging import Case
-from mergetree.clusters.auto.select import select
+from mergetree.clusters.clustering import Choice
+from mergetree.clusters.finding import clustering_of
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 
 _BINS = np.linspace(0, 1, 6)
 
 
-def scores(example: Example, case: Case, judge: Judge) -> tuple[list[float], Floats]:
+def scores(example: Example, judge: Judge) -> tuple[list[float], Floats]:
     """Give the adjusted Rand index not told the number, told it, and at the best level.
 
     Each merge's chance, whether it is right, and its weight come second.
     """
+    space, span, case = opened(example)
     with Pool(1) as pool:
         hierarchy = case.judged_by(judge, pool)
     classes = example.data.classes
-    default, told = (select(case, hierarchy, count) for count in (None, example.data.count))
+    default, told = (
+        clustering_of(space, span, case, hierarchy, Choice(count, n_jobs=1))
+        for count in (None, example.data.count)
+    )
 
     def score(labels: Indices) -> float:
         return adjusted_rand_score(classes[classes >= 0], labels[classes >= 0])
 
-    best = max(score(level.labels) for level in default.levels)
+    best = max(map(score, default.levels))
     merges = _merges(hierarchy, judged_classes(example, case))
     return [score(default.labels), score(told.labels), best], merges
 

@@ -11,10 +11,12 @@ from mergetree.clusters.auto.joining import join
 from mergetree.clusters.auto.judge import FURTHEST, Judge
 from mergetree.clusters.auto.judging import Case, Run
 from mergetree.clusters.auto.measurements import NAMES, OF_ALL_ROWS, OF_THE_INPUT
-from mergetree.clusters.finding import Choice, case_of
+from mergetree.clusters.clustering import Choice
+from mergetree.clusters.finding import case_of
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import make_space
+from mergetree.space.metrics import Space, make_space
+from mergetree.spanning.tree import SpanningTree
 
 SHARES = {
     "labelled": 0.2,
@@ -52,11 +54,12 @@ class Pairs(NamedTuple):
     are_real: Flags
 
 
-def opened(example: Example) -> Case:
+def opened(example: Example) -> tuple[Space, SpanningTree, Case]:
     """Make an example ready for the judge, as ``find_clusters`` would."""
     with Pool(1) as pool:
         space = make_space(example.data.X, example.data.metric, None, pool)
-        return case_of(space, Choice(adapt=example.adapt), pool)[0]
+        case, span = case_of(space, Choice(adapt=example.adapt), pool)
+    return space, span, case
 
 
 def judged_classes(example: Example, case: Case) -> Indices:

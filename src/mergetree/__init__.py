@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mergetree.analysis.model import Model as Model
+    from mergetree.analysis.rules import Rule as Rule
     from mergetree.api import Analysis as Analysis
     from mergetree.api import analyze as analyze
     from mergetree.api import analyze_differences as analyze_differences
@@ -64,6 +65,7 @@ _HOMES = {
     "HDBSCAN": "estimators.hdbscan",
     "InputError": "errors",
     "Model": "analysis.model",
+    "Rule": "analysis.rules",
     "ShortSpanningTree": "spanning.short",
     "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",

@@ -18,6 +18,7 @@ from mergetree.analysis.model import LEFT_OUT, Model, load_model
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.percolate import sweep
+from mergetree.analysis.rules import Rule
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability
 from mergetree.datasets.options import ColumnNames, Labelling, Reading
@@ -25,8 +26,9 @@ from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.report import modes, percolate
 from mergetree.report.cluster import cluster_facts, cluster_lines
 from mergetree.report.compare import compare_facts, compare_lines, compare_verdict
+from mergetree.report.methods import cluster_sentences, paragraph
 from mergetree.report.reading import notes
-from mergetree.report.rows import frame_of
+from mergetree.report.rows import frame_of, pandas_module
 from mergetree.report.verdict import cautions, verdict
 from mergetree.report.words import printable
 from mergetree.runtime.archives import MODEL_ENTRY, is_archive
@@ -86,6 +88,36 @@ class Analysis:
     def notes(self) -> list[str]:
         """Each automatic choice, and each row or column that was left out."""
         return notes(self._findings.dataset, str)
+
+    @property
+    def names(self) -> list[str]:
+        """A short name for each cluster, from a known class, its rule, or its texts' words."""
+        return self._findings.cluster_names(self._findings.level)
+
+    @property
+    def rules(self) -> list[Rule]:
+        """For each cluster, up to three conditions on the measured columns that pick it out."""
+        return self._findings.level.rules
+
+    def profiles(self) -> Any:
+        """Give a pandas frame with a line for each cluster and column, the most telling first.
+
+        ``value`` is the cluster's median, ``rest`` that of all other rows, and ``auc`` the chance
+        that a row of the cluster lies above one of the rest. For a column of categories they are
+        of the share of ``category``, the one that most sets the cluster apart. ``is_measured`` is
+        false for a column that played no part in the clusters.
+        """
+        return pandas_module().DataFrame(self._findings.level.profiles.table())
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """How well each measured column tells the clusters apart, from 0 to 1, the best first."""
+        return self._findings.level.profiles.importance()
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper: the preparation, method, seed, version and citations."""
+        return paragraph(cluster_sentences(self._findings))
 
     @property
     def tree(self) -> ClusterTree:
@@ -159,6 +191,8 @@ def analyze(
     bandwidth: float | None = None,
     resamples: int | None = None,
     adapt: bool | None = None,
+    within: int | None = None,
+    column_weights: str | Mapping[str, float] | None = None,
     error: float | str | Mapping[str, float | str] | None = None,
     color_by: str | None = None,
     classes: str | None = None,
@@ -196,12 +230,17 @@ def analyze(
         Make a plain cut: link rows up to this distance apart, or at least this similar.
     method, min_cluster_size, bandwidth
         ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
-        ``"average"`` or ``"complete"``; ``"butina"`` with a similarity; ``"diverse"``, which picks
-        ``clusters`` rows; ``"zahn"``; ``"potential"`` with a ``bandwidth``.
+        ``"average"``, ``"complete"`` or ``"kmeans"``; ``"butina"`` with a similarity;
+        ``"diverse"``, which picks ``clusters`` rows;
+        ``"zahn"``; ``"potential"`` with a ``bandwidth``.
     resamples
         How many resamples measure the clusters' stability. 0 turns that off.
     adapt
         ``False`` judges the distances exactly as they are measured, as in ``find_clusters``.
+    within
+        Run the analysis again on the rows of this cluster, as the other options number it.
+    column_weights
+        A weight for each column that should count more or less than 1, after scaling.
     error
         Certify the groups against this measurement error: one value, or one for each column's name.
         A value is in the column's units, or a text such as ``"5%"``.
@@ -230,7 +269,17 @@ def analyze(
         columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
     )
     grouping = Grouping(
-        height, similarity, clusters, detail, method, min_cluster_size, bandwidth, resamples, adapt
+        height,
+        similarity,
+        clusters,
+        detail,
+        method,
+        min_cluster_size,
+        bandwidth,
+        resamples,
+        adapt,
+        within,
+        column_weights,
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
     table = collected(table)

@@ -152,7 +152,9 @@ def test_long_exact_work_names_the_short_tree(capsys, share, is_said):
 
 
 def test_columns_that_name_or_colour_the_rows_are_not_measured(cli, write):
-    rows = "".join(f"{k * 37 % 101},{k * k % 23},{k % 7 + 0.5},{k % 5 * 20 + k}\n" for k in range(36))
+    rows = "".join(
+        f"{k * 37 % 101},{int((4 * k) ** 0.5)},{k % 7 + 0.5},{k % 5 * 20 + k}\n" for k in range(36)
+    )
     options = write("sample,shade,x,y\n" + rows), "--names", "sample", "--report", "page.html"
     assert cli.json("cluster", *options, "--color-by", "shade")["columns"] == ["x", "y"]
     assert cli.json("cluster", *options, "--color-by", "y")["columns"] == ["shade", "x", "y"]

@@ -24,7 +24,8 @@ from mergetree.clusters.auto.hierarchy import consensus, hierarchy_of
 from mergetree.clusters.auto.joining import Merges, join
 from mergetree.clusters.auto.judge import fitted_judge
 from mergetree.clusters.auto.measurements import NAMES
-from mergetree.clusters.finding import Choice, case_of
+from mergetree.clusters.clustering import Choice
+from mergetree.clusters.finding import case_of
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning.graph import fill_lists_by_paths
@@ -341,7 +342,7 @@ def test_a_refit_learns_and_is_written_as_the_package_reads_it(monkeypatch):
     random, classes = np.random.default_rng(0), np.arange(600) % 6
     X = random.normal(size=(600, 2)) + 7 * np.column_stack(divmod(classes, 3))
     example = Example(LabelledSet("blobs", X, classes, "euclidean"), "shape")
-    case = training.opened(example)
+    case = training.opened(example)[2]
     judge = training.fit(training.pairs_met(example, case, training.first_judge()))
     assert (case.judged_by(judge, Pool(1)).chances < 0.5).sum() == 5
     saved = json.loads(training.as_json(judge))

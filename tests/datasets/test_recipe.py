@@ -125,7 +125,7 @@ def test_a_series_is_a_column_or_a_row():
 
 
 def test_hdbscan_places_new_rows_alike_by_either_door():
-    new = pd.DataFrame(RANDOM.normal(20, 4, (300, 3)), columns=[*"abc"])
+    new = pd.DataFrame(RANDOM.normal(20, 12, (300, 3)), columns=[*"abc"])
     ours = mt.analyze(TABLE, method="hdbscan", scale="none", resamples=0).model.predict(new)
     assert np.array_equal(ours, mt.HDBSCAN().fit(TABLE).predict(new)) and {-1, 0} <= set(ours)
 

@@ -1,23 +1,37 @@
 """Known classes in a table's other columns, and how the clusters are made up of them."""
 
 import math
+import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
 
-from mergetree.datasets.codes import is_class_name
+from mergetree.clusters.agreement import information_shares
+from mergetree.datasets.codes import is_class_name, words_of
 from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.roles import Role
-from mergetree.hierarchy.cuts import number_groups
 from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.runtime.missing import is_missing
+from mergetree.space.categories import categories_of
 from mergetree.tables.cells import mostly_quantities
 from mergetree.tables.values import read_columns
 
 _COLOURED, _COLUMNS, _MANY_ROWS = 10, 3, 10_000
-_LEVEL, _EMPTY = 0.05, "(empty)"
+_LEVEL = 0.05
+_GAIN, _FOLD = 0.15, 3
+"""An enrichment matters if the share is so much higher than among all rows. A rare class's also
+matters if it is so many times as high, and higher by a third of that."""
+_BATCH = re.compile(
+    r"(?i:(.* )?(batch|plate|site|run|lane|chip|slide|lot|lab|laboratory|instrument|operator|"
+    r"session|centre|center|flowcell|experiment|expt)( (id|no|nr|num|number|code|name))?( ?\d)?)"
+)
+_FOLLOWS, _MATTERS = 0.5, 0.25
+"""Clusters follow a batch if either explains this share of the other, and the batch that of
+them."""
+EMPTY = "(empty)"
 
 
 class Enrichment(NamedTuple):
@@ -41,11 +55,41 @@ class Classes(NamedTuple):
         """Read a column."""
         if dataset.table:
             column = dataset.table.names[find_column(dataset.table, column)]
-        cells, number = np.strings.strip(dataset.row_names(column)).tolist(), dict[str, int]()
-        first_seen = np.array([number.setdefault(cell, len(number)) for cell in cells])
-        codes = number_groups(first_seen)
-        values = [cells[row] or _EMPTY for row in np.unique(codes, return_index=True)[1]]
-        return cls(column, [value[:40] for value in values], codes)
+        return cls.from_cells(
+            column, dataset.row_names(column).tolist(), dataset.column(column).levels
+        )
+
+    @classmethod
+    def from_cells(cls, column: str, cells: list[str], declared: Sequence[str] = ()) -> "Classes":
+        """Count the categories of some texts."""
+        category = categories_of(dict.fromkeys(cells), declared)
+        values = sorted({value or EMPTY for value in category.values()})
+        place = {value: k for k, value in enumerate(values)}
+        code = {cell: place[value or EMPTY] for cell, value in category.items()}
+        codes = np.fromiter(map(code.__getitem__, cells), np.intp, len(cells))
+        order = np.argsort(-np.bincount(codes), kind="stable")
+        return cls(column, [values[k] for k in order], order.argsort()[codes])
+
+    @property
+    def is_value(self) -> Flags:
+        """For each of ``values``, whether it is a class, and not the lack of one."""
+        return np.array([value != EMPTY for value in self.values])
+
+    def most_telling(
+        self, labels: Indices, weights: Floats | None
+    ) -> tuple[Indices, Floats, Floats]:
+        """Give each cluster's class whose share most exceeds the rest's, and those two shares."""
+        count, width = int(labels.max()) + 1, len(self.values)
+        counted = self.is_value[self.codes] * (1.0 if weights is None else weights)
+        totals, sizes = np.bincount(self.codes, counted, width), np.bincount(labels + 1, counted)
+        table = coo_array((counted, (labels + 1, self.codes))).tocsr().tocoo()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            shares = table.data / sizes[table.row]
+            rests = (totals[table.col] - table.data) / (sizes.sum() - sizes[table.row])
+        gains = np.where(table.data > 0, shares - np.nan_to_num(rests), -2)
+        order = np.lexsort((-gains.round(12), table.row))
+        best = order[np.searchsorted(table.row[order], np.arange(1, count + 1))]
+        return table.col[best], shares[best], rests[best]
 
     @classmethod
     def for_colours(cls, dataset: Dataset, column: str) -> "Classes":
@@ -63,7 +107,7 @@ class Classes(NamedTuple):
         codes = np.searchsorted(bounds[1:-1], numbers, "right")
         is_empty = np.isnan(numbers)
         if is_empty.any():
-            ranges.append(_EMPTY)
+            ranges.append(EMPTY)
         return cls(column, ranges, codes + is_empty)
 
     def make_up(self, members: Flags) -> list[tuple[str, float]]:
@@ -77,23 +121,21 @@ class Classes(NamedTuple):
 
         Bonferroni's correction allows for every pair of a cluster and a class.
         """
-        is_class = np.array([_is_class(value) for value in self.values])
+        is_class = self.is_value
         known, count, width = is_class[self.codes], int(labels.max()) + 1, len(self.values)
         groups, codes = labels[known] + 1, self.codes[known]
         pairs, hits = np.unique(groups * width + codes, return_counts=True)
         sizes, totals = np.bincount(groups)[pairs // width], np.bincount(codes)[pairs % width]
         logs = _log_tails(hits, sizes, totals, len(codes)) + np.log(count * max(is_class.sum(), 1))
         found: list[Enrichment | None] = [None] * count
-        for k in np.argsort(-logs, kind="stable"):  # A cluster's least p is written last.
-            if logs[k] <= np.log(_LEVEL) and pairs[k] >= width:
-                shares = float(hits[k] / sizes[k]), float(totals[k] / len(codes))
-                value, p = self.values[pairs[k] % width], float(np.exp(logs[k]))
-                found[pairs[k] // width - 1] = Enrichment(value, *shares, p)
+        shares, usual = hits / sizes, totals / max(len(codes), 1)
+        matters = shares - usual >= np.where(shares >= _FOLD * usual, _GAIN / _FOLD, _GAIN)
+        is_told = matters & (logs <= np.log(_LEVEL)) & (pairs >= width)
+        order = np.argsort(-logs, kind="stable")  # A cluster's least p is written last.
+        for k in order[is_told[order]]:
+            figures = float(shares[k]), float(usual[k]), float(np.exp(logs[k]))
+            found[pairs[k] // width - 1] = Enrichment(self.values[pairs[k] % width], *figures)
         return found
-
-
-def _is_class(value: str) -> bool:
-    return value != _EMPTY and (value.casefold() == "none" or not is_missing(value))
 
 
 def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats:
@@ -121,21 +163,48 @@ def _are_names(dataset: Dataset, column: str) -> bool:
     return len(set(dataset.column(column).cells(rows).tolist())) == len(rows)
 
 
-def known_classes(dataset: Dataset, first: Classes | None) -> list[Classes]:
-    """Take a few of the columns that were not measured, and whose values repeat."""
-    found = [first] if first else []
-    columns = dataset.recipe.left_out if dataset.table else {}
-    for column, reason in sorted(columns.items(), key=lambda item: not is_class_name(item[0])):
-        is_new = not (first and first.column == column)
-        may_hold_classes = reason in (Role.TEXT, Role.CATEGORY)
-        if (
-            is_new
-            and may_hold_classes
-            and len(found) < _COLUMNS
-            and not _are_names(dataset, column)
-        ):
+def unmeasured_classes(dataset: Dataset) -> list[Classes]:
+    """Read the columns that were not measured, and whose values repeat."""
+    found = []
+    for column, role in dataset.recipe.left_out.items() if dataset.table else ():
+        may_be_batch = role == Role.IDENTIFIER and _BATCH.fullmatch(words_of(column))
+        if (role in (Role.TEXT, Role.CATEGORY) or may_be_batch) and not _are_names(dataset, column):
             classes = Classes.of(dataset, column)
-            is_numeric = all(value.replace(".", "").isdecimal() for value in classes.values[:5])
-            if 1 < len(classes.values) <= (20 if is_numeric else len(dataset.used) / 3):
+            if 1 < len(classes.values) <= len(dataset.used) / 3:
                 found.append(classes)
     return found
+
+
+def known_classes(columns: list[Classes], first: Classes | None, labels: Indices) -> list[Classes]:
+    """Take a few columns. Those named as classes lead, and then those that the clusters follow."""
+
+    def rank(classes: Classes) -> tuple[bool, float]:
+        shares = information_shares(*_sampled(labels, classes.codes))
+        return not is_class_name(classes.column), -round(sum(shares), 2)
+
+    others = [
+        each
+        for each in columns
+        if not (first and first.column == each.column)
+        and not (len(each.values) > 20 and each.values[0].replace(".", "").isdecimal())
+    ]
+    return ([first] if first else []) + sorted(others, key=rank)[: _COLUMNS - bool(first)]
+
+
+def followed_batch(columns: list[Classes], labels: Indices) -> str | None:
+    """Name a column such as batch or plate, if the clusters mostly follow it."""
+    for classes in columns:
+        if _BATCH.fullmatch(words_of(classes.column)):
+            of_clusters, of_batches = information_shares(*_sampled(labels, classes.codes))
+            if max(of_clusters, of_batches) >= _FOLLOWS and of_clusters >= _MATTERS:
+                return classes.column
+    return None
+
+
+def _sampled(labels: Indices, codes: Indices) -> tuple[Indices, Indices]:
+    """Thin out many rows, in an order that does not hang on the input's."""
+    width = int(codes.max()) + 1
+    pairs = np.sort((labels.astype(np.intp) + 1) * width + codes)[
+        :: len(labels) // (2 * _MANY_ROWS) + 1
+    ]
+    return pairs // width, pairs % width

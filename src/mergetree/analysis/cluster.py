@@ -1,5 +1,6 @@
 """Groups and outliers, and how far to trust them."""
 
+from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,17 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mergetree.analysis.classes import Classes, Enrichment, known_classes
+from mergetree.analysis.classes import Classes, followed_batch
 from mergetree.analysis.grouping import find_clustering
+from mergetree.analysis.levels import Level
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.resampling import stability_of
+from mergetree.analysis.variables import Variables
+from mergetree.clusters.agreement import overlaps
 from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.column_splits import ColumnSplit, split_of
 from mergetree.clusters.outliers import Outlier, Remoteness
-from mergetree.clusters.profiles import Category, Trait, categories, traits
-from mergetree.clusters.representatives import representatives
+from mergetree.clusters.profiles import Category, categories
 from mergetree.clusters.stability import Stability
 from mergetree.clusters.tendency import Tendency, space_tendency
+from mergetree.datasets.column_weights import with_column_weights
 from mergetree.datasets.compatibility import (
     DENSITY,
     RULES,
@@ -29,15 +34,19 @@ from mergetree.datasets.compatibility import (
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Purpose, Reading
 from mergetree.datasets.reading import checked, read_dataset
+from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
 from mergetree.runtime.arrays import Array, Indices
-from mergetree.runtime.choices import choose, repeats
+from mergetree.runtime.choices import choose, repeats, whole_number
 from mergetree.runtime.files import input_files
+from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
     from mergetree.analysis.charts import Chart
     from mergetree.analysis.model import Model
 
+_MOST_SPLIT_COLUMNS = 40
+"""Among more, some column always splits, which is worth saying only if nothing else was found."""
 _MAPS = ("neighbours", "components", "sammon")
 
 
@@ -55,6 +64,7 @@ class Findings:
     reading: Reading = field(default_factory=Reading)
     inputs: tuple[Path, ...] = ()
     """The files that were read, which no output may replace."""
+    jobs: int | None = None
 
     @cached_property
     def model(self) -> "Model":
@@ -64,14 +74,32 @@ class Findings:
         return replace(model_of(self.dataset, self.clustering, self.reading), inputs=self.inputs)
 
     @cached_property
-    def names(self) -> Array | None:
+    def row_names(self) -> Array | None:
         """A name for each used row, or None where they have only numbers."""
         return self.dataset.shown_names(self.labelling.names)
 
     @cached_property
+    def level(self) -> Level:
+        """The reported clusters, and what they are."""
+        column = self.labelling.classes
+        classes = Classes.of(self.dataset, column) if column else self.colours
+        is_smiles = self.dataset.recipe.holds_molecules and not self.labelling.names
+        names = None if is_smiles else self.row_names  # A molecule is drawn instead.
+        return Level(self.clustering, Variables(self.dataset), names, classes, self.jobs)
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """All levels from coarse to fine, of which ``level`` is one."""
+        found = map(self.clustering.at_level, range(len(self.clustering.levels)))
+        return [
+            self.level if each is self.clustering else replace(self.level, clustering=each)
+            for each in found
+        ]
+
+    @property
     def sizes(self) -> Indices:
         """The clusters' sizes, descending."""
-        return np.bincount(self.clustering.labels + 1)[1:]
+        return self.level.sizes
 
     @property
     def automatic(self) -> Clustering | None:
@@ -98,18 +126,37 @@ class Findings:
     @cached_property
     def tendency(self) -> Tendency | None:
         """The test for gaps, for HDBSCAN, which has no evidence of its own."""
-        space = self.clustering.space
-        return None if space is None or self.is_plain or self.automatic else space_tendency(space)
+        space, is_density = self.clustering.space, self.clustering.method in DENSITY
+        return None if space is None or self.is_plain or not is_density else space_tendency(space)
 
-    @property
-    def noise(self) -> int:
-        """The number of rows in no cluster."""
-        return int((self.clustering.labels == NOISE).sum())
+    @cached_property
+    def batch(self) -> str | None:
+        """A column such as batch or plate that the clusters mostly follow."""
+        level = self.level
+        return (
+            followed_batch(level.variables.other_categories, level.labels)
+            if level.is_split
+            else None
+        )
 
-    @property
-    def is_split(self) -> bool:
-        """Whether there is a cluster that does not hold all rows."""
-        return len(self.sizes) > 0 and self.sizes[0] < len(self.clustering.labels)
+    @cached_property
+    def column_splits(self) -> dict[str, ColumnSplit]:
+        """The columns that fall into two groups on their own, which the clusters do not follow."""
+        variables, labels = self.level.variables, self.clustering.labels
+        most = _MOST_SPLIT_COLUMNS if self.level.is_split else 10 * _MOST_SPLIT_COLUMNS
+        is_default = self.automatic and not self.options.has_cut and self.options.detail is None
+        if not (is_default and variables.are_telling and 1 < len(variables.names) <= most):
+            return {}
+        found = {}
+        for place, name in enumerate(variables.names):
+            (values,) = variables.some_numbers(np.array([place]))
+            if split := split_of(values):
+                sides = overlaps(
+                    labels[values == values], (values[values == values] > split.bound) * 1
+                )
+                if sides[:, :2].min(axis=1).sum() > min(split.sizes) / 2:
+                    found[name] = split
+        return found
 
     @property
     def may_be_chained(self) -> bool:
@@ -131,7 +178,7 @@ class Findings:
         is_as_measured = not (origin.partial_rows or origin.transform)
         is_provable = origin.kind in ("exact", "field") and is_as_measured
         if not self.errors and not (
-            is_provable and self.is_split and clustering.method not in RULES
+            is_provable and self.level.is_split and clustering.method not in (*RULES, "kmeans")
         ):
             return None
         if origin.partial_rows and clustering.space is not None and origin.kind == "exact":
@@ -146,20 +193,6 @@ class Findings:
         return Classes.for_colours(self.dataset, column) if column else None
 
     @cached_property
-    def classes(self) -> list[Classes]:
-        """Known classes in the columns that were not measured."""
-        column = self.labelling.classes
-        first = Classes.of(self.dataset, column) if column else self.colours
-        return known_classes(self.dataset, first)
-
-    @cached_property
-    def enrichment(self) -> list[Enrichment | None]:
-        """For each cluster, the first column's class that it holds far more of than by chance."""
-        if not (self.classes and self.is_split):
-            return []
-        return self.classes[0].enrichment(self.clustering.labels)
-
-    @cached_property
     def charts(self) -> list["Chart"]:
         """The map that suits the input, if any does, and its geography where it has one besides."""
         from mergetree.analysis.charts import chart_of, geography_of  # Slow to import.
@@ -167,22 +200,6 @@ class Findings:
         chart = chart_of(self.dataset, self.clustering, self.map_kind)
         places = None if chart and chart.kind == "places" else geography_of(self.dataset)
         return [each for each in (chart, places) if each]
-
-    def representatives(self, count: int | None) -> Indices:
-        """Pick a typical row for each of the first clusters."""
-        if self.clustering.leaders is not None:
-            return self.clustering.leaders[:count]
-        return representatives(
-            self.clustering.space, self.clustering.tree, self.clustering.labels, count
-        )
-
-    def traits(self, count: int) -> list[list[Trait]]:
-        """Name the columns that set each of the first clusters apart."""
-        labels, space = self.clustering.labels, self.clustering.space
-        members = members_of(np.where(labels < count, labels, NOISE))
-        if space is None or not self.is_split or self.dataset.recipe.holds_vectors:
-            return [[] for _ in members]
-        return traits(space, members, np.arange(len(labels)))
 
     def categories(self, count: int) -> list[list[Category]]:
         """Name the measured categories that mark each of the first clusters."""
@@ -194,6 +211,20 @@ class Findings:
     def furthest(self, count: int) -> list[Outlier]:
         """List the rows that come nearest to being outliers."""
         return self.remoteness.furthest(count) if self.remoteness else []
+
+    def cluster_names(self, level: Level) -> list[str]:
+        """Name each cluster of a level. One that has no name of its own goes by its number."""
+        names, counts = level.names, Counter(level.names)
+        if not level.is_split:
+            return [name or "all rows" for name in names]
+        return [
+            name
+            if name and counts[name] == 1
+            else f"{name} ({label})"
+            if name
+            else f"cluster {label}"
+            for label, name in enumerate(names)
+        ]
 
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
@@ -214,7 +245,8 @@ class Findings:
             columns["is_partial"] = self.dataset.is_partial.astype(int)
         if self.map_kind:
             columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
-        return columns | {"cluster": clustering.labels}
+        names = np.array([*self.cluster_names(self.level), ""], object)
+        return columns | {"cluster_name": names[clustering.labels], "cluster": clustering.labels}
 
 
 def find_in(
@@ -239,14 +271,38 @@ def find_in(
     errors = None if error is None else parse_error(error)
     with _read(given, reading, options, labelling, dask) as dataset:
         labelling = _checked_labelling(labelling, dataset, reading)
-        clustering = find_clustering(dataset, options, jobs)
+        if options.column_weights is not None:
+            dataset = with_column_weights(dataset, options.column_weights)
         inputs = input_files(given, reading.metadata)
+        clustering = find_clustering(dataset, options, jobs)
         findings = Findings(
-            dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs
+            dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs, jobs
         )
+        if options.within is not None:
+            findings = _within(findings, options.within)
         if errors and findings.survival:
             findings.survival.certify()
-        return replace(findings, stability=stability_of(dataset, clustering, options, jobs))
+        stability = stability_of(findings.dataset, findings.clustering, findings.options, jobs)
+        return replace(findings, stability=stability)
+
+
+def _within(whole: Findings, label: int) -> Findings:
+    """Run the analysis again on one cluster's rows. A level is one of the first run's."""
+    whole.dataset.rows_for("`within`")
+    if not whole_number("`within`", label, 0) < len(whole.sizes):
+        raise InputError(
+            f"`within` is {label}, but these options give {counted(len(whole.sizes), 'cluster')}, "
+            "numbered from 0."
+        )
+    rows = np.flatnonzero(whole.clustering.labels == label)
+    dataset = whole.dataset.within(rows).noting(
+        f"Looked within cluster {label} of {len(whole.sizes):,} "
+        f"({whole.cluster_names(whole.level)[label]}), and left the other rows out. The numbers "
+        "below are those of its parts."
+    )
+    options = replace(whole.options, detail=None)
+    clustering = find_clustering(dataset, options, whole.jobs)
+    return replace(whole, dataset=dataset, options=options, clustering=clustering)
 
 
 def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading) -> Labelling:

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from mergetree.analysis.options import Grouping
-from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.agreement import adjusted_rand
+from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.condensed import Selection, select_clusters
-from mergetree.clusters.finding import Choice, cluster_space
+from mergetree.clusters.finding import cluster_space
+from mergetree.clusters.kmeans import k_means
 from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
 from mergetree.clusters.zahn import zahn_cut
 from mergetree.datasets.codes import are_whole
@@ -17,7 +19,7 @@ from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.recipe import with_limits_spread
 from mergetree.errors import InputError
 from mergetree.hierarchy.agglomeration import LINKAGES
-from mergetree.hierarchy.cuts import members_of, number_groups
+from mergetree.hierarchy.cuts import edge_heights, members_of, number_groups
 from mergetree.hierarchy.tree import ClusterTree, linkage_tree, tree_of
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import whole_number
@@ -83,7 +85,9 @@ def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
         size = None if options.clusters else max(5, math.isqrt(len(dataset.used)))
         options = replace(options, min_cluster_size=size)
     if method in LINKAGES:
-        return _cut(method, *linked_tree(dataset, method, pool), options)
+        return _by_linkage(dataset, method, options, pool)
+    if method == "kmeans":
+        return _by_k_means(dataset, options, pool)
     if method in RULES:
         return _by_rule(dataset, method, options, pool)
     space = dataset.space(pool) if dataset.has_rows else None
@@ -91,14 +95,42 @@ def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
         return _by_density(dataset, method, options, space, pool)
     if method == "single" or space is None:
         return _cut(method, space, dataset.hierarchy(space, pool), options)
-    found = cluster_space(space, choice_of(dataset, options), pool, dataset.spanner)
+    found = cluster_space(space, choice_of(dataset, options, pool), pool, dataset.spanner)
     return found if options.detail is None else found.at_level(options.detail)
 
 
-def choice_of(dataset: Dataset, options: Grouping) -> Choice:
-    """Collect what the method auto is told."""
-    adapt = options.adapt is not False
-    return Choice(options.clusters, dataset.min_samples, adapt, weights=dataset.weights)
+def choice_of(dataset: Dataset, options: Grouping, pool: Pool) -> Choice:
+    """Collect what the method auto is told. Its own weights would undo the user's."""
+    adapt = options.adapt is not False and not dataset.recipe.column_weights
+    return Choice(options.clusters, dataset.min_samples, adapt, 0, dataset.weights, pool.threads)
+
+
+def _suggestion(dataset: Dataset, space: Space, pool: Pool) -> Indices:
+    """Give the default method's clusters or, of one cloud, the segments that come back best."""
+    found = cluster_space(space, choice_of(dataset, Grouping(), pool), pool)
+    return found.levels[1] if found.n_clusters == 1 < len(found.levels) else found.labels
+
+
+def _by_linkage(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Clustering:
+    """Unless told where, cut the tree where it agrees best with the default method."""
+    space, tree = linked_tree(dataset, method, pool)
+    if options.has_cut:
+        return _cut(method, space, tree, options)
+    suggested = _suggestion(dataset, space, pool)
+    heights = np.append(0, edge_heights(tree.nodes))[::-1]
+    counts = np.unique(np.geomspace(2, 3 * (suggested.max() + 4), 30).round().astype(int))
+    tried = heights[(counts - 1).clip(max=len(heights) - 1)].tolist()
+    height = max(tried, key=lambda height: adjusted_rand(tree.cut(height), suggested))
+    return _cut(method, space, tree, replace(options, height=height))
+
+
+def _by_k_means(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
+    dataset.rows_for("The method kmeans")
+    space = dataset.space(pool)
+    count = options.clusters
+    count = int(_suggestion(dataset, space, pool).max()) + 1 if count is None else count
+    labels = k_means(space, count, dataset.weights, pool)
+    return Clustering(labels, dataset.hierarchy(space, pool), space, "kmeans")
 
 
 def _by_density(

@@ -1,97 +1,119 @@
-"""Each level's clusters, with what could name them."""
+"""One labelling of the rows, with all that is said of its clusters."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from mergetree.analysis.cluster import Findings
-from mergetree.clusters.profiles import Category, Trait, categories, traits
-from mergetree.clusters.representatives import representatives
-from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.roles import Role
-from mergetree.hierarchy.cuts import NOISE, members_of
+from mergetree.analysis.classes import Classes, Enrichment, known_classes
+from mergetree.analysis.descriptions import DESCRIBED, Description, describe
+from mergetree.analysis.profiles import Profiles
+from mergetree.analysis.rules import Rule, no_rule
+from mergetree.analysis.variables import Variables
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.representatives import representatives, typical_rows
+from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Array, Indices
+from mergetree.space.order import content_order
 
-_WORDS, _JUDGED_CELLS = 3, 500
-
-
-class ClusterDescription(NamedTuple):
-    """A cluster's rows, a typical one, and what sets it apart."""
-
-    members: Indices
-    representative: int
-    traits: list[Trait]
-    categories: list[Category]
-    words: list[str]
+_LONGEST_ROW_NAME, _TYPICAL_TEXTS = 30, 3
 
 
-class Level(NamedTuple):
-    """Labels, and a description of each of the largest clusters."""
+@dataclass(frozen=True)
+class Level:
+    """Each part is worked out when it is first asked for."""
 
-    labels: Indices
-    clusters: list[ClusterDescription]
-    is_reported: bool
+    clustering: Clustering
+    variables: Variables
+    row_names: Array | None
+    given_classes: Classes | None
+    jobs: int | None
 
+    @property
+    def labels(self) -> Indices:
+        """A label for each used row."""
+        return self.clustering.labels
 
-def describe_levels(findings: Findings, count: int) -> list[Level]:
-    """Describe so many clusters of each level, from coarse to fine."""
-    clustering, levels = findings.clustering, []
-    vocabulary = None if (text := _prose(findings.dataset)) is None else _Vocabulary(text)
-    for labels in clustering.levels:
-        is_reported = np.array_equal(labels, clustering.labels)
-        members = members_of(np.where(labels < count, labels, NOISE))
-        if is_reported:
-            chosen = findings.representatives(count)
-        else:
-            chosen = representatives(clustering.space, clustering.tree, labels, count)
-        if clustering.space is not None and not findings.dataset.recipe.holds_vectors:
-            marks = traits(clustering.space, members, np.arange(len(labels)))
-        else:
-            marks = [[] for _ in members]
-        words = [vocabulary.telling_words(rows) if vocabulary else [] for rows in members]
-        kinds = categories(clustering.space, members)
-        described = map(ClusterDescription, members, chosen.tolist(), marks, kinds, words)
-        levels.append(Level(labels, list(described), is_reported))
-    return levels
+    @cached_property
+    def sizes(self) -> Indices:
+        """The clusters' sizes, descending."""
+        return np.bincount(self.labels + 1)[1:]
 
+    @property
+    def noise(self) -> int:
+        """The number of rows in no cluster."""
+        return int((self.labels == NOISE).sum())
 
-def prose_column(dataset: Dataset) -> str | None:
-    """Find the column of free text: the wordiest, if its cells are long and mostly differ."""
-    if not dataset.table:
-        return None
-    lengths = {}
-    for name, role in dataset.recipe.left_out.items():
-        if role == Role.TEXT:
-            cells = dataset.row_names(name)[:: len(dataset.used) // _JUDGED_CELLS + 1].tolist()
-            if 2 * len(set(cells)) > len(cells):
-                lengths[name] = float(np.median([len(cell.split()) for cell in cells]))
-    wordiest = max(lengths, key=lengths.__getitem__, default=None)
-    return wordiest if wordiest and lengths[wordiest] > 3 else None
+    @property
+    def is_split(self) -> bool:
+        """Whether there is a cluster that does not hold all rows."""
+        return len(self.sizes) > 0 and self.sizes[0] < len(self.labels)
 
+    @cached_property
+    def profiles(self) -> Profiles:
+        """The profiles of all clusters."""
+        return Profiles(self.variables, self.labels, self.jobs)
 
-def _prose(dataset: Dataset) -> Array | None:
-    return None if (column := prose_column(dataset)) is None else dataset.row_names(column)
+    @cached_property
+    def classes(self) -> list[Classes]:
+        """A few columns of known classes: the one that was asked for, and those that fit best."""
+        return known_classes(self.variables.other_categories, self.given_classes, self.labels)
 
+    @cached_property
+    def enrichment(self) -> list[Enrichment | None]:
+        """For each cluster, the first column's class that it holds far more of than all rows do."""
+        return self.classes[0].enrichment(self.labels) if self.classes and self.is_split else []
 
-class _Vocabulary:
-    def __init__(self, text: Array) -> None:
-        from sklearn.feature_extraction.text import CountVectorizer  # Slow to import.
+    @cached_property
+    def descriptions(self) -> Sequence[Description]:
+        """What the first clusters are."""
+        profiles = self.profiles
+        if len(self.sizes) > DESCRIBED:
+            first = np.where(self.labels < DESCRIBED, self.labels, NOISE)
+            profiles = Profiles(self.variables, first, self.jobs)
+        space = self.clustering.space
+        is_searched = space is not None and self.is_split and self.variables.are_telling
+        order = content_order(space) if space and is_searched else np.arange(len(self.labels))
+        return describe(profiles, self.classes, np.random.default_rng(0).permutation(order))
 
-        counter = CountVectorizer(binary=True, stop_words="english", token_pattern=r"[^\W\d_]{3,}")
-        # The last document keeps the vocabulary from being empty.
-        self.uses = counter.fit_transform([*text.tolist(), "xxx"])[:-1]
-        self.words, self.usual = counter.get_feature_names_out(), self._shares(self.uses)
+    @property
+    def rules(self) -> list[Rule]:
+        """A rule for each cluster. Those that are not described have none that fits."""
+        rules = [each.rule for each in self.descriptions]
+        return rules + [no_rule(self.variables)] * (len(self.sizes) - len(rules))
 
-    def telling_words(self, rows: Indices) -> list[str]:
-        """Rank words by their share of these rows, times the log of how unusual that share is."""
-        shares = self._shares(self.uses[rows])
-        scores = shares * np.log(shares.clip(1e-9) / self.usual.clip(1e-9))
-        stems: dict[str, str] = {}
-        for place in np.argsort(-scores, kind="stable")[: 3 * _WORDS]:
-            if scores[place] > 0:
-                stems.setdefault(self.words[place][:5].rstrip("s"), self.words[place])
-        return list(stems.values())[:_WORDS]
+    @cached_property
+    def names(self) -> list[str]:
+        """A name for each cluster. One that nothing describes goes by a typical row."""
+        names = [each.name for each in self.descriptions]
+        if not all(names) and self.row_names is not None and self.is_split:
+            rows = self.representatives(len(names))
+            names = [name or self._like(label, rows[label]) for label, name in enumerate(names)]
+        return names + [""] * (len(self.sizes) - len(names))
 
-    @staticmethod
-    def _shares(uses: Any) -> Array:
-        return np.asarray(uses.mean(axis=0)).ravel()
+    def _like(self, label: int, row: int) -> str:
+        assert self.row_names is not None
+        name = str(self.row_names[row])
+        if len(name) > _LONGEST_ROW_NAME:
+            name = name[: _LONGEST_ROW_NAME - 1] + "…"
+        relation = "near" if self.variables.dataset.metric == "haversine" else "like"
+        return name if self.sizes[label] == 1 or not name else f"{relation} {name}"
+
+    def representatives(self, count: int | None) -> Indices:
+        """Pick a typical row for each of the first clusters."""
+        clustering = self.clustering
+        if clustering.leaders is not None:
+            return clustering.leaders[:count]
+        return representatives(clustering.space, clustering.tree, self.labels, count)
+
+    def typical_texts(self, label: int) -> list[str]:
+        """Quote a few different texts from the middle of a described cluster."""
+        texts, space = self.variables.texts, self.clustering.space
+        if texts is None or space is None:
+            return []
+        rows = typical_rows(space, self.descriptions[label].members)[: 10 * _TYPICAL_TEXTS]
+        distinct = {
+            " ".join(text.casefold().split()): text.strip() for text in texts[rows][::-1].tolist()
+        }
+        return list(distinct.values())[::-1][:_TYPICAL_TEXTS]

@@ -167,7 +167,7 @@ def model_of(dataset: Dataset, clustering: Clustering, reading: Reading) -> Mode
 
 def _rows_of(dataset: Dataset) -> Any:
     is_numeric_table = isinstance(dataset.data, dict) and dataset.metric != "gower"
-    return dataset.values() if is_numeric_table else dataset.data
+    return dataset.values() if is_numeric_table else dataset.measured()
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:

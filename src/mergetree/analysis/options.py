@@ -1,6 +1,10 @@
 """The commands' own options. Importing this needs neither NumPy nor Numba."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
+
+ColumnWeights: TypeAlias = str | Mapping[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,13 @@ class Grouping:
     bandwidth: float | None = None
     resamples: int | None = None
     adapt: bool | None = None
+    within: int | None = None
+    column_weights: ColumnWeights = None
+
+    @property
+    def has_cut(self) -> bool:
+        """Whether the user said how many groups to make, or where to cut."""
+        return (self.height, self.similarity, self.clusters) != (None, None, None)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from mergetree.analysis.grouping import choice_of, density_clustering
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.kmeans import k_means
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
@@ -50,10 +51,12 @@ def _labels_of_part(
     """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
     share, count = len(part) / len(clustering.labels), clustering.labels.max() + 1
     if clustering.is_automatic:
-        found = cluster_again(part, choice_of(dataset, options), pool, dataset.spanner)
+        found = cluster_again(part, choice_of(dataset, options, pool), pool, dataset.spanner)
         if options.detail is None:
             return found.labels
         return min(found.levels, key=lambda labels: abs(labels.max() + 1 - count))
+    if clustering.method == "kmeans":
+        return k_means(part, min(count, len(part)), None, pool)
     if clustering.min_cluster_size:
         near = min(math.ceil(share * clustering.tree.origin.min_samples), len(part))
         size = max(round(share * clustering.min_cluster_size), 2)
@@ -61,7 +64,7 @@ def _labels_of_part(
         return density_clustering(span, part, clustering.method, size).labels
     assert clustering.height is not None
     tree = linkage_tree(part, clustering.method)
-    if options.clusters:
+    if options.clusters or not options.has_cut:
         heights = np.append(0, edge_heights(tree.nodes))  # ``cut`` would warn of each tie.
-        return tree.cut(heights[-min(options.clusters, len(part))])
+        return tree.cut(heights[-min(options.clusters or count, len(part))])
     return tree.cut(clustering.height * (math.sqrt(share) if clustering.method == "ward" else 1))

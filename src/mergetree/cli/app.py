@@ -49,6 +49,7 @@ def cluster(
     color_by: str | None = None,
     classes: str | None = None,
     map: str | None = None,
+    profiles: Path | None = None,
     save_model: Path | None = None,
     reading: Reading,
     dask: Dask,
@@ -61,11 +62,11 @@ def cluster(
     from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.cluster import cluster_facts, cluster_lines
-    from mergetree.report.rows import write_rows
+    from mergetree.report.rows import write_profiles, write_rows
     from mergetree.report.verdict import cautions
 
     inputs = input_files(file, reading.metadata)
-    check_outputs(inputs, output, showing, model=save_model)
+    check_outputs(inputs, output, showing, model=save_model, profiles=profiles)
     if map and not (showing or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
     if color_by and not showing:
@@ -86,6 +87,8 @@ def cluster(
             )
         if output:
             written += write_rows(output, found.dataset, found.columns())
+        if profiles:
+            written += write_profiles(profiles, found.level.profiles.table())
     if model and save_model:
         model.save(save_model)
         caution = "It holds the fitted rows, so guard it as you do the data."

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_origin
 
 from typer import Option, Typer
 
+from mergetree.analysis.options import ColumnWeights
 from mergetree.cli.options import HELP, SWITCHES, flag
 from mergetree.cli.terminal import errors_as_messages
 from mergetree.datasets.options import ColumnNames
@@ -52,7 +53,9 @@ def _with_help(parameter: Parameter) -> Parameter:
     name = parameter.name
     if name not in HELP or get_origin(parameter.annotation) is Annotated:
         return parameter
-    kind = str | None if parameter.annotation == ColumnNames else parameter.annotation
+    kind = (
+        str | None if parameter.annotation in (ColumnNames, ColumnWeights) else parameter.annotation
+    )
     option = Option(SWITCHES.get(name, flag(name)), help=HELP[name])
     return parameter.replace(annotation=Annotated[kind, option])
 

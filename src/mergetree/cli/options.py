@@ -36,9 +36,13 @@ HELP = {
     "na": "A mark of a missing value, such as -1 or unknown. Repeat it for more.",
     "height": "Link rows up to this distance apart.",
     "similarity": "Link rows that are at least this similar (Tanimoto, cosine).",
-    "clusters": "Find this many clusters.",
+    "clusters": "Give this many groups. Past what the evidence supports, they are segments.",
+    "within": "Run again on the rows of this cluster, as the other options number it.",
+    "column_weights": "Let columns count more or less than 1, as 'age=2,income=0.5'.",
+    "profiles": "Write each cluster's median or share in each column, beside the rest's.",
     "detail": "Report this level of the clusters. 0 is the coarsest.",
-    "method": "auto (the default), hdbscan, leaf, single, ward, average, complete, butina (with "
+    "method": "auto (the default), hdbscan, leaf, single, ward, average, complete, kmeans, "
+    "butina (with "
     "--similarity), diverse (picks --clusters rows), zahn, or potential (with --bandwidth).",
     "adapt": "Whether auto may draw in a table's tails and weigh its columns. By default it may.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",

@@ -34,16 +34,22 @@ def check_outputs(
     *,
     form: str = "table",
     model: Path | None = None,
+    profiles: Path | None = None,
 ) -> None:
     """Refuse an output that cannot be written, has a misleading name, or would destroy a file."""
     report = showing.report
     _check_figures(showing)
-    named = {"-o": output, "--report": report, "--save-model": model}
+    named = {"-o": output, "--report": report, "--save-model": model, "--profiles": profiles}
     for (one, path), (other, second) in combinations(named.items(), 2):
         if path and second and is_same_file(path, second):
             raise InputError(f"{one} and {other} both name {path}. Choose two names.")
     allowed = {"newick": _TREES, "saved": {"npz"}}.get(form, _TABLES)
-    for path, suffixes in ((output, allowed), (report, _PAGES), (model, {"npz"})):
+    for path, suffixes in (
+        (output, allowed),
+        (report, _PAGES),
+        (model, {"npz"}),
+        (profiles, _TABLES),
+    ):
         if path is None:
             continue
         protect_inputs(path, inputs)

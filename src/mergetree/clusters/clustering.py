@@ -1,27 +1,42 @@
 """The result of every method of clustering."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence
 from mergetree.clusters.auto.prepare import Prepared
 from mergetree.clusters.auto.select import Selection
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.placing import CONTAMINATION, Placer
+from mergetree.clusters.segments import Cloud, cloud_of
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.cuts import NOISE, commonest
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import whole_number
+from mergetree.runtime.threads import Pool
+from mergetree.runtime.wording import listed
 from mergetree.space.metrics import Metric, Space
 from mergetree.space.mixed import Mixed
 from mergetree.spanning.tree import SpanningTree
 
 _ALTERNATIVES = 3
+
+
+class Choice(NamedTuple):
+    """The options of ``find_clusters`` that bear on its choice."""
+
+    n_clusters: int | None = None
+    min_samples: int | None = None
+    adapt: bool = True
+    seed: int = 0
+    weights: Floats | None = None
+    n_jobs: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +76,7 @@ class Clustering:
     """The row around which each cluster was formed, if that is how the method works."""
     reach: Floats | None = None
     """How near to each row a new one must be to join it, if the method itself says."""
+    choice: Choice = field(default_factory=Choice)
 
     def __repr__(self) -> str:
         return f"Clustering({self.n_clusters} clusters, alternatives {self.alternatives})"
@@ -115,12 +131,52 @@ class Clustering:
 
         ``labels`` is one of them. Finer ones may go beyond the evidence: see ``at_level``.
         """
+        return [level.labels for level in self._levels]
+
+    @cached_property
+    def _levels(self) -> list["Clustering"]:
+        if self.selection is None:
+            return [self]
         with one_blas_thread():
-            if self.selection is None:
-                return [self.labels]
-            chosen = self.selection.labels
-            found = [level.labels for level in self.selection.levels]
-        return [self.labels if np.array_equal(each, chosen) else each for each in found]
+            judged = [
+                self
+                if each is self.selection and not self.has_segments
+                else replace(self, labels=each.labels, selection=each)
+                for each in self.selection.levels
+            ]
+            if self.has_segments:
+                coarser = self.selection.labels.max() + 1
+                return [*(each for each in judged if each.n_clusters <= coarser), self]
+            return judged + (self._segment_levels() if judged[-1] is self else [])
+
+    def _segment_levels(self) -> list["Clustering"]:
+        """Divide into the number of segments that comes back best, and then into twice as many."""
+        if self.cloud is None or len(self.labels) < 2 * LEAST_SIZE * self.n_clusters:
+            return []
+        count = self.cloud.steadiest.n_segments if self.n_clusters == 1 else self.n_clusters + 1
+        levels = [self]
+        for wanted in (count, 2 * count):
+            labels = self.cloud.divided(levels[-1].labels, wanted)
+            if labels.max() >= levels[-1].n_clusters:
+                levels.append(replace(self, labels=labels))
+        return levels[1:]
+
+    @cached_property
+    def cloud(self) -> Cloud | None:
+        """The rows as places that can be divided into segments."""
+        assert self.space is not None
+        is_serial = self.space.origin.metric == "callable"
+        with Pool(self.choice.n_jobs, serial=is_serial) as pool, one_blas_thread():
+            return cloud_of(self.space, self.choice.weights, self.choice.seed, pool)
+
+    @property
+    def has_segments(self) -> bool:
+        """Whether k-means has divided any of the judge's clusters."""
+        return self.selection is not None and self.labels.max() > self.selection.labels.max()
+
+    @property
+    def _is_one_sliced_cloud(self) -> bool:
+        return self.selection is not None and self.selection.labels.max() == 0 < self.labels.max()
 
     @cached_property
     def evidence(self) -> list[Evidence]:
@@ -128,20 +184,35 @@ class Clustering:
         if self.selection is None:
             return [NO_EVIDENCE] * self.n_clusters
         with one_blas_thread():
-            return self.selection.evidence()
+            found = self.selection.evidence()
+        if not self.has_segments:
+            return found
+        homes = commonest(self.labels, self.selection.labels)[:-1]
+        largest = commonest(self.selection.labels, self.labels)
+        return [
+            found[home]._replace(nearest=int(largest[found[home].nearest]))
+            if parts == 1
+            else NO_EVIDENCE
+            for home, parts in zip(homes, np.bincount(homes)[homes], strict=True)
+        ]
+
+    @property
+    def is_segment(self) -> Flags:
+        """For each group, whether it is a slice of a cloud, and no cluster that has evidence."""
+        is_judged = self.is_automatic and self.n_clusters > 1
+        return np.array([is_judged and not each.significant for each in self.evidence], np.bool_)
 
     def at_level(self, level: int) -> "Clustering":
         """Give the same result with the labels, evidence and outliers of ``levels[level]``."""
         if not whole_number("detail", level, 0) < len(self.levels):
-            counts = ", ".join(str(labels.max() + 1) for labels in self.levels)
-            raise InputError(
-                f"detail must be from 0 to {len(self.levels) - 1}, not {level}. The levels have "
-                f"{counts} clusters."
-            )
-        if self.selection is None or np.array_equal(self.levels[level], self.labels):
-            return self
-        chosen = self.selection.levels[level]
-        return replace(self, labels=chosen.labels, selection=chosen)
+            raise InputError(f"detail must be {self._levels_in_words()}, not {level}.")
+        return self._levels[level]
+
+    def _levels_in_words(self) -> str:
+        if len(self.levels) == 1:
+            return "0, since these rows have no other level"
+        counts = listed([labels.max() + 1 for labels in self.levels])
+        return f"from 0 to {len(self.levels) - 1} (for {counts} groups)"
 
     @cached_property
     def remoteness(self) -> Remoteness:
@@ -171,4 +242,5 @@ class Clustering:
             reach=self.reach,
             leaders=None if self.reach is None else self.leaders,
             is_adapted=self.is_adapted,
+            is_compact=self.method == "kmeans" or self._is_one_sliced_cloud,
         )

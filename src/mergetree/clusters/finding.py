@@ -1,20 +1,21 @@
 """Clusters with no tuning."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from mergetree.clusters.auto.hierarchy import Hierarchy
 from mergetree.clusters.auto.judge import fitted_judge
 from mergetree.clusters.auto.judging import Case, open_case
 from mergetree.clusters.auto.prepare import LONG_LIST, SHORT_LIST, Search, prepare
 from mergetree.clusters.auto.sample import FLAT_AXES
 from mergetree.clusters.auto.select import select
-from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import row_count, seed_of
 from mergetree.runtime.threads import Pool
@@ -23,16 +24,6 @@ from mergetree.space.points import Points
 from mergetree.space.weights import check_weights
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
-
-
-class Choice(NamedTuple):
-    """The options of ``find_clusters`` that bear on its choice."""
-
-    n_clusters: int | None = None
-    min_samples: int | None = None
-    adapt: bool = True
-    seed: int = 0
-    weights: Floats | None = None
 
 
 def find_clusters(
@@ -56,7 +47,8 @@ def find_clusters(
     X, metric, scale, n_jobs
         As in ``spanning_tree``. Nothing is scaled unless you say so.
     n_clusters
-        How many clusters to find. By default the evidence decides.
+        How many groups to give. By default the evidence decides. Past what it supports, clusters
+        are divided into compact *segments* of useful size.
     min_samples
         How many rows make a neighbourhood in the tree. It defaults to 4, or less for very few rows
         and for a graph.
@@ -85,7 +77,7 @@ def find_clusters(
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space, gaps = make_filled_space(X, metric, scale, pool)
         weights = None if sample_weight is None else check_weights(sample_weight, len(space))
-        choice = Choice(n_clusters, min_samples, adapt, seed_of(random_state), weights)
+        choice = Choice(n_clusters, min_samples, adapt, seed_of(random_state), weights, n_jobs)
         return replace(cluster_space(space, choice, pool), gaps=gaps)
 
 
@@ -93,16 +85,28 @@ def cluster_space(
     space: Space, choice: Choice, pool: Pool, spanner: Spanner = exact_span
 ) -> Clustering:
     """Cluster a space."""
-    wanted = choice.n_clusters
-    if wanted is not None:
-        wanted = row_count("n_clusters", wanted, len(space))
+    if choice.n_clusters is not None:
+        row_count("n_clusters", choice.n_clusters, len(space))
     with one_blas_thread():
         case, span = case_of(space, choice, pool, spanner)
-        selection = select(case, case.judged_by(fitted_judge(), pool), wanted)
-    if wanted and selection.labels.max() + 1 != wanted:
-        labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), wanted)
-        return Clustering(labels, span, space, rows=case.rows)
-    return Clustering(selection.labels, span, space, rows=case.rows, selection=selection)
+        found = clustering_of(space, span, case, case.judged_by(fitted_judge(), pool), choice)
+    if choice.n_clusters in (None, found.n_clusters):
+        return found
+    labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), int(choice.n_clusters or 0))
+    return replace(found, labels=labels, selection=None)
+
+
+def clustering_of(
+    space: Space, span: SpanningTree, case: Case, hierarchy: Hierarchy, choice: Choice
+) -> Clustering:
+    """Read the clusters from the judged hierarchy, and make up an asked number with segments."""
+    selection = select(case, hierarchy, choice.n_clusters)
+    found = Clustering(
+        selection.labels, span, space, rows=case.rows, selection=selection, choice=choice
+    )
+    if found.n_clusters < (choice.n_clusters or 0) and found.cloud:
+        return replace(found, labels=found.cloud.divided(found.labels, choice.n_clusters or 0))
+    return found
 
 
 def case_of(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto.borders import Discriminant
+from mergetree.clusters.auto.graph import group_means
 from mergetree.clusters.auto.places import principal_components
 from mergetree.clusters.auto.sample import AXES
 from mergetree.clusters.auto.thresholds import NEIGHBOURS, least_size
@@ -77,6 +78,8 @@ class Placer:
     """Whether the fit weighed the columns. Then the neighbours' votes are weighed likewise."""
     fills_by_position: bool = False
     """Whether filling hangs on the order of the columns, as in models of format 1."""
+    is_compact: bool = False
+    """Whether the groups are those of k-means. Then a new row goes to the nearest centre."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -109,8 +112,19 @@ class Placer:
         if self.is_adapted:
             scores = np.log(scores.clip(1e-300)) + self._log_likelihoods(rows, theirs)
         labels = theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
+        if self.is_compact and self._centres is not None:
+            labels = self._centres.nearest(self._points(rows, pool), 1, pool).rows[:, 0]
         labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
         return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
+
+    @cached_property
+    def _centres(self) -> Index | None:
+        if isinstance(self.known, Near) or not self._index.points:
+            return None
+        with Pool(self.n_jobs) as pool:
+            points = self._points(self._rows, pool)
+            assert points is not None
+            return Index(group_means(points, self.labels), "euclidean", pool)
 
     def _log_likelihoods(self, rows: Any, labels: Indices) -> Floats:
         """Score each row under each of its labels, as the fit scored the rows on a border."""

@@ -27,11 +27,17 @@ def representatives(
     if space is None or isinstance(space, Graph):
         return chosen
     for group in np.flatnonzero(np.diff(ends) > 2):
-        members = order[ends[group] : ends[group + 1]]
-        sample = members[:: -(-len(members) // _SAMPLE)].copy()
-        distances = distances_between(space, sample, sample)
-        chosen[group] = sample[(distances / len(sample)).sum(axis=1).argmin()]
+        chosen[group] = typical_rows(space, order[ends[group] : ends[group + 1]])[0]
     return chosen
+
+
+def typical_rows(space: Space, members: Indices) -> Indices:
+    """Rank an even sample of the members by their mean distance to the others in it."""
+    sample = members[:: -(-len(members) // _SAMPLE)].copy()
+    if isinstance(space, Graph):
+        return sample
+    distances = distances_between(space, sample, sample)
+    return sample[(distances / len(sample)).sum(axis=1).argsort(kind="stable")]
 
 
 def weighted_medoid(space: Space, members: Indices, weights: Floats) -> int:

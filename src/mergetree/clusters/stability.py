@@ -10,8 +10,8 @@ from scipy.sparse import coo_array, diags_array
 from mergetree.clusters.auto.graph import neighbour_graph
 from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.clustering import Clustering
-from mergetree.clusters.finding import Choice, cluster_space
+from mergetree.clusters.clustering import Choice, Clustering
+from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
@@ -138,7 +138,7 @@ def stability(
     seed = seed_of(random_state)
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space = make_filled_space(X, metric, scale, pool)[0]
-        choice = Choice(n_clusters, min_samples, adapt)
+        choice = Choice(n_clusters, min_samples, adapt, n_jobs=n_jobs)
         found = cluster_space(space, choice, pool)
 
         def again(part: Space) -> Indices:

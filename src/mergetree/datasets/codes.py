@@ -95,12 +95,12 @@ def is_named_code(name: str, values: Floats) -> bool:
     """Say whether whole numbers are classes, by a name that their values do not contradict."""
     if _CLASS.fullmatch(name):
         return True
-    if not (match := _CODE.fullmatch(_words(name))):
+    if not (match := _CODE.fullmatch(words_of(name))):
         return False
     word = match[2].casefold()
-    if _words(name).casefold().endswith(("of year", "of month", "of week")):
+    if words_of(name).casefold().endswith(("of year", "of month", "of week")):
         return bool(values.min() >= 0 and values.max() <= 366)
-    if _words(name)[-1].isdigit() and word != "batch":
+    if words_of(name)[-1].isdigit() and word != "batch":
         return False  # day1 and rep2 hold what was measured on those occasions.
     if word not in _CALENDAR:
         levels = np.unique(values)
@@ -124,7 +124,7 @@ def is_date(name: str, values: Floats) -> bool:
     """Recognise a spreadsheet's serial days, or dates like 20240131, by name or by their steps."""
     for low, high in (_SERIAL_DAYS, _WRITTEN_DAYS):
         if low <= values[0] <= high and low <= values.min() and values.max() <= high:
-            words = _words(name)
+            words = words_of(name)
             return bool(
                 _DATE.fullmatch(words) or _TIME.fullmatch(words) or _step_like_dates(values)
             )
@@ -161,5 +161,6 @@ def missing_codes(values: Floats) -> tuple[float, ...]:
     )
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
+    """Part a column's name into words, however it joins them."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()

@@ -23,25 +23,28 @@ class _Method(NamedTuple):
 _METHODS = {
     "auto": _Method(takes=("clusters", "detail", "resamples", "adapt")),
     **dict.fromkeys(DENSITY, _Method(takes=("min_cluster_size", "resamples"))),
-    **dict.fromkeys(LINKAGES, _Method(_CUTS, ("resamples",))),
+    **dict.fromkeys(LINKAGES, _Method(takes=(*_CUTS, "resamples"))),
+    "kmeans": _Method(takes=("clusters", "resamples")),
     "zahn": _Method(),
     "single": _Method(_CUTS),
     "butina": _Method(("similarity", "height")),
     "diverse": _Method(("clusters",)),
     "potential": _Method(("bandwidth",)),
 }
+_FOR_ANY_METHOD = ("method", "within", "column_weights")
 _IMPLIED_METHODS = {
     "height": "single",
     "similarity": "single",
     "min_cluster_size": "hdbscan",
     "bandwidth": "potential",
 }
-_WITHOUT_A_TREE = tuple(f"method={name}" for name in (*LINKAGES, *RULES))
+_WITHOUT_A_TREE = tuple(f"method={name}" for name in (*LINKAGES, *RULES, "kmeans"))
 _ONE_CUT = "Give only one of `height`, `similarity` and `clusters`."
 _CLASHES = (
     ("height", ("similarity", "clusters"), _ONE_CUT),
     ("similarity", ("clusters",), _ONE_CUT),
     ("transform", ("log",), "Give only one of `transform` and `log`."),
+    ("column_weights", ("adapt",), "With `column_weights`, the columns are not weighed by {}."),
     ("scheduler", ("workers",), "Give either `scheduler` or `workers`."),
     ("error", _WITHOUT_A_TREE, "{} has no certificates, so `error` does not apply."),
     *((dask, _WITHOUT_A_TREE, "{} does not run on Dask.") for dask in ("scheduler", "workers")),
@@ -117,7 +120,9 @@ def check_together(options: Mapping[str, object]) -> None:
 def chosen_method(options: Mapping[str, object]) -> str:
     """Name the method that the options of ``cluster`` ask for, if they all apply to it."""
     check_together(options)
-    given = [name for name, value in options.items() if value is not None and name != "method"]
+    given = [
+        name for name, value in options.items() if value is not None and name not in _FOR_ANY_METHOD
+    ]
     implied = next((_IMPLIED_METHODS[name] for name in given if name in _IMPLIED_METHODS), "auto")
     method = choose("method", options["method"] or implied, _METHODS)
     needs, takes = _METHODS[method]

@@ -11,6 +11,7 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.given import distances_among
 from mergetree.space.metrics import Space, check_scalable, make_space
 from mergetree.space.numbers import is_sparse, read_numbers
 from mergetree.space.scaling import scale_columns
@@ -151,17 +152,45 @@ class Dataset(Rows):
             )
         return data
 
+    def measured(self) -> Any:
+        """Give the data. Gower's distance weighs a column by holding it several times."""
+        if self.metric != "gower" or not self.recipe.column_weights:
+            return self.data
+        data = (
+            self.data
+            if isinstance(self.data, dict)
+            else dict(zip(self.columns, self.data.T, strict=True))
+        )
+        return data | {
+            f"{name} ({copy + 1})": data[name]
+            for name, weight in zip(self.columns, self.recipe.column_weights, strict=True)
+            for copy in range(1, int(weight))
+        }
+
+    def within(self, rows: Indices) -> "Dataset":
+        """Keep only these rows, as if no others had been fitted."""
+        if self.metric == "precomputed":
+            return replace(self, data=distances_among(self.data, rows), used=self.used[rows])
+        known = self.recipe.known
+        return self.take(rows).recording(known=None if known is None else known[rows])
+
     def space(self, pool: Pool) -> Space:
         """Check and scale the rows. Its origin, and so each tree's, says what was done to them."""
-        scale = self.recipe.scale
+        scale, column_weights = self.recipe.scale, self.recipe.column_weights
         with self.naming_rows():
-            if self.weights is None or scale is None:
-                space = make_space(self.data, self.metric, scale, pool)
+            if self.metric == "gower" or not (
+                column_weights or (scale and self.weights is not None)
+            ):
+                space = make_space(self.measured(), self.metric, scale, pool)
                 scaling = space.origin.scaling
             else:
                 check_scalable(self.metric)
                 numbers = read_numbers(self.data, may_shift=True)
-                rows, scaling = scale_columns(numbers, scale, self.weights)
+                rows, scaling = scale_columns(numbers, scale or "none", self.weights)
+                if column_weights:
+                    rows *= column_weights
+                    divisors = np.divide(scaling.divisor, column_weights)
+                    scaling = replace(scaling, divisor=tuple(divisors.tolist()))
                 space = make_space(self.with_values(rows).data, self.metric, None, pool)
         origin = replace(
             space.origin,

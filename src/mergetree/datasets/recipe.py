@@ -66,6 +66,8 @@ class Recipe:
     log_floors: tuple[float, ...] = ()
     """Each column's least value if its logarithm is taken, and 0 if not. Empty if none is."""
     scale: str | None = None
+    column_weights: tuple[float, ...] = ()
+    """How much each column counts, after scaling. Empty if all count alike."""
     known: Any = None
     """The fitted rows' numbers as they were read, from which missing values are filled."""
 
@@ -93,6 +95,21 @@ class Recipe:
         """Read another input in the same way. Its columns go by name, in any order."""
         dataset = usable.keep(self._read(given))
         return self.measurable(dataset) if len(dataset.used) else dataset
+
+    def read(self, given: Input) -> Dataset:
+        """Read all rows as they are written, with nothing filled or transformed."""
+        dataset = self._read(given)
+        if self.blanks_are_zeros:
+            dataset = dataset.with_values(np.nan_to_num(dataset.values(), posinf=np.inf))
+        return dataset.recording(known=_numbers(dataset))
+
+    def for_columns(self, names: Sequence[str]) -> "Recipe":
+        """Ask of a table only these columns, or only the first if none is named."""
+        formats = tuple(each for each in self.formats if each.name in names)
+        if self.holds_vectors or len(formats) < len(set(names)) or not self.formats:
+            return self
+        formats = formats or self.formats[:1]
+        return replace(self, formats=formats, columns=tuple(each.name for each in formats))
 
     @property
     def n_numbers(self) -> int:

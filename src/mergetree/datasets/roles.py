@@ -20,7 +20,8 @@ from mergetree.tables.table import Kind, Table
 from mergetree.tables.values import sample_column
 
 _RESULT = re.compile(
-    r"(outlier_score|is_outlier|is_core|is_partial|is_representative|confidence|membership)(_\d+)?"
+    r"(outlier_score|is_outlier|is_core|is_partial|is_representative|confidence|membership"
+    r"|cluster_name|new_group)(_\d+)?"
 )
 _TOTAL = re.compile(r"(?i:(grand |row )?(total|sum)s?([\W_].*)?)")
 _SERIES = re.compile(r"(.*?)[-_. ]?\d[\d._]*(?: ?(?:nm|cm-1))?")
@@ -203,7 +204,9 @@ def _inferred_roles(
 def _role_alone(table: Table, column: int, records: Indices) -> tuple[Role, Floats | None]:
     """Judge a column without regard to the others, and give its numbers. All rows count."""
     name, source = table.names[column], table.columns[column]
-    may_be_result = name.startswith(("outlier", "is_")) or "is_outlier" in table.column_of
+    may_be_result = (
+        name.startswith(("outlier", "is_", "cluster_name")) or "is_outlier" in table.column_of
+    )
     if may_be_result and _RESULT.fullmatch(name):
         return Role.RESULT, None
     if name in table.keys:

@@ -129,14 +129,15 @@ def _need_logarithms(dataset: Dataset, values: Floats) -> Flags:
     positive = np.where(values > 0, values, np.nan)
     positive[0, (values > 0).mean(axis=0) < 0.9] = 1  # So that no column is empty.
     low, middle, high = np.nanquantile(positive, [0.025, 0.5, 0.975], axis=0, method="nearest")
-    is_spread = (high > _POWERS_SPANNED * low) & (high > _TAIL * middle)
-    is_spread &= (values > 0).mean(axis=0) >= 0.9
+    spread = np.minimum(high / low / _POWERS_SPANNED, high / middle / _TAIL)
+    is_spread = spread > 1
     if not is_spread.any():
         return is_spread
     has_logarithm = read_floats(dataset.data).min(axis=0) > 0  # Only a sample was judged.
-    # Counts of one kind must stay on one scale, even if only some of them hold a 0.
-    is_count = is_spread & (values == np.rint(values)).all(axis=0)
-    return is_spread & has_logarithm & ~(is_count & (is_count & ~has_logarithm).any())
+    # Counts of one kind must stay on one scale, even if some spread a little less or hold a 0.
+    is_count = (spread > 1 / 2) & (values == np.rint(values)).all(axis=0)
+    are_counts_logged = is_spread[is_count].any() and has_logarithm[is_count].all()
+    return np.where(is_count, are_counts_logged, is_spread & has_logarithm)
 
 
 def _are_coordinates(names: tuple[str, ...]) -> bool:

@@ -33,6 +33,7 @@ def write_model(
         "scaling": placer.scaling and asdict(placer.scaling),
         "contamination": placer.contamination,
         "is_adapted": placer.is_adapted,
+        "is_compact": placer.is_compact,
         "fills_by_position": placer.fills_by_position,
     }
     if isinstance(known, Near):
@@ -76,7 +77,8 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
         raise InputError("its parts do not fit together")
     rule = header["contamination"], reach, leaders
     by_position = header["version"] == 1 or header["fills_by_position"] is True
-    return Placer(known, labels, metric, scaling, *rule, None, is_adapted, by_position)
+    is_compact = header["version"] > 1 and header["is_compact"] is True and labels.min() >= 0
+    return Placer(known, labels, metric, scaling, *rule, None, is_adapted, by_position, is_compact)
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

@@ -6,33 +6,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mergetree.analysis.cluster import Findings
+from mergetree.analysis.levels import Level
+from mergetree.report.descriptions import (
+    description,
+    description_facts,
+    description_notes,
+    shortened,
+)
 from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
 from mergetree.report.stability import graded, stability_facts, stability_notes
 from mergetree.report.verdict import advice, length_unit, verdict
-from mergetree.report.words import Spelling, aligned, chance, finite, p_value, percent
+from mergetree.report.words import Spelling, aligned, chance, finite
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
-    from mergetree.analysis.classes import Enrichment
-    from mergetree.analysis.levels import ClusterDescription
     from mergetree.clusters.outliers import Outlier
     from mergetree.clusters.profiles import Trait
     from mergetree.clusters.tendency import Tendency
 
-_SHOWN, _FURTHEST, _DESCRIBED = 10, 3, 1000
-_LONGEST_NAME = 30
+_SHOWN, _OUTLIERS, _FURTHEST, _DESCRIBED = 10, 5, 3, 1000
+_LONGEST_NAME = 60
 
 
 def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     """Say it for a person."""
-    yield from describe(findings.dataset, findings.clustering.tree.origin, spell)
+    yield from read_lines(findings, spell)
     yield from ["", *verdict(findings), *map(spell, advice(findings))]
-    if findings.is_split or findings.clustering.height is not None:
+    if findings.level.is_split or findings.clustering.height is not None:
         yield from ["", *_group_table(findings)]
-    if findings.enrichment:
-        yield enrichment_note(findings)
-    heading, rows = far_rows(findings, _SHOWN)
+    if findings.level.is_split:
+        yield from _group_descriptions(findings)
+    heading, rows = far_rows(findings, _OUTLIERS)
     if rows:
         yield from ["", f"{heading}:"]
         yield from (f"  {title(findings, each.row)}: {reason(findings, each)}" for each in rows)
@@ -42,17 +47,34 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
         yield from ["", *survival_lines(findings.survival, _SHOWN)]
 
 
+def read_lines(findings: Findings, spell: Spelling) -> list[str]:
+    """Say what was read. The default method's clusters do not hang on the tree's neighbourhoods."""
+    clustering = findings.clustering
+    is_of_the_tree = not clustering.is_automatic or findings.errors is not None
+    return describe(
+        findings.dataset, clustering.tree.origin, spell, says_min_samples=is_of_the_tree
+    )
+
+
 def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
     """Say it all for a program."""
+    from importlib.metadata import version  # Slow to import.
+
     clustering, used = findings.clustering, findings.dataset.used
-    found, tendency = findings.automatic, findings.tendency
+    found, tendency, level = findings.automatic, findings.tendency, findings.level
     facts = reading_facts(findings.dataset, clustering.tree.origin, spell) | {
+        "version": version("mergetree"),
         "method": clustering.method,
         "verdict": " ".join(verdict(findings)),
         "height": clustering.height and finite(clustering.height),
         "clusters": len(findings.sizes),
         "sizes": findings.sizes.tolist(),
-        "noise": findings.noise,
+        "noise": level.noise,
+        "names": findings.cluster_names(level),
+        "is_segment": clustering.is_segment.tolist(),
+        "descriptions": [description_facts(level, k) for k in range(len(level.descriptions))],
+        "batch": findings.batch,
+        "split_columns": {name: each._asdict() for name, each in findings.column_splits.items()},
         "alternatives": clustering.alternatives,
         "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
         "evidence": [
@@ -65,10 +87,10 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
             for each in (found.evidence if found else [])
         ],
         "stability": findings.stability and stability_facts(findings.stability),
-        "representatives": used[findings.representatives(None)].tolist(),
+        "representatives": used[findings.level.representatives(None)].tolist(),
         "categories": [[c._asdict() for c in marks] for marks in findings.categories(_DESCRIBED)],
-        "classes": findings.classes[0].column if findings.enrichment else None,
-        "enrichment": [each and each._asdict() for each in findings.enrichment],
+        "classes": findings.level.classes[0].column if findings.level.enrichment else None,
+        "enrichment": [each and each._asdict() for each in findings.level.enrichment],
         "tree_length": finite(findings.tree_length),
         "outliers": [
             {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
@@ -90,69 +112,32 @@ def _tendency_facts(tendency: "Tendency") -> dict[str, Any]:
 
 def title(findings: Findings, row: int) -> str:
     """Name a used row."""
-    return row_title(findings.dataset, row, findings.names)
+    return row_title(findings.dataset, row, findings.row_names)
 
 
-def the_rest(findings: Findings, shown: int) -> list[str]:
+def the_rest(level: Level, shown: int) -> list[str]:
     """Sum up the clusters after the first few."""
-    if not len(rest := findings.sizes[shown:]):
+    if not len(rest := level.sizes[shown:]):
         return []
     singles = f"; {(rest == 1).sum():,} of them are single rows" if (rest == 1).any() else ""
     return [f"... and {len(rest):,} more with {counted(rest.sum(), 'row')}{singles}."]
 
 
-def descriptions(findings: Findings, count: int) -> dict[str, list[str]]:
-    """Describe each of the first clusters, under the titles of a table."""
-    found = findings.automatic
-    return {
-        "stability": graded(findings.stability, count) if findings.stability else [],
-        "apart from nearest": [
-            "" if each.nearest < 0 else f"{each.nearest} ({chance(each.probability)})"
-            for each in (found.evidence[:count] if found else [])
-        ],
-        "representative": [
-            title(findings, row) for row in findings.representatives(count).tolist()
-        ],
-        "set apart by": list(map(_in_words, findings.traits(count))),
-        "categories": [
-            ", ".join(f"{c.column} {c.value} ({percent(c.share)})" for c in marks)
-            for marks in findings.categories(count)
-        ],
-        "enriched in": [_enriched(each) if each else "" for each in findings.enrichment[:count]],
-    }
-
-
-def enrichment_note(findings: Findings) -> str:
-    """Say what was tested."""
-    column = findings.classes[0].column
-    test = "Fisher's exact test at 5%, corrected for the numbers of clusters and classes"
-    if not any(findings.enrichment):
-        return f"No cluster is enriched in a class of {column!r} ({test})."
-    return f"Enrichment is in the classes of {column!r}, against all rows ({test})."
-
-
-def _enriched(found: "Enrichment") -> str:
-    shares = f"{percent(found.share)} against {percent(found.usual)}"
-    return f"{found.value} ({shares}, {p_value(found.p)})"
-
-
-def short_name(findings: Findings, cluster: "ClusterDescription") -> str:
-    """Name a cluster by its words, or by its columns, or else by its representative."""
-    marks = [category.value for category in cluster.categories[:2]]
-    marks += [
-        f"{'high' if shift > 0 else 'low'} {name}"
-        for name, shift in cluster.traits
-        if abs(shift) >= 0.2
+def trust(findings: Findings, level: Level, count: int) -> dict[str, list[str]]:
+    """Say how far to trust each of a level's first clusters, under the titles of a table."""
+    found, stability = level.clustering, findings.stability if level is findings.level else None
+    apart = [
+        "no (a segment)"
+        if is_segment
+        else ""
+        if each.nearest < 0
+        else f"{each.nearest} ({chance(each.probability)})"
+        for each, is_segment in zip(found.evidence[:count], found.is_segment, strict=False)
     ]
-    if cluster.words or marks:
-        return ", ".join(cluster.words or marks[:2])
-    is_smiles = findings.dataset.recipe.holds_molecules and not findings.labelling.names
-    if findings.names is None or is_smiles:  # A molecule is drawn instead.
-        return ""
-    name = str(findings.names[cluster.representative])
-    name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-    relation = "near" if findings.dataset.metric == "haversine" else "like"
-    return name if len(cluster.members) == 1 else f"{relation} {name}"
+    return {
+        "stability": graded(stability, count) if stability else [],
+        "apart from nearest": [] if found.is_segment.all() else apart,
+    }
 
 
 def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:
@@ -182,10 +167,30 @@ def _group_table(findings: Findings) -> list[str]:
         totals = np.bincount(clustering.labels + 1, weights)[1 : len(shown) + 1]
         columns["weight"] = [f"{total:,.6g}" for total in totals]
         columns["share"] = [f"{total / weights.sum():.1%}" for total in totals]
-    alignments = ">" * len(columns) + "<" * 6
-    columns |= descriptions(findings, len(shown))
+    alignments = ">" * len(columns) + "<" * 4
+    if findings.level.is_split:
+        columns["name"] = [shortened(name, _LONGEST_NAME) for name in findings.level.names[:_SHOWN]]
+    columns |= trust(findings, findings.level, len(shown))
+    if findings.level.variables.texts is None:
+        columns["representative"] = [
+            title(findings, row) for row in findings.level.representatives(len(shown)).tolist()
+        ]
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
-    return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings, _SHOWN)
+    return aligned(list(zip(*filled, strict=True)), alignments) + the_rest(findings.level, _SHOWN)
+
+
+def _group_descriptions(findings: Findings) -> Iterator[str]:
+    level = findings.level
+    for label, name in enumerate(level.names[:_SHOWN]):
+        if lines := description(level, label):
+            yield from ["", f"{label}: {name}" if name else f"{label}:"]
+            texts = [f'  "{shortened(text, 120)}"' for text in level.typical_texts(label)]
+            lines.pop("texts", None)
+            yield from [
+                f"  {heading.capitalize()}: {text}" for heading, text in lines.items()
+            ] + texts
+    if notes := description_notes(level, _SHOWN):
+        yield from ["", *notes]
 
 
 def _in_words(found: list["Trait"]) -> str:

@@ -12,11 +12,14 @@ from matplotlib.colors import to_hex
 
 from mergetree.analysis.charts import Chart
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.levels import Level, prose_column
+from mergetree.analysis.descriptions import DESCRIBED
+from mergetree.analysis.levels import Level
+from mergetree.analysis.topics import prose_column
 from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours
-from mergetree.report.cluster import descriptions, short_name
+from mergetree.report.cluster import trust
+from mergetree.report.descriptions import description
 from mergetree.report.pages.map import axis_titles, caption_of, title_of
 from mergetree.report.words import finite
 from mergetree.runtime.arrays import Array, Indices
@@ -32,11 +35,10 @@ _STEPS = 10**6
 _DRAWN_CLUSTERS, _DRAWN_MEMBERS = 100, 6
 
 
-def explorer_data(
-    findings: Findings, levels: list[Level], outliers: list["Outlier"]
-) -> dict[str, Any]:
+def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, Any]:
     """Pack the rows. Of a large table, pack what matters most, and say what is left out."""
     dataset, far = findings.dataset, [outlier.row for outlier in outliers]
+    levels = findings.levels
     rows = _shown_rows(levels, far)
     table, notes = dataset.table, []
     places = dataset.used if table is None or table.lines is None else table.lines[dataset.used]
@@ -49,7 +51,7 @@ def explorer_data(
         "steps": _packed(np.diff(places[rows], prepend=0)),
         "views": [_view(findings, chart, rows) for chart in findings.charts],
         "levels": [_level(findings, level, rows) for level in levels],
-        "level": next(k for k, level in enumerate(levels) if level.is_reported),
+        "level": next(k for k, level in enumerate(levels) if level is findings.level),
         "outliers": np.searchsorted(rows, far).tolist(),
         "flagged": min(len(findings.outliers), len(far)),
         "confidence": confidence,
@@ -119,7 +121,7 @@ def _shown_rows(levels: list[Level], far: list[int]) -> Indices:
     n = len(levels[0].labels)
     if n <= MOST_ROWS:
         return np.arange(n)
-    named = [cluster.representative for level in levels for cluster in level.clusters]
+    named = [row for level in levels for row in level.representatives(DESCRIBED)]
     sample = np.random.default_rng(0).choice(n, MOST_ROWS, replace=False)
     return np.union1d(sample, np.array(named + far, np.intp))
 
@@ -146,18 +148,17 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
 
 
 def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
-    count = len(level.clusters)
-    described = descriptions(findings, count) if level.is_reported else {}
+    count = len(level.descriptions)
+    trusted = trust(findings, level, count)
     clusters = [
         {
-            "name": short_name(findings, cluster),
-            "size": len(cluster.members),
-            "representative": int(np.searchsorted(rows, cluster.representative)),
-            "facts": {
-                title: cells[label] for title, cells in described.items() if cells and cells[label]
-            },
+            "name": level.names[label],
+            "size": int(level.sizes[label]),
+            "representative": int(np.searchsorted(rows, representative)),
+            "facts": description(level, label)
+            | {title: cells[label] for title, cells in trusted.items() if cells and cells[label]},
         }
-        for label, cluster in enumerate(level.clusters)
+        for label, representative in enumerate(level.representatives(count))
     ]
     sizes = np.bincount(level.labels + 1)
     return {
@@ -171,7 +172,7 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
 
 def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any, str]]:
     """Yield the columns that the page may hold, the most telling first, with their cells."""
-    dataset, names = findings.dataset, findings.names
+    dataset, names = findings.dataset, findings.row_names
     table, known = dataset.table, dataset.recipe.known
     prose = prose_column(dataset)
     if names is not None:
@@ -180,9 +181,9 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     if findings.colours:
         first.append(findings.colours.column)
     if findings.labelling.classes:
-        first.append(findings.classes[0].column)
+        first.append(findings.level.classes[0].column)
     telling = {
-        trait.column for level in levels for each in level.clusters[:20] for trait in each.traits
+        mark.column for level in levels for each in level.descriptions[:20] for mark in each.marks
     }
     measured = (
         [] if dataset.recipe.holds_vectors or dataset.metric == "cosine" else list(dataset.columns)
@@ -222,9 +223,9 @@ def _molecules(
     if not dataset.recipe.holds_molecules:
         return {}
     for level in levels:
-        for members, representative, *_ in level.clusters[:_DRAWN_CLUSTERS]:
-            some = members[:: -(-len(members) // _DRAWN_MEMBERS)] if level.is_reported else ()
-            drawn += [representative, *map(int, some)]
+        drawn += level.representatives(_DRAWN_CLUSTERS).tolist()
+    for members, *_ in findings.level.descriptions[:_DRAWN_CLUSTERS]:
+        drawn += members[:: -(-len(members) // _DRAWN_MEMBERS)].tolist()
     shown, smiles = np.intersect1d(drawn, rows), dataset.row_names(None)
     drawings = structures(smiles[shown].tolist())
     return dict(zip(np.searchsorted(rows, shown).tolist(), drawings, strict=True))

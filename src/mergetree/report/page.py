@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mergetree.plot.colours import cluster_color
 from mergetree.report.figures import Drawing, picture
+from mergetree.report.methods import paragraph
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Section:
     drawings: Sequence[Drawing] = ()
     notes: Sequence[str] = ()
     command: str = ""
+
+
+def methods_section(sentences: list[str], command: str) -> Section:
+    """End a report with its methods and its command."""
+    return Section("Methods", [paragraph(sentences), "This repeats the run:"], command=command)
 
 
 @dataclass(frozen=True)

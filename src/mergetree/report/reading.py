@@ -46,7 +46,9 @@ def notes(dataset: Dataset, spell: Spelling) -> list[str]:
     return lines
 
 
-def describe(dataset: Dataset, origin: Origin | None, spell: Spelling) -> list[str]:
+def describe(
+    dataset: Dataset, origin: Origin | None, spell: Spelling, *, says_min_samples: bool = True
+) -> list[str]:
     """Say it all in lines."""
     rows, unused = counted(dataset.n_rows, "row"), dataset.n_rows - len(dataset.used)
     lines = [f"Read {rows} from {dataset.source}: {len(dataset.used):,} used, {unused:,} left out."]
@@ -54,9 +56,13 @@ def describe(dataset: Dataset, origin: Origin | None, spell: Spelling) -> list[s
     if origin is None:
         return lines
     lines.append(
-        f"Metric: {origin.metric}. Scaling: {_scaling(origin)}. Min samples: {origin.min_samples}."
+        f"Metric: {origin.metric}. Distances are in these units: {height_units(dataset, origin)}."
     )
-    lines.append(f"Heights and distances are in these units: {height_units(dataset, origin)}.")
+    if origin.min_samples > 1 and says_min_samples:
+        lines.append(
+            f"In the tree, a row joins others once {origin.min_samples} rows, itself included, "
+            "are near."
+        )
     if origin.recall is not None:
         lines.append(
             "This is a short tree, not the exact one: groups may be split, never wrongly "
@@ -94,7 +100,10 @@ def height_units(dataset: Dataset, origin: Origin) -> str:
     if origin.metric in _UNITS:
         return _UNITS[origin.metric]
     if origin.scaling:
-        return f"{_SCALED[origin.scaling.method]} (after {origin.scaling.method} scaling)"
+        weighted = ", times the columns' weights" if dataset.recipe.column_weights else ""
+        if origin.scaling.method == "none":
+            return f"the columns' own{weighted}"
+        return f"{_SCALED[origin.scaling.method]} (after {origin.scaling.method} scaling){weighted}"
     if origin.transform:
         return TRANSFORMS[origin.transform]
     return "natural logarithms" if dataset.recipe.log_floors else "the columns' own"

@@ -30,6 +30,24 @@ def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[st
     return ["", f"Wrote {path}: {kept}, with {listed([repr(name) for name in names])}."]
 
 
+def write_profiles(path: Path, table: dict[str, Array]) -> list[str]:
+    """Write the profiles, and return the lines that say so."""
+    cells = {name: values.tolist() for name, values in table.items()}
+    write_columns(
+        path, {name: [c if c == c else None for c in each] for name, each in cells.items()}
+    )
+    return ["", f"Wrote {path}: each cluster's median or share in each column, beside the rest's."]
+
+
+def pandas_module() -> Any:
+    """Import pandas, which only frames need."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise InputError("A frame needs pandas. Run: pip install pandas") from error
+    return pandas
+
+
 def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
     """Add the values to a copy of the given frame, or to a pandas frame of any other input."""
     is_rowwise = dataset.table is not None and hasattr(given, "columns")
@@ -46,14 +64,11 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
             for name, values in found.items()
         ]
         return other.with_columns(added).to_native()
-    try:
-        import pandas
-    except ImportError as error:
-        raise InputError("A frame needs pandas. Run: pip install pandas") from error
+    pandas = pandas_module()
     frame = given.copy() if is_rowwise else _pandas_frame(pandas, given, dataset)
     taken, columns = [str(name) for name in frame.columns], {}
     for name, values in found.items():
-        kind = "Int64" if values.dtype.kind == "i" else float
+        kind = {"i": "Int64", "O": object}.get(values.dtype.kind, float)
         cells = values
         if len(values) < dataset.n_rows:
             cells = pandas.array(dataset.for_each_row(values).tolist(), kind)

@@ -2,36 +2,75 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
 from mergetree.report.stability import stability_sentence
 from mergetree.report.words import chance
-from mergetree.runtime.wording import counted, listed
+from mergetree.runtime.wording import counted, figure, listed
 
 if TYPE_CHECKING:
     from mergetree.clusters.auto.evidence import Evidence
+    from mergetree.clusters.clustering import Clustering
 
-_FEW_ROWS = 30
+_FEW_ROWS, _WEAK = 30, 2 / 3
 
 
 def verdict(findings: Findings) -> list[str]:
     """Say what was found, whether it returns in resamples, and on what evidence it rests."""
     lead, *evidence = _finding(findings)
     stability = stability_sentence(findings.stability) if findings.stability else []
-    return [lead, *stability, *evidence]
+    return [lead, *_batch_warning(findings), *stability, *evidence, *_split_columns(findings)]
+
+
+def groups(clustering: "Clustering") -> str:
+    """Count the clusters, which have evidence, and the segments, which have none."""
+    segments = int(clustering.is_segment.sum())
+    parts = {"cluster": clustering.n_clusters - segments, "segment": segments}
+    return " and ".join(counted(n, noun) for noun, n in parts.items() if n) or "0 clusters"
+
+
+def _batch_warning(findings: Findings) -> list[str]:
+    if findings.batch is None:
+        return []
+    return [
+        f"They mostly follow the column {findings.batch!r}, so they may be a batch effect: a "
+        "difference in how the rows were measured, and not in what was."
+    ]
+
+
+def _split_columns(findings: Findings) -> list[str]:
+    splits = list(findings.column_splits.items())
+    if not splits:
+        return []
+    name, split = splits[0]
+    low, high = (
+        f"{size:,} near {figure(median)}"
+        for size, median in zip(split.sizes, split.medians, strict=True)
+    )
+    others = [name for name, _ in splits[1:]]
+    more = [f"So {'does' if len(others) == 1 else 'do'} {listed(others, 4)}."] if others else []
+    return [f"Taken alone, {name} splits the rows in two: {low}, and {high}.", *more]
 
 
 def _finding(findings: Findings) -> list[str]:
     clustering, count = findings.clustering, len(findings.sizes)
-    noise = f", and {counted(findings.noise, 'row')} of noise (label -1)" if findings.noise else ""
+    noise = (
+        f", and {counted(findings.level.noise, 'row')} of noise (label -1)"
+        if findings.level.noise
+        else ""
+    )
     if clustering.method in RULES:
         return [f"{counted(count, 'group')} {by_rule(findings)}."]
+    if clustering.method == "kmeans":
+        return [f"{counted(count, 'group')} by k-means.", *_suggested(findings)]
     if clustering.height is not None:
         level = f"height {clustering.height:g}{length_unit(findings)}"
         if findings.options.similarity is not None:
             level = f"similarity {findings.options.similarity:g}"
         by = "" if clustering.method == "single" else f" of {clustering.method} linkage"
-        return [f"{counted(count, 'group')} at {level}{by}{noise}."]
+        return [f"{counted(count, 'group')} at {level}{by}{noise}.", *_suggested(findings)]
     if clustering.is_automatic:
         if count > 1 or findings.options.clusters:
             return _by_evidence(findings, noise)
@@ -51,6 +90,12 @@ def _finding(findings: Findings) -> list[str]:
         )
     summary = tendency.summary() if tendency else "not tested: it needs the rows"
     return [*lines, f"Gap test: {summary}."]
+
+
+def _suggested(findings: Findings) -> list[str]:
+    if findings.options.has_cut:
+        return []
+    return ["That number is a suggestion: it agrees best with the default method."]
 
 
 def by_rule(findings: Findings) -> str:
@@ -80,11 +125,18 @@ def advice(findings: Findings) -> list[str]:
     if found is None:
         return []
     if found.n_clusters == 1 and not findings.options.clusters:
-        return ["To divide the rows anyway, give a number of `clusters`."]
+        if len(found.levels) < 2 or found.cloud is None:
+            return ["To divide the rows anyway, give a number of `clusters`."]
+        count, agreement = found.cloud.steadiest
+        return [
+            f"To slice it into segments anyway, try `clusters={count}`. That number comes "
+            "back best "
+            f"in resamples (agreement {agreement:.2f} of 1)."
+        ]
     if len(found.levels) < 2:
         return []
     counts = [f"{number} ({labels.max() + 1:,})" for number, labels in enumerate(found.levels)]
-    return [f"Levels for `detail`, with their numbers of clusters: {listed(counts)}."]
+    return [f"Levels for `detail`, with their numbers of groups: {listed(counts)}."]
 
 
 def cautions(findings: Findings) -> list[str]:
@@ -109,6 +161,8 @@ def _of_one(findings: Findings, noise: str) -> list[str]:
     outliers = findings.outliers
     lead = f"{counted(len(outliers), 'outlier')}. Otherwise one" if outliers else "One"
     lines = [f"{lead} cluster{noise}: no group of rows stands apart.", "Gradients may exist."]
+    if findings.column_splits:
+        lines = [f"{lead} cluster{noise}: no group of rows stands apart in the columns together."]
     if len(findings.clustering.labels) < _FEW_ROWS:
         lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
     return lines
@@ -117,21 +171,28 @@ def _of_one(findings: Findings, noise: str) -> list[str]:
 def _by_evidence(findings: Findings, noise: str) -> list[str]:
     found, options = findings.automatic, findings.options
     assert found is not None
-    count, is_asked = found.n_clusters, options.clusters or options.detail is not None
-    lines = [f"{counted(count, 'cluster')}{', as asked' if is_asked else ''}{noise}."]
-    if findings.noise > len(found.labels) / 2:
-        return [*lines, "The clusters are dense spots in a cloud that does not fall into parts."]
-    if count < 2:
-        return lines
-    doubtful = [label for label, each in enumerate(found.evidence) if not each.significant]
-    if len(doubtful) == count:
-        lines.append("None stands apart from its nearest, so they may be slices of one cloud.")
-    elif doubtful:
-        which = f"cluster{'' if len(doubtful) == 1 else 's'} {listed(doubtful)}"
-        lines.append(
-            f"Not all stand apart from their nearest: {which} may be slices of a larger cloud."
+    is_asked = options.clusters or options.detail is not None
+    lead = f"{groups(found)}{', as asked' if is_asked else ''}{noise}."
+    return [lead, *evidence_sentences(found)]
+
+
+def evidence_sentences(found: "Clustering") -> list[str]:
+    """Say which groups have evidence, and how much the weakest has."""
+    if (found.labels < 0).mean() > 1 / 2:
+        return ["The clusters are dense spots in a cloud that does not fall into parts."]
+    if found.n_clusters < 2:
+        return []
+    segments, lines = np.flatnonzero(found.is_segment).tolist(), []
+    if len(segments) == found.n_clusters:
+        lines.append("None stands apart from its nearest: they are slices of one cloud.")
+    elif segments:
+        which = (
+            f"{segments[0]} is a segment"
+            if len(segments) == 1
+            else f"{listed(segments)} are segments"
         )
-    return [*lines, _closest_two(found.evidence)]
+        lines.append(f"Of these, {which}: slices of a larger cloud, that do not stand apart.")
+    return lines if found.has_segments else [*lines, _closest_two(found.evidence)]
 
 
 def _closest_two(evidence: list["Evidence"]) -> str:
@@ -141,4 +202,7 @@ def _closest_two(evidence: list["Evidence"]) -> str:
     if closest.nearest < 0:
         return "No path leads from one to another."
     subject = "They" if len(evidence) == 2 else f"The closest two, {first} and {second},"
-    return f"{subject} are different groups with a chance of {chance(closest.probability)}."
+    doubt = (
+        ", which is weak evidence" if closest.significant and closest.probability < _WEAK else ""
+    )
+    return f"{subject} are different groups with a chance of {chance(closest.probability)}{doubt}."

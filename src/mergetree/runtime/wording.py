@@ -12,3 +12,8 @@ def listed(items: Sequence[object], most: int = 12) -> str:
     """List the first few items, and count the rest."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + more
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """Write a measurement briefly, but with all digits before the point."""
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value:.{digits}g}"

@@ -244,3 +244,14 @@ def no_distance(value: float, row: int, other: object) -> InputError:
         "Distances must be 0 or more; use inf where there is no edge.",
         row,
     )
+
+
+def distances_among(given: Any, rows: Indices) -> Any:
+    """Take some rows of a square, condensed or sparse matrix, and the same columns."""
+    if is_sparse(given):
+        return given.tocsr()[rows][:, rows]
+    if given.ndim == 1:
+        from scipy.spatial.distance import squareform  # Slow to import.
+
+        given = squareform(given)
+    return given[np.ix_(rows, rows)]

@@ -86,7 +86,7 @@ def canonical_order(rows: Array) -> Indices:
     if rows.shape[1] <= _LEXSORTED_COLUMNS:
         order[places] = order[places][np.lexsort(tied.T[::-1])]
     else:  # The bytes order them as well, in one pass and not one for each column.
-        by_bytes = tied.view(f"V{rows[0].nbytes}").ravel().argsort()
+        by_bytes = tied.view(f"V{tied.itemsize * rows.shape[1]}").ravel().argsort()
         order[places] = order[places][by_bytes[tied[by_bytes, 0].argsort(kind="stable")]]
     return order
 

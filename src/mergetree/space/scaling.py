@@ -13,7 +13,10 @@ from mergetree.space.numbers import Numbers
 
 @dataclass(frozen=True)
 class Scaling:
-    """Each column became ``(value - centre) / divisor``. A constant one has the divisor 1."""
+    """Each column became ``(value - centre) / divisor``. A constant one has the divisor 1.
+
+    A column's weight is part of its divisor, which is all that the method "none" has.
+    """
 
     method: str
     centre: tuple[float, ...]
@@ -23,7 +26,9 @@ class Scaling:
     def from_saved(cls, fields: dict[str, Any]) -> "Scaling":
         """Check what JSON gave."""
         centre, divisor = np.array([fields["centre"], fields["divisor"]], float).tolist()
-        return cls(choose("scale", fields["method"], SCALINGS), tuple(centre), tuple(divisor))
+        return cls(
+            choose("scale", fields["method"], ("none", *SCALINGS)), tuple(centre), tuple(divisor)
+        )
 
 
 SCALINGS = ("zscore", "range", "robust")
@@ -47,7 +52,7 @@ def scale_columns(
     centre, divisor = np.array([_statistics(column, method, weights) for column in scaled.T]).T
     constant = divisor == 0
     scaled -= centre
-    scaled /= np.where(constant, 1, divisor)
+    scaled /= np.where(constant, np.ldexp(1.0, -exponent) if method == "none" else 1, divisor)
     with np.errstate(over="ignore"):
         centre = np.ldexp(centre, exponent) + numbers.offset
         divisor = np.where(constant, 1, np.ldexp(divisor, exponent))
@@ -56,6 +61,8 @@ def scale_columns(
 
 def _statistics(column: Floats, method: str, weights: Floats | None) -> tuple[float, float]:
     low, high = column.min(), column.max()
+    if method == "none":
+        return low, 0.0
     if method == "range" or low == high:
         return low, high - low
     if method == "robust":

@@ -129,7 +129,7 @@ def _words(rows: Any) -> Any:
     """Give rows that are equal where these are, in a type that can be hashed."""
     if rows.dtype == bool:
         packed = np.packbits(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)]), axis=1)
-    return np.ascontiguousarray(packed).view(np.int64)
+        return np.ascontiguousarray(packed).view(np.int64)
     return np.ascontiguousarray(rows, np.int64 if rows.dtype.kind in "iu" else float)
 
 

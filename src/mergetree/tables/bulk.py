@@ -91,13 +91,13 @@ def _has_blank_row(body: Any) -> bool:
 
 
 def lines_of(table: Table, added: Sequence[Any], separator: str) -> Iterator[memoryview]:
-    """Give the rows of a table that was read here, with more columns of numbers, as UTF-8."""
+    """Give the rows of a table that was read here, with more columns, as UTF-8."""
     own = [column.strings for column in table.columns if isinstance(column, BulkColumn)]
     new, step = [pa.array(values) for values in added], _BATCH_CELLS // len(own) + 1
 
     def joined(start: int) -> memoryview:
         cells = [_quoted(each.slice(start, step).combine_chunks(), separator) for each in own]
-        cells += [_written(each.slice(start, step)) for each in new]
+        cells += [_quoted(_written(each.slice(start, step)), separator) for each in new]
         cells[-1] = compute.binary_join_element_wise(cells[-1], "", "\r\n")
         return _content(compute.binary_join_element_wise(*cells, separator))
 

@@ -10,6 +10,8 @@ from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.files import replacing
 from mergetree.runtime.missing import is_missing
@@ -46,10 +48,12 @@ def write_columns(path: Path, columns: Columns) -> None:
 def write_beside(path: Path, table: Table, found: dict[str, Array]) -> list[str]:
     """Write the table's cells as they were, and more columns. Return the names that they got.
 
-    The new columns are numbers. A masked one is an empty cell.
+    The new columns are numbers or texts. A masked one is an empty cell.
     """
     found = {unused_name(name, table.names): values for name, values in found.items()}
     header, suffix = [*(table.header or table.names), *found], path.suffix.lower()
+    if table.separator and suffix not in (".xlsx", ".parquet"):
+        found = {name: _defused_texts(values) for name, values in found.items()}
     # Those who save with semicolons have spreadsheets that expect them.
     separator = ";" if table.separator == ";" else ","
     if table.is_bulk and separator == "," and suffix not in (".xlsx", ".parquet"):
@@ -118,6 +122,15 @@ def _write_typed(path: Path, columns: Columns, arrow: object = None) -> bool:
         with replacing(path) as stream:
             write_parquet(stream, columns, arrow)
     return path.suffix.lower() in (".xlsx", ".parquet")
+
+
+def _defused_texts(values: Array) -> Array:
+    """A cluster's name is made of the user's words, and must not start a formula."""
+    if values.dtype != object:
+        return values
+    distinct = list(set(values.tolist()))
+    safe = dict(zip(distinct, _defused(distinct), strict=True))
+    return np.array([*map(safe.get, values.tolist())], object)
 
 
 def _defused(row: Sequence[object]) -> list[object]:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from mergetree.clusters.auto import thresholds
 from mergetree.clusters.auto.prepare import Prepared, are_sure
-from mergetree.runtime.arrays import Array, Flags, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices, frozen_view
 from mergetree.runtime.compiling import kernel
 
 NeighbourGraph: TypeAlias = Any
@@ -52,9 +52,17 @@ def symmetric(neighbours: Indices, values: Array) -> NeighbourGraph:
 
 def group_means(points: Floats, labels: Indices) -> Floats:
     """Give each group's centre."""
-    starts = np.arange(len(labels) + 1)
-    members = csr_array((np.ones(len(labels)), labels, starts))
-    return members.T @ points / np.bincount(labels)[:, None].clip(1)
+    sizes = np.bincount(labels)
+    sums = np.zeros((len(sizes), points.shape[1]))
+    _add_rows(frozen_view(np.ascontiguousarray(points, float)), labels.astype(np.intp), sums)
+    return sums / sizes[:, None].clip(1)
+
+
+@kernel
+def _add_rows(points: Floats, labels: Indices, sums: Floats) -> None:
+    for row in range(len(labels)):
+        for column in range(points.shape[1]):
+            sums[labels[row], column] += points[row, column]
 
 
 class Edges(NamedTuple):

@@ -10,7 +10,7 @@ from mergetree.clusters.auto.borders import inner_rows, settle_borders
 from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence, evidence_of
 from mergetree.clusters.auto.hierarchy import Hierarchy
 from mergetree.clusters.auto.judging import Case
-from mergetree.clusters.auto.thresholds import least_size
+from mergetree.clusters.auto.thresholds import USEFUL_SHARE, least_size
 from mergetree.hierarchy.cuts import NOISE, commonest, compact, number_groups
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.spanning.flooding import flood
@@ -19,6 +19,12 @@ _SUREST = 1e-3
 """The judge was not fitted on enough pairs to tell smaller chances apart."""
 _SMALL_BRANCH = 30
 _BACKGROUND = 5 / 6
+_PLAIN = 1 / 3
+"""If no split has a lower chance of one class, an asked number is made of segments alone."""
+_PLAUSIBLE = 0.9
+"""A split is made on request, though the evidence falls short, up to this chance of one class."""
+_ONE_CLOUD = 0.9
+"""A cluster with this share of the rows is the whole cloud, and the others are specks beside it."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,9 @@ class Selection:
                 levels.insert(0, levels[0]._merged(ranked[: count - 1]))
         step = max(own + 1, round(1.4 * own))
         for count in (step, max(step + 1, 2 * own)):
-            levels.append(levels[-1]._divided(ranked[: count - 1]))
+            more = _plausible_splits(self.case, self.hierarchy, levels[-1].splits, count)
+            if len(more):
+                levels.append(levels[-1]._divided(np.append(levels[-1].splits, more)))
         # Two may have come out alike. This one is seen first, and so is kept.
         distinct: dict[int, Selection] = {}
         for level in (self, *levels):
@@ -112,14 +120,33 @@ class Selection:
 
 
 def select(case: Case, hierarchy: Hierarchy, wanted: int | None) -> Selection:
-    """Make each split that the evidence supports, or else the best for so many clusters."""
+    """Make each split that the evidence supports, or else the best for up to so many clusters."""
     splits = np.flatnonzero(_are_supported(hierarchy))
     if wanted is None:
         selection = _with_splits(case, hierarchy, splits)
         return replace(selection, background=loose_cloud(case, selection.judged))
-    if wanted != len(splits) + 1:
+    if case.rows.places is not None and hierarchy.chances.min(initial=1) > _PLAIN:
+        splits = splits[:0]
+    elif wanted <= len(splits):
         splits = np.argsort(-_worth(hierarchy, wanted), kind="stable")[: wanted - 1]
-    return _with_splits(case, hierarchy, splits)
+    more = _plausible_splits(case, hierarchy, splits, wanted)
+    return _with_splits(case, hierarchy, np.append(splits, more))
+
+
+def _plausible_splits(case: Case, hierarchy: Hierarchy, made: Indices, count: int) -> Indices:
+    """List further splits toward so many clusters. What they leave undone is left to segments.
+
+    Where some groups are plain, the judge's next best splits are nearer to known classes than
+    compact slices are. In one cloud they part off crumbs. A graph has no other way to be divided.
+    """
+    ranked = np.argsort(-_worth(hierarchy, count), kind="stable")
+    ranked = ranked[~np.isin(ranked, made)]
+    if case.rows.places is not None:
+        n = len(hierarchy.pieces)
+        largest = np.bincount(np.searchsorted(np.sort(made), hierarchy.pieces)).max()
+        is_plausible = (hierarchy.chances < _PLAUSIBLE) & (largest < _ONE_CLOUD * n)
+        ranked = ranked[(is_plausible & (hierarchy.sizes >= USEFUL_SHARE * n / count))[ranked]]
+    return ranked[: count - 1 - len(made)]
 
 
 def _are_supported(hierarchy: Hierarchy) -> Flags:

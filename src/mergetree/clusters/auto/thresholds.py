@@ -9,6 +9,8 @@ TIE = 1e-6
 NEAR_COPY = 1e-3
 """Rows nearer than this share of the usual spacing are copies. Even on a line, chance brings
 under one row in a hundred so near to another."""
+USEFUL_SHARE = 1 / 5
+"""A group that is made on request has this share of the size that equal groups would have."""
 
 
 def least_size(n: int) -> int:

@@ -7,23 +7,22 @@ import numpy as np
 
 from mergetree.analysis.classes import Classes
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.levels import describe_levels
 from mergetree.report.cluster import (
-    descriptions,
-    enrichment_note,
     far_rows,
+    read_lines,
     reason,
     the_rest,
     title,
+    trust,
 )
+from mergetree.report.descriptions import description, description_notes
 from mergetree.report.explorer import explorer_data
 from mergetree.report.figures import Drawing
 from mergetree.report.margins import NO_EVIDENCE, heading, sentences
-from mergetree.report.page import Listing, Page, Section
+from mergetree.report.methods import cluster_sentences
+from mergetree.report.page import Listing, Page, Section, methods_section
 from mergetree.report.pages.map import map_drawings
-from mergetree.report.pages.methods import cluster_sentences, methods_section
 from mergetree.report.pages.trees import tree_drawings
-from mergetree.report.reading import describe
 from mergetree.report.stability import stability_notes
 from mergetree.report.verdict import cautions, verdict
 from mergetree.report.words import Spelling, percent, printable
@@ -37,24 +36,23 @@ _OUTLIERS, _TABLED, _DESCRIBED, _MOST_NAMED = 25, 20, 200, 3
 
 def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
     """Put the page together."""
-    dataset, clustering = findings.dataset, findings.clustering
+    dataset = findings.dataset
     heading, outliers = far_rows(findings, _OUTLIERS)
     sections = [
         _outliers(findings, heading, outliers),
         _clusters(findings),
         Section("The tree", drawings=list(tree_drawings(findings))),
-        Section("What was read", describe(dataset, clustering.tree.origin, spell)),
+        Section("What was read", read_lines(findings, spell)),
         methods_section(cluster_sentences(findings), command),
     ]
-    explorer = explorer_data(findings, describe_levels(findings, _DESCRIBED), outliers)
+    explorer = explorer_data(findings, outliers)
     lead = [*verdict(findings), *map(spell, cautions(findings))]
     return Page(f"mergetree cluster: {Path(dataset.source).name}", lead, sections, explorer)
 
 
 def cluster_drawings(findings: Findings) -> list[Drawing]:
     """List the figures for files: those of the page, and its maps."""
-    level = next(level for level in describe_levels(findings, _TABLED) if level.is_reported)
-    return [*map_drawings(findings, level), *tree_drawings(findings)]
+    return [*map_drawings(findings), *tree_drawings(findings)]
 
 
 def _clusters(findings: Findings) -> Section:
@@ -69,24 +67,29 @@ def _clusters(findings: Findings) -> Section:
     }
     if has_borders:
         columns["Core rows"] = [f"{is_core[part].sum():,}" for part in members]
-    columns |= {name.capitalize(): cells for name, cells in descriptions(findings, count).items()}
-    for each in findings.classes:
+    columns["Name"] = findings.level.names[:count]
+    described = [description(findings.level, label) for label in range(count)]
+    for name in ("rule", "typical", "enriched in", "texts"):
+        columns[name.capitalize()] = [each.get(name, "") for each in described]
+    columns |= {
+        name.capitalize(): cells for name, cells in trust(findings, findings.level, count).items()
+    }
+    for each in findings.level.classes:
         columns[f"By {each.column}"] = [_make_up(each, part) for part in members]
     if survival:
         columns["At the stated error"] = [" ".join(sentences(survival, k)) for k in range(count)]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows: list[list[str]] = [list(row) for row in zip(*columns.values(), strict=True)]
-    if findings.classes and count > 1:
+    if findings.level.classes and count > 1:
         everyone = np.ones(len(labels), np.bool_)
-        whole = {f"By {each.column}": _make_up(each, everyone) for each in findings.classes}
+        whole = {f"By {each.column}": _make_up(each, everyone) for each in findings.level.classes}
         rows.append([({"Cluster": "all rows"} | whole).get(name, "") for name in columns])
-    notes = the_rest(findings, count)
+    notes = the_rest(findings.level, count)
     if has_borders:
         notes.append(
             "Core rows lie well inside their cluster. The others are on its border or fringe."
         )
-    if findings.enrichment:
-        notes.append(enrichment_note(findings))
+    notes += description_notes(findings.level, count)
     if findings.stability:
         notes.append(" ".join(stability_notes(findings.stability)))
     if survival:

@@ -6,8 +6,8 @@ from mergetree import plot
 from mergetree.analysis.compare import Comparison, Comparisons
 from mergetree.report.compare import compare_verdict, pair_lines, reading_lines, short_verdict
 from mergetree.report.figures import Drawing
-from mergetree.report.page import Listing, Page, Section
-from mergetree.report.pages.methods import distance_name, methods_section
+from mergetree.report.methods import distance_name
+from mergetree.report.page import Listing, Page, Section, methods_section
 from mergetree.report.pages.trees import dendrogram_drawing
 from mergetree.report.words import Spelling
 from mergetree.runtime.wording import listed

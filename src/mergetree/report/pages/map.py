@@ -8,11 +8,9 @@ from matplotlib.axes import Axes
 
 from mergetree.analysis.charts import Chart
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.levels import Level
 from mergetree.plot.colours import FAINT, INK, OTHERS, class_colours, cluster_color
 from mergetree.plot.networks import draw_edges, draw_rows
 from mergetree.plot.style import plain, prepared
-from mergetree.report.cluster import short_name
 from mergetree.report.figures import Drawing
 from mergetree.runtime.arrays import Floats
 
@@ -62,20 +60,20 @@ def axis_titles(findings: Findings, chart: Chart) -> list[str]:
     return titles
 
 
-def map_drawings(findings: Findings, level: Level) -> Iterator[Drawing]:
+def map_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draw the maps that the input allows."""
     for number, chart in enumerate(findings.charts):
-        draw = partial(_draw, findings, level, chart)
+        draw = partial(_draw, findings, chart)
         yield Drawing("geography" if number else "map", draw, caption_of(chart), (9.0, 5.4))
 
 
-def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
+def _draw(findings: Findings, chart: Chart, ax: Axes) -> None:
     clustering, classes, places = findings.clustering, findings.colours, chart.map.points
-    named, legend = level.clusters[:_NAMED], {}
+    named, legend = findings.level.descriptions[:_NAMED], {}
     for label, each in enumerate(named):
-        name = plain(short_name(findings, each), 44)
+        name = plain(findings.level.names[label], 44)
         legend[f"{label} ({len(each.members):,}) {name}"] = cluster_color(label)
-    if findings.noise:
+    if findings.level.noise:
         legend["noise"] = FAINT
     colours = None
     if classes:
@@ -84,10 +82,10 @@ def _draw(findings: Findings, level: Level, chart: Chart, ax: Axes) -> None:
         legend = dict(zip(map(plain, classes.values), palette[:-1], strict=False))
     if chart.kind == "tree" and clustering.span:
         draw_edges(ax, clustering.span, places, clustering.labels)
-    draw_rows(prepared(ax), places, clustering.labels, colours, findings.names)
+    draw_rows(prepared(ax), places, clustering.labels, colours, findings.row_names)
     far = [outlier.row for outlier in findings.outliers[:50]]
     ax.scatter(places[far, 0], places[far, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
-    if findings.is_split:
+    if findings.level.is_split:
         for label, each in enumerate(named):
             _number_cluster(ax, label, places[each.members])
     handles = [ax.scatter([], [], 30, color=colour) for colour in legend.values()]

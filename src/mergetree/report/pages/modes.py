@@ -9,9 +9,9 @@ from mergetree.analysis.modes import Peaks
 from mergetree.plot.networks import draw_rows, drawn_rows
 from mergetree.plot.style import prepared
 from mergetree.report.figures import WIDE, Dots, Drawing
+from mergetree.report.methods import data_sentences
 from mergetree.report.modes import merge_table, mode_table, verdict
-from mergetree.report.page import Listing, Page, Section
-from mergetree.report.pages.methods import data_sentences, methods_section
+from mergetree.report.page import Listing, Page, Section, methods_section
 from mergetree.report.reading import describe, row_title
 from mergetree.report.words import Spelling
 from mergetree.runtime.wording import counted

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from mergetree import plot
 from mergetree.analysis.cluster import Findings
 from mergetree.hierarchy.dots import mergegram_nodes
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.plot.colours import INK
 from mergetree.plot.dendrograms import MOST_NAMED_TIPS, sideways_size
 from mergetree.plot.heatmaps import MOST_NAMED_COLUMNS
@@ -25,7 +25,7 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     clustering, tree, survival = findings.clustering, findings.clustering.tree, findings.survival
     is_certified = survival and findings.errors and survival.tree is tree
     certificate = survival.certificate if survival and is_certified else None
-    names = findings.dataset.used if findings.names is None else findings.names
+    names = findings.dataset.used if findings.row_names is None else findings.row_names
     yield dendrogram_drawing(
         "dendrogram", tree, clustering.labels, names, clustering.height, certificate=certificate
     )
@@ -50,7 +50,7 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
         caption,
         dots=Dots(dots[longest], [_node_title(findings, node) for node in nodes[longest].tolist()]),
     )
-    if not clustering.is_automatic and (tendency := findings.tendency) and tendency.rows_tested:
+    if (tendency := findings.tendency) and tendency.rows_tested:
         caption = (
             "Edge lengths, beside those of two kinds of data without clusters. Shorter edges show "
             "unevenness, which is not yet clusters."
@@ -95,22 +95,34 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
         or not (2 < n <= _HEAT_ROWS and d > 1)
     ):
         return
-    values = dataset.values()
+    values, level = dataset.values(), findings.level
+    tree, ordering = clustering.tree, "the tree"
+    if tree.origin.kind != "linkage":
+        tree, ordering = cluster_tree(values, scale="zscore", linkage="ward"), "Ward's linkage"
     caption = (
-        "The table, with its rows in the order of the dendrogram, and their clusters at the left."
+        f"The table. Each cluster is kept together, and its rows are ordered by {ordering}. "
+        "The bars at the left show the clusters and any known classes."
     )
     if dataset.missing is not None:
         values = np.where(dataset.missing, np.nan, values)
         caption += " Grey cells are missing."
-    names = findings.names if n <= _HEAT_NAMES else None
+    names = findings.row_names if n <= _HEAT_NAMES else None
+    classes = {each.column: np.array(each.values)[each.codes] for each in level.classes[:2]}
+    entries = min(len(level.sizes), 12) + sum(
+        min(len(each.values), 12) for each in level.classes[:2]
+    )
     width, height = (3.4, 4.2) if names is None else sideways_size(names)
-    width = max(width + 0.14 * min(d, MOST_NAMED_COLUMNS) - 2, width, 4.1)
-    height += 0.7 + 0.07 * min(max(map(len, dataset.columns)), 30)
+    width = max(width + 0.14 * min(d, MOST_NAMED_COLUMNS) - 1, width, 5.6)
+    height += 1.2 + 0.07 * min(max(map(len, dataset.columns)), 30) + 0.09 * entries
+    options: dict[str, Any] = {
+        "names": names,
+        "columns": dataset.columns,
+        "classes": classes,
+        "cluster_names": level.names,
+    }
     yield Drawing(
         "heatmap",
-        lambda ax: plot.heatmap(
-            clustering.tree, values, clustering.labels, names=names, columns=dataset.columns, ax=ax
-        ),
+        lambda ax: plot.heatmap(tree, values, clustering.labels, ax=ax, **options),
         caption,
         (width, height),
     )

@@ -6,8 +6,7 @@ from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.transforms import TRANSFORMS
-from mergetree.report.page import Section
-from mergetree.report.verdict import by_rule
+from mergetree.report.verdict import by_rule, groups
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 
@@ -15,6 +14,18 @@ _SCALINGS = {
     "zscore": "standardised to zero mean and unit variance",
     "range": "scaled to the range 0 to 1",
     "robust": "centred on their medians and divided by their interquartile ranges",
+}
+_REFERENCES = {
+    "Blondel et al., 2008": (
+        "Blondel, Guillaume, Lambiotte and Lefebvre (2008), J. Stat. Mech., P10008."
+    ),
+    "Butina, 1999": "Butina (1999), J. Chem. Inf. Comput. Sci. 39, 747-750.",
+    "Campello et al., 2013": "Campello, Moulavi and Sander (2013), PAKDD, 160-172.",
+    "Gower, 1971": "Gower (1971), Biometrics 27, 857-871.",
+    "Hennig, 2007": "Hennig (2007), Comput. Stat. Data Anal. 52, 258-271.",
+    "Lloyd, 1982": "Lloyd (1982), IEEE Trans. Inf. Theory 28, 129-137.",
+    "Pedregosa et al., 2011": "Pedregosa et al. (2011), J. Mach. Learn. Res. 12, 2825-2830.",
+    "Ward, 1963": "Ward (1963), J. Am. Stat. Assoc. 58, 236-244.",
 }
 _DISTANCES = {
     "precomputed": "the given distances",
@@ -24,14 +35,15 @@ _DISTANCES = {
     "correlation": "one minus Pearson's correlation",
     "spearman": "one minus Spearman's correlation",
     "braycurtis": "Bray-Curtis dissimilarity",
-    "gower": "Gower's distance",
+    "gower": "Gower's distance (Gower, 1971)",
 }
 
 
-def methods_section(sentences: list[str], command: str) -> Section:
-    """End a report with its methods and its command."""
+def paragraph(sentences: list[str]) -> str:
+    """Add the version, and the works that the sentences cite."""
     text = " ".join([*sentences, f"The analysis used mergetree {version('mergetree')}."])
-    return Section("Methods", [text, "This repeats the run:"], command=command)
+    cited = [reference for mention, reference in _REFERENCES.items() if mention in text]
+    return f"{text} References: {' '.join(cited)}" if cited else text
 
 
 def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
@@ -63,17 +75,22 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
         ]
         which = f" ({listed(logged)})" if 0 in dataset.recipe.log_floors else ""
         steps.append(f"log-transformed{which}")
-    if origin and origin.scaling:
+    if origin and origin.scaling and origin.scaling.method != "none":
         steps.append(_SCALINGS[origin.scaling.method])
     if steps:
         sentences.append(f"Variables were {' and '.join(steps)}.")
+    if weights := dataset.recipe.column_weights:
+        pairs = [
+            f"{name} {w:g}" for name, w in zip(dataset.columns, weights, strict=True) if w != 1
+        ]
+        sentences.append(f"Some variables were weighted: {', '.join(pairs)}.")
     return sentences
 
 
-def distance_name(origin: Origin) -> str:
+def distance_name(origin: Origin, *, is_plain: bool = False) -> str:
     """Name the distance that the tree was built under."""
     name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
-    if origin.min_samples == 1:
+    if origin.min_samples == 1 or is_plain:
         return name
     return f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
 
@@ -81,29 +98,14 @@ def distance_name(origin: Origin) -> str:
 def cluster_sentences(findings: Findings) -> list[str]:
     """Describe a run of ``cluster``."""
     clustering, origin = findings.clustering, findings.clustering.tree.origin
-    built = {
-        "exact": "The exact minimum spanning tree",
-        "short": "An approximate minimum spanning tree",
-    }
-    tree = built.get(origin.kind, f"A hierarchy by {clustering.method} linkage")
-    sentences = [
-        *data_sentences(findings.dataset, origin),
-        f"{tree} was computed under {distance_name(origin)}.",
-    ]
-    result = counted(len(findings.sizes), "cluster")
-    if clustering.method in RULES:
-        sentences.append(f"We formed {result} {by_rule(findings)}.")
-    elif clustering.height is not None:
-        sentences.append(f"Cutting it at the height {clustering.height:g} gave {result}.")
-    elif clustering.min_cluster_size:
-        how = "leaves" if clustering.method == "leaf" else "excess of mass"
-        sentences.append(
-            f"HDBSCAN selection by {how}, with a minimum cluster size of "
-            f"{clustering.min_cluster_size}, gave {result}."
+    sentences = data_sentences(findings.dataset, origin)
+    if findings.options.within is not None:
+        sentences[0] = (
+            f"We analysed again the {counted(len(clustering.labels), 'observation')} of cluster "
+            f"{findings.options.within} of a first run with the same settings."
         )
-    else:
-        sentences.append(f"{_rule(findings)} This gave {result}.")
-    if not clustering.is_automatic and findings.tendency and findings.tendency.rows_tested:
+    sentences += _method_sentences(findings)
+    if findings.tendency and findings.tendency.rows_tested:
         sentences.append(
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
             f"of two fitted nulls: {findings.tendency.summary()}."
@@ -114,6 +116,8 @@ def cluster_sentences(findings: Findings) -> list[str]:
             f"{100 * stability.share:.2g}% of the observations, drawn without replacement. A "
             "cluster's stability is its mean Jaccard index with its best match (Hennig, 2007)."
         )
+    if findings.stability or clustering.method in ("auto", "kmeans"):
+        sentences.append(f"All random draws had the seed {clustering.choice.seed}.")
     if findings.errors:
         sentences.append(
             "Robustness to measurement error is a worst-case bound on the merge heights, not a "
@@ -122,12 +126,62 @@ def cluster_sentences(findings: Findings) -> list[str]:
     return sentences
 
 
+def _method_sentences(findings: Findings) -> list[str]:
+    clustering, origin = findings.clustering, findings.clustering.tree.origin
+    result, distance = groups(clustering), distance_name(origin, is_plain=True)
+    number = (
+        "fixed beforehand" if findings.options.has_cut else "that of mergetree's default method"
+    )
+    if clustering.is_automatic:
+        return [
+            f"Observations were compared by {distance}.",
+            _rule(findings),
+            f"This gave {result}.",
+        ]
+    if clustering.method == "kmeans":
+        return [
+            f"We formed {result} by k-means (Lloyd, 1982) under {distance}, as the best of 10 "
+            "starts "
+            f"in scikit-learn (Pedregosa et al., 2011). Their number was {number}."
+        ]
+    built = {
+        "exact": "The exact minimum spanning tree",
+        "short": "An approximate minimum spanning tree",
+    }
+    linkage = (
+        "Ward's linkage (Ward, 1963)"
+        if clustering.method == "ward"
+        else f"{clustering.method} linkage"
+    )
+    tree = (
+        f"{built.get(origin.kind, f'A hierarchy by {linkage}')} was computed under "
+        f"{distance_name(origin)}."
+    )
+    if clustering.method in RULES:
+        cited = " (Butina, 1999)" if clustering.method == "butina" else ""
+        return [tree, f"We formed {result} {by_rule(findings)}{cited}."]
+    if clustering.height is not None:
+        why = (
+            ""
+            if findings.options.has_cut
+            else ", where it agreed best with mergetree's default method,"
+        )
+        return [tree, f"Cutting it at the height {clustering.height:g}{why} gave {result}."]
+    how = "leaves" if clustering.method == "leaf" else "excess of mass"
+    return [
+        tree,
+        f"HDBSCAN selection (Campello et al., 2013) by {how}, with a minimum cluster size of "
+        f"{clustering.min_cluster_size}, gave {result}.",
+    ]
+
+
 def _rule(findings: Findings) -> str:
     found = findings.automatic
     if found is None or found.selection is None:
-        return "It was cut into a number of clusters fixed beforehand."
+        return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
     rule = (
-        "Small communities of the nearest-neighbour graph (Louvain's method) were joined in the "
+        "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
+        "in the "
         "order of a fitted model's probability that two groups are parts of one class."
     )
     if found.is_adapted:
@@ -136,6 +190,8 @@ def _rule(findings: Findings) -> str:
             "drawn in and their variables weighted by how well neighbours agree on them."
         )
     told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
+    if found.has_segments:
+        rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
     if findings.dataset.metric == "gower":
         rule = f"To choose clusters, each category was predicted from the other variables. {rule}"
     return rule + told

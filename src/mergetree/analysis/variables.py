@@ -1,0 +1,105 @@
+"""The columns by which clusters are described, in the user's own units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mergetree.analysis.classes import Classes, unmeasured_classes
+from mergetree.analysis.topics import Vocabulary, prose_column
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.formats import NUMERIC
+from mergetree.datasets.roles import Role
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.space.numbers import is_sparse
+from mergetree.tables.values import sample_column
+
+_BESIDE = Role.BESIDE, Role.BESIDE_SERIES, Role.BESIDE_VECTORS, Role.TOTAL, Role.NOT_COORDINATE
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Numbers as they were read, with NaN where missing, and categories. Each is read once."""
+
+    dataset: Dataset
+
+    @cached_property
+    def numbers(self) -> Any:
+        """The measured numbers, dense or sparse."""
+        dataset = self.dataset
+        if dataset.recipe.known is not None:
+            return dataset.recipe.known
+        is_array = (
+            dataset.has_rows and dataset.metric != "precomputed" and not dataset.recipe.formats
+        )
+        return dataset.data if is_array else np.empty((len(dataset.used), 0))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A name for each column of ``numbers``."""
+        dataset, width = self.dataset, self.numbers.shape[1]
+        if isinstance(dataset.data, dict):
+            return list(dataset.columns[:width])
+        return [f"column {name}" for name in dataset.columns or range(width)][:width]
+
+    @property
+    def are_telling(self) -> bool:
+        """Whether the numbers mean something one by one, as those of an embedding do not."""
+        is_unnamed = self.dataset.metric == "cosine" and not isinstance(self.dataset.data, dict)
+        return not (self.dataset.recipe.holds_vectors or is_unnamed)
+
+    @property
+    def are_markers(self) -> bool:
+        """Whether they are sparse, as genes are. Then a group is known by what it has."""
+        return is_sparse(self.numbers)
+
+    @cached_property
+    def categories(self) -> list[Classes]:
+        """The measured categories."""
+        return [
+            Classes.from_cells(each.name, category_cells(self.dataset, each.name))
+            for each in self.dataset.recipe.formats
+            if self.dataset.metric == "gower" and each.role not in NUMERIC
+        ]
+
+    @cached_property
+    def other_categories(self) -> list[Classes]:
+        """The categories that played no part."""
+        return unmeasured_classes(self.dataset)
+
+    @cached_property
+    def other_numbers(self) -> dict[str, Floats]:
+        """The measurements that played no part."""
+        dataset = self.dataset
+        found = {
+            name: sample_column(dataset.column(name), dataset.used).numbers
+            for name, role in dataset.recipe.left_out.items()
+            if role in _BESIDE and dataset.table and name in dataset.table.column_of
+        }
+        return {name: values for name, values in found.items() if len(values)}
+
+    @cached_property
+    def texts(self) -> Array | None:
+        """Each row's free text, if the table has a column of it."""
+        column = prose_column(self.dataset)
+        return None if column is None else self.dataset.row_names(column)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary | None:
+        """The words of those texts."""
+        return None if self.texts is None else Vocabulary(self.texts.tolist())
+
+    def some_numbers(self, columns: Indices, rows: Indices | None = None) -> Floats:
+        """Give a dense line for each of these columns."""
+        chosen = (self.numbers if rows is None else self.numbers[rows])[:, columns]
+        return np.array((chosen.toarray() if is_sparse(chosen) else chosen).T, float, order="C")
+
+
+def category_cells(dataset: Dataset, name: str) -> list[str]:
+    """Give a measured category's cells as text, which is empty where one is missing."""
+    levels = next(each.levels for each in dataset.recipe.formats if each.name == name)
+    cells = dataset.data[name].tolist()
+    if levels:
+        return [levels[int(rank) - 1] if rank == rank else "" for rank in cells]
+    return ["" if cell is None else str(cell) for cell in cells]

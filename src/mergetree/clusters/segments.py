@@ -1,0 +1,176 @@
+"""Segments: compact slices, of useful size, of clusters in which nothing more stands apart.
+
+They are found by k-means in which each centre belongs to one cluster, so that no segment crosses a
+border that has evidence.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.clusters.agreement import adjusted_rand
+from mergetree.clusters.auto.graph import group_means
+from mergetree.clusters.auto.places import own_places, places_of, principal_components
+from mergetree.clusters.auto.sample import AXES
+from mergetree.clusters.auto.thresholds import USEFUL_SHARE
+from mergetree.hierarchy.cuts import NOISE, compact, number_groups
+from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Space
+from mergetree.space.order import content_order
+from mergetree.spanning.tiles.tiler import chop
+
+_FITTED_ROWS, _ROWS_PER_SEGMENT = 6000, 20
+_STARTS, _ROUNDS = 12, 30
+_ENOUGH_VARIANCE = 0.93
+"""Of what the tightest start explains. So much is given up for segments of useful size."""
+_COUNTS, _HALVINGS, _HALVED_ROWS = range(2, 7), 5, 1500
+
+
+class Steadiest(NamedTuple):
+    """The number of segments that comes back best, and the adjusted Rand index that it does so."""
+
+    n_segments: int
+    agreement: float
+
+
+class _Centres(NamedTuple):
+    places: Floats
+    homes: Indices
+    """The cluster that each belongs to."""
+
+    def nearest(self, points: Floats, clusters: Indices) -> Indices:
+        scores = points @ self.places.T
+        scores -= np.einsum("ij,ij->i", self.places, self.places) / 2
+        if self.homes.any():
+            scores[clusters[:, None] != self.homes] = -np.inf
+        return scores.argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The rows as places, to be divided."""
+
+    points: Floats
+    shuffled: Indices
+    """The rows in a random order that does not hang on the input's, as often as they count."""
+
+    def divided(self, labels: Indices, count: int) -> Indices:
+        """Divide the clusters until there are so many groups, or no rows differ. Noise stays."""
+        members = np.flatnonzero(labels != NOISE)
+        sample = self.shuffled[labels[self.shuffled] != NOISE]
+        sample = sample[: max(_FITTED_ROWS, _ROWS_PER_SEGMENT * count)]
+        # A cluster that the sample missed needs a centre too.
+        first = members[np.unique(labels[members], return_index=True)[1]]
+        sample = np.append(sample, first[~np.isin(labels[first], labels[sample])])
+        starts = int(np.clip(20 * _STARTS // count, 2, _STARTS))
+        found = _useful_division(self.points[sample], labels[sample], count, starts)
+        homes = np.zeros(found.max() + 1, np.intp)
+        homes[found] = labels[sample]
+        centres = _Centres(group_means(self.points[sample], found), homes)
+        segments = np.full(len(labels), NOISE)
+        for rows in chop(members, 2**22 // count + 1):
+            segments[rows] = centres.nearest(self.points[rows], labels[rows])
+        segments[sample] = found
+        return number_groups(segments)
+
+    @cached_property
+    def steadiest(self) -> Steadiest:
+        """The number of segments on which fits to two halves of the rows agree best."""
+        points = self.points[self.shuffled[:_HALVED_ROWS]]
+        whole = np.zeros(len(points), np.intp)
+        random = np.random.default_rng(0)
+        agreements = np.zeros(len(_COUNTS))
+        for _ in range(_HALVINGS):
+            halves = np.array_split(random.permutation(len(points)), 2)
+            for place, count in enumerate(_COUNTS):
+                fits = [_k_means(points[half], whole[half], count, random)[0] for half in halves]
+                agreements[place] += adjusted_rand(*(fit.nearest(points, whole) for fit in fits))
+        return Steadiest(_COUNTS[agreements.argmax()], float(agreements.max() / _HALVINGS))
+
+
+def cloud_of(space: Space, weights: Floats | None, seed: int, pool: Pool) -> Cloud | None:
+    """Place the rows as they are measured. A graph has no places."""
+    order = content_order(space)
+    places = own_places(space) or places_of(space, order, pool)
+    if places is None:
+        return None
+    random = np.random.default_rng(seed)
+    if places.points.shape[1] > AXES:
+        components = principal_components(places.points[order], AXES)
+        points = np.ascontiguousarray(components[order.argsort()])
+    else:
+        points = places.points - np.median(places.points[order[:: len(order) // 1000 + 1]], axis=0)
+    points /= np.abs(points).max() or 1
+    if weights is None:
+        return Cloud(points, random.permutation(order))
+    shares = weights[order] / weights.sum()
+    return Cloud(points, random.choice(order, max(len(order), _FITTED_ROWS), p=shares))
+
+
+def _useful_division(points: Floats, clusters: Indices, count: int, starts: int) -> Indices:
+    """Take the tightest start without a crumb, if it is nearly as tight as any.
+
+    Half of the starts see long tails drawn in, since k-means gives a few far rows their own centre.
+    """
+    random = np.random.default_rng(0)
+    tamed = np.arcsinh(points / (2 * np.quantile(np.abs(points), 0.68) or 1))
+    found = [
+        compact(_k_means(tamed if start % 2 else points, clusters, count, random)[1])
+        for start in range(starts)
+    ]
+    gains = _squares(points, clusters) - np.array([_squares(points, each) for each in found])
+    is_useful = np.array([_has_no_crumb(each, clusters) for each in found])
+    is_useful &= gains >= _ENOUGH_VARIANCE * gains.max()
+    counts = [each.max() for each in found]
+    return found[np.lexsort((gains, is_useful, counts))[-1]]
+
+
+def _has_no_crumb(segments: Indices, clusters: Indices) -> bool:
+    sizes = np.bincount(segments)
+    is_part = sizes[segments] < np.bincount(clusters)[clusters]
+    least = USEFUL_SHARE * len(segments) / len(sizes)
+    return bool((sizes[segments[is_part]] >= least).all())
+
+
+def _squares(points: Floats, labels: Indices) -> float:
+    offsets = points - group_means(points, labels)[labels]
+    return float(np.einsum("ij,ij->", offsets, offsets))
+
+
+def _k_means(
+    points: Floats, clusters: Indices, count: int, random: np.random.Generator
+) -> tuple[_Centres, Indices]:
+    """Run Lloyd's rounds. A centre that loses all of its rows stays where it was."""
+    centres = _seeds(points, clusters, count, random)
+    labels = centres.nearest(points, clusters)
+    for _ in range(_ROUNDS):
+        used = np.flatnonzero(np.bincount(labels))
+        centres.places[used] = group_means(points, compact(labels))
+        before, labels = labels, centres.nearest(points, clusters)
+        if (before != labels).sum() <= len(labels) // 500:
+            break
+    return centres, labels
+
+
+def _seeds(points: Floats, clusters: Indices, count: int, random: np.random.Generator) -> _Centres:
+    """Start with a row of each cluster, and add the best of a few far rows, as k-means++ does."""
+    order = random.permutation(len(points))
+    chosen = order[np.unique(clusters[order], return_index=True)[1]].tolist()
+    lengths = np.einsum("ij,ij->i", points, points)
+    offsets = points - points[chosen][clusters]
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    while len(chosen) < count and squares.any():
+        totals = squares.cumsum()
+        tried = totals.searchsorted(random.uniform(0, totals[-1], 4), "right")
+        tried = tried.clip(max=len(points) - 1)
+        new = lengths + lengths[tried, None] - 2 * points[tried] @ points.T
+        new = np.where(clusters == clusters[tried, None], np.minimum(new, squares), squares)
+        row = int(tried[new.sum(axis=1).argmin()])
+        chosen.append(row)
+        offsets = points - points[row]  # Exactly, so that copies of a seed are never drawn.
+        exact = np.einsum("ij,ij->i", offsets, offsets)
+        squares = np.where(clusters == clusters[row], np.minimum(exact, squares), squares)
+    return _Centres(points[chosen], clusters[chosen])
