@@ -60,7 +60,7 @@ def examples(data: Path, random: Generator) -> Iterator[Example]:
         yield Example(each, "drawn", place % FOLDS)
     for _ in range(_ROUNDS):
         yield from _generated(random)
-    for _ in range(2 * _ROUNDS):
+    for _ in range(_ROUNDS):
         yield Example(clouds.long_tails(random), "cloud")
 
 
