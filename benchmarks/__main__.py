@@ -23,6 +23,8 @@ SUITES = [
     "clusters",
     "gaps",
     "models",
+    "topics",
+    "cells",
     "dask",
     "rivals",
 ]

@@ -42,6 +42,13 @@ def peak_bytes(job: Job) -> int:
     return high_water() - before
 
 
+def timed_peak(job: Job) -> tuple[float, int]:
+    """Run a long job once, for its time and its memory."""
+    start = time.perf_counter()
+    peak = peak_bytes(job)
+    return time.perf_counter() - start, peak
+
+
 def megabytes(job: Job) -> str:
     """Measure the peak memory, for a table."""
     return f"{peak_bytes(job) / 1e6:,.0f}"

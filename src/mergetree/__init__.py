@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mergetree.analysis.changes import Change as Change
     from mergetree.analysis.model import Model as Model
     from mergetree.analysis.rules import Rule as Rule
     from mergetree.api import Analysis as Analysis
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Analysis": "api",
     "Certificate": "certificates.certificate",
+    "Change": "analysis.changes",
     "ClusterTree": "hierarchy.tree",
     "Clustering": "clusters.clustering",
     "DensityFit": "density.modes",

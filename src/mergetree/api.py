@@ -4,7 +4,7 @@ import html
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
 from pathlib import Path
@@ -12,16 +12,20 @@ from typing import Any
 
 import numpy as np
 
+from mergetree.analysis.changes import Change
 from mergetree.analysis.cluster import Findings, find_in
 from mergetree.analysis.compare import compare_all
 from mergetree.analysis.model import LEFT_OUT, Model, load_model
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.percolate import sweep
-from mergetree.analysis.rules import Rule
+from mergetree.analysis.rules import Rule, no_rule
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability
-from mergetree.datasets.options import ColumnNames, Labelling, Reading
+from mergetree.datasets.options import ColumnNames, Labelling
+from mergetree.datasets.reading import reading_of
+from mergetree.datasets.single_cells import LABELS_KEY, MAP_KEY, is_anndata
+from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.report import modes, percolate
 from mergetree.report.cluster import cluster_facts, cluster_lines
@@ -33,7 +37,6 @@ from mergetree.report.verdict import cautions, verdict
 from mergetree.report.words import printable
 from mergetree.runtime.archives import MODEL_ENTRY, is_archive
 from mergetree.runtime.arrays import Flags, Indices
-from mergetree.runtime.choices import choose
 from mergetree.runtime.files import protect_inputs
 from mergetree.space.frames import collected
 from mergetree.tables.writing import text_file
@@ -67,9 +70,12 @@ class Analysis:
 
     @cached_property
     def labels(self) -> Indices:
-        """A label for each input row: 0, 1, ... by size, -1 for noise, -2 for a row left out."""
+        """A label for each input row: 0, 1, ... by size, -1 for noise, -2 for a row left out.
+
+        After a refit with ``previous``, a cluster keeps its old number, so some may be unused.
+        """
         labels = np.full(self._findings.dataset.n_rows, LEFT_OUT)
-        labels[self._findings.dataset.used] = self._findings.clustering.labels
+        labels[self._findings.dataset.used] = self._findings.level.numbers
         return labels
 
     @property
@@ -92,12 +98,30 @@ class Analysis:
     @property
     def names(self) -> list[str]:
         """A short name for each cluster, from a known class, its rule, or its texts' words."""
-        return self._findings.cluster_names(self._findings.level)
+        return self._findings.level.names_by_number
+
+    @property
+    def level_names(self) -> list[list[str]]:
+        """The names at each level, from coarse to fine."""
+        return [level.names_by_number for level in self._findings.levels]
+
+    @property
+    def typical_texts(self) -> list[list[str]]:
+        """For each of the 200 largest clusters, a few texts from its middle, if there is text."""
+        level = self._findings.level
+        texts = [level.typical_texts(label) for label in range(len(level.descriptions))]
+        return level.numbering.spread(texts, [])
 
     @property
     def rules(self) -> list[Rule]:
         """For each cluster, up to three conditions on the measured columns that pick it out."""
-        return self._findings.level.rules
+        level = self._findings.level
+        return level.numbering.spread(level.rules, no_rule(level.variables))
+
+    @property
+    def changes(self) -> list[Change]:
+        """What became of each cluster since the ``previous`` model. Empty if none was given."""
+        return self._findings.history.changes if self._findings.history else []
 
     def profiles(self) -> Any:
         """Give a pandas frame with a line for each cluster and column, the most telling first.
@@ -107,7 +131,7 @@ class Analysis:
         of the share of ``category``, the one that most sets the cluster apart. ``is_measured`` is
         false for a column that played no part in the clusters.
         """
-        return pandas_module().DataFrame(self._findings.level.profiles.table())
+        return pandas_module().DataFrame(self._findings.level.profile_table())
 
     @property
     def importance(self) -> dict[str, float]:
@@ -126,13 +150,16 @@ class Analysis:
 
     @property
     def clustering(self) -> Clustering | None:
-        """The levels, evidence and outliers of the rows that were used. None for other methods."""
+        """The levels, evidence and outliers of the rows that were used. None for other methods.
+
+        Its labels always go by size, even after a refit with ``previous``.
+        """
         return self._findings.automatic
 
     @property
     def stability(self) -> Stability | None:
         """How well the used rows' clusters return in resamples. None if none were drawn."""
-        return self._findings.stability
+        return self._findings.stability_by_number
 
     @property
     def model(self) -> Model:
@@ -145,7 +172,34 @@ class Analysis:
         It is a Polars frame or an Arrow table if one was given, and otherwise a pandas frame. A row
         that was left out has empty cells.
         """
-        return frame_of(self._given, self._findings.dataset, self._findings.columns())
+        given = self._given.obs if is_anndata(self._given) else self._given
+        return frame_of(given, self._findings.dataset, self._findings.columns())
+
+    def annotate(self, adata: Any) -> None:
+        """Write the clusters to ``obs["mergetree"]``, and the map to ``obsm["X_mergetree"]``.
+
+        ``scanpy.pl.embedding(adata, "mergetree", color="mergetree")`` then draws them. A cell that
+        is noise, or was left out, has no category.
+        """
+        from mergetree.plot.colours import cluster_color  # Matplotlib is slow to import.
+
+        dataset = self._findings.dataset
+        names = dataset.own_names
+        is_other = is_anndata(adata) and (
+            adata.n_obs != dataset.n_rows
+            or (names is not None and adata.obs_names.tolist() != names.tolist())
+        )
+        if is_other or not is_anndata(adata):
+            raise InputError("annotate needs an AnnData object with the analysed cells, in order.")
+        places = np.full((dataset.n_rows, 2), np.nan)
+        if charts := self._findings.charts:
+            places[dataset.used] = charts[0].map.points
+        numbers = np.sort(self._findings.level.numbering.numbers)
+        codes = np.where(self.labels < 0, -1, np.searchsorted(numbers, self.labels))
+        categorical = pandas_module().Categorical.from_codes(codes, list(map(str, numbers)))
+        adata.obs[LABELS_KEY] = categorical
+        adata.obsm[MAP_KEY] = places
+        adata.uns[f"{LABELS_KEY}_colors"] = list(map(cluster_color, numbers.tolist()))
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``--json`` prints."""
@@ -192,6 +246,7 @@ def analyze(
     resamples: int | None = None,
     adapt: bool | None = None,
     within: int | None = None,
+    previous: Model | str | os.PathLike[str] | None = None,
     column_weights: str | Mapping[str, float] | None = None,
     error: float | str | Mapping[str, float | str] | None = None,
     color_by: str | None = None,
@@ -210,8 +265,8 @@ def analyze(
     Parameters
     ----------
     table
-        A frame (pandas, Polars, Arrow or DuckDB, lazy or not), an array, or the path of any file
-        that the command reads.
+        A frame (pandas, Polars, Arrow or DuckDB, lazy or not), an array, an AnnData object, or
+        the path of any file that the command reads.
     columns, exclude
         The columns to measure, or to leave out: a list of names, ranges (``"first:last"``) or
         patterns (``"nm_*"``).
@@ -239,6 +294,9 @@ def analyze(
         ``False`` judges the distances exactly as they are measured, as in ``find_clusters``.
     within
         Run the analysis again on the rows of this cluster, as the other options number it.
+    previous
+        An earlier model, or its file. Each cluster that continues one of its own keeps that one's
+        number, name and colour, and ``changes`` says what happened.
     column_weights
         A weight for each column that should count more or less than 1, after scaling.
     error
@@ -248,8 +306,9 @@ def analyze(
         Search for neighbours on Dask; the number of threads.
     **reading
         ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``metadata``,
-        ``min_samples``, ``smiles``, ``values``, ``short``, ``sheet``, ``header``, ``encoding``,
-        ``decimal``, ``skip`` and ``na``, as on the command line.
+        ``min_samples``, ``smiles``, ``text``, ``embedder``, ``use_rep``, ``values``, ``short``,
+        ``sheet``, ``header``, ``encoding``, ``decimal``, ``skip``, ``na`` and ``box``, as on the
+        command line.
 
     Returns
     -------
@@ -265,7 +324,7 @@ def analyze(
     (3, 'Columns left out: target (category)')
     """
     clusters, jobs = reading.pop("n_clusters", clusters), reading.pop("n_jobs", jobs)
-    options = _reading(
+    options = reading_of(
         columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
     )
     grouping = Grouping(
@@ -283,11 +342,13 @@ def analyze(
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
     table = collected(table)
-    findings = find_in(table, options, grouping, error, labelling, dask, jobs, map)
+    findings = find_in(table, options, grouping, error, labelling, dask, jobs, map, previous)
     for message in cautions(findings):
         warnings.warn(message, stacklevel=2)
     labels = {"names": names, "color_by": color_by, "classes": classes}
-    given = vars(options) | vars(grouping) | labels | {"map": map, "error": error}
+    given = (
+        vars(options) | vars(grouping) | labels | {"map": map, "error": error, "previous": previous}
+    )
     arguments = "".join(
         f", {name}={value if isinstance(value, str | Real | list | tuple | Mapping) else ...!r}"
         for name, value in given.items()
@@ -357,7 +418,7 @@ def analyze_modes(
     >>> mt.analyze_modes({"x": values}).result.n_significant
     2
     """
-    peaks = find_peaks(table, _reading(**reading), bandwidth, level, seed, None, jobs)
+    peaks = find_peaks(table, reading_of(**reading), bandwidth, level, seed, None, jobs)
     lines, facts = partial(modes.modes_lines, peaks, str), partial(modes.modes_facts, peaks, str)
     return Answer(" ".join(modes.verdict(peaks)), peaks.fit, lines, facts)
 
@@ -387,7 +448,7 @@ def analyze_differences(
     >>> mt.analyze_differences([[0, 1, 3, 7, 10], [0, 1, 4, 6, 10]]).to_dict()["mergegram_distance"]
     0.5
     """
-    found = compare_all(tables, _reading(**reading), names, jobs)
+    found = compare_all(tables, reading_of(**reading), names, jobs)
     lines, facts = partial(compare_lines, found, str), partial(compare_facts, found, str)
     return Answer(" ".join(compare_verdict(found)), found.matrix, lines, facts)
 
@@ -417,7 +478,7 @@ def analyze_percolation(
     >>> mt.analyze_percolation([0, 1, 3, 7, 10]).result.threshold
     4.0
     """
-    found = sweep(table, _reading(**reading), along, jobs)
+    found = sweep(table, reading_of(**reading), along, jobs)
     lines = partial(percolate.percolate_lines, found, str)
     facts = partial(percolate.percolate_facts, found, str)
     return Answer(" ".join(percolate.verdict(found)), found.found, lines, facts)
@@ -445,8 +506,3 @@ def load(path: str | os.PathLike[str]) -> Any:
     3
     """
     return load_model(path) if is_archive(Path(path), MODEL_ENTRY) else load_tree(path)
-
-
-def _reading(**options: Any) -> Reading:
-    known = [field.name for field in fields(Reading)]
-    return Reading(**{choose("option", name, known): value for name, value in options.items()})

@@ -33,14 +33,14 @@ def test_the_output_keeps_every_row_and_cell(cli, write):
     facts = cli.json("cluster", source, "--metric", "haversine", "--height", 10, "-o", "out.csv")
     assert (facts["rows"], facts["rows_used"], facts["sizes"]) == (4, 3, [2, 1])
     assert facts["columns"] == ["latitude", "longitude"]
-    assert [row[:-1] for row in rows_of("out.csv")] == list(csv.reader(PLACES.splitlines()))
+    assert [row[:-2] for row in rows_of("out.csv")] == list(csv.reader(PLACES.splitlines()))
     assert labels_of("out.csv") == ["0", "0", "", "1"]
 
 
 def test_the_summary_says_what_was_read(cli, penguins):
     options = "--exclude", "year", "--scale", "zscore", "--min-samples", 5, "--height", 0.8
     text = cli("cluster", penguins, *options).stdout
-    for part in ("344 rows", "342 used", "year (excluded)", "species (text)", "Scaling: zscore"):
+    for part in ("344 rows", "342 used", "year (excluded)", "species (text)", "zscore scaling"):
         assert part in text
 
 

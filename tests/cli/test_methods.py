@@ -19,11 +19,12 @@ def test_penguins_need_no_options(cli, penguins):
     facts = cli.json("cluster", penguins, "-o", "out.csv")
     assert (facts["clusters"], facts["scale"], facts["tendency"]) == (3, "zscore", None)
     assert facts["columns_left_out"]["year"] == "category"
-    assert list(pd.read_csv("out.csv").columns[-5:]) == [
+    assert list(pd.read_csv("out.csv").columns[-6:]) == [
         "outlier_score",
         "is_outlier",
         "is_core",
         "confidence",
+        "cluster_name",
         "cluster",
     ]
 
@@ -125,6 +126,6 @@ def test_detail_picks_a_level_and_says_if_it_lacks_evidence(cli, penguins):
     assert [
         cli.json("cluster", penguins, "--detail", k)["clusters"] for k in range(len(levels))
     ] == levels
-    assert "may be slices" in cli("cluster", penguins, "--detail", len(levels) - 1).stdout
+    assert "slices of a larger" in cli("cluster", penguins, "--detail", len(levels) - 1).stdout
     assert "--detail must be from 0 to" in cli.error("cluster", penguins, "--detail", 9)
     assert "Gap test" not in cli("cluster", penguins).stdout

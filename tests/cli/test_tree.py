@@ -34,6 +34,12 @@ def test_edges_count_the_files_rows_and_read_back(cli, write):
 def test_a_saved_tree_stands_in_for_its_file(cli, write):
     cli("tree", write(TABLE), "-o", "saved")
     cli("cluster", "saved", "--height", 1, "-o", "out.csv")
-    assert Path("out.csv").read_text().split() == ["row,cluster", "0,0", "1,", "2,0", "3,1"]
+    assert Path("out.csv").read_text().splitlines() == [
+        "row,cluster_name,cluster",
+        "0,cluster 0,0",
+        "1,,",
+        "2,cluster 0,0",
+        "3,cluster 1,1",
+    ]
     assert "needs the rows" in cli.error("tree", "saved", "-o", "edges.csv")
     assert "--scale does not apply" in cli.error("tree", "saved", "--scale", "range")

@@ -476,7 +476,7 @@ def test_the_probability_grows_with_the_distance_and_the_verdict_says_it():
     near, far = (mt.find_clusters(blobs([150, 150], apart=k)[0], 2).evidence[0] for k in (1.5, 9))
     assert near.probability < 0.5 < 0.95 < far.probability
     assert (near.significant, far.significant, far.kind) == (False, True, "gap")
-    result = mt.analyze(blobs([150, 150], apart=2)[0], clusters=2, resamples=0)
+    result = mt.analyze(blobs([150, 150], apart=4)[0], clusters=2, resamples=0)
     assert f"chance of {result.clustering.evidence[0].probability:.0%}" in result.verdict.replace(
         "over ", ""
     )

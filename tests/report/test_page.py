@@ -130,7 +130,7 @@ def test_an_array_with_a_table_beside_it(cli):
     np.savez("rows.npz", X=X, y=np.arange(60))
     pd.DataFrame({"text": texts}).to_csv("about.csv", index=False)
     cli("cluster", "rows.npz", "--metadata", "about.csv", "--report", "page.html", "-o", "out.csv")
-    assert '"name": "card, lost"' in Path("page.html").read_text()
+    assert '"name": "lost card"' in Path("page.html").read_text()
     assert pd.read_csv("out.csv")["text"].tolist() == texts
     np.save("fewer.npy", X[1:])
     assert "has 60 rows" in cli.error("cluster", "fewer.npy", "--metadata", "about.csv")

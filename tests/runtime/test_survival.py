@@ -78,7 +78,7 @@ print(HAS_INTERNALS, mt.spanning_tree([[0, 0], [3, 4], [3, 5]], min_samples=2).l
 def test_standard_output_is_written_to(shell, tmp_path, redirection):
     shell(f"echo before > log; {COMMAND} -o /dev/stdout {redirection}")
     lines = (tmp_path / "log").read_text().splitlines()
-    assert lines[:3] == ["before", "x,cluster", "0.5,0"]
+    assert lines[:3] == ["before", "x,cluster_name,cluster", "0.5,low x,0"]
     assert lines[-1].startswith("Wrote /dev/stdout")
 
 

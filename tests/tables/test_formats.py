@@ -80,7 +80,7 @@ def test_each_output_keeps_text_as_text_and_numbers_as_numbers(cli, write, sourc
     assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [
         (row[0], "s") for row in ROWS[1:]
     ]
-    assert [cell.value for cell in sheet[3]][-3:] == [3, 4.5, 0]
+    assert [cell.value for cell in sheet[3]][-4:] == [3, 4.5, "high x, high y", 0]
     frame = pd.read_parquet("out.parquet")
     assert frame[["code", "x", "y", "cluster"]].iloc[0].tolist() == ["007", 0, 0.5, 1]
     if source == "xlsx":

@@ -1,6 +1,5 @@
 """Groups and outliers, and how far to trust them."""
 
-from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mergetree.analysis.changes import History, history_of
 from mergetree.analysis.classes import Classes, followed_batch
 from mergetree.analysis.grouping import find_clustering
 from mergetree.analysis.levels import Level
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
+from mergetree.analysis.model import Model, model_of, table_model
 from mergetree.analysis.options import Dask, Grouping
 from mergetree.analysis.resampling import stability_of
 from mergetree.analysis.variables import Variables
@@ -43,7 +44,6 @@ from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
     from mergetree.analysis.charts import Chart
-    from mergetree.analysis.model import Model
 
 _MOST_SPLIT_COLUMNS = 40
 """Among more, some column always splits, which is worth saying only if nothing else was found."""
@@ -65,13 +65,15 @@ class Findings:
     inputs: tuple[Path, ...] = ()
     """The files that were read, which no output may replace."""
     jobs: int | None = None
+    history: History | None = None
+    """What the clusters inherit from a previous model."""
 
     @cached_property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """What labels new rows."""
-        from mergetree.analysis.model import model_of  # Seldom needed.
-
-        return replace(model_of(self.dataset, self.clustering, self.reading), inputs=self.inputs)
+        known_as = self.level.numbering, self.level.names_by_number
+        model = model_of(self.dataset, self.clustering, self.reading, *known_as)
+        return replace(model, inputs=self.inputs)
 
     @cached_property
     def row_names(self) -> Array | None:
@@ -85,14 +87,18 @@ class Findings:
         classes = Classes.of(self.dataset, column) if column else self.colours
         is_smiles = self.dataset.recipe.holds_molecules and not self.labelling.names
         names = None if is_smiles else self.row_names  # A molecule is drawn instead.
-        return Level(self.clustering, Variables(self.dataset), names, classes, self.jobs)
+        return Level(
+            self.clustering, Variables(self.dataset), names, classes, self.jobs, self.history
+        )
 
     @cached_property
     def levels(self) -> list[Level]:
         """All levels from coarse to fine, of which ``level`` is one."""
         found = map(self.clustering.at_level, range(len(self.clustering.levels)))
         return [
-            self.level if each is self.clustering else replace(self.level, clustering=each)
+            self.level
+            if each is self.clustering
+            else replace(self.level, clustering=each, history=None)
             for each in found
         ]
 
@@ -100,6 +106,14 @@ class Findings:
     def sizes(self) -> Indices:
         """The clusters' sizes, descending."""
         return self.level.sizes
+
+    @cached_property
+    def stability_by_number(self) -> Stability | None:
+        """The stability, in which an unused number is not judged."""
+        if self.stability is None or self.history is None:
+            return self.stability
+        figures = self.level.numbering.spread(self.stability.clusters.tolist(), np.nan)
+        return replace(self.stability, labels=self.level.numbers, clusters=np.array(figures))
 
     @property
     def automatic(self) -> Clustering | None:
@@ -145,7 +159,8 @@ class Findings:
         variables, labels = self.level.variables, self.clustering.labels
         most = _MOST_SPLIT_COLUMNS if self.level.is_split else 10 * _MOST_SPLIT_COLUMNS
         is_default = self.automatic and not self.options.has_cut and self.options.detail is None
-        if not (is_default and variables.are_telling and 1 < len(variables.names) <= most):
+        are_measured = variables.are_telling and not self.dataset.genes
+        if not (is_default and are_measured and 1 < len(variables.names) <= most):
             return {}
         found = {}
         for place, name in enumerate(variables.names):
@@ -212,20 +227,6 @@ class Findings:
         """List the rows that come nearest to being outliers."""
         return self.remoteness.furthest(count) if self.remoteness else []
 
-    def cluster_names(self, level: Level) -> list[str]:
-        """Name each cluster of a level. One that has no name of its own goes by its number."""
-        names, counts = level.names, Counter(level.names)
-        if not level.is_split:
-            return [name or "all rows" for name in names]
-        return [
-            name
-            if name and counts[name] == 1
-            else f"{name} ({label})"
-            if name
-            else f"cluster {label}"
-            for label, name in enumerate(names)
-        ]
-
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
         clustering, columns = self.clustering, {}
@@ -245,8 +246,8 @@ class Findings:
             columns["is_partial"] = self.dataset.is_partial.astype(int)
         if self.map_kind:
             columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
-        names = np.array([*self.cluster_names(self.level), ""], object)
-        return columns | {"cluster_name": names[clustering.labels], "cluster": clustering.labels}
+        names = np.array([*self.level.distinct_names, ""], object)
+        return columns | {"cluster_name": names[clustering.labels], "cluster": self.level.numbers}
 
 
 def find_in(
@@ -258,28 +259,37 @@ def find_in(
     dask: Dask,
     jobs: int | None,
     map_kind: str | None = None,
+    previous: Any = None,
 ) -> Findings:
     """Read the input, and find its groups."""
     repeats("`resamples`", options.resamples or 0, 0)
     method = chosen_method(vars(options))
     reading = checked(reading)
     others = {"error": error, "classes": labelling.classes, "color_by": labelling.colours}
+    others["previous"] = previous
     check_together(vars(reading) | vars(options) | vars(dask) | others | {"method": method})
     if method == "single":
         refuse_options(reading, "a plain cut")
     map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)
+    old = None if previous is None else table_model(previous)
     with _read(given, reading, options, labelling, dask) as dataset:
         labelling = _checked_labelling(labelling, dataset, reading)
         if options.column_weights is not None:
             dataset = with_column_weights(dataset, options.column_weights)
-        inputs = input_files(given, reading.metadata)
+        inputs = input_files(given, reading.metadata, previous)
         clustering = find_clustering(dataset, options, jobs)
         findings = Findings(
             dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs, jobs
         )
         if options.within is not None:
             findings = _within(findings, options.within)
+        if old:
+            findings.dataset.coordinates("`previous`")
+            placed = old.labels_of(findings.dataset, reading, jobs)
+            findings = replace(
+                findings, history=history_of(old, placed, findings.clustering.labels)
+            )
         if errors and findings.survival:
             findings.survival.certify()
         stability = stability_of(findings.dataset, findings.clustering, findings.options, jobs)
@@ -297,7 +307,7 @@ def _within(whole: Findings, label: int) -> Findings:
     rows = np.flatnonzero(whole.clustering.labels == label)
     dataset = whole.dataset.within(rows).noting(
         f"Looked within cluster {label} of {len(whole.sizes):,} "
-        f"({whole.cluster_names(whole.level)[label]}), and left the other rows out. The numbers "
+        f"({whole.level.distinct_names[label]}), and left the other rows out. The numbers "
         "below are those of its parts."
     )
     options = replace(whole.options, detail=None)

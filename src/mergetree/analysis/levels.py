@@ -1,13 +1,17 @@
 """One labelling of the rows, with all that is said of its clusters."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
+from mergetree.analysis.changes import History
 from mergetree.analysis.classes import Classes, Enrichment, known_classes
 from mergetree.analysis.descriptions import DESCRIBED, Description, describe
+from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.profiles import Profiles
 from mergetree.analysis.rules import Rule, no_rule
 from mergetree.analysis.variables import Variables
@@ -17,7 +21,7 @@ from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.space.order import content_order
 
-_LONGEST_ROW_NAME, _TYPICAL_TEXTS = 30, 3
+_LONGEST_ROW_NAME = 30
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,22 @@ class Level:
     row_names: Array | None
     given_classes: Classes | None
     jobs: int | None
+    history: History | None = None
 
     @property
     def labels(self) -> Indices:
         """A label for each used row."""
         return self.clustering.labels
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        """The numbers by which the user knows the clusters."""
+        return self.history.numbering if self.history else Numbering.plain(len(self.sizes))
+
+    @cached_property
+    def numbers(self) -> Indices:
+        """The number of each used row's cluster."""
+        return self.numbering.of(self.labels)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -54,6 +69,11 @@ class Level:
     def profiles(self) -> Profiles:
         """The profiles of all clusters."""
         return Profiles(self.variables, self.labels, self.jobs)
+
+    def profile_table(self) -> dict[str, Array]:
+        """Give a line for each cluster and column."""
+        table = self.profiles.table()
+        return table | {"cluster": self.numbering.of(table["cluster"])}
 
     @cached_property
     def classes(self) -> list[Classes]:
@@ -90,7 +110,30 @@ class Level:
         if not all(names) and self.row_names is not None and self.is_split:
             rows = self.representatives(len(names))
             names = [name or self._like(label, rows[label]) for label, name in enumerate(names)]
-        return names + [""] * (len(self.sizes) - len(names))
+        names += [""] * (len(self.sizes) - len(names))
+        kept = dict(enumerate(self.history.names if self.history else ()))
+        return [kept.get(self.numbering.number(label), name) for label, name in enumerate(names)]
+
+    @cached_property
+    def distinct_names(self) -> list[str]:
+        """The names, with the number added where one is empty or not a cluster's alone."""
+        if not self.is_split:
+            return [name or "all rows" for name in self.names]
+        counts, distinct = Counter(self.names), []
+        n_kept = len(self.history.names) if self.history else 0
+        for number, name in zip(self.numbering.numbers.tolist(), self.names, strict=True):
+            is_shared = counts[name] > 1 and number >= n_kept
+            distinct.append(
+                f"{name} ({number})" if name and is_shared else name or f"cluster {number}"
+            )
+        return distinct
+
+    @property
+    def names_by_number(self) -> list[str]:
+        """The distinct names at their numbers. A cluster that is gone keeps its own."""
+        old = self.history.names if self.history else []
+        names = self.numbering.spread(self.distinct_names, "")
+        return [name or earlier for name, earlier in zip_longest(names, old, fillvalue="")]
 
     def _like(self, label: int, row: int) -> str:
         assert self.row_names is not None
@@ -109,11 +152,7 @@ class Level:
 
     def typical_texts(self, label: int) -> list[str]:
         """Quote a few different texts from the middle of a described cluster."""
-        texts, space = self.variables.texts, self.clustering.space
-        if texts is None or space is None:
+        space = self.clustering.space
+        if self.variables.texts is None or space is None:
             return []
-        rows = typical_rows(space, self.descriptions[label].members)[: 10 * _TYPICAL_TEXTS]
-        distinct = {
-            " ".join(text.casefold().split()): text.strip() for text in texts[rows][::-1].tolist()
-        }
-        return list(distinct.values())[::-1][:_TYPICAL_TEXTS]
+        return self.variables.distinct_texts(typical_rows(space, self.descriptions[label].members))

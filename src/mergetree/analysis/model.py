@@ -1,21 +1,23 @@
 """The clusters of one table, kept to label the rows of the next."""
 
-import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from mergetree.analysis.assignment import Assignment
+from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.saving import plain_recipe, recipe_header, saved_recipe
 from mergetree.clusters.clustering import Clustering
-from mergetree.clusters.placing import Memberships, Placer
+from mergetree.clusters.placing import Placer
 from mergetree.datasets.advice import advising
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.opening import open_input
+from mergetree.datasets.opening import Input
 from mergetree.datasets.options import Reading
-from mergetree.datasets.reading import checked
+from mergetree.datasets.reading import checked, read_by, reading_of
 from mergetree.datasets.recipe import Recipe
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
@@ -30,47 +32,18 @@ from mergetree.space.mixed import make_mixed
 LEFT_OUT = -2
 
 
-class Assignment(NamedTuple):
-    """What a model makes of the usable rows of an input."""
-
-    dataset: Dataset
-    labels: Indices
-    memberships: Memberships | None
-    remoteness: Floats
-    expected: float | None
-    """The share that would fit no cluster if the rows came from the model's own source."""
-    fitted: Indices
-    """The labels of the model's own rows."""
-
-    @property
-    def unplaced(self) -> int:
-        """The number of rows that fit no cluster."""
-        return int((self.labels == NOISE).sum())
-
-    @property
-    def has_drifted(self) -> bool:
-        """Whether far more rows fit no cluster than chance, and the bar's own error, explain."""
-        if self.expected is None:
-            return False
-        usual = 1.5 * self.expected * len(self.labels)
-        return self.unplaced > usual + 3 * math.sqrt(usual) + 1
-
-    def columns(self) -> dict[str, Array]:
-        """Give the columns that the output gains. The labels come last."""
-        assert self.memberships is not None
-        best = self.memberships.shares.max(axis=1, initial=0) * (self.labels != NOISE)
-        columns = {"outlier_score": self.remoteness, "membership": best.round(4)}
-        if self.dataset.is_partial.any():
-            columns["is_partial"] = self.dataset.is_partial.astype(int)
-        return columns | {"cluster": self.labels}
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A table's clusters, with all that was done to its columns.
 
     It comes from ``analyze(...).model`` or ``load``. Its methods take what ``analyze`` takes, and
-    match columns by name.
+    match columns by name. Their keywords are the options of ``mergetree assign``, such as
+    ``embedder``.
+
+    Attributes
+    ----------
+    names
+        The name of each cluster, at its number.
 
     Examples
     --------
@@ -82,26 +55,42 @@ class Model:
 
     recipe: Recipe
     placer: Placer
+    numbering: Numbering
+    names: tuple[str, ...]
     inputs: tuple[Path, ...] = ()
 
     def __repr__(self) -> str:
-        return f"Model({self.placer.labels.max() + 1} clusters of {len(self.placer.labels)} rows)"
+        by = f", embedded by {self.recipe.embedder!r}" if self.recipe.embedder else ""
+        return (
+            f"Model({len(self.numbering.numbers)} clusters of {len(self.placer.labels)} rows{by})"
+        )
 
-    def predict(self, table: Any) -> Indices:
+    def predict(self, table: Any, **reading: Any) -> Indices:
         """Give each row a cluster: -1 if it fits none, and -2 if it holds too little to tell."""
-        found = self.assign(table, Reading(), None, with_memberships=False)
-        return _for_each_row(found.dataset, found.labels, LEFT_OUT)
+        return self._for_each_row(table, reading, lambda found: found.numbers, LEFT_OUT)
 
-    def predict_proba(self, table: Any) -> Floats:
+    def predict_proba(self, table: Any, **reading: Any) -> Floats:
         """Give each row's membership in each cluster. Under a half in all, it fits none."""
-        found = self.assign(table, Reading(), None)
-        assert found.memberships is not None
-        return _for_each_row(found.dataset, found.memberships.table(), 0.0)
 
-    def score_samples(self, table: Any) -> Floats:
+        def by_number(found: Assignment) -> Floats:
+            shares = np.zeros((len(found.numbers), self.numbering.issued))
+            shares[:, self.numbering.numbers] = found.memberships.table()
+            return shares
+
+        return self._for_each_row(table, reading, by_number, np.zeros(self.numbering.issued))
+
+    def score_samples(self, table: Any, **reading: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
-        found = self.assign(table, Reading(), None, with_memberships=False)
-        return _for_each_row(found.dataset, -found.remoteness, np.nan)
+        return self._for_each_row(table, reading, lambda found: -found.placed.remoteness, np.nan)
+
+    def _for_each_row(
+        self, table: Any, reading: dict[str, Any], values: Callable[[Assignment], Array], blank: Any
+    ) -> Array:
+        dataset = self.read(table, checked(reading_of(**reading)))
+        spread = np.full((dataset.n_rows, *np.shape(blank)), blank)
+        if len(dataset.used):
+            spread[dataset.used] = values(self.assign(dataset, self.placer.n_jobs))
+        return spread
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save it for ``load`` and ``mergetree assign``. The file holds the fitted rows."""
@@ -110,31 +99,40 @@ class Model:
         are_arrays = isinstance(known, np.ndarray) and isinstance(placed, np.ndarray)
         is_shared = are_arrays and np.array_equal(known, placed, equal_nan=True)
         header = {"model": "table", "recipe": recipe_header(self.recipe), "shares_rows": is_shared}
+        header |= {"numbers": self.numbering.numbers.tolist(), "names": self.names}
         write_model(
             path, self.placer, header, {} if known is None or is_shared else {"known": known}
         )
 
-    def assign(
-        self, given: Any, reading: Reading, jobs: int | None, *, with_memberships: bool = True
-    ) -> Assignment:
-        """Read an input, and place its rows."""
-        with advising(can_exclude=False):
-            opened = open_input(self._as_rows(collected(given)), reading, marks=self.recipe.na)
-            dataset = self.recipe.apply(opened)
-        placer = self.placer if jobs is None else replace(self.placer, n_jobs=jobs)
-        if not len(dataset.used):
-            none = Memberships(np.zeros((0, 0), np.intp), np.zeros((0, 0)), placer.labels.max() + 1)
-            return Assignment(dataset, placer.labels[:0], none, np.zeros(0), None, placer.labels)
+    def read(self, given: Any, reading: Reading) -> Dataset:
+        """Read an input as the fitted one was read."""
+        return read_by(self.recipe, self._as_rows(collected(given)), reading)
+
+    def assign(self, dataset: Dataset, jobs: int | None) -> Assignment:
+        """Place the rows that it has read."""
+        model = self
+        if jobs != self.placer.n_jobs:
+            model = replace(self, placer=replace(self.placer, n_jobs=jobs))
         with Pool(jobs) as pool, dataset.naming_rows():
-            placed = placer.place(_rows_of(dataset), pool)
-            shares = placer.memberships(placed, pool) if with_memberships else None
-        expected = None
-        if placer.reach is None:
-            noise = float((placer.labels == NOISE).mean())
-            expected = noise + max(placer.contamination, 1 / len(placer.labels))
-        return Assignment(
-            dataset, placed.labels, shares, placed.remoteness, expected, placer.labels
-        )
+            return Assignment(model, dataset, model.placer.place(_rows_of(dataset), pool), jobs)
+
+    def labels_of(self, fitted: Dataset, reading: Reading, jobs: int | None) -> Indices:
+        """Place the rows that another recipe has read, without parsing or embedding them again."""
+        ours, theirs = self.recipe, fitted.recipe
+        if ours.embedder and ours.embedder == theirs.embedder:
+            return self.assign(fitted, jobs).placed.labels
+        if theirs.formats:
+            own = Reading(smiles=reading.smiles, text=ours.embedder and reading.text)
+            with advising(can_exclude=False):
+                dataset = ours.apply(Input(fitted.source, fitted.table, own, fitted.whole))
+        else:
+            rows = fitted.data if theirs.known is None else theirs.known
+            dataset = ours.apply(Input(fitted.source, rows, Reading()))
+            dataset = replace(dataset, used=fitted.used[dataset.used])
+        labels = np.full(fitted.n_rows, NOISE)
+        if len(dataset.used):
+            labels[dataset.used] = self.assign(dataset, jobs).placed.labels
+        return labels[fitted.used]
 
     def _as_rows(self, given: Any) -> Any:
         """Take a dict of cells, or a Series whose index names the columns, as a single row."""
@@ -150,7 +148,13 @@ class Model:
         return given
 
 
-def model_of(dataset: Dataset, clustering: Clustering, reading: Reading) -> Model:
+def model_of(
+    dataset: Dataset,
+    clustering: Clustering,
+    reading: Reading,
+    numbering: Numbering,
+    names: list[str],
+) -> Model:
     """Keep what places a new row."""
     dataset.coordinates("A model")
     if reading.transpose:
@@ -162,7 +166,7 @@ def model_of(dataset: Dataset, clustering: Clustering, reading: Reading) -> Mode
     if recipe.known is not None:
         recipe = replace(recipe, known=np.array(recipe.known, float))
         known = known if dataset.metric == "gower" else np.asarray(known, float)
-    return Model(recipe, clustering.placer(known, dataset.metric))
+    return Model(recipe, clustering.placer(known, dataset.metric), numbering, tuple(names))
 
 
 def _rows_of(dataset: Dataset) -> Any:
@@ -179,22 +183,30 @@ def assign_rows(
     path: str | os.PathLike[str], given: Any, reading: Reading, jobs: int | None
 ) -> Assignment:
     """Apply a saved model to an input."""
-    found = _as_table_model(load_model(path)).assign(given, checked(reading), jobs)
-    if not len(found.labels):
-        raise InputError(
-            f"No row of {found.dataset.source} can be placed. {found.dataset.notes[-1]}"
-        )
-    return found
+    model = table_model(path)
+    dataset = model.read(given, checked(reading))
+    if not len(dataset.used):
+        raise InputError(f"No row of {dataset.source} can be placed. {dataset.notes[-1]}")
+    return model.assign(dataset, jobs)
 
 
-def _as_table_model(model: Any) -> Model:
-    """Let a saved estimator read tables too."""
+def table_model(given: Any) -> Model:
+    """Take a model or its file. An estimator is made to read tables too."""
+    model = load_model(given) if isinstance(given, str | os.PathLike) else given
     if isinstance(model, Model):
         return model
+    if not hasattr(model, "table_placer"):
+        raise InputError(f"A model or its file is needed, and not {type(given).__name__}.")
     placer = model.table_placer()
     names, width = getattr(model, "feature_names_in_", ()), model.n_features_in_
     known = placer.known if isinstance(placer.known, np.ndarray) else None
-    return Model(plain_recipe(dict.fromkeys(names, "number"), width, known, placer), placer)
+    return _unnamed(plain_recipe(dict.fromkeys(names, "number"), width, known, placer), placer)
+
+
+def _unnamed(recipe: Recipe, placer: Placer) -> Model:
+    count = int(placer.labels.max()) + 1
+    names = tuple(f"cluster {label}" for label in range(count))
+    return Model(recipe, placer, Numbering.plain(count), names)
 
 
 def _from_saved(contents: Contents) -> Any:
@@ -205,10 +217,11 @@ def _from_saved(contents: Contents) -> Any:
         kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, HDBSCAN)}
         return kinds[contents.header["model"]].from_saved(contents)
     placer = read_placer(contents)
-    return Model(saved_recipe(contents, placer), placer)
-
-
-def _for_each_row(dataset: Dataset, values: Array, blank: float) -> Array:
-    spread = np.full((dataset.n_rows, *values.shape[1:]), blank, values.dtype)
-    spread[dataset.used] = values
-    return spread
+    model = _unnamed(saved_recipe(contents, placer), placer)
+    if contents.header["version"] == 1:
+        return model
+    numbers, names = np.array(contents.header["numbers"], np.intp), contents.header["names"]
+    are_issued = np.intersect1d(numbers, np.arange(len(names))).shape == numbers.shape
+    if not are_issued or numbers.shape != model.numbering.numbers.shape:
+        raise InputError("its parts do not fit together")
+    return replace(model, numbering=Numbering(numbers, len(names)), names=tuple(map(str, names)))

@@ -83,7 +83,7 @@ def _only_the_tree(
     with connected(dask.scheduler, dask.workers) as client:
         span = spanning_tree(array, client, dataset.metric, min_samples)
     span = replace(span, origin=replace(span.origin, column_names=dataset.columns))
-    return replace(dataset, data=span).noting(_TREE_ALONE)
+    return replace(dataset, data=span).recording(known=None).noting(_TREE_ALONE)
 
 
 def _open(path: Path, reading: Reading, purpose: Purpose) -> tuple[Dataset, Any]:

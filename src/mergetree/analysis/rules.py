@@ -12,7 +12,9 @@ from mergetree.clusters.conditions import RuleSearch
 from mergetree.datasets.advice import advising
 from mergetree.datasets.opening import open_input
 from mergetree.datasets.options import Reading
+from mergetree.datasets.reading import read_by
 from mergetree.datasets.recipe import Recipe
+from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.space.frames import collected
 
@@ -45,6 +47,8 @@ class Clause(NamedTuple):
             if self.value in classes.values:
                 is_equal = np.array(classes.values) == self.value
             return ((is_equal == (self.operator == "==")) & classes.is_value)[classes.codes]
+        if self.column not in variables.names:
+            raise InputError(f"The rule needs {self.column!r}, which the input lacks.")
         (values,) = variables.some_numbers(np.array([variables.names.index(self.column)]))
         return values > self.value if self.operator == ">" else values < self.value
 
@@ -84,9 +88,13 @@ class Rule:
 
     def matches(self, frame: Any) -> Flags:
         """Flag the rows of a frame, array or file that meet the rule. Only its columns are read."""
-        with advising(can_exclude=False):
-            opened = open_input(collected(frame), Reading(), marks=self._recipe.na)
-            dataset = self._recipe.for_columns([each.column for each in self.clauses]).read(opened)
+        recipe = self._recipe
+        if recipe.representation:
+            dataset = read_by(recipe, frame, Reading())
+        else:
+            with advising(can_exclude=False):
+                opened = open_input(collected(frame), Reading(), marks=recipe.na)
+                dataset = recipe.for_columns([each.column for each in self.clauses]).read(opened)
         flags = np.zeros(dataset.n_rows, np.bool_)
         flags[dataset.used] = self._met(Variables(dataset))
         return flags

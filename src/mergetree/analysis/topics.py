@@ -2,12 +2,14 @@
 
 import re
 from functools import cache
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.roles import Role
-from mergetree.runtime.arrays import Indices
+from mergetree.runtime.arrays import Array, Indices
 
 _TERMS, _JUDGED_CELLS = 3, 500
 _WORD = r"[^\W\d_]+(?:['-][^\W\d_]+)*"
@@ -24,7 +26,9 @@ _PARTICLES = {"up", "ups", "out", "outs", "off", "back", "down"}
 
 
 def prose_column(dataset: Dataset) -> str | None:
-    """Find the column of free text: the wordiest, if its cells are long and mostly differ."""
+    """Find the column of free text: the embedded one, or the wordiest if it mostly differs."""
+    if dataset.recipe.embedder:
+        return dataset.columns[0]
     if not dataset.table:
         return None
     lengths = {}
@@ -46,8 +50,8 @@ class Vocabulary:
 
         counter = CountVectorizer(binary=True, analyzer=_terms_of)
         # The last document keeps the vocabulary from being empty.
-        self._uses = counter.fit_transform([*texts, "padding"])[:-1]
-        self._terms = counter.get_feature_names_out()
+        uses = counter.fit_transform([*texts, "padding"])[:-1]
+        self._uses, self._terms = _plurals_folded(uses, counter.get_feature_names_out())
         self._usual = np.bincount(self._uses.indices, minlength=len(self._terms)) / len(texts)
 
     def telling_terms(self, rows: Indices) -> list[str]:
@@ -69,6 +73,15 @@ class Vocabulary:
                 found.append(terms[place])
                 stems |= own
         return found[:_TERMS]
+
+
+def _plurals_folded(uses: Any, terms: Array) -> tuple[Any, Array]:
+    """Count "exchange rates" as "exchange rate", and keep the commoner spelling."""
+    order = np.argsort(-np.bincount(uses.indices, minlength=len(terms)), kind="stable")
+    singulars = [term.removesuffix("s") for term in terms[order].tolist()]
+    first, of_term = np.unique(singulars, return_index=True, return_inverse=True)[1:]
+    folding = csr_array((np.ones(len(terms), np.bool_), (order, of_term)))
+    return csr_array(uses.astype(np.bool_)) @ folding, terms[order[first]]
 
 
 def _terms_of(text: str) -> list[str]:

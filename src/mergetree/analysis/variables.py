@@ -15,6 +15,7 @@ from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.space.numbers import is_sparse
 from mergetree.tables.values import sample_column
 
+_QUOTED = 3
 _BESIDE = Role.BESIDE, Role.BESIDE_SERIES, Role.BESIDE_VECTORS, Role.TOTAL, Role.NOT_COORDINATE
 
 
@@ -26,8 +27,10 @@ class Variables:
 
     @cached_property
     def numbers(self) -> Any:
-        """The measured numbers, dense or sparse."""
+        """The measured numbers, dense or sparse. Of single cells, their genes."""
         dataset = self.dataset
+        if dataset.genes:
+            return dataset.genes.of_rows(dataset.used)
         if dataset.recipe.known is not None:
             return dataset.recipe.known
         is_array = (
@@ -39,6 +42,8 @@ class Variables:
     def names(self) -> list[str]:
         """A name for each column of ``numbers``."""
         dataset, width = self.dataset, self.numbers.shape[1]
+        if dataset.genes:
+            return dataset.genes.names
         if isinstance(dataset.data, dict):
             return list(dataset.columns[:width])
         return [f"column {name}" for name in dataset.columns or range(width)][:width]
@@ -46,13 +51,15 @@ class Variables:
     @property
     def are_telling(self) -> bool:
         """Whether the numbers mean something one by one, as those of an embedding do not."""
+        if self.dataset.recipe.representation:
+            return self.dataset.genes is not None
         is_unnamed = self.dataset.metric == "cosine" and not isinstance(self.dataset.data, dict)
         return not (self.dataset.recipe.holds_vectors or is_unnamed)
 
     @property
     def are_markers(self) -> bool:
-        """Whether they are sparse, as genes are. Then a group is known by what it has."""
-        return is_sparse(self.numbers)
+        """Whether they are genes, or as sparse. Then a group is known by what it has."""
+        return is_sparse(self.numbers) or self.dataset.genes is not None
 
     @cached_property
     def categories(self) -> list[Classes]:
@@ -89,6 +96,13 @@ class Variables:
     def vocabulary(self) -> Vocabulary | None:
         """The words of those texts."""
         return None if self.texts is None else Vocabulary(self.texts.tolist())
+
+    def distinct_texts(self, rows: Indices) -> list[str]:
+        """Quote the first few of these rows' texts that differ."""
+        distinct: dict[str, str] = {}
+        for text in [] if self.texts is None else self.texts[rows[: 10 * _QUOTED]].tolist():
+            distinct.setdefault(" ".join(text.casefold().split()), text.strip())
+        return list(distinct.values())[:_QUOTED]
 
     def some_numbers(self, columns: Indices, rows: Indices | None = None) -> Floats:
         """Give a dense line for each of these columns."""

@@ -27,7 +27,7 @@ File = Annotated[
     Path,
     Argument(
         help="A table, matrix or list of pairs (text, gzip, xlsx, Parquet, .npy, PHYLIP), "
-        "molecules (.smi, .sdf), a saved tree, or - for standard input.",
+        "molecules (.smi, .sdf), AnnData (.h5ad), a saved tree, or - for standard input.",
         metavar="FILE",
     ),
 ]
@@ -51,6 +51,7 @@ def cluster(
     map: str | None = None,
     profiles: Path | None = None,
     save_model: Path | None = None,
+    previous: Path | None = None,
     reading: Reading,
     dask: Dask,
     jobs: int | None = None,
@@ -65,7 +66,7 @@ def cluster(
     from mergetree.report.rows import write_profiles, write_rows
     from mergetree.report.verdict import cautions
 
-    inputs = input_files(file, reading.metadata)
+    inputs = input_files(file, reading.metadata, previous)
     check_outputs(inputs, output, showing, model=save_model, profiles=profiles)
     if map and not (showing or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
@@ -73,7 +74,7 @@ def cluster(
         raise InputError("--color-by colours the report. Name one with --report.")
     with showing_progress(is_exact=not reading.short):
         labelling = Labelling(names, color_by, classes)
-        found = find_in(file, reading, grouping, error, labelling, dask, jobs, map)
+        found = find_in(file, reading, grouping, error, labelling, dask, jobs, map, previous)
         result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
         model, written = found.model if save_model else None, []
         if showing:
@@ -88,7 +89,7 @@ def cluster(
         if output:
             written += write_rows(output, found.dataset, found.columns())
         if profiles:
-            written += write_profiles(profiles, found.level.profiles.table())
+            written += write_profiles(profiles, found.level.profile_table())
     if model and save_model:
         model.save(save_model)
         caution = "It holds the fitted rows, so guard it as you do the data."
@@ -104,7 +105,12 @@ def assign(
     file: File,
     *,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
+    metadata: str | None = None,
     smiles: str | None = None,
+    text: Annotated[str | None, Option(help="The column of text, if it has another name.")] = None,
+    embedder: Annotated[
+        str | None, Option(help="The model's own embedder: its folder, or its name to download it.")
+    ] = None,
     sheet: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
@@ -121,9 +127,12 @@ def assign(
     from mergetree.report.assign import assign_facts, assign_lines
     from mergetree.report.rows import write_rows
 
-    check_outputs([model, file], output)
+    check_outputs(input_files(model, file, metadata), output)
     reading = Reading(
+        metadata=metadata,
         smiles=smiles,
+        text=text,
+        embedder=embedder,
         sheet=sheet,
         header=header,
         encoding=encoding,
@@ -133,8 +142,9 @@ def assign(
     )
     with showing_progress():
         found = assign_rows(model, file, reading, jobs)
+        result = assign_facts(found, as_flags) if json else assign_lines(found, as_flags)
         written = write_rows(output, found.dataset, found.columns()) if output else []
-    show(assign_facts(found, as_flags) if json else assign_lines(found, as_flags), written)
+    show(result, written)
 
 
 @command_of(app)

@@ -214,7 +214,7 @@ class Placer:
             distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
         sample = distinct[sample_of(len(distinct))]
         with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
-            near = self._index.nearest(_taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
+            near = self._index.nearest(taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
         if len(sample) == 1:  # A lone row has no neighbour to be measured by.
             sample = sample[:0]
         return _Sample(Near(near.rows[:, 1:], near.distances[:, 1:]), sample)
@@ -240,7 +240,7 @@ class Placer:
     def _members(self) -> tuple[Index, Indices]:
         members = np.flatnonzero(self.labels != NOISE) if self.leaders is None else self.leaders
         with Pool(self.n_jobs) as pool:
-            return Index(_taken(self._rows, members), self.metric, pool), members
+            return Index(taken(self._rows, members), self.metric, pool), members
 
     @cached_property
     def _mixture(self) -> Mixture | None:
@@ -322,7 +322,8 @@ def _candidates(labels: Indices, voters: Indices, count: int) -> Indices:
     return np.where(np.diff(clusters, prepend=NOISE) > 0, clusters, NOISE)
 
 
-def _taken(rows: Any, chosen: Indices) -> Any:
+def taken(rows: Any, chosen: Indices) -> Any:
+    """Select rows, whether dense, sparse or mixed."""
     return rows.take(chosen) if isinstance(rows, Mixed) else rows[chosen]
 
 

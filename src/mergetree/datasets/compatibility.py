@@ -45,6 +45,7 @@ _CLASHES = (
     ("similarity", ("clusters",), _ONE_CUT),
     ("transform", ("log",), "Give only one of `transform` and `log`."),
     ("column_weights", ("adapt",), "With `column_weights`, the columns are not weighed by {}."),
+    ("previous", ("within", "transpose"), "`previous` does not go with {}."),
     ("scheduler", ("workers",), "Give either `scheduler` or `workers`."),
     ("error", _WITHOUT_A_TREE, "{} has no certificates, so `error` does not apply."),
     *((dask, _WITHOUT_A_TREE, "{} does not run on Dask.") for dask in ("scheduler", "workers")),
@@ -72,13 +73,28 @@ _CLASHES = (
 """An option, the options or choices that it does not go with, and what to say of the one given."""
 
 _OF_TEXT = ("header", "encoding", "skip")
-_OF_TABLES = ("columns", "exclude", "decimal", "smiles", "sheet", "ordered", "weights", "na")
+_OF_TABLES = (
+    "columns",
+    "exclude",
+    "decimal",
+    "smiles",
+    "text",
+    "sheet",
+    "ordered",
+    "weights",
+    "na",
+)
 _NOT_FOR = {
     "a frame": ("sheet", *_OF_TEXT),
     "an array": (*_OF_TABLES, *_OF_TEXT),
     "a file that is not xlsx": ("sheet",),
     "Parquet": ("skip",),
     "molecules": ("transpose", "weights"),
+    "text": ("transpose", "weights", "smiles", "scale", "log", "transform"),
+    "AnnData": ("metadata", "transpose"),
+    "an input that is not AnnData": ("use_rep",),
+    "a model that is not of text": ("text", "embedder"),
+    "an input without `text`": ("embedder",),
     "given distances": ("transpose", "weights"),
     "a comparison": ("weights",),
     "a plain cut": ("weights",),
@@ -88,6 +104,7 @@ _NOT_FOR = {
         "metric",
         "min_samples",
         "smiles",
+        "text",
         "values",
         "short",
     ),
@@ -95,7 +112,7 @@ _NOT_FOR = {
         name for name in vars(Reading()) if name != "missing"
     ),
     "rows that fit no one machine": (
-        *("smiles", "values", "log", "sheet", "decimal", "na", *_OF_TEXT),
+        *("smiles", "text", "use_rep", "values", "log", "sheet", "decimal", "na", *_OF_TEXT),
         *("transform", "transpose", "weights", "metadata"),
     ),
 }

@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.datasets.limits import Limits
 from mergetree.datasets.rows import Rows
+from mergetree.datasets.single_cells import Genes
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
@@ -36,6 +37,8 @@ class Dataset(Rows):
     limits: Limits | None = None
     """The cells that lie beyond a limit of detection, if any do."""
     weights: Floats | None = None
+    genes: Genes | None = None
+    """What describes single cells in place of their representation, with a row for each."""
     min_samples: int | None = None
     spanner: Spanner = exact_span
     """What builds the tree: the exact or the short search, here or on Dask."""

@@ -28,7 +28,7 @@ class ColumnFormat:
 
     name: str
     role: str = "number"
-    """Or vector, smiles, category, flag or ordered."""
+    """Or vector, smiles, text, category, flag or ordered."""
     unit: str | None = None
     """What follows or leads each number, such as mm. It is empty for none, and None if unknown."""
     levels: tuple[str, ...] = ()

@@ -61,7 +61,7 @@ def open_input(
         return Input(source, content, reading)
     whole = replace(content, decimal=reading.decimal)
     table = without_marks(whole, [*marks, *(reading.na or ())])
-    table = table if reading.smiles else without_totals(table)
+    table = table if reading.smiles or reading.text else without_totals(table)
     return Input(source, without_left_out(table, reading, labelling), reading, whole)
 
 
@@ -98,6 +98,8 @@ def _read_text(path: Path, content: bytes, reading: Reading) -> tuple[Table, Rea
     text = decoded(path, content, reading.encoding, reading.skip)
     if _END_OF_MOLECULE.search(content, 0, 2**16):
         return table_of_sdf(path, text.letters), _implying_smiles(reading, "smiles")
+    if reading.text and reading.header is None:
+        return read_text(path, text, True), reading  # Words above words show no header.
     may_be_smi = bool(_SMILES_SUFFIXES & {suffix.lower() for suffix in path.suffixes})
     if not (may_be_smi or reading.smiles):
         return read_text(path, text, reading.header), reading

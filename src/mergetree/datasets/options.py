@@ -25,6 +25,9 @@ class Reading:
     metadata: str | None = None
     min_samples: int | None = None
     smiles: str | None = None
+    text: str | None = None
+    embedder: str | None = None
+    use_rep: str | None = None
     values: str | None = None
     short: bool | None = None
     sheet: str | None = None

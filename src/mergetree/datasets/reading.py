@@ -1,7 +1,8 @@
 """From an input of any kind, and the options, to a data set."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from mergetree.datasets.compatibility import check_together, refuse_options
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.distances import read_distances
 from mergetree.datasets.opening import Input, open_input
-from mergetree.datasets.options import ColumnNames, Labelling, Purpose, Reading
+from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Purpose, Reading
 from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.roles import roles_beside
 from mergetree.datasets.rows import own_names
 from mergetree.datasets.similarities import KINDS
+from mergetree.datasets.single_cells import single_cells_of
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.datasets.units import with_given_units
 from mergetree.errors import InputError
@@ -26,6 +28,12 @@ from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import SCALINGS
 from mergetree.spanning.exact import exact_span
 from mergetree.spanning.short import short_span
+
+
+def reading_of(**options: Any) -> Reading:
+    """Take keywords, and name the nearest option for one that is misspelt."""
+    known = [field.name for field in fields(Reading)]
+    return Reading(**{choose("option", name, known): value for name, value in options.items()})
 
 
 def checked(reading: Reading) -> Reading:
@@ -65,21 +73,54 @@ def _marks(given: Any) -> list[str] | None:
 
 def read_dataset(given: Any, reading: Reading, labelling: Labelling, purpose: Purpose) -> Dataset:
     """Read whichever kind of input this is."""
-    beside = Reading()
-    if reading.metadata is not None:  # An array's columns have no names, so these are the table's.
-        beside, reading = Reading(exclude=reading.exclude), replace(reading, exclude=None)
-    with advising():
-        opened = open_input(given, reading, labelling)
+    if reading.text is None:
+        refuse_options(reading, "an input without `text`")
+
+    def guessing(opened: Input) -> Dataset:
         if isinstance(opened.content, ClusterTree):
             return _of_tree(opened)
-        if dataset := read_distances(opened):
-            dataset = with_given_units(dataset, reading)
-        else:
-            dataset = Recipe.fit(opened, labelling, purpose)[1]
-        if reading.metadata is not None:
-            dataset = with_metadata(dataset, reading.metadata, beside, labelling)
+        if opened.reading.text is None and (dataset := read_distances(opened)):
+            return with_given_units(dataset, opened.reading)
+        return Recipe.fit(opened, labelling, purpose)[1]
+
+    with advising():
+        dataset = _read_with(guessing, given, reading, labelling)
     spanner = short_span if reading.short else exact_span
     return replace(dataset, min_samples=reading.min_samples, spanner=spanner)
+
+
+def read_by(recipe: Recipe, given: Any, reading: Reading) -> Dataset:
+    """Read an input as a fitted one was read."""
+    if not recipe.embedder:
+        refuse_options(reading, "a model that is not of text")
+    elif reading.header is None and isinstance(given, str | os.PathLike):
+        reading = replace(reading, header=True)  # Words above words show no header.
+    with advising(can_exclude=False):
+        return _read_with(recipe.apply, given, reading, UNLABELLED, recipe)
+
+
+def _read_with(
+    read: Callable[[Input], Dataset],
+    given: Any,
+    reading: Reading,
+    labelling: Labelling,
+    fitted: Recipe | None = None,
+) -> Dataset:
+    """Open the input, read it, and attach whatever describes its rows."""
+    cells = single_cells_of(given, fitted.representation if fitted else reading.use_rep)
+    refuse_options(reading, "AnnData" if cells else "an input that is not AnnData")
+    metadata = cells.obs if cells else reading.metadata
+    if cells:  # Components are on one scale, in which the first rightly weigh most.
+        given, reading = cells.rows, replace(reading, scale=reading.scale or "none")
+    # An array's columns have no names, so those that are excluded are the table's.
+    own = reading if metadata is None else replace(reading, exclude=None)
+    opened = open_input(given, own, labelling, fitted.na if fitted else ())
+    dataset = read(opened._replace(source=cells.source) if cells else opened)
+    if metadata is not None:
+        dataset = with_metadata(dataset, metadata, Reading(exclude=reading.exclude), labelling)
+    if cells:
+        dataset = replace(dataset, genes=cells.genes).recording(representation=cells.representation)
+    return dataset
 
 
 def with_metadata(dataset: Dataset, given: Any, reading: Reading, labelling: Labelling) -> Dataset:

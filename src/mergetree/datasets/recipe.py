@@ -27,6 +27,7 @@ from mergetree.datasets.opening import Input
 from mergetree.datasets.options import Labelling, Purpose
 from mergetree.datasets.roles import assign_roles, roles_beside
 from mergetree.datasets.rows import own_names
+from mergetree.datasets.texts import read_texts, with_embedder
 from mergetree.datasets.transforms import logarithms, transformed
 from mergetree.datasets.transposing import transposed
 from mergetree.datasets.units import with_chosen_units, with_given_units
@@ -37,7 +38,8 @@ from mergetree.runtime.memory import require_memory
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.filling import Donors
 from mergetree.space.numbers import as_table, bytes_to_read, check_finite, is_sparse
-from mergetree.tables.values import exact_integers
+from mergetree.tables.table import Kind
+from mergetree.tables.values import exact_integers, sample_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,12 @@ class Recipe:
     scale: str | None = None
     column_weights: tuple[float, ...] = ()
     """How much each column counts, after scaling. Empty if all count alike."""
+    embedder: str | None = None
+    """The name or folder of the model that turns a column of text into numbers."""
+    embedder_probe: tuple[float, ...] = ()
+    """The start of what it makes of one fixed sentence."""
+    representation: str | None = None
+    """Which of an AnnData object's matrices is measured."""
     known: Any = None
     """The fitted rows' numbers as they were read, from which missing values are filled."""
 
@@ -76,6 +84,8 @@ class Recipe:
         """Guess how to read an input. Its own rows come too, so that it is not read again."""
         reading = given.reading
         dataset = _first_reading(given, labelling)
+        if reading.text is not None:
+            return dataset.recipe, dataset
         if reading.transpose:
             dataset = transposed(dataset, labelling.names)
         dataset = weighted(dataset, reading.weights)
@@ -92,9 +102,16 @@ class Recipe:
         return dataset.recipe, dataset
 
     def apply(self, given: Input) -> Dataset:
-        """Read another input in the same way. Its columns go by name, in any order."""
+        """Read another input in the same way. Its columns go by name, in any order.
+
+        The result's own recipe holds its numbers as they were read, by which rows are described.
+        """
+        if self.embedder:
+            return self._read(given)
         dataset = usable.keep(self._read(given))
-        return self.measurable(dataset) if len(dataset.used) else dataset
+        if not len(dataset.used):
+            return dataset
+        return self.measurable(dataset).recording(known=_numbers(dataset))
 
     def read(self, given: Input) -> Dataset:
         """Read all rows as they are written, with nothing filled or transformed."""
@@ -120,7 +137,7 @@ class Recipe:
     def holds_vectors(self) -> bool:
         """Whether the numbers are those of embeddings, and mean nothing one by one."""
         roles = {each.role for each in self.formats}
-        return "vector" in roles and "number" not in roles
+        return bool(roles & {"vector", "text"}) and "number" not in roles
 
     @property
     def holds_molecules(self) -> bool:
@@ -152,12 +169,13 @@ class Recipe:
         return self.donors.fill(known) if np.isnan(known).any() else known
 
     def _read(self, given: Input) -> Dataset:
+        reading = given.reading
         if given.whole is None:
             return _of_array(given, self._fitting_array(given.source, given.content), self)
-        if self.holds_molecules:
-            name = given.reading.smiles or self.formats[0].name
+        if self.holds_molecules or self.embedder:
+            name = reading.smiles or reading.text or self.formats[0].name
             (column,) = find_required(given.source, given.content, [name])
-            return read_molecules(given, column, self)
+            return (read_texts if self.embedder else read_molecules)(given, column, self)
         formats = self.formats or self._formats_by_place(given)
         cells = read_cells(given.source, given.content, formats, self.decimal)
         if len(cells.names) == self.n_numbers:  # The numbers of an array or a vector go by place.
@@ -216,6 +234,8 @@ def _first_reading(given: Input, labelling: Labelling) -> Dataset:
         rows = given.content.tocsr() if is_sparse(given.content) else as_table(given.content)
         columns = () if is_sparse(rows) else tuple(map(str, range(rows.shape[1])))
         return _of_array(given, rows, replace(recipe, columns=columns, width=rows.shape[1]))
+    if reading.text is not None:
+        return _first_texts(given, recipe)
     if reading.smiles is not None:
         return _first_molecules(given, recipe)
     roles = assign_roles(table, reading, labelling)
@@ -234,20 +254,41 @@ def _first_reading(given: Input, labelling: Labelling) -> Dataset:
 
 
 def _first_molecules(given: Input, recipe: Recipe) -> Dataset:
-    reading, table = given.reading, given.content
+    reading = given.reading
     if reading.metric not in (None, "jaccard") or reading.columns:
         raise InputError("Molecules are compared by Tanimoto, with no other `metric` or `columns`.")
     refuse_options(reading, "molecules")
-    column, excluded = find_column(table, str(reading.smiles)), find_columns(table, reading.exclude)
+    column, recipe = _of_one_column(given, recipe, str(reading.smiles), "smiles")
+    dataset = read_molecules(given, column, replace(recipe, metric="jaccard"))
+    if not len(dataset.used):
+        raise InputError(f"No cell of the column {recipe.columns[0]!r} is a valid SMILES.")
+    return dataset
+
+
+def _first_texts(given: Input, recipe: Recipe) -> Dataset:
+    reading = given.reading
+    if reading.metric not in (None, "cosine") or reading.columns:
+        raise InputError("Texts are compared by cosine, with no other `metric` or `columns`.")
+    refuse_options(reading, "text")
+    column, recipe = _of_one_column(given, recipe, str(reading.text), "text")
+    table = given.content
+    kind, numbers = sample_column(table.columns[column], np.flatnonzero(table.is_record))
+    if kind not in (Kind.TEXT, Kind.CATEGORY) or len(numbers):
+        raise InputError(f"The column {recipe.columns[0]!r} holds no text.")
+    recipe = with_embedder(replace(recipe, metric="cosine"), reading.embedder)
+    return read_texts(given, column, recipe)
+
+
+def _of_one_column(given: Input, recipe: Recipe, name: str, role: str) -> tuple[int, Recipe]:
+    """Find the column that is measured. All others only describe the rows."""
+    table = given.content
+    column, excluded = find_column(table, name), find_columns(table, given.reading.exclude)
     if column in excluded:
         raise InputError("`exclude` names the column that is measured.")
     name, left_out = table.names[column], roles_beside(table, excluded)
     del left_out[name]
-    formats = (ColumnFormat(name, "smiles"),)
-    recipe = replace(recipe, metric="jaccard", columns=(name,), formats=formats, left_out=left_out)
-    if not len((dataset := read_molecules(given, column, recipe)).used):
-        raise InputError(f"No cell of the column {name!r} is a valid SMILES.")
-    return dataset
+    formats = (ColumnFormat(name, role),)
+    return column, replace(recipe, columns=(name,), formats=formats, left_out=left_out)
 
 
 def _of_array(given: Input, rows: Any, recipe: Recipe) -> Dataset:

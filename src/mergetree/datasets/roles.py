@@ -114,7 +114,8 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
         hint = "`metric='gower'` measures categories. " if categories else ""
         raise InputError(
             f"No column of numbers is left to measure: {reasons}. {hint}"
-            "Name columns with `columns`, or molecules with `smiles`."
+            "Name a column of free text with `text`, one of molecules with `smiles`, or columns of "
+            "numbers with `columns`."
         )
     if formulas := [repr(table.names[c]) for c in used if table.columns[c].kind == Kind.FORMULA]:
         raise InputError(

@@ -18,7 +18,9 @@ def without_left_out(table: Table, reading: Reading, labelling: Labelling) -> Ta
     left_out = set(find_columns(table, reading.exclude))
     if reading.columns:
         left_out |= set(range(len(table.names))) - set(find_columns(table, reading.columns))
-    named = [str(name) for name in (*labelling, reading.weights, reading.smiles) if name]
+    named = [
+        str(name) for name in (*labelling, reading.weights, reading.smiles, reading.text) if name
+    ]
     for name in named if left_out else ():
         left_out -= set(find_columns(table, [name]))
     if not left_out:

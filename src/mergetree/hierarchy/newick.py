@@ -26,7 +26,8 @@ def newick_of(
     tips = [_quoted(str(name)) for name in (range(n) if names is None else names)]
     if len(tips) != n:
         raise InputError(f"The tree has {n:,} points, but {len(tips):,} names were given.")
-    lengths = np.concatenate([nodes.death[:n] - ground, nodes.death[n:] - nodes.birth[n:]]).tolist()
+    starts = np.append(np.full(n, ground), nodes.birth[n:])
+    lengths = (nodes.death - np.where(starts < np.inf, starts, 0)).tolist()
     opening = np.bincount(layout.start[n:], minlength=n)[layout.start[:n]].tolist()
     ends = layout.start + nodes.size
     is_last = (ends == ends[nodes.parent]).tolist()

@@ -7,6 +7,8 @@ import numpy as np
 
 from mergetree.analysis.cluster import Findings
 from mergetree.analysis.levels import Level
+from mergetree.report.changes import HEADER as CHANGES_HEADER
+from mergetree.report.changes import changes_table
 from mergetree.report.descriptions import (
     description,
     description_facts,
@@ -21,12 +23,13 @@ from mergetree.report.words import Spelling, aligned, chance, finite
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
+    from mergetree.clusters.auto.evidence import Evidence
     from mergetree.clusters.outliers import Outlier
     from mergetree.clusters.profiles import Trait
     from mergetree.clusters.tendency import Tendency
 
 _SHOWN, _OUTLIERS, _FURTHEST, _DESCRIBED = 10, 5, 3, 1000
-_LONGEST_NAME = 60
+_LONGEST_NAME, _CHANGES = 60, 15
 
 
 def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
@@ -37,6 +40,10 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
         yield from ["", *_group_table(findings)]
     if findings.level.is_split:
         yield from _group_descriptions(findings)
+    if findings.history:
+        changes = changes_table(findings.level)
+        more = [f"... and {len(changes) - _CHANGES:,} more."] if len(changes) > _CHANGES else []
+        yield from ["", *aligned([CHANGES_HEADER, *changes[:_CHANGES]], "><<>>"), *more]
     heading, rows = far_rows(findings, _OUTLIERS)
     if rows:
         yield from ["", f"{heading}:"]
@@ -44,7 +51,10 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     if findings.stability:
         yield from ["", *stability_notes(findings.stability)]
     if findings.survival and findings.errors:
-        yield from ["", *survival_lines(findings.survival, _SHOWN)]
+        yield from [
+            "",
+            *survival_lines(findings.survival, findings.level.numbering.numbers[:_SHOWN]),
+        ]
 
 
 def read_lines(findings: Findings, spell: Spelling) -> list[str]:
@@ -62,35 +72,39 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
 
     clustering, used = findings.clustering, findings.dataset.used
     found, tendency, level = findings.automatic, findings.tendency, findings.level
+    spread, stability = level.numbering.spread, findings.stability_by_number
+    has_texts = level.variables.texts is not None
     facts = reading_facts(findings.dataset, clustering.tree.origin, spell) | {
         "version": version("mergetree"),
         "method": clustering.method,
         "verdict": " ".join(verdict(findings)),
         "height": clustering.height and finite(clustering.height),
         "clusters": len(findings.sizes),
-        "sizes": findings.sizes.tolist(),
+        "sizes": spread(findings.sizes.tolist(), 0),
         "noise": level.noise,
-        "names": findings.cluster_names(level),
-        "is_segment": clustering.is_segment.tolist(),
-        "descriptions": [description_facts(level, k) for k in range(len(level.descriptions))],
+        "names": level.names_by_number,
+        "is_segment": spread(clustering.is_segment.tolist(), False),
+        "descriptions": spread(
+            [description_facts(level, k) for k in range(len(level.descriptions))], None
+        ),
         "batch": findings.batch,
         "split_columns": {name: each._asdict() for name, each in findings.column_splits.items()},
         "alternatives": clustering.alternatives,
         "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
-        "evidence": [
-            each._asdict()
-            | {
-                "value": finite(each.value),
-                "strength": finite(each.strength),
-                "probability": each.probability,
-            }
-            for each in (found.evidence if found else [])
-        ],
-        "stability": findings.stability and stability_facts(findings.stability),
-        "representatives": used[findings.level.representatives(None)].tolist(),
-        "categories": [[c._asdict() for c in marks] for marks in findings.categories(_DESCRIBED)],
-        "classes": findings.level.classes[0].column if findings.level.enrichment else None,
-        "enrichment": [each and each._asdict() for each in findings.level.enrichment],
+        "topics": [_topic_facts(each) for each in findings.levels] if has_texts else [],
+        "changes": [each._asdict() for each in findings.history.changes]
+        if findings.history
+        else [],
+        "evidence": spread(
+            [_evidence_facts(each, level) for each in (found.evidence if found else [])], None
+        ),
+        "stability": stability and stability_facts(stability),
+        "representatives": spread(used[level.representatives(None)].tolist(), None),
+        "categories": spread(
+            [[each._asdict() for each in marks] for marks in findings.categories(_DESCRIBED)], []
+        ),
+        "classes": level.classes[0].column if level.enrichment else None,
+        "enrichment": spread([each and each._asdict() for each in level.enrichment], None),
         "tree_length": finite(findings.tree_length),
         "outliers": [
             {"row": int(used[o.row]), "distance": finite(o.distance), "columns": dict(o.columns)}
@@ -98,7 +112,28 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
         ],
         "tendency": tendency and _tendency_facts(tendency),
     }
-    return facts | (survival_facts(findings.survival) if findings.survival else {})
+    return facts | (survival_facts(findings.survival, level.numbering) if findings.survival else {})
+
+
+def _topic_facts(level: Level) -> list[dict[str, Any]]:
+    return [
+        {
+            "cluster": level.numbering.number(label),
+            "name": level.distinct_names[label],
+            "size": int(level.sizes[label]),
+            "texts": level.typical_texts(label),
+        }
+        for label in range(len(level.descriptions))
+    ]
+
+
+def _evidence_facts(evidence: "Evidence", level: Level) -> dict[str, Any]:
+    return evidence._asdict() | {
+        "nearest": level.numbering.number(evidence.nearest),
+        "value": finite(evidence.value),
+        "strength": finite(evidence.strength),
+        "probability": evidence.probability,
+    }
 
 
 def _tendency_facts(tendency: "Tendency") -> dict[str, Any]:
@@ -131,7 +166,7 @@ def trust(findings: Findings, level: Level, count: int) -> dict[str, list[str]]:
         if is_segment
         else ""
         if each.nearest < 0
-        else f"{each.nearest} ({chance(each.probability)})"
+        else f"{level.numbering.number(each.nearest)} ({chance(each.probability)})"
         for each, is_segment in zip(found.evidence[:count], found.is_segment, strict=False)
     ]
     return {
@@ -159,7 +194,7 @@ def reason(findings: Findings, outlier: "Outlier") -> str:
 def _group_table(findings: Findings) -> list[str]:
     shown, clustering = findings.sizes[:_SHOWN], findings.clustering
     columns = {
-        "cluster": list(map(str, range(len(shown)))),
+        "cluster": list(map(str, findings.level.numbering.numbers[:_SHOWN])),
         "rows": [f"{size:,}" for size in shown],
         "share": [f"{size / len(clustering.labels):.1%}" for size in shown],
     }
@@ -183,7 +218,7 @@ def _group_descriptions(findings: Findings) -> Iterator[str]:
     level = findings.level
     for label, name in enumerate(level.names[:_SHOWN]):
         if lines := description(level, label):
-            yield from ["", f"{label}: {name}" if name else f"{label}:"]
+            yield from ["", f"{level.numbering.number(label)}: {name}".rstrip()]
             texts = [f'  "{shortened(text, 120)}"' for text in level.typical_texts(label)]
             lines.pop("texts", None)
             yield from [

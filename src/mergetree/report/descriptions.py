@@ -24,7 +24,7 @@ def description(level: Level, label: int) -> dict[str, str]:
         lines["rule"] = f"{cluster.rule.text} ({shares})"
     elif cluster.marks and len(cluster.members) > 1:
         lines["rule"] = cluster.rule.text
-    lines["typical"] = "; ".join(_mark(each, variables.are_markers) for each in cluster.marks)
+    lines["typical"] = typical_values(cluster.marks, variables.are_markers)
     if level.enrichment and (found := level.enrichment[label]):
         shares = f"{percent(found.share)} against {percent(found.usual)} of all rows"
         value = shortened(found.value, _LONGEST_CLASS)
@@ -77,6 +77,11 @@ def shortened(text: str, most: int) -> str:
     """Put a user's text on one line of at most this length."""
     text = " ".join(text.split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def typical_values(marks: list["Mark"], are_markers: bool) -> str:
+    """Give a group's values in the columns that set it apart."""
+    return "; ".join(_mark(each, are_markers) for each in marks)
 
 
 def _mark(mark: "Mark", is_marker: bool) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mergetree.analysis.margins import Error, Survival
+from mergetree.analysis.numbering import Numbering
 from mergetree.report.words import finite, rounded_down
+from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted
 
 NO_EVIDENCE = (
@@ -15,25 +17,25 @@ NO_EVIDENCE = (
 _COLUMNS_NAMED = 4
 
 
-def survival_lines(survival: Survival, most: int) -> Iterator[str]:
-    """Say it for the first groups."""
+def survival_lines(survival: Survival, numbers: Indices) -> Iterator[str]:
+    """Say it for the first groups, which have these numbers."""
     yield heading(survival)
-    for label in range(min(most, len(survival.clusters))):
+    for label, number in enumerate(numbers[: len(survival.clusters)]):
         proved, *margin = sentences(survival, label)
-        yield from [f"  {label}: {proved}", *(f"     {text}" for text in margin)]
+        yield from [f"  {number}: {proved}", *(f"     {text}" for text in margin)]
     if (is_certified := survival.cut_is_certified) is not None:
         yield f"The cut as a whole is {'' if is_certified else 'not '}certified at this error."
     yield NO_EVIDENCE
 
 
-def survival_facts(survival: Survival) -> dict[str, Any]:
+def survival_facts(survival: Survival, numbering: Numbering) -> dict[str, Any]:
     """Say it for all groups. A margin times a column's unit is an error in that column."""
     units = {"margin_units": {} if survival.tree.origin.log_floors else survival.by_column(1.0)}
     if not survival.errors:
         margins = [
             {"rows": len(c.bulk), "margin": finite(c.bulk_margin)} for c in survival.clusters
         ]
-        return units | {"margins": margins}
+        return units | {"margins": numbering.spread(margins, None)}
     certificates = [
         {
             "certified": c.certified,
@@ -46,7 +48,7 @@ def survival_facts(survival: Survival) -> dict[str, Any]:
         for c in survival.clusters
     ]
     return units | {
-        "certificates": certificates,
+        "certificates": numbering.spread(certificates, None),
         "rows_covered": survival.tree.n_points,
         "cut_certified": survival.cut_is_certified,
     }

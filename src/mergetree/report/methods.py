@@ -1,6 +1,7 @@
 """The methods paragraph of each report."""
 
 from importlib.metadata import version
+from pathlib import Path
 
 from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
@@ -25,6 +26,7 @@ _REFERENCES = {
     "Hennig, 2007": "Hennig (2007), Comput. Stat. Data Anal. 52, 258-271.",
     "Lloyd, 1982": "Lloyd (1982), IEEE Trans. Inf. Theory 28, 129-137.",
     "Pedregosa et al., 2011": "Pedregosa et al. (2011), J. Mach. Learn. Res. 12, 2825-2830.",
+    "Reimers and Gurevych, 2019": "Reimers and Gurevych (2019), EMNLP-IJCNLP, 3982-3992.",
     "Ward, 1963": "Ward (1963), J. Am. Stat. Assoc. 58, 236-244.",
 }
 _DISTANCES = {
@@ -54,6 +56,12 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     left_out = f"; {unused:,} incomplete or unusable ones were left out" if unused else ""
     sentences = [f"We analysed {counted(len(dataset.used), 'observation')}{columns}{left_out}."]
     sentences += [note for note in dataset.notes if note.startswith("Fingerprints")]
+    if embedder := dataset.recipe.embedder:
+        sentences.append(
+            f"Texts were embedded with {Path(embedder).name} (Reimers and Gurevych, 2019)."
+        )
+    if representation := dataset.recipe.representation:
+        sentences.append(f"Cells were represented by {representation}.")
     if dataset.missing is not None and dataset.metric != "gower":
         sentences.append(
             f"Missing values in {counted(int(dataset.missing.any(axis=1).sum()), 'observation')} "

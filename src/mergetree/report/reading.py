@@ -31,7 +31,9 @@ _SCALED = {
 def notes(dataset: Dataset, spell: Spelling) -> list[str]:
     """List each automatic choice, and each column's role."""
     lines = list(map(spell, dataset.notes))
-    if dataset.columns:
+    if representation := dataset.recipe.representation:
+        lines.append(f"Measured {representation}, with {counted(len(dataset.columns), 'column')}.")
+    elif dataset.columns:
         lines.append(f"Columns used ({len(dataset.columns):,}): {listed(dataset.columns)}")
     if dataset.recipe.left_out:
         unasked = [*dataset.recipe.left_out.values()].count(Role.NOT_ASKED)

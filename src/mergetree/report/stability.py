@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mergetree.report.words import finite
+from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
 _MOST_NAMED = 3
 
 
-def stability_sentence(stability: "Stability") -> list[str]:
-    """Lead with what holds."""
+def stability_sentence(stability: "Stability", numbers: Indices) -> list[str]:
+    """Lead with what holds. The clusters go by these numbers."""
     grades = np.array(stability.grades)
     if len(grades) == 1:
         times = f"{(stability.counts == 1).sum()} of {counted(len(stability.counts), 'resample')}"
@@ -25,7 +26,7 @@ def stability_sentence(stability: "Stability") -> list[str]:
         if len(labels) == len(grades):
             parts.append(f"{'both' if len(labels) == 2 else 'all'} are {grade}")
         elif 0 < len(labels) <= _MOST_NAMED and grade in ("doubtful", "unstable"):
-            named = listed([f"{label} ({stability.clusters[label]:.2f})" for label in labels])
+            named = listed([f"{numbers[k]} ({stability.clusters[k]:.2f})" for k in labels])
             subject = f"cluster {named} is" if len(labels) == 1 else f"clusters {named} are"
             parts.append(f"{subject} {grade}")
         elif len(labels):

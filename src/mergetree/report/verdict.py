@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
+from mergetree.report.changes import changes_sentence
 from mergetree.report.stability import stability_sentence
 from mergetree.report.words import chance
+from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted, figure, listed
 
 if TYPE_CHECKING:
@@ -20,8 +20,11 @@ _FEW_ROWS, _WEAK = 30, 2 / 3
 def verdict(findings: Findings) -> list[str]:
     """Say what was found, whether it returns in resamples, and on what evidence it rests."""
     lead, *evidence = _finding(findings)
-    stability = stability_sentence(findings.stability) if findings.stability else []
-    return [lead, *_batch_warning(findings), *stability, *evidence, *_split_columns(findings)]
+    numbers = findings.level.numbering.numbers
+    stability = stability_sentence(findings.stability, numbers) if findings.stability else []
+    changes = [changes_sentence(findings.history.changes)] if findings.history else []
+    batch, splits = _batch_warning(findings), _split_columns(findings)
+    return [lead, *changes, *batch, *stability, *evidence, *splits]
 
 
 def groups(clustering: "Clustering") -> str:
@@ -173,16 +176,16 @@ def _by_evidence(findings: Findings, noise: str) -> list[str]:
     assert found is not None
     is_asked = options.clusters or options.detail is not None
     lead = f"{groups(found)}{', as asked' if is_asked else ''}{noise}."
-    return [lead, *evidence_sentences(found)]
+    return [lead, *evidence_sentences(found, findings.level.numbering.numbers)]
 
 
-def evidence_sentences(found: "Clustering") -> list[str]:
+def evidence_sentences(found: "Clustering", numbers: Indices) -> list[str]:
     """Say which groups have evidence, and how much the weakest has."""
     if (found.labels < 0).mean() > 1 / 2:
         return ["The clusters are dense spots in a cloud that does not fall into parts."]
     if found.n_clusters < 2:
         return []
-    segments, lines = np.flatnonzero(found.is_segment).tolist(), []
+    segments, lines = sorted(numbers[found.is_segment].tolist()), []
     if len(segments) == found.n_clusters:
         lines.append("None stands apart from its nearest: they are slices of one cloud.")
     elif segments:
@@ -192,13 +195,13 @@ def evidence_sentences(found: "Clustering") -> list[str]:
             else f"{listed(segments)} are segments"
         )
         lines.append(f"Of these, {which}: slices of a larger cloud, that do not stand apart.")
-    return lines if found.has_segments else [*lines, _closest_two(found.evidence)]
+    return lines if found.has_segments else [*lines, _closest_two(found.evidence, numbers)]
 
 
-def _closest_two(evidence: list["Evidence"]) -> str:
+def _closest_two(evidence: list["Evidence"], numbers: Indices) -> str:
     label = min(range(len(evidence)), key=lambda label: evidence[label].probability)
     closest = evidence[label]
-    first, second = sorted((label, closest.nearest))
+    first, second = sorted(numbers[[label, closest.nearest]])
     if closest.nearest < 0:
         return "No path leads from one to another."
     subject = "They" if len(evidence) == 2 else f"The closest two, {first} and {second},"

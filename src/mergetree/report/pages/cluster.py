@@ -7,6 +7,8 @@ import numpy as np
 
 from mergetree.analysis.classes import Classes
 from mergetree.analysis.cluster import Findings
+from mergetree.report.changes import HEADER as CHANGES
+from mergetree.report.changes import changes_table
 from mergetree.report.cluster import (
     far_rows,
     read_lines,
@@ -39,6 +41,7 @@ def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
     dataset = findings.dataset
     heading, outliers = far_rows(findings, _OUTLIERS)
     sections = [
+        *_changes(findings),
         _outliers(findings, heading, outliers),
         _clusters(findings),
         Section("The tree", drawings=list(tree_drawings(findings))),
@@ -96,6 +99,13 @@ def _clusters(findings: Findings) -> Section:
         notes.append(f"{heading(survival).removesuffix(':')}. {NO_EVIDENCE}")
     listing = Listing(list(columns), rows, count) if count else None
     return Section("The clusters side by side", listing=listing, notes=notes)
+
+
+def _changes(findings: Findings) -> list[Section]:
+    if findings.history is None:
+        return []
+    listing = Listing([name.capitalize() for name in CHANGES], changes_table(findings.level))
+    return [Section("Since the previous model", listing=listing)]
 
 
 def _make_up(classes: Classes, members: Flags) -> str:

@@ -72,7 +72,8 @@ def _draw(findings: Findings, chart: Chart, ax: Axes) -> None:
     named, legend = findings.level.descriptions[:_NAMED], {}
     for label, each in enumerate(named):
         name = plain(findings.level.names[label], 44)
-        legend[f"{label} ({len(each.members):,}) {name}"] = cluster_color(label)
+        number = findings.level.numbering.number(label)
+        legend[f"{number} ({len(each.members):,}) {name}"] = cluster_color(number)
     if findings.level.noise:
         legend["noise"] = FAINT
     colours = None
@@ -81,13 +82,13 @@ def _draw(findings: Findings, chart: Chart, ax: Axes) -> None:
         colours = np.array(palette)[classes.codes.clip(max=len(palette) - 1)]
         legend = dict(zip(map(plain, classes.values), palette[:-1], strict=False))
     if chart.kind == "tree" and clustering.span:
-        draw_edges(ax, clustering.span, places, clustering.labels)
-    draw_rows(prepared(ax), places, clustering.labels, colours, findings.row_names)
+        draw_edges(ax, clustering.span, places, findings.level.numbers)
+    draw_rows(prepared(ax), places, findings.level.numbers, colours, findings.row_names)
     far = [outlier.row for outlier in findings.outliers[:50]]
     ax.scatter(places[far, 0], places[far, 1], 90, facecolors="none", edgecolors=INK, zorder=3)
     if findings.level.is_split:
         for label, each in enumerate(named):
-            _number_cluster(ax, label, places[each.members])
+            _number_cluster(ax, findings.level.numbering.number(label), places[each.members])
     handles = [ax.scatter([], [], 30, color=colour) for colour in legend.values()]
     title = plain(classes.column) if classes else "cluster (rows)"
     ax.figure.legend(

@@ -27,7 +27,12 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     certificate = survival.certificate if survival and is_certified else None
     names = findings.dataset.used if findings.row_names is None else findings.row_names
     yield dendrogram_drawing(
-        "dendrogram", tree, clustering.labels, names, clustering.height, certificate=certificate
+        "dendrogram",
+        tree,
+        findings.level.numbers,
+        names,
+        clustering.height,
+        certificate=certificate,
     )
     yield from _heat_map(findings)
     units = "value" if tree.origin.kind == "field" else "distance"
@@ -45,7 +50,7 @@ def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     yield Drawing(
         "mergegram",
         lambda ax: plot.mergegram(
-            tree, labels=clustering.labels, certificate=certificate, units=units, ax=ax
+            tree, labels=findings.level.numbers, certificate=certificate, units=units, ax=ax
         ),
         caption,
         dots=Dots(dots[longest], [_node_title(findings, node) for node in nodes[longest].tolist()]),
@@ -118,11 +123,11 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
         "names": names,
         "columns": dataset.columns,
         "classes": classes,
-        "cluster_names": level.names,
+        "cluster_names": level.numbering.spread(level.names, ""),
     }
     yield Drawing(
         "heatmap",
-        lambda ax: plot.heatmap(tree, values, clustering.labels, ax=ax, **options),
+        lambda ax: plot.heatmap(tree, values, level.numbers, ax=ax, **options),
         caption,
         (width, height),
     )

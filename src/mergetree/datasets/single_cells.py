@@ -1,0 +1,97 @@
+"""AnnData: a representation to measure, the cells' table beside it, and genes to describe by."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.wording import listed
+from mergetree.space.numbers import is_sparse
+from mergetree.tables.writing import unused_name
+
+LABELS_KEY, MAP_KEY = "mergetree", "X_mergetree"
+_USUAL = "X_pca"
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+
+
+class Genes(NamedTuple):
+    """Each cell's expression, sparse or dense as it was given."""
+
+    names: list[str]
+    values: Any
+
+    def of_rows(self, rows: Indices) -> Any:
+        """Give the values of these cells. If they are all, nothing is copied."""
+        values = self.values.tocsr() if is_sparse(self.values) else self.values
+        return values if len(rows) == values.shape[0] else values[rows]
+
+
+class SingleCells(NamedTuple):
+    """The parts of an AnnData object."""
+
+    source: str
+    representation: str
+    rows: Any
+    obs: Any
+    genes: Genes | None
+
+
+def is_anndata(given: Any) -> bool:
+    """Recognise the object without importing its library."""
+    return hasattr(given, "obsm") and hasattr(given, "obs")
+
+
+def single_cells_of(given: Any, representation: str | None) -> SingleCells | None:
+    """Take an AnnData object or file apart. Any other input gives None."""
+    source = "the AnnData object"
+    if isinstance(given, str | os.PathLike) and _is_hdf5(Path(given)):
+        source, given = str(Path(given)), _read(Path(given))
+    if not is_anndata(given):
+        return None
+    representation = representation or _USUAL
+    if representation != "X" and representation not in given.obsm:
+        others = (
+            f" It has {listed(list(given.obsm))}, which `use_rep` chooses." if given.obsm else ""
+        )
+        raise InputError(
+            f"There is no representation {representation!r} in {source}.{others} Make one with "
+            "scanpy: pp.normalize_total, pp.log1p, pp.highly_variable_genes and pp.pca."
+        )
+    rows = _in_memory(given.X) if representation == "X" else given.obsm[representation]
+    obs = given.obs.drop(columns=LABELS_KEY, errors="ignore")  # An earlier answer is no class.
+    obs.insert(0, unused_name("cell", list(obs.columns)), obs.index)  # So that files keep it.
+    # Where raw is kept, X is scaled or holds few genes, and scanpy too ranks those of raw.
+    expressed = given if given.raw is None else given.raw
+    genes = None
+    if expressed.X is not None and expressed.n_vars:
+        genes = Genes(list(map(str, expressed.var_names)), _in_memory(expressed.X))
+    return SingleCells(source, representation, _in_memory(rows), obs, genes)
+
+
+def _in_memory(values: Any) -> Any:
+    """A file that was opened as backed holds its matrices on disk."""
+    values = values.to_memory() if hasattr(values, "to_memory") else values
+    return values if is_sparse(values) else np.asarray(values)
+
+
+def _is_hdf5(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_HDF5)) == _HDF5
+
+
+def _read(path: Path) -> Any:
+    try:
+        import anndata
+    except ImportError as error:
+        raise InputError(
+            f'{path} needs anndata. In a clone, run: pip install ".[cells]"'
+        ) from error
+    try:
+        return anndata.read_h5ad(path)
+    except Exception as error:  # Its readers raise whatever they meet.
+        raise InputError(f"{path} is damaged, or is HDF5 but not AnnData: {error}") from error

@@ -1,0 +1,112 @@
+"""Free text: a column of it is turned into embeddings, by a model that runs on this machine."""
+
+import logging
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mergetree.datasets.advice import notes_of
+from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.rows import own_names
+from mergetree.errors import InputError
+from mergetree.runtime.arrays import Floats
+from mergetree.runtime.progress import report
+from mergetree.runtime.wording import counted
+
+if TYPE_CHECKING:
+    from mergetree.datasets.opening import Input
+    from mergetree.datasets.recipe import Recipe
+
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_PROBE, _PROBED = "A short sentence, by which an embedder is known again.", 16
+_TEXTS_AT_ONCE = 256
+
+
+def with_embedder(recipe: "Recipe", name: str | None) -> "Recipe":
+    """Record the embedder, and enough of its work to tell it from any other."""
+    name = str(Path(name).resolve()) if name and Path(name).is_dir() else name or DEFAULT_EMBEDDER
+    probe = _probe(_load(name, may_download=True))
+    return replace(recipe, embedder=name, embedder_probe=tuple(probe.tolist()))
+
+
+def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
+    """Embed the cells that hold any text."""
+    table, reading = given.content, given.reading
+    name = reading.embedder or str(recipe.embedder)
+    # The name in a saved model is somebody else's word, and no leave to download.
+    embedder = _load(name, may_download=bool(reading.text or reading.embedder))
+    if not np.allclose(_probe(embedder), recipe.embedder_probe, rtol=0, atol=0.005):
+        raise InputError(f"{name} does not embed as the model's own, {recipe.embedder}, did.")
+    cells = np.strings.strip(table.columns[column].text)
+    used = np.flatnonzero((cells != "") & table.is_record)
+    texts, of_row = np.unique(cells[used], return_inverse=True)
+    notes = [*notes_of(table), f"Embedded the texts with {name}, on this machine."]
+    if empty := int(table.is_record.sum()) - len(used):
+        notes.append(f"Left out {counted(empty, 'row')} with no text.")
+    if cut := _count_too_long(embedder, texts.tolist()):
+        notes.append(
+            f"Of {counted(cut, 'long text')}, the embedder read only the first "
+            f"{embedder.max_seq_length} tokens (words or parts of words)."
+        )
+    vectors = _embedded(embedder, texts.tolist())[of_row]
+    rows = given.source, len(table), used, table, given.whole, own_names(table)
+    return Dataset(*rows, data=vectors, recipe=recipe, notes=tuple(notes))
+
+
+def _embedded(embedder: Any, texts: list[str]) -> Floats:
+    """Texts of like length go together, since each batch is padded to its longest."""
+    order = np.argsort([len(text) for text in texts], kind="stable")
+    vectors = np.empty((len(texts), len(_encode(embedder, [_PROBE])[0])), np.float32)
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        report("Embedding", start / len(texts))
+        part = order[start : start + _TEXTS_AT_ONCE]
+        vectors[part] = _encode(embedder, [texts[k] for k in part])
+    return vectors
+
+
+def _encode(embedder: Any, texts: list[str]) -> Floats:
+    return embedder.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+
+
+def _probe(embedder: Any) -> Floats:
+    return _encode(embedder, [_PROBE])[0, :_PROBED]
+
+
+def _count_too_long(embedder: Any, texts: list[str]) -> int:
+    most = embedder.max_seq_length or np.inf
+    long = [text for text in texts if len(text) > most]
+    return sum(len(embedder.tokenizer.tokenize(text, verbose=False)) > most for text in long)
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, *, may_download: bool) -> Any:
+    """Load an embedder from this machine if it is here. Code that comes with it is never run."""
+    try:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
+    except ImportError as error:
+        raise InputError(
+            'Text needs sentence-transformers. In a clone, run: pip install ".[text]"'
+        ) from error
+    disable_progress_bar()
+    try:
+        try:
+            return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)
+        except OSError:
+            if not may_download:
+                raise InputError(
+                    f"The model was fitted with the embedder {name}, which is not on this machine. "
+                    "Name it with `embedder` to allow its download, or give its folder."
+                ) from None
+        logging.getLogger("mergetree").warning(
+            "Downloading the embedder %r from Hugging Face, once. Your texts stay here.", name
+        )
+        return SentenceTransformer(name, trust_remote_code=False)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"The embedder {name} cannot be loaded: {reason}") from error

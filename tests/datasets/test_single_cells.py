@@ -1,0 +1,105 @@
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.stats import mannwhitneyu
+
+import mergetree as mt
+
+TYPES = np.repeat([0, 1, 2], [150, 100, 50])
+
+
+@pytest.fixture
+def adata():
+    random = np.random.default_rng(0)
+    rates = np.full((3, 40), 0.1)
+    rates[[0, 1, 2], [5, 6, 7]] = 6
+    counts = sparse.csr_matrix(np.log1p(random.poisson(rates[TYPES])).astype(np.float32))
+    obs = pd.DataFrame({"depth": random.random(300)}, [f"cell{k}" for k in range(300)])
+    cells = anndata.AnnData(counts, obs, pd.DataFrame(index=[f"G{k}" for k in range(40)]))
+    cells.obsm["X_pca"] = (random.normal(size=(300, 10)) + 12 * np.eye(10)[TYPES]).astype("f4")
+    return cells
+
+
+def test_components_are_clustered_and_genes_describe_them(adata, monkeypatch):
+    dense = adata.X.toarray()
+    to_array = sparse.csr_matrix.toarray
+
+    def only_parts(matrix, *options):
+        assert matrix.shape != adata.shape
+        return to_array(matrix, *options)
+
+    monkeypatch.setattr(sparse.csr_matrix, "toarray", only_parts)
+    result = mt.analyze(adata)
+    assert result.labels.tolist() == TYPES.tolist()
+    assert [name.split(",")[0] for name in result.names] == ["G5", "G6", "G7"]
+    best = result.profiles().query("cluster == 1").iloc[0]
+    wins = mannwhitneyu(dense[TYPES == 1, 6], dense[TYPES != 1, 6]).statistic
+    assert (best.column, best.auc) == ("G6", pytest.approx(wins / 100 / 200))
+    assert result.rules[1].matches(adata)[TYPES == 1].mean() == result.rules[1].coverage > 0.9
+    assert result.to_frame().index.equals(adata.obs_names)
+    assert "Measured X_pca, with 10 columns." in result.notes
+    assert "G6" in result.to_html()
+
+
+def test_obs_gives_classes_and_batches(adata):
+    adata.obs["cell_type"] = pd.Categorical.from_codes(TYPES, ["T cell", "B cell", "Monocyte"])
+    adata.obs["batch"] = pd.Categorical(TYPES)
+    result = mt.analyze(adata, resamples=0)
+    assert result.names == ["T cell", "B cell", "Monocyte"]
+    assert "'batch', so they may be a batch effect" in result.verdict
+    assert "Monocyte" not in mt.analyze(adata, exclude="cell_type", resamples=0).to_html()
+
+
+def test_annotate_writes_what_survives_a_file(adata, tmp_path):
+    result = mt.analyze(adata, resamples=0)
+    result.annotate(adata)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    saved = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    assert saved.obs["mergetree"].cat.codes.tolist() == TYPES.tolist()
+    assert saved.obsm["X_mergetree"].shape == (300, 2)
+    assert mt.analyze(saved, resamples=0).names == result.names
+    for other in (adata[::-1].copy(), adata[:10].copy(), adata.obs):
+        with pytest.raises(mt.InputError, match="the analysed cells"):
+            result.annotate(other)
+
+
+@pytest.mark.parametrize("form", ["view", "dense", "raw", "backed", "bare", "csc"])
+def test_every_form_gives_the_same(adata, form, tmp_path):
+    if form == "view":
+        adata = adata[:, 2:]
+    elif form == "raw":
+        adata.raw = adata.copy()
+        adata = adata[:, 20:].copy()
+    elif form == "backed":
+        adata.write_h5ad(tmp_path / "cells.h5ad")
+        adata = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    elif form == "bare":
+        del adata.obs["depth"]
+    else:
+        adata.X = adata.X.toarray() if form == "dense" else adata.X.tocsc()
+    assert [name[:2] for name in mt.analyze(adata, resamples=0).names] == ["G5", "G6", "G7"]
+
+
+def test_the_command_line(cli, adata, monkeypatch):
+    adata.obsm["X_scvi"] = adata.obsm.pop("X_pca")
+    adata.write_h5ad("cells.h5ad")
+    refusal = cli.error("cluster", "cells.h5ad")
+    assert all(part in refusal for part in ("X_scvi", "--use-rep", "pp.normalize_total", "pp.pca"))
+    cli("cluster", "cells.h5ad", "--use-rep", "X_scvi", "--save-model", "model", "-o", "out.csv")
+    cli("assign", "model", "cells.h5ad", "-o", "placed.csv")
+    for name in ("out.csv", "placed.csv"):
+        written = pd.read_csv(name)
+        assert written.cluster.tolist() == TYPES.tolist()
+        assert "cell299" in written.iloc[-1].tolist()
+    np.save("rows.npy", adata.obsm["X_scvi"])
+    assert "not AnnData" in cli.error("cluster", "rows.npy", "--use-rep", "X_scvi")
+    monkeypatch.setitem(sys.modules, "anndata", None)
+    assert '".[cells]"' in cli.error("cluster", "cells.h5ad")
+
+
+def test_a_damaged_file(cli, write):
+    assert "is damaged" in cli.error("cluster", write(b"\x89HDF\r\n\x1a\n" + bytes(99), "x.h5ad"))

@@ -1,0 +1,145 @@
+import socket
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import mergetree as mt
+from mergetree.datasets import texts
+
+INTENTS = "exchange_rate", "card_arrival", "change_pin"
+
+
+@pytest.fixture(scope="module")
+def messages(penguins):
+    frame = pd.read_csv(penguins.with_name("banking_messages.csv"))
+    return frame[frame.category.isin([*INTENTS, "age_limit"])].reset_index(drop=True)
+
+
+@pytest.fixture(scope="module")
+def known(messages):
+    return messages[messages.category.isin(INTENTS)].reset_index(drop=True)
+
+
+@pytest.fixture(scope="module")
+def result(known):
+    return mt.analyze(known[["text"]], text="text", resamples=0)
+
+
+@pytest.fixture
+def offline(monkeypatch, result):
+    """Fail at any attempt to reach a network, once the embedder is on this machine."""
+
+    def refuse(*_, **__):
+        pytest.fail("The network was used.")
+
+    texts._load.cache_clear()
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+
+
+def test_raw_text_gives_named_topics(known, result):
+    assert adjusted_rand_score(known.category, result.labels) > 0.9
+    by_intent = dict(zip(known.category, result.to_frame().cluster_name, strict=True))
+    assert "exchange rate" in by_intent["exchange_rate"]
+    assert "pin" in by_intent["change_pin"]
+    for label, quoted in enumerate(result.typical_texts):
+        assert len(quoted) == 3
+        assert set(quoted) <= set(known.text[result.labels == label].str.strip())
+        assert " ".join(quoted[0].split()) in repr(result)
+    topics = result.to_dict()["topics"]
+    assert [[each["name"] for each in level] for level in topics] == result.level_names
+    assert "all-MiniLM-L6-v2" in result.methods
+
+
+def test_the_order_of_rows_and_empty_cells_change_nothing(known, result):
+    frame = pd.concat([known[::-1], pd.DataFrame({"text": [" "], "category": ["none"]})])
+    again = mt.analyze(frame, text="text", resamples=0)
+    assert adjusted_rand_score(again.labels[-2::-1], result.labels) == 1
+    assert again.labels[-1] == -2
+    assert "Left out 1 row with no text." in again.notes
+
+
+def test_a_model_takes_raw_text_and_shows_a_new_topic(cli, offline, messages, known):
+    known[["text"]].to_csv("old.csv", index=False)
+    messages[["text"]].to_csv("new.csv", index=False)
+    cli("cluster", "old.csv", "--text", "text", "--save-model", "model", "-o", "fitted.csv")
+    facts = cli.json("assign", "model", "new.csv", "-o", "out.csv")
+    assert any(texts.DEFAULT_EMBEDDER in note for note in facts["notes"])
+    placed = pd.read_csv("out.csv")
+    is_old = messages.category.isin(INTENTS)
+    assert placed.cluster[is_old].tolist() == pd.read_csv("fitted.csv").cluster.tolist()
+    assert "account" in facts["new_groups"][0]["name"]
+    assert placed.new_group[~is_old].notna().mean() > 0.8
+    refit = cli.json("cluster", "new.csv", "--text", "text", "--previous", "model")
+    assert [each["kind"] for each in refit["changes"]] == ["same", "same", "same", "new"]
+
+
+def test_a_saved_model_fetches_nothing_that_it_names(offline, result, tmp_path):
+    recipe = replace(result.model.recipe, embedder="somebody/else")
+    replace(result.model, recipe=recipe).save(tmp_path / "model")
+    model = mt.load(tmp_path / "model")
+    assert "somebody/else" in repr(model)
+    with pytest.raises(mt.InputError, match="somebody/else, which is not on this machine"):
+        model.predict({"text": ["my card"]})
+    new = {"text": ["How can I change my PIN?"]}
+    assert model.predict(new, embedder=texts.DEFAULT_EMBEDDER) == result.model.predict(new)
+
+
+def test_an_embedder_may_be_a_folder_but_its_code_is_not_run(offline, known, result, tmp_path):
+    folder = tmp_path / "embedder"
+    texts._load(texts.DEFAULT_EMBEDDER, may_download=False).save(str(folder))
+    own = mt.analyze(known[["text"]], text="text", embedder=str(folder), resamples=0)
+    assert np.array_equal(own.labels, result.labels)
+    mark = tmp_path / "ran"
+    (folder / "own.py").write_text(f"open({str(mark)!r}, 'w').close()\nclass Module: pass")
+    (folder / "modules.json").write_text(
+        '[{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]'
+    )
+    texts._load.cache_clear()
+    with pytest.raises(mt.InputError, match="cannot be loaded"):
+        own.model.predict({"text": ["my card"]})
+    assert not mark.exists()
+
+
+def test_another_embedder_is_refused(result):
+    recipe = replace(result.model.recipe, embedder_probe=(0.0,) * 16)
+    with pytest.raises(mt.InputError, match="does not embed as the model's own"):
+        replace(result.model, recipe=recipe).predict({"text": ["my card"]})
+
+
+def test_a_download_is_announced_first(monkeypatch, caplog):
+    def load(name, local_files_only=False, trust_remote_code=True):
+        assert not trust_remote_code
+        assert ("Downloading the embedder 'some/model'" in caplog.text) != local_files_only
+        raise OSError("No such model.")
+
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer", load)
+    with pytest.raises(mt.InputError, match="some/model cannot be loaded: No such model"):
+        mt.analyze({"text": ["a b", "c d"]}, text="text", embedder="some/model")
+
+
+def test_a_long_text_is_said_to_be_cut(result):
+    frame = {"text": ["the card " * 400, "a short one", "another"]}
+    assert any("1 long text" in note for note in mt.analyze(frame, text="text").notes)
+
+
+def test_refusals(cli, known, monkeypatch):
+    known.assign(n=range(len(known))).to_csv("messages.csv", index=False)
+    known[["text"]].to_csv("only.csv", index=False)
+    assert "--text" in cli.error("cluster", "only.csv")
+    for options, message in [
+        (["--text", "n"], "holds no text"),
+        (["--text", "txet"], "Did you mean 'text'"),
+        (["--text", "text", "--metric", "euclidean"], "compared by cosine"),
+        (["--embedder", "some/model"], "without --text"),
+    ]:
+        assert message in cli.error("cluster", "messages.csv", *options)
+    texts._load.cache_clear()
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    assert '".[text]"' in cli.error("cluster", "only.csv", "--text", "text", "-o", "out.csv")
+    assert not Path("out.csv").exists()
