@@ -27,7 +27,7 @@ def run(data: Path) -> None:
     for name, many in cases.available({"20,000 texts": lambda: cases.embeddings(data)}):
         texts = messages.sample(len(many), replace=True, random_state=0).assign(category=0)
         _against_bertopic(name, texts, cases.unit_length(many).astype(np.float32))
-    header("Refit", "Old rows that keep their number", "The three new intents are")
+    header("Refit", "Old rows that keep their number", "Index", "The three new intents are")
     for seed in range(_TRIALS):
         row(seed, *_next_week(messages, vectors, np.random.default_rng(seed)))
 
@@ -54,7 +54,7 @@ def _against_bertopic(name: str, messages: pd.DataFrame, vectors: Floats) -> Non
 
 def _next_week(
     messages: pd.DataFrame, vectors: Floats, random: np.random.Generator
-) -> tuple[str, str]:
+) -> tuple[str, float, str]:
     """Fit on half of the messages without three intents, and refit on all."""
     unseen = random.choice(messages.category.unique(), 3, replace=False)
     is_old = (random.random(len(messages)) < 0.5) & ~messages.category.isin(unseen).to_numpy()
@@ -66,4 +66,5 @@ def _next_week(
         kinds[home] if home >= len(first.names) else f"in an old cluster ({kinds[home]})"
         for home in homes
     ]
-    return f"{np.mean(second.labels[is_old] == first.labels):.0%}", ", ".join(fates)
+    kept = np.mean(second.labels[is_old] == first.labels)
+    return f"{kept:.0%}", adjusted_rand_score(messages.category, second.labels), ", ".join(fates)

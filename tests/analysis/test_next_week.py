@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mergetree as mt
-from mergetree.clusters.succession import _matched, succession
+from mergetree.clusters.succession import Traces, _matched, succession
 from mergetree.plot import cluster_color
 
 
@@ -83,14 +83,28 @@ def test_splits_and_merges():
     assert split.changes[2].related == [0]
     assert "split from 0" in repr(split)
     old, new = np.repeat([0, 1, 2], [50, 30, 20]), np.repeat([0, 1], [80, 20])
-    merged = succession(old, new, np.array([0.5, 0.3, 0.2]))
+    merged = succession(Traces(old, old >= 0, np.array([0.5, 0.3, 0.2])), new)
     assert (merged.kinds, merged.successors) == (["merged", "same"], {1: [0]})
 
 
 def test_a_new_topic_takes_no_number_by_lying_nearest():
-    old = np.repeat([0, 0, -1], [30, 40, 60])
-    found = succession(old, np.repeat([1, 0], [30, 100]), np.ones(1))
+    old, new = np.zeros(130, int), np.repeat([1, 0], [30, 100])
+    found = succession(Traces(old, np.arange(130) < 32, np.ones(1)), new)
     assert (found.ancestors.tolist(), found.kinds) == ([-1, 0], ["new", "same"])
+
+
+def test_weak_evidence_does_not_split_an_old_cluster():
+    for seed in range(40):
+        data = table({0: 200, 3 + seed / 30: 150, 30: 100}, seed)
+        fresh = mt.analyze(data, scale="none", resamples=0).clustering
+        if fresh.n_clusters == 3 and min(each.probability for each in fresh.evidence) < 0.8:
+            break
+    else:
+        pytest.fail("No sample has a weak split.")
+    first = mt.analyze(data, scale="none", clusters=2, resamples=0)
+    again = mt.analyze(data, scale="none", previous=first.model, resamples=0)
+    assert np.array_equal(again.labels, first.labels)
+    assert len(again.clustering.evidence) == 2
 
 
 @given(st.lists(st.integers(0, 9), min_size=12, max_size=12))

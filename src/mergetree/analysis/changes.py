@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mergetree.analysis.numbering import Numbering
-from mergetree.clusters.succession import Kind, succession
+from mergetree.clusters.succession import Kind, Traces, succession
 from mergetree.hierarchy.cuts import NOISE
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Indices
 
 if TYPE_CHECKING:
     from mergetree.analysis.model import Model
@@ -53,10 +53,10 @@ class History(NamedTuple):
     changes: list[Change]
 
 
-def history_of(previous: "Model", placed: Indices, labels: Indices) -> History:
-    """Number the clusters. ``placed`` has the labels that the previous model gives the rows."""
-    old_shares, shares = _shares(previous.placer.labels), _shares(labels)
-    found, old = succession(placed, labels, old_shares), previous.numbering
+def history_of(previous: "Model", traces: Traces, labels: Indices) -> History:
+    """Number the clusters, and say what became of each."""
+    old_shares, shares = traces.old_shares, np.bincount(labels + 1)[1:] / len(labels)
+    found, old = succession(traces, labels), previous.numbering
     is_fresh = found.ancestors == NOISE
     numbers = np.where(is_fresh, old.issued + is_fresh.cumsum() - 1, old.of(found.ancestors))
     numbering = Numbering(numbers, old.issued + int(is_fresh.sum()))
@@ -81,7 +81,3 @@ def history_of(previous: "Model", placed: Indices, labels: Indices) -> History:
         for label, successors in found.successors.items()
     ]
     return History(numbering, list(previous.names), sorted(changes))
-
-
-def _shares(labels: Indices) -> Floats:
-    return np.bincount(labels + 1)[1:] / len(labels)

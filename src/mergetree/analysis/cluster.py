@@ -278,18 +278,17 @@ def find_in(
         if options.column_weights is not None:
             dataset = with_column_weights(dataset, options.column_weights)
         inputs = input_files(given, reading.metadata, previous)
-        clustering = find_clustering(dataset, options, jobs)
+        if old:
+            dataset.coordinates("`previous`")
+        traces = old.traces_in(dataset, reading, jobs) if old else None
+        clustering = find_clustering(dataset, options, jobs, traces)
         findings = Findings(
             dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs, jobs
         )
         if options.within is not None:
             findings = _within(findings, options.within)
-        if old:
-            findings.dataset.coordinates("`previous`")
-            placed = old.labels_of(findings.dataset, reading, jobs)
-            findings = replace(
-                findings, history=history_of(old, placed, findings.clustering.labels)
-            )
+        if old and traces:
+            findings = replace(findings, history=history_of(old, traces, clustering.labels))
         if errors and findings.survival:
             findings.survival.certify()
         stability = stability_of(findings.dataset, findings.clustering, findings.options, jobs)

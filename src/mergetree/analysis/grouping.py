@@ -12,6 +12,7 @@ from mergetree.clusters.condensed import Selection, select_clusters
 from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.kmeans import k_means
 from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
+from mergetree.clusters.succession import Traces, steadied
 from mergetree.clusters.zahn import zahn_cut
 from mergetree.datasets.codes import are_whole
 from mergetree.datasets.compatibility import DENSITY, RULES, chosen_method
@@ -29,10 +30,14 @@ from mergetree.space.metrics import Space, spatial_rows
 from mergetree.spanning.tree import SpanningTree
 
 
-def find_clustering(dataset: Dataset, options: Grouping, jobs: int | None) -> Clustering:
-    """Run the method."""
+def find_clustering(
+    dataset: Dataset, options: Grouping, jobs: int | None, traces: Traces | None = None
+) -> Clustering:
+    """Run the method. Where it chooses the clusters itself, it minds those of an earlier fit."""
     with Pool(jobs) as pool:
         found = _run_method(dataset, options, pool)
+        if traces and not options.has_cut and options.detail is None:
+            found = steadied(found, traces)
         if dataset.limits is not None:
             found = _minding_limits(found, dataset, options, pool)
     return replace(found, gaps=dataset.guessed)

@@ -13,6 +13,7 @@ from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.saving import plain_recipe, recipe_header, saved_recipe
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.placing import Placer
+from mergetree.clusters.succession import Traces, traces_of
 from mergetree.datasets.advice import advising
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.opening import Input
@@ -116,11 +117,11 @@ class Model:
         with Pool(jobs) as pool, dataset.naming_rows():
             return Assignment(model, dataset, model.placer.place(_rows_of(dataset), pool), jobs)
 
-    def labels_of(self, fitted: Dataset, reading: Reading, jobs: int | None) -> Indices:
+    def traces_in(self, fitted: Dataset, reading: Reading, jobs: int | None) -> Traces:
         """Place the rows that another recipe has read, without parsing or embedding them again."""
         ours, theirs = self.recipe, fitted.recipe
         if ours.embedder and ours.embedder == theirs.embedder:
-            return self.assign(fitted, jobs).placed.labels
+            return traces_of(self.placer, self.assign(fitted, jobs).placed)
         if theirs.formats:
             own = Reading(smiles=reading.smiles, text=ours.embedder and reading.text)
             with advising(can_exclude=False):
@@ -129,10 +130,12 @@ class Model:
             rows = fitted.data if theirs.known is None else theirs.known
             dataset = ours.apply(Input(fitted.source, rows, Reading()))
             dataset = replace(dataset, used=fitted.used[dataset.used])
-        labels = np.full(fitted.n_rows, NOISE)
-        if len(dataset.used):
-            labels[dataset.used] = self.assign(dataset, jobs).placed.labels
-        return labels[fitted.used]
+        if not len(dataset.used):
+            raise InputError(f"The previous model can place no row. {dataset.notes[-1]}")
+        traces = traces_of(self.placer, self.assign(dataset, jobs).placed)
+        labels, is_stand_in = np.full(fitted.n_rows, NOISE), np.zeros(fitted.n_rows, np.bool_)
+        labels[dataset.used], is_stand_in[dataset.used] = traces.labels, traces.is_stand_in
+        return Traces(labels[fitted.used], is_stand_in[fitted.used], traces.old_shares)
 
     def _as_rows(self, given: Any) -> Any:
         """Take a dict of cells, or a Series whose index names the columns, as a single row."""

@@ -1,22 +1,47 @@
 """Which new cluster continues which old one, from the rows that both have labelled."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.placing import Placement, Placer
 from mergetree.hierarchy.cuts import NOISE
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 
 Kind = Literal["same", "new", "split", "merged", "gone"]
 _PRESENT = 1 / 5
 """An old cluster is gone if it gets less than this part of its old share of the rows."""
 _SHARED = 1 / 3
 """A cluster continues another only if they share this part of the smaller one's rows."""
-_UNKNOWN = 1 / 3
-"""A cluster is new if this share of its rows fits no old one. Of other rows, 2% do."""
+_UNKNOWN, _SCARCE, _FEWEST_EXPECTED = 1 / 3, 1 / 4, 5
+"""A cluster is new if this share of its rows fits no old one, where of other rows 2% do. It is also
+new if it has only this part of the stand-ins that its size leads one to expect."""
 _PART = 1 / 4
 """A cluster is made from those old ones that give it this share of its rows, or of theirs."""
+
+
+class Traces(NamedTuple):
+    """What an earlier fit says of the present rows."""
+
+    labels: Indices
+    """The old cluster in which each is placed, or -1."""
+    is_stand_in: Flags
+    """Whether it is the nearest to an old row, and so shows where that row would go now."""
+    old_shares: Floats
+
+
+def traces_of(placer: Placer, placed: Placement) -> Traces:
+    """Let each old row choose its stand-in among the rows whose nearest it is."""
+    order = np.argsort(placed.near.distances[:, 0], kind="stable")
+    order = order[placed.labels[order] != NOISE]
+    is_stand_in = np.zeros(len(placed.labels), np.bool_)
+    is_stand_in[order[np.unique(placed.near.rows[order, 0], return_index=True)[1]]] = True
+    return Traces(
+        placed.labels, is_stand_in, np.bincount(placer.labels + 1)[1:] / len(placer.labels)
+    )
 
 
 class Succession(NamedTuple):
@@ -31,14 +56,27 @@ class Succession(NamedTuple):
     """For each old cluster that none continues, where its rows are now. Empty if it is gone."""
 
 
-def succession(old: Indices, new: Indices, old_shares: Floats) -> Succession:
-    """Match the clusters one to one, so that as many rows as possible stay in theirs."""
+def steadied(found: Clustering, traces: Traces) -> Clustering:
+    """Keep an old cluster whole where the evidence for a split is weak, or it would come and go."""
+    if found.selection is None or found.n_clusters < 2:
+        return found
+    ancestors, kinds, *_ = succession(traces, found.labels)
+    selection = found.selection.without_weak((ancestors == NOISE) & np.equal(kinds, "split"))
+    return replace(found, labels=selection.labels, selection=selection)
+
+
+def succession(traces: Traces, new: Indices) -> Succession:
+    """Match the clusters one to one, so that as many old rows as possible stay in theirs."""
+    old, is_stand_in, old_shares = traces
     shape = len(old_shares) + 1, int(new.max()) + 2
-    whole = csr_array((np.ones(len(new)), (old + 1, new + 1)), shape)
-    old_sizes, sizes = whole.sum(axis=1)[1:], whole.sum(axis=0)[1:]
-    is_present = old_sizes >= _PRESENT * old_shares * len(new)
-    is_unknown = (np.append(1, ~is_present) @ whole)[1:] >= _UNKNOWN * sizes
-    table = whole[1:, 1:].tocoo()
+    placed = csr_array((np.ones(len(new)), (old + 1, new + 1)), shape)
+    is_present = placed.sum(axis=1)[1:] >= _PRESENT * old_shares * len(new)
+    table = csr_array((is_stand_in * 1.0, (old + 1, new + 1)), shape)[1:, 1:].tocoo()
+    table.eliminate_zeros()
+    old_sizes, sizes, counts = table.sum(axis=1), table.sum(axis=0), placed.sum(axis=0)[1:]
+    expected = counts * is_stand_in.mean()
+    is_unknown = (np.append(1, ~is_present) @ placed)[1:] >= _UNKNOWN * counts
+    is_unknown |= (sizes < _SCARCE * expected) & (expected >= _FEWEST_EXPECTED)
     rows, columns, shared = (each[is_present[table.row]] for each in (*table.coords, table.data))
     of_old, of_new = shared / old_sizes[rows], shared / sizes[columns]
     # A new topic's rows go to whichever old cluster is nearest, and must not take its number.

@@ -21,6 +21,8 @@ _SMALL_BRANCH = 30
 _BACKGROUND = 5 / 6
 _PLAIN = 1 / 3
 """If no split has a lower chance of one class, an asked number is made of segments alone."""
+_WEAK = 1 / 5
+"""A refit does not split an old cluster that has a greater chance of being one class."""
 _PLAUSIBLE = 0.9
 """A split is made on request, though the evidence falls short, up to this chance of one class."""
 _ONE_CLOUD = 0.9
@@ -94,6 +96,16 @@ class Selection:
         for level in (self, *levels):
             distinct.setdefault(int(level.labels.max()), level)
         return [distinct[key] for key in sorted(distinct)]
+
+    def without_weak(self, is_dispensable: Flags) -> "Selection":
+        """Undo the splits that part off these clusters of the input, where the evidence is weak."""
+        splits = np.sort(self.splits)
+        own = self.case.sample.of_prepared(self.judged).take(self.case.rows.of_row)
+        branches = commonest(self.labels, own)[:-1][is_dispensable] - 1
+        is_undone = np.isin(np.arange(len(splits)), branches) & (
+            self.hierarchy.chances[splits] > _WEAK
+        )
+        return self._merged(splits[~is_undone]) if is_undone.any() else self
 
     def _merged(self, splits: Indices) -> "Selection":
         """Keep only these splits. Each cluster goes whole to where most of its rows go."""
