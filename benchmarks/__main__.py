@@ -11,6 +11,8 @@ SUITES = [
     "engines",
     "growth",
     "given",
+    "linkage",
+    "dbscan",
     "short",
     "startup",
     "tables",

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from mergetree.errors import InputError as InputError
     from mergetree.estimators.clustering import SingleLinkage as SingleLinkage
     from mergetree.estimators.clustering import TreeClustering as TreeClustering
+    from mergetree.estimators.dbscan import DBSCAN as DBSCAN
     from mergetree.estimators.hdbscan import HDBSCAN as HDBSCAN
     from mergetree.estimators.scoring import dbcv_scorer as dbcv_scorer
     from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
@@ -62,6 +63,7 @@ _HOMES = {
     "Change": "analysis.changes",
     "ClusterTree": "hierarchy.tree",
     "Clustering": "clusters.clustering",
+    "DBSCAN": "estimators.dbscan",
     "DensityFit": "density.modes",
     "Diagram": "diagrams.diagram",
     "HDBSCAN": "estimators.hdbscan",

@@ -242,6 +242,7 @@ def analyze(
     similarity: float | None = None,
     method: str | None = None,
     min_cluster_size: int | None = None,
+    eps: float | None = None,
     bandwidth: float | None = None,
     resamples: int | None = None,
     adapt: bool | None = None,
@@ -283,8 +284,9 @@ def analyze(
         Find this many clusters, or report this level of them, where 0 is the coarsest.
     height, similarity
         Make a plain cut: link rows up to this distance apart, or at least this similar.
-    method, min_cluster_size, bandwidth
-        ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"single"``, ``"ward"``,
+    method, min_cluster_size, eps, bandwidth
+        ``"auto"``; ``"hdbscan"`` or ``"leaf"`` with a least size; ``"dbscan"`` with ``eps``;
+        ``"single"``, ``"ward"``,
         ``"average"``, ``"complete"`` or ``"kmeans"``; ``"butina"`` with a similarity;
         ``"diverse"``, which picks ``clusters`` rows;
         ``"zahn"``; ``"potential"`` with a ``bandwidth``.
@@ -339,6 +341,7 @@ def analyze(
         adapt,
         within,
         column_weights,
+        eps,
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
     table = collected(table)

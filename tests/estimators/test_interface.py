@@ -17,7 +17,7 @@ FOR_CLASSIFIERS = dict.fromkeys(
 
 @pytest.mark.filterwarnings("ignore:Merges tie", "ignore:Can't check dok")
 @parametrize_with_checks(
-    [mt.TreeClustering(), mt.SingleLinkage(), mt.HDBSCAN()],
+    [mt.TreeClustering(), mt.SingleLinkage(), mt.HDBSCAN(), mt.DBSCAN()],
     expected_failed_checks=lambda _: FOR_CLASSIFIERS,
 )
 def test_scikit_learns_checks(estimator, check):

@@ -17,6 +17,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph, Matrix
 from mergetree.space.metrics import spatial_rows
 from mergetree.space.numbers import read_floats
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import ANGLES
 from mergetree.space.scaling import Scaling
 from mergetree.space.sphere import LATITUDE
@@ -70,6 +71,8 @@ def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Char
         return _chart_of_kind(dataset, clustering, kind)
     space, metric = clustering.space, clustering.tree.origin.metric
     rows = None if space is None else spatial_rows(space)
+    if isinstance(space, Periodic) and len(dataset.columns) > 1:
+        return Chart("columns", Map(space.rows[:, :2]), None, dataset.columns[:2])
     if rows is not None and metric == "haversine":
         return _on_the_globe(read_floats(dataset.data)[:, ::-1], ("longitude", "latitude"))
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):

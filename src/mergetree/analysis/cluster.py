@@ -198,7 +198,8 @@ class Findings:
             return None
         if origin.partial_rows and clustering.space is not None and origin.kind == "exact":
             return of_complete_rows(self.dataset, clustering, self.errors)
-        height = None if self.options.clusters else clustering.height
+        is_plain_cut = not self.options.clusters and clustering.method != "dbscan"
+        height = clustering.height if is_plain_cut else None
         return Survival(self.dataset, clustering.tree, clustering.labels, self.errors, height)
 
     @cached_property
@@ -234,7 +235,7 @@ class Findings:
             is_outlier = np.zeros(len(clustering.labels), int)
             is_outlier[[outlier.row for outlier in self.outliers]] = 1
             columns = {"outlier_score": self.remoteness.scores, "is_outlier": is_outlier}
-        if clustering.is_automatic:
+        if clustering.is_automatic or clustering.cores is not None:
             columns["is_core"] = clustering.is_core.astype(int)
         if self.stability:
             columns["confidence"] = self.stability.rows.round(4)
@@ -327,7 +328,7 @@ def _read(
 ) -> AbstractContextManager[Dataset]:
     method = chosen_method(vars(options))
     purpose = Purpose(
-        chooses_units=options.height is None and options.bandwidth is None,
+        chooses_units={options.height, options.eps, options.bandwidth} == {None},
         may_log=True,
         spreads_limits=method in ("auto", "potential", *DENSITY),
     )

@@ -7,8 +7,10 @@ import numpy as np
 
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.agreement import adjusted_rand
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.condensed import Selection, select_clusters
+from mergetree.clusters.dbscan import Dbscan
 from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.kmeans import k_means
 from mergetree.clusters.leaders import butina_of, diverse_groups, radius_of
@@ -19,11 +21,11 @@ from mergetree.datasets.compatibility import DENSITY, RULES, chosen_method
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.recipe import with_limits_spread
 from mergetree.errors import InputError
-from mergetree.hierarchy.agglomeration import LINKAGES
+from mergetree.hierarchy.agglomeration.methods import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights, members_of, number_groups
 from mergetree.hierarchy.tree import ClusterTree, linkage_tree, tree_of
 from mergetree.runtime.arrays import Floats, Indices
-from mergetree.runtime.choices import whole_number
+from mergetree.runtime.choices import positive, whole_number
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, spatial_rows
@@ -93,6 +95,8 @@ def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
         return _by_linkage(dataset, method, options, pool)
     if method == "kmeans":
         return _by_k_means(dataset, options, pool)
+    if method == "dbscan":
+        return _by_dbscan(dataset, options, pool)
     if method in RULES:
         return _by_rule(dataset, method, options, pool)
     space = dataset.space(pool) if dataset.has_rows else None
@@ -112,6 +116,8 @@ def choice_of(dataset: Dataset, options: Grouping, pool: Pool) -> Choice:
 
 def _suggestion(dataset: Dataset, space: Space, pool: Pool) -> Indices:
     """Give the default method's clusters or, of one cloud, the segments that come back best."""
+    if space.origin.box:
+        raise InputError("In a periodic `box`, say where to cut: give `height` or `clusters`.")
     found = cluster_space(space, choice_of(dataset, Grouping(), pool), pool)
     return found.levels[1] if found.n_clusters == 1 < len(found.levels) else found.labels
 
@@ -136,6 +142,19 @@ def _by_k_means(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
     count = int(_suggestion(dataset, space, pool).max()) + 1 if count is None else count
     labels = k_means(space, count, dataset.weights, pool)
     return Clustering(labels, dataset.hierarchy(space, pool), space, "kmeans")
+
+
+def _by_dbscan(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
+    dataset.rows_for("The method dbscan")
+    eps = positive("`eps`", options.height if options.eps is None else options.eps)
+    min_samples = LEAST_SIZE if dataset.min_samples is None else dataset.min_samples
+    search = Dbscan(dataset.space(pool), min_samples, dataset.weights, pool.threads)
+    span, found = search.span, search.quickest(eps)
+    labels = number_groups(found.groups, dataset.weights)
+    reach = np.full(len(labels), eps)
+    return Clustering(
+        labels, span, search.space, "dbscan", height=eps, reach=reach, cores=found.is_core
+    )
 
 
 def _by_density(
@@ -171,7 +190,7 @@ def linked_tree(dataset: Dataset, method: str, pool: Pool) -> tuple[Space, Clust
     if dataset.short or dataset.min_samples not in (None, 1):
         raise InputError(f"`short` and `min_samples` do not apply to `method={method!r}`.")
     space = dataset.space(pool)
-    return space, linkage_tree(space, method)
+    return space, linkage_tree(space, method, pool, dataset.weights)
 
 
 def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Clustering:

@@ -17,6 +17,7 @@ from mergetree.analysis.rules import Rule, no_rule
 from mergetree.analysis.variables import Variables
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.representatives import representatives, typical_rows
+from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.space.order import content_order
@@ -72,6 +73,8 @@ class Level:
 
     def profile_table(self) -> dict[str, Array]:
         """Give a line for each cluster and column."""
+        if self.variables.dataset.recipe.box:
+            raise InputError("In a periodic `box` a cluster has no median, and so no `profiles`.")
         table = self.profiles.table()
         return table | {"cluster": self.numbering.of(table["cluster"])}
 

@@ -215,9 +215,10 @@ def _unnamed(recipe: Recipe, placer: Placer) -> Model:
 def _from_saved(contents: Contents) -> Any:
     if contents.header["model"] != "table":
         from mergetree.estimators.clustering import SingleLinkage, TreeClustering  # Slow to import.
+        from mergetree.estimators.dbscan import DBSCAN
         from mergetree.estimators.hdbscan import HDBSCAN
 
-        kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, HDBSCAN)}
+        kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, DBSCAN, HDBSCAN)}
         return kinds[contents.header["model"]].from_saved(contents)
     placer = read_placer(contents)
     model = _unnamed(saved_recipe(contents, placer), placer)

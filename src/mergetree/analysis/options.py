@@ -22,11 +22,12 @@ class Grouping:
     adapt: bool | None = None
     within: int | None = None
     column_weights: ColumnWeights = None
+    eps: float | None = None
 
     @property
     def has_cut(self) -> bool:
         """Whether the user said how many groups to make, or where to cut."""
-        return (self.height, self.similarity, self.clusters) != (None, None, None)
+        return {self.height, self.similarity, self.clusters, self.eps} != {None}
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ from mergetree.hierarchy.tree import ClusterTree
 from mergetree.percolation.clouds import Percolation, percolate_tree
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
+from mergetree.spanning.tree import SpanningTree
 
 
 class Sweep(NamedTuple):
     """What ``percolate`` found, along the column in the place ``axis``."""
 
     dataset: Dataset
-    tree: ClusterTree
+    tree: SpanningTree | ClusterTree
     found: Percolation
     axis: int
 
@@ -29,5 +30,5 @@ def sweep(given: Any, reading: Reading, along: str | None, jobs: int | None) -> 
     axis = dataset.columns.index(choose("column", along, dataset.columns)) if along else 0
     with Pool(jobs) as pool:
         space = dataset.space(pool) if dataset.has_rows else None
-        tree = dataset.cluster_tree(pool, space)
-    return Sweep(dataset, tree, percolate_tree(tree, space, axis), axis)
+        hierarchy = dataset.hierarchy(space, pool)
+        return Sweep(dataset, hierarchy, percolate_tree(hierarchy, space, axis, pool), axis)

@@ -13,7 +13,6 @@ from mergetree.clusters.kmeans import k_means
 from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
-from mergetree.hierarchy.agglomeration import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import linkage_tree
 from mergetree.runtime.arrays import Indices
@@ -21,7 +20,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 
 _MOST_LINKED_ROWS = 4000
-"""Ward, average and complete linkage take a time that grows with n²."""
+"""Average and complete linkage take a time that grows with n²."""
 
 
 def stability_of(
@@ -29,13 +28,13 @@ def stability_of(
 ) -> Stability | None:
     """Resample, unless that is turned off, the cut is plain, or the rows are not at hand."""
     space = clustering.space
-    if options.resamples == 0 or space is None or clustering.method in ("single", *RULES):
+    if options.resamples == 0 or space is None or clustering.method in ("single", "dbscan", *RULES):
         return None
     if dataset.weights is not None:
         return None  # A draw of rows would not be a draw of what they stand for.
     if len(space) < LEAST_SIZE or clustering.labels.max() < 0 or options.clusters == 1:
         return None  # There is nothing that could fail to return.
-    most_rows = _MOST_LINKED_ROWS if clustering.method in LINKAGES else None
+    most_rows = _MOST_LINKED_ROWS if clustering.method in ("average", "complete") else None
     with Pool(jobs) as pool:
         rows = prepared(space, clustering, pool, dataset.spanner)
         method = partial(_labels_of_part, dataset, clustering, options, pool)
@@ -63,7 +62,7 @@ def _labels_of_part(
         span = dataset.spanner(part, near, pool, None)
         return density_clustering(span, part, clustering.method, size).labels
     assert clustering.height is not None
-    tree = linkage_tree(part, clustering.method)
+    tree = linkage_tree(part, clustering.method, pool)
     if options.clusters or not options.has_cut:
         heights = np.append(0, edge_heights(tree.nodes))  # ``cut`` would warn of each tie.
         return tree.cut(heights[-min(options.clusters or count, len(part))])

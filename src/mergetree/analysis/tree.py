@@ -9,7 +9,7 @@ from mergetree.datasets.compatibility import check_together, refuse_options
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.options import Labelling, Purpose, Reading
 from mergetree.datasets.reading import checked, read_dataset
-from mergetree.hierarchy.agglomeration import LINKAGES
+from mergetree.hierarchy.agglomeration.methods import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Floats
@@ -39,7 +39,7 @@ def build(
     """Read the input, and build its tree."""
     reading = checked(reading)
     method = choose("method", method or "single", ("single", *LINKAGES))
-    if (reading.min_samples or 1) == 1:
+    if (reading.min_samples or 1) == 1 and method == "single":
         refuse_options(reading, "a tree without `min_samples`")
     check_together(vars(reading) | vars(dask) | {"method": method})
     opened: AbstractContextManager[Dataset]

@@ -31,6 +31,8 @@ class Variables:
         dataset = self.dataset
         if dataset.genes:
             return dataset.genes.of_rows(dataset.used)
+        if dataset.recipe.box:  # A median of a cluster that lies across a face would mislead.
+            return np.empty((len(dataset.used), 0))
         if dataset.recipe.known is not None:
             return dataset.recipe.known
         is_array = (

@@ -11,7 +11,7 @@ from typer import Option, Typer
 from mergetree.analysis.options import ColumnWeights
 from mergetree.cli.options import HELP, SWITCHES, flag
 from mergetree.cli.terminal import errors_as_messages
-from mergetree.datasets.options import ColumnNames
+from mergetree.datasets.options import Box, ColumnNames
 
 
 def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
@@ -54,7 +54,9 @@ def _with_help(parameter: Parameter) -> Parameter:
     if name not in HELP or get_origin(parameter.annotation) is Annotated:
         return parameter
     kind = (
-        str | None if parameter.annotation in (ColumnNames, ColumnWeights) else parameter.annotation
+        str | None
+        if parameter.annotation in (Box, ColumnNames, ColumnWeights)
+        else parameter.annotation
     )
     option = Option(SWITCHES.get(name, flag(name)), help=HELP[name])
     return parameter.replace(annotation=Annotated[kind, option])

@@ -18,12 +18,15 @@ HELP = {
     "missing": "fill places a row with gaps by what it has, and drop leaves it out. Default: fill "
     "for cluster and tree, otherwise drop.",
     "ordered": "For gower, the order of categories, as 'size=small<large,grade=C<B<A'.",
-    "weights": "The column that says how often each row counts. For auto, hdbscan, leaf and modes.",
+    "weights": "The column that says how often each row counts. "
+    "For auto, hdbscan, leaf, dbscan, the linkages and modes.",
     "log": "Take natural logarithms of all columns, or of none. By default, cluster takes them of "
     "columns that span powers of ten.",
     "metadata": "For an array, a table that describes its rows: names, text or known classes.",
     "figures": "Write each figure as a file in this folder.",
     "figure_format": "svg (the default), pdf or png.",
+    "box": "The length of a periodic box, or one for each column, as 10,10,25. inf is open.",
+    "eps": "For dbscan, the distance within which a core row has --min-samples rows (default 5).",
     "min_samples": "Rows needed nearby, the row itself included. 1 is single linkage.",
     "smiles": "Read molecules from this column, and compare them by Tanimoto.",
     "text": "Embed this column of free text, and find its topics.",
@@ -45,7 +48,7 @@ HELP = {
     "column_weights": "Let columns count more or less than 1, as 'age=2,income=0.5'.",
     "profiles": "Write each cluster's median or share in each column, beside the rest's.",
     "detail": "Report this level of the clusters. 0 is the coarsest.",
-    "method": "auto (the default), hdbscan, leaf, single, ward, average, complete, kmeans, "
+    "method": "auto (the default), hdbscan, leaf, dbscan, single, ward, average, complete, kmeans, "
     "butina (with "
     "--similarity), diverse (picks --clusters rows), zahn, or potential (with --bandwidth).",
     "adapt": "Whether auto may draw in a table's tails and weigh its columns. By default it may.",

@@ -76,6 +76,8 @@ class Clustering:
     """The row around which each cluster was formed, if that is how the method works."""
     reach: Floats | None = None
     """How near to each row a new one must be to join it, if the method itself says."""
+    cores: Flags | None = None
+    """The core rows, if the method itself says. Only those pass their label on to a new row."""
     choice: Choice = field(default_factory=Choice)
 
     def __repr__(self) -> str:
@@ -94,7 +96,9 @@ class Clustering:
     @property
     def is_core(self) -> Flags:
         """Whether each row lies well inside its cluster, and not on its border or fringe."""
-        return self.labels != NOISE if self.selection is None else self.selection.is_core
+        if self.selection is not None:
+            return self.selection.is_core
+        return self.labels != NOISE if self.cores is None else self.cores
 
     @property
     def span(self) -> SpanningTree | None:
@@ -233,6 +237,9 @@ class Clustering:
     def placer(self, known: Any, metric: Metric) -> Placer:
         """Give what places new rows among the clustered ones, which come before any scaling."""
         origin = known.origin if isinstance(known, Mixed) else self.hierarchy.origin
+        leaders = self.leaders
+        if self.cores is not None and self.cores.any():
+            leaders = np.flatnonzero(self.cores)
         return Placer(
             known,
             self.labels,
@@ -240,7 +247,8 @@ class Clustering:
             origin.scaling,
             contamination=CONTAMINATION if self.reach is None else 0.0,
             reach=self.reach,
-            leaders=None if self.reach is None else self.leaders,
+            leaders=None if self.reach is None else leaders,
             is_adapted=self.is_adapted,
             is_compact=self.method == "kmeans" or self._is_one_sliced_cloud,
+            box=origin.box or None,
         )

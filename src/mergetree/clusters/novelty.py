@@ -25,7 +25,7 @@ def new_groups(placer: Placer, placed: Placement, pool: Pool) -> Indices:
     refused = np.flatnonzero(placed.labels == NOISE)
     # Among far more rows than were fitted, even stragglers would be near each other.
     thinned = refused[:: math.ceil(len(groups) / len(placer.labels))]
-    if len(thinned) < LEAST_SIZE or isinstance(placer.known, Near):
+    if len(thinned) < LEAST_SIZE or isinstance(placer.known, Near) or placer.box:
         return groups
     index = Index(taken(placed.rows, thinned), placer.metric, pool)
     to_each_other = index.nearest(taken(placed.rows, refused), LEAST_SIZE, pool).distances[:, 1:]

@@ -80,6 +80,7 @@ class Placer:
     """Whether filling hangs on the order of the columns, as in models of format 1."""
     is_compact: bool = False
     """Whether the groups are those of k-means. Then a new row goes to the nearest centre."""
+    box: tuple[float, ...] | None = None
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -234,13 +235,13 @@ class Placer:
     @cached_property
     def _index(self) -> Index:
         with Pool(self.n_jobs) as pool:
-            return Index(self._rows, self.metric, pool)
+            return Index(self._rows, self.metric, pool, self.box)
 
     @cached_property
     def _members(self) -> tuple[Index, Indices]:
         members = np.flatnonzero(self.labels != NOISE) if self.leaders is None else self.leaders
         with Pool(self.n_jobs) as pool:
-            return Index(taken(self._rows, members), self.metric, pool), members
+            return Index(taken(self._rows, members), self.metric, pool, self.box), members
 
     @cached_property
     def _mixture(self) -> Mixture | None:

@@ -112,7 +112,7 @@ def branch_support(
 def _tree(space: Space, linkage: str, pool: Pool) -> ClusterTree:
     if linkage == "single":
         return cluster_tree(exact_span(space, 1, pool, None))
-    return linkage_tree(space, linkage)
+    return linkage_tree(space, linkage, pool)
 
 
 def _keys(tree: ClusterTree, marks: Array) -> Array:

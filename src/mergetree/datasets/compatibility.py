@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mergetree.datasets.options import Reading
 from mergetree.errors import InputError
-from mergetree.hierarchy.agglomeration import LINKAGES
+from mergetree.hierarchy.agglomeration.methods import LINKAGES
 from mergetree.runtime.choices import choose
 
 DENSITY = ("hdbscan", "leaf")
@@ -24,6 +24,7 @@ _METHODS = {
     "auto": _Method(takes=("clusters", "detail", "resamples", "adapt")),
     **dict.fromkeys(DENSITY, _Method(takes=("min_cluster_size", "resamples"))),
     **dict.fromkeys(LINKAGES, _Method(takes=(*_CUTS, "resamples"))),
+    "dbscan": _Method(("eps", "height")),
     "kmeans": _Method(takes=("clusters", "resamples")),
     "zahn": _Method(),
     "single": _Method(_CUTS),
@@ -33,6 +34,7 @@ _METHODS = {
 }
 _FOR_ANY_METHOD = ("method", "within", "column_weights")
 _IMPLIED_METHODS = {
+    "eps": "dbscan",
     "height": "single",
     "similarity": "single",
     "min_cluster_size": "hdbscan",
@@ -43,12 +45,28 @@ _ONE_CUT = "Give only one of `height`, `similarity` and `clusters`."
 _CLASHES = (
     ("height", ("similarity", "clusters"), _ONE_CUT),
     ("similarity", ("clusters",), _ONE_CUT),
+    ("eps", ("height",), "Give only one of `eps` and `height`."),
+    (
+        "box",
+        ("log", "transform", "transpose", "short", "scheduler", "workers", "column_weights"),
+        "`box` does not go with {}.",
+    ),
+    ("box", ("smiles", "text", "values", "missing=fill"), "`box` does not go with {}."),
+    (
+        "box",
+        ("method=auto", "method=kmeans", "method=potential"),
+        "In a periodic `box`, {} cannot take means. Give `eps`, `height` or `min_cluster_size`.",
+    ),
+    ("short", ("method=dbscan",), "`short` does not go with {}."),
     ("transform", ("log",), "Give only one of `transform` and `log`."),
     ("column_weights", ("adapt",), "With `column_weights`, the columns are not weighed by {}."),
     ("previous", ("within", "transpose"), "`previous` does not go with {}."),
     ("scheduler", ("workers",), "Give either `scheduler` or `workers`."),
     ("error", _WITHOUT_A_TREE, "{} has no certificates, so `error` does not apply."),
-    *((dask, _WITHOUT_A_TREE, "{} does not run on Dask.") for dask in ("scheduler", "workers")),
+    *(
+        (dask, (*_WITHOUT_A_TREE, "method=dbscan"), "{} does not run on Dask.")
+        for dask in ("scheduler", "workers")
+    ),
     *(
         (dask, ("short",), "{} does not apply to a Dask cluster.")
         for dask in ("scheduler", "workers")
@@ -66,8 +84,8 @@ _CLASHES = (
     ("weights", ("short", "transform=rank", "resamples"), "`weights` does not go with {}."),
     (
         "weights",
-        _WITHOUT_A_TREE,
-        "{} cannot use `weights`. The methods auto, hdbscan and leaf can.",
+        tuple(f"method={name}" for name in (*RULES, "kmeans")),
+        "{} cannot use `weights`.",
     ),
 )
 """An option, the options or choices that it does not go with, and what to say of the one given."""
@@ -95,13 +113,14 @@ _NOT_FOR = {
     "an input that is not AnnData": ("use_rep",),
     "a model that is not of text": ("text", "embedder"),
     "an input without `text`": ("embedder",),
-    "given distances": ("transpose", "weights"),
-    "a comparison": ("weights",),
+    "given distances": ("transpose", "weights", "box"),
+    "a comparison": ("weights", "box"),
     "a plain cut": ("weights",),
     "percolation": ("weights",),
     "a tree without `min_samples`": ("weights",),
     "modes, which works on columns in their own units": (
         "metric",
+        "box",
         "min_samples",
         "smiles",
         "text",

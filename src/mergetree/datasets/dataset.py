@@ -180,11 +180,11 @@ class Dataset(Rows):
     def space(self, pool: Pool) -> Space:
         """Check and scale the rows. Its origin, and so each tree's, says what was done to them."""
         scale, column_weights = self.recipe.scale, self.recipe.column_weights
+        box = self.recipe.box or None
         with self.naming_rows():
-            if self.metric == "gower" or not (
-                column_weights or (scale and self.weights is not None)
-            ):
-                space = make_space(self.measured(), self.metric, scale, pool)
+            is_weighed = column_weights or (scale and self.weights is not None)
+            if box or self.metric == "gower" or not is_weighed:
+                space = make_space(self.measured(), self.metric, scale, pool, box)
                 scaling = space.origin.scaling
             else:
                 check_scalable(self.metric)

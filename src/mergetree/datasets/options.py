@@ -6,6 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 ColumnNames: TypeAlias = str | Sequence[str] | None
 """A list of names, or one text with commas between them."""
+Box: TypeAlias = str | float | Sequence[float] | None
+"""A periodic box's length, or one for each column: as a list, or with commas between them."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Reading:
     ordered: str | None = None
     weights: str | None = None
     metadata: str | None = None
+    box: Box = None
     min_samples: int | None = None
     smiles: str | None = None
     text: str | None = None

@@ -54,6 +54,7 @@ def checked(reading: Reading) -> Reading:
         transpose=reading.transpose or None,
         skip=None if reading.skip is None else whole_number("`skip`", reading.skip, 0),
         na=_marks(reading.na),
+        box=_lengths(reading.box),
     )
     check_together(vars(reading))
     return reading
@@ -64,6 +65,15 @@ def _names(given: Any) -> ColumnNames:
     if given is None or isinstance(given, str):
         return given
     return [str(name) for name in (given if np.iterable(given) else [given])]
+
+
+def _lengths(given: Any) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    try:
+        return tuple(map(float, given.split(",") if isinstance(given, str) else np.ravel(given)))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`box` takes lengths such as 10 or 10,10,25, not {given!r}.") from error
 
 
 def _marks(given: Any) -> list[str] | None:

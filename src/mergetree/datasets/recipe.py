@@ -70,6 +70,8 @@ class Recipe:
     scale: str | None = None
     column_weights: tuple[float, ...] = ()
     """How much each column counts, after scaling. Empty if all count alike."""
+    box: tuple[float, ...] = ()
+    """The lengths of a periodic box, as they were given."""
     embedder: str | None = None
     """The name or folder of the model that turns a column of text into numbers."""
     embedder_probe: tuple[float, ...] = ()
@@ -88,6 +90,9 @@ class Recipe:
             return dataset.recipe, dataset
         if reading.transpose:
             dataset = transposed(dataset, labelling.names)
+        if reading.box is not None:  # Lengths are in the columns' units, and a mean means nothing.
+            dataset = dataset.recording(box=reading.box)
+            purpose = Purpose(missing="drop", chooses_units=False)
         dataset = weighted(dataset, reading.weights)
         dataset = usable.choose(dataset, reading, reading.missing or purpose.missing)
         dataset = usable.keep(dataset.recording(transform=reading.transform))

@@ -23,6 +23,7 @@ from mergetree.space.given import condensed_side
 from mergetree.space.metrics import Metric
 from mergetree.space.mixed import make_mixed
 from mergetree.space.numbers import as_real, column_names
+from mergetree.space.origin import Origin
 from mergetree.space.sphere import refuse_swapped
 
 
@@ -106,7 +107,11 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def table_placer(self) -> Placer:
         """Give what places the rows of a table."""
-        if self.metric in ("precomputed", "gower") or callable(self._placer.metric):
+        # Those with a linear map are scikit-learn's twins, and convert some rows as it does.
+        is_converted = hasattr(self, "linear_map_") and (
+            self.linear_map_ is not None or self.metric in ("haversine", "jaccard", "matching")
+        )
+        if is_converted or self.metric in ("precomputed", "gower") or callable(self._placer.metric):
             raise InputError(
                 f"With the metric {self.metric!r}, call this model's predict in Python."
             )
@@ -117,7 +122,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return Pool(self.n_jobs, serial=callable(self.metric))
 
     def _place(self, X: Any, pool: Pool) -> Placement:
-        return self._placer.place(self._checked(X, reset=False), pool)
+        return self._placer.place(self._own_rows(self._checked(X, reset=False)), pool)
 
     def _own_metric(self) -> Metric:
         return self.metric
@@ -126,18 +131,16 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Keep a copy of the rows, and the tree with the names of its columns."""
         names = tuple(getattr(self, "feature_names_in_", ())) if tree.origin.n_columns else ()
         self.tree_ = replace(tree, origin=replace(tree.origin, column_names=names))
+        own = rows if self.metric in ("precomputed", "gower") else rows.copy()
+        self._placer = self._placer_of(own, labels, tree.origin, **rule)
+
+    def _placer_of(self, rows: Any, labels: Indices, origin: Origin, **rule: Any) -> Placer:
         if self.metric == "precomputed":
-            known: Any = own_neighbours(rows)
-        else:
-            known = make_mixed(rows) if self.metric == "gower" else rows.copy()
-        self._placer = Placer(
-            known,
-            labels.copy(),
-            self._own_metric(),
-            tree.origin.scaling,
-            n_jobs=self.n_jobs,
-            **rule,
-        )
+            rows = own_neighbours(rows)
+        elif self.metric == "gower":
+            rows = make_mixed(rows)
+        rule |= {"n_jobs": self.n_jobs, "box": origin.box or None}
+        return Placer(rows, labels.copy(), self._own_metric(), origin.scaling, **rule)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         X = collected(X)

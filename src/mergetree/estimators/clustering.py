@@ -98,7 +98,7 @@ class SingleLinkage(TreeEstimator):
         Where to cut, as in ``ClusterTree.cut``. A height, if given, takes the place of the number,
         and then a new row further than that from all known rows is noise. Under a number of
         clusters, every new row gets that of its nearest.
-    metric, min_samples, scale, n_jobs
+    metric, min_samples, scale, n_jobs, box
         As in ``spanning_tree``.
 
     Examples
@@ -117,15 +117,17 @@ class SingleLinkage(TreeEstimator):
         min_samples: int = 1,
         scale: str | None = None,
         n_jobs: int | None = None,
+        box: Any = None,
     ) -> None:
         self.n_clusters, self.height, self.metric = n_clusters, height, metric
+        self.box = box
         self.min_samples, self.scale, self.n_jobs = min_samples, scale, n_jobs
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Build the tree, and cut it."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
         rows = self._checked(X, reset=True)
-        tree = cluster_tree(rows, *options)
+        tree = cluster_tree(rows, *options, box=self.box)
         is_counted = self.height is None
         self.labels_ = tree.cut(self.height, n_clusters=self.n_clusters if is_counted else None)
         self.n_clusters_ = int(self.labels_.max()) + 1

@@ -10,12 +10,12 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from mergetree.clusters.condensed import Selection, select_clusters
-from mergetree.clusters.placing import Placement, Placer
+from mergetree.clusters.placing import Placement
 from mergetree.clusters.representatives import weighted_medoid
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
 from mergetree.estimators.matrices import dense_distances, sparse_span
-from mergetree.estimators.metrics import linear_map, own_metric, own_rows
+from mergetree.estimators.metrics import check_box, linear_map, own_metric, own_rows
 from mergetree.hierarchy.cuts import NOISE, labels_at, members_of, number_groups
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
@@ -56,6 +56,8 @@ class HDBSCAN(TreeEstimator):
         Only the last, the number of threads, has an effect.
     memberships
         If true, ``probabilities_`` has a column for each cluster, as BERTopic needs it to.
+    box
+        The lengths of a periodic box, as in ``spanning_tree``.
 
     Attributes
     ----------
@@ -93,6 +95,7 @@ class HDBSCAN(TreeEstimator):
         copy: bool = True,
         *,
         memberships: bool = False,
+        box: Any = None,
     ) -> None:
         self.min_cluster_size, self.min_samples = min_cluster_size, min_samples
         self.cluster_selection_epsilon = cluster_selection_epsilon
@@ -102,6 +105,7 @@ class HDBSCAN(TreeEstimator):
         self.cluster_selection_method = cluster_selection_method
         self.allow_single_cluster, self.store_centers = allow_single_cluster, store_centers
         self.copy, self.memberships = copy, memberships
+        self.box = box
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows. One with a whole weight counts exactly as that many copies do."""
@@ -222,7 +226,7 @@ class HDBSCAN(TreeEstimator):
             if is_given:
                 space = dense_distances(rows, pool)
             else:
-                space = make_space(rows, self._own_metric(), None, pool)
+                space = make_space(rows, self._own_metric(), None, pool, self.box)
             assert not isinstance(space, Graph)
             if alpha == 1 or self._is_brute(rows):
                 span = span_space(space, min_samples, pool, weights=weights)
@@ -273,6 +277,9 @@ class HDBSCAN(TreeEstimator):
         """Refuse what scikit-learn refuses, in the words that programs match."""
         choose("algorithm", self.algorithm, ("auto", "brute", *_TREES))
         whole_number("leaf_size", self.leaf_size, 1)
+        check_box(self.box, self.metric)
+        if self.box is not None and self.store_centers in ("centroid", "both"):
+            raise InputError("In a periodic `box` a cluster has no centroid. Store its medoid.")
         if self.store_centers is not None:
             choose("store_centers", self.store_centers, ("centroid", "medoid", "both"))
             if self.metric == "precomputed":
@@ -289,14 +296,6 @@ class HDBSCAN(TreeEstimator):
                 raise InputError(
                     "Sparse data matrices only support algorithm `brute`. Or leave it at auto."
                 )
-
-    def table_placer(self) -> Placer:
-        """Give what places the rows of a table, unless those must be converted first."""
-        if self.linear_map_ is not None or self.metric in ("haversine", "jaccard", "matching"):
-            raise InputError(
-                f"With the metric {self.metric!r}, call this model's predict in Python."
-            )
-        return super().table_placer()
 
     def _own_metric(self) -> Metric:
         return own_metric(self.metric, self.metric_params or {})

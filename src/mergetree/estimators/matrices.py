@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph, issparse
+from scipy.sparse import coo_array, csgraph, issparse
 
 from mergetree.errors import InputError
 from mergetree.runtime.threads import Pool
@@ -27,6 +27,14 @@ def dense_distances(values: Any, pool: Pool) -> Matrix | Graph:
         values = values.copy()
         np.fill_diagonal(values, 0)
     return _checked(values, pool)
+
+
+def stored_distances(values: Any, pool: Pool) -> Matrix | Graph:
+    """Take the entries of a sparse matrix as edges. Its diagonal counts for nothing."""
+    entries = values.tocoo()
+    is_edge = entries.row != entries.col
+    places = entries.row[is_edge], entries.col[is_edge]
+    return _checked(coo_array((entries.data[is_edge], places), values.shape).tocsr(), pool)
 
 
 def sparse_span(values: Any, min_samples: int, max_distance: float, pool: Pool) -> SpanningTree:

@@ -43,6 +43,12 @@ def own_metric(metric: Metric, parameters: dict[str, Any]) -> Metric:
     return Pairwise(partial(pairwise_distances, metric=name, **parameters))
 
 
+def check_box(box: Any, metric: Metric) -> None:
+    """Refuse a periodic box where the rows are not measured as they are."""
+    if box is not None and metric in (*_LINEAR, "precomputed"):
+        raise InputError(f"`box` does not apply to the metric {metric!r}.")
+
+
 def linear_map(rows: Any, metric: Metric, parameters: dict[str, Any]) -> Floats | None:
     """Find the matrix that makes these distances Euclidean. By default it fits the rows."""
     if metric not in _LINEAR:
@@ -74,6 +80,8 @@ def own_rows(rows: Any, metric: Metric, matrix: Floats | None) -> Any:
     if issparse(rows):
         raise InputError("The metric 'haversine' needs dense rows.")
     if rows.shape[1] == 2 and (np.abs(rows) > (np.pi / 2 + 1e-6, 2 * np.pi + 1e-6)).any():
-        raise InputError("HDBSCAN takes latitude and longitude in radians. Pass np.radians(X).")
+        raise InputError(
+            "This estimator takes latitude and longitude in radians. Pass np.radians(X)."
+        )
     degrees = np.degrees(rows, dtype=float)
     return degrees.clip((-90, -360), (90, 360)) if rows.shape[1] == 2 else degrees

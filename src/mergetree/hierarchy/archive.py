@@ -8,8 +8,8 @@ from mergetree.hierarchy.nodes import Nodes, checked_nodes
 from mergetree.runtime.archives import Contents
 from mergetree.space.origin import Origin
 
-VERSION = 2
-"""Version 1 lacks the origin's last three fields, whose defaults hold for it."""
+VERSION = 3
+"""Version 2 lacks the origin's box, and version 1 three more fields. Their defaults hold."""
 
 
 def packed(nodes: Nodes, origin: Origin) -> Contents:

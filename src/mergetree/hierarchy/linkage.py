@@ -35,8 +35,8 @@ def _join_runs(gaps: Indices, other_end: Indices, cluster: Indices, linkage: Flo
         cluster[first] = cluster[last] = len(cluster) + step
 
 
-def nodes_of_linkage(given: Any, rows: Indices | None = None) -> Nodes:
-    """Read a linkage matrix, whose points are these rows. Merges at inf leave a forest."""
+def nodes_of_linkage(given: Any) -> Nodes:
+    """Read a linkage matrix. Merges at inf leave a forest."""
     linkage = as_real(given).astype(float)
     if linkage.ndim != 2 or linkage.shape[1] != 4:
         raise InputError(f"A linkage matrix has 4 columns, but this has shape {linkage.shape}.")
@@ -60,6 +60,5 @@ def nodes_of_linkage(given: Any, rows: Indices | None = None) -> Nodes:
     leaf = np.concatenate([np.arange(n), children[:, 0]])
     while leaf.max() >= n:
         leaf = leaf[leaf]
-    leaf = leaf if rows is None else rows[leaf]
     order = np.argsort(heights)[: np.isfinite(heights).sum()]
     return merge_edges(leaf[children[order]], heights[order], np.zeros(n))

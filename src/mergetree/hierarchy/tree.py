@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from mergetree.diagrams.diagram import Diagram
 from mergetree.errors import InputError
 from mergetree.hierarchy import archive
-from mergetree.hierarchy.agglomeration import LINKAGES, agglomerate
+from mergetree.hierarchy.agglomeration.methods import LINKAGES, agglomerate
 from mergetree.hierarchy.cuts import ground, height_for_count, height_for_similarity, labels_at
 from mergetree.hierarchy.dots import mergegram_dots, persistence_dots
 from mergetree.hierarchy.layout import Layout, lay_out, merge_heights
@@ -27,6 +27,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.numbers import as_real
 from mergetree.space.origin import Origin, require_origin
+from mergetree.space.weights import check_weights
 from mergetree.spanning.exact import spanning_tree
 from mergetree.spanning.tree import SpanningTree
 
@@ -264,19 +265,24 @@ def cluster_tree(
     n_jobs: int | None = None,
     *,
     linkage: str = "single",
+    sample_weight: Any = None,
+    box: Any = None,
 ) -> ClusterTree:
     """Build the hierarchy of ``X``: data with the options of ``spanning_tree``, or its result.
 
     Parameters
     ----------
-    X, metric, min_samples, scale, n_jobs
+    X, metric, min_samples, scale, n_jobs, box
         As in ``spanning_tree``. ``X`` may also be a ``SpanningTree``.
     linkage
         How far apart two clusters are. ``"single"`` takes their nearest rows, and is the fast tree
         with certificates. ``"average"`` takes the mean over their pairs, ``"complete"`` the
         furthest pair, and ``"ward"`` the rise in the sum of squares. Those three give SciPy's
-        heights, for up to 25,000 rows. Ties are settled by the rows' values, and not by their
-        order.
+        heights. Ties are settled by the rows' values, and not by their order. Ward's linkage, and
+        the average under cosine or correlation, need memory only for dense rows themselves. All
+        else holds the distances of all pairs.
+    sample_weight
+        For those three linkages, how often each row counts. It must be above 0.
 
     Returns
     -------
@@ -293,20 +299,29 @@ def cluster_tree(
         if isinstance(X, SpanningTree) or min_samples != 1:
             raise InputError(f"The linkage {linkage} needs the rows, and takes no min_samples.")
         with Pool(n_jobs, serial=callable(metric)) as pool:
-            return linkage_tree(make_space(X, metric, scale, pool), linkage)
+            space = make_space(X, metric, scale, pool, box)
+            weights = None if sample_weight is None else check_weights(sample_weight, len(space))
+            if weights is not None and not weights.all():
+                raise InputError("A row of weight 0 has no place in the tree. Leave it out.")
+            return linkage_tree(space, linkage, pool, weights)
+    if sample_weight is not None:
+        raise InputError("sample_weight applies to the linkages ward, average and complete.")
     if not isinstance(X, SpanningTree):
-        X = spanning_tree(X, metric, min_samples, scale, n_jobs)
-    elif (metric, min_samples, scale) != ("euclidean", 1, None):
+        X = spanning_tree(X, metric, min_samples, scale, n_jobs, box=box)
+    elif (metric, min_samples, scale) != ("euclidean", 1, None) or box is not None:
         raise InputError(
-            "A spanning tree has its metric, min_samples and scale built in. "
+            "A spanning tree has its metric, min_samples, scale and box built in. "
             "Give them to spanning_tree instead."
         )
     return ClusterTree(merge_edges(X.edges, X.weights, X.core_distances), X.origin, _is_sound=True)
 
 
-def linkage_tree(space: Space, method: str) -> ClusterTree:
+def linkage_tree(
+    space: Space, method: str, pool: Pool, weights: Floats | None = None
+) -> ClusterTree:
     """Build the tree of Ward, average or complete linkage."""
-    return ClusterTree(agglomerate(space, method), replace(space.origin, kind="linkage"))
+    origin = replace(space.origin, kind="linkage", is_weighted=weights is not None)
+    return ClusterTree(agglomerate(space, method, weights, pool), origin, _is_sound=True)
 
 
 def load_tree(path: str | os.PathLike[str]) -> ClusterTree:

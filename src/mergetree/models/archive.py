@@ -15,6 +15,7 @@ from mergetree.space.metrics import Metric, metric_name
 from mergetree.space.mixed import Coding, Mixed
 from mergetree.space.numbers import is_sparse
 from mergetree.space.origin import Origin
+from mergetree.space.periodic import box_lengths
 from mergetree.space.scaling import Scaling
 from mergetree.spanning.queries import Near
 
@@ -34,6 +35,7 @@ def write_model(
         "contamination": placer.contamination,
         "is_adapted": placer.is_adapted,
         "is_compact": placer.is_compact,
+        "box": placer.box,
         "fills_by_position": placer.fills_by_position,
     }
     if isinstance(known, Near):
@@ -78,7 +80,9 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
     rule = header["contamination"], reach, leaders
     by_position = header["version"] == 1 or header["fills_by_position"] is True
     is_compact = header["version"] > 1 and header["is_compact"] is True and labels.min() >= 0
-    return Placer(known, labels, metric, scaling, *rule, None, is_adapted, by_position, is_compact)
+    box = header.get("box") and tuple(box_lengths(header["box"], known.shape[1]).tolist())
+    ways = is_adapted, by_position, is_compact
+    return Placer(known, labels, metric, scaling, *rule, None, *ways, box)
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

@@ -9,11 +9,13 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.nodes import Nodes
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.hierarchy.tree import ClusterTree, tree_of
+from mergetree.percolation.wrapping import wrapping_height
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_space, spatial_rows
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import FOLDS
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.tree import SpanningTree
@@ -31,7 +33,8 @@ class Percolation:
         From each height on: the size of the largest cluster, and the sum of the squared sizes of
         the others divided by the number of points.
     threshold
-        The least height at which one cluster touches two opposite faces. NaN without faces.
+        The least height at which one cluster touches two opposite faces, or wraps around a periodic
+        box. NaN without faces.
     filling
         At the threshold, the volume of all balls of radius ``threshold / 2`` over the box's.
     """
@@ -59,6 +62,7 @@ def percolation(
     n_jobs: int | None = None,
     *,
     axis: int = 0,
+    box: Any = None,
 ) -> Percolation:
     """Sweep the tree of a point cloud, or a tree that is built already.
 
@@ -67,10 +71,11 @@ def percolation(
 
     Parameters
     ----------
-    X, metric, min_samples, scale, n_jobs
+    X, metric, min_samples, scale, n_jobs, box
         As in ``spanning_tree``. ``X`` may also be a tree.
     axis
-        The column along which a cluster must reach from one face to the other.
+        The column along which a cluster must reach from one face to the other. In a periodic box it
+        must wrap around: a path in it leads from a row to that row's own image.
 
     Returns
     -------
@@ -86,28 +91,39 @@ def percolation(
     >>> found.largest.tolist(), (5 * found.susceptibility).tolist(), found.threshold
     ([1, 2, 3, 3, 5], [4.0, 3.0, 2.0, 4.0, 0.0], 4.0)
     """
-    if isinstance(X, SpanningTree | ClusterTree):
-        return percolate_tree(X if isinstance(X, ClusterTree) else cluster_tree(X), None, axis)
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        space = make_space(X, metric, scale, pool)
-        return percolate_tree(cluster_tree(span_space(space, min_samples, pool)), space, axis)
+        if isinstance(X, SpanningTree | ClusterTree):
+            if box is not None:
+                raise InputError("A tree holds no rows to put in a `box`. Give the rows.")
+            return percolate_tree(X, None, axis, pool)
+        space = make_space(X, metric, scale, pool, box)
+        return percolate_tree(span_space(space, min_samples, pool), space, axis, pool)
 
 
-def percolate_tree(tree: ClusterTree, space: Space | None, axis: int) -> Percolation:
+def percolate_tree(
+    hierarchy: SpanningTree | ClusterTree, space: Space | None, axis: int, pool: Pool
+) -> Percolation:
     """Sweep a tree, whose faces come from its space."""
-    nodes, rows = tree.nodes, None if space is None else spatial_rows(space)
+    nodes, origin = tree_of(hierarchy).nodes, hierarchy.origin
     if not np.isfinite(nodes.birth).any():
         raise InputError("No row has enough edges for this min_samples. Lower it.")
-    if rows is None or tree.origin.metric not in FOLDS:
+    rows = space.rows if isinstance(space, Periodic) else space and spatial_rows(space)
+    if not isinstance(rows, np.ndarray) or origin.metric not in FOLDS:
         heights, largest, susceptibility = curves(nodes)
-        return Percolation(tree.origin.sign * heights, largest, susceptibility)
-    (n, d), sides = rows.shape, np.ptp(rows, axis=0)
+        return Percolation(origin.sign * heights, largest, susceptibility)
+    n, d = rows.shape
     if not isinstance(axis, Integral) or axis not in range(d):
         raise InputError(f"axis must be a column from 0 to {d - 1}, not {axis!r}.")
-    along = rows[:, axis]
-    threshold = spanning_height(nodes, 2 * (along - along.min()), 2 * (along.max() - along))
+    periods = np.array(origin.box or [np.inf] * d)
+    sides = np.where(periods < np.inf, periods, np.ptp(rows, axis=0))
+    if periods[axis] < np.inf:
+        assert isinstance(space, Periodic) and isinstance(hierarchy, SpanningTree)
+        threshold = wrapping_height(space, hierarchy, axis, pool)
+    else:
+        along = rows[:, axis]
+        threshold = spanning_height(nodes, 2 * (along - along.min()), 2 * (along.max() - along))
     filling = math.nan
-    if tree.origin.metric == "euclidean" and sides.all() and threshold:
+    if origin.metric == "euclidean" and sides.all() and threshold:
         log_ball = d / 2 * math.log(math.pi / 4) + d * math.log(threshold) - math.lgamma(d / 2 + 1)
         filling = n * math.exp(min(log_ball - np.log(sides).sum(), 600))
     return Percolation(*curves(nodes), threshold, filling)

@@ -7,7 +7,7 @@ from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.transforms import TRANSFORMS
-from mergetree.report.verdict import by_rule, groups
+from mergetree.report.verdict import by_rule, dbscan_rule, groups
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 
@@ -22,6 +22,7 @@ _REFERENCES = {
     ),
     "Butina, 1999": "Butina (1999), J. Chem. Inf. Comput. Sci. 39, 747-750.",
     "Campello et al., 2013": "Campello, Moulavi and Sander (2013), PAKDD, 160-172.",
+    "Ester et al., 1996": "Ester, Kriegel, Sander and Xu (1996), KDD, 226-231.",
     "Gower, 1971": "Gower (1971), Biometrics 27, 857-871.",
     "Hennig, 2007": "Hennig (2007), Comput. Stat. Data Anal. 52, 258-271.",
     "Lloyd, 1982": "Lloyd (1982), IEEE Trans. Inf. Theory 28, 129-137.",
@@ -98,6 +99,7 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
 def distance_name(origin: Origin, *, is_plain: bool = False) -> str:
     """Name the distance that the tree was built under."""
     name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
+    name += " to the nearest periodic image" if origin.box else ""
     if origin.min_samples == 1 or is_plain:
         return name
     return f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
@@ -151,6 +153,11 @@ def _method_sentences(findings: Findings) -> list[str]:
             f"We formed {result} by k-means (Lloyd, 1982) under {distance}, as the best of 10 "
             "starts "
             f"in scikit-learn (Pedregosa et al., 2011). Their number was {number}."
+        ]
+    if clustering.method == "dbscan":
+        return [
+            f"DBSCAN (Ester et al., 1996) under {distance} gave {result}.",
+            dbscan_rule(findings),
         ]
     built = {
         "exact": "The exact minimum spanning tree",

@@ -72,9 +72,11 @@ def verdict(sweep: Sweep) -> list[str]:
     if math.isnan(found.threshold):
         return [peak, "There is no spanning threshold: that needs flat coordinates with two faces."]
     filling = "" if math.isnan(found.filling) else f" (filling factor {found.filling:.4g})"
+    box = sweep.tree.origin.box
+    does = "wraps around the box in" if box and box[sweep.axis] < math.inf else "reaches across"
     return [
-        f"Spanning threshold {found.threshold:.6g}{filling}: from there one cluster reaches "
-        f"across {sweep.dataset.columns[sweep.axis]}.",
+        f"Spanning threshold {found.threshold:.6g}{filling}: from there one cluster {does} "
+        f"{sweep.dataset.columns[sweep.axis]}.",
         peak,
         "Both are this sample's own, not those of an infinite system.",
     ]

@@ -3,7 +3,7 @@
 from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.roles import Role
 from mergetree.datasets.transforms import TRANSFORMS
-from mergetree.report.words import Spelling
+from mergetree.report.words import Spelling, finite
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
@@ -60,6 +60,8 @@ def describe(
     lines.append(
         f"Metric: {origin.metric}. Distances are in these units: {height_units(dataset, origin)}."
     )
+    if origin.box:
+        lines.append(f"Periodic box: {' x '.join(f'{each:g}' for each in origin.box)}.")
     if origin.min_samples > 1 and says_min_samples:
         lines.append(
             f"In the tree, a row joins others once {origin.min_samples} rows, itself included, "
@@ -90,6 +92,7 @@ def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> d
         "scale": _scaling(origin),
         "height_units": height_units(dataset, origin),
         "min_samples": origin.min_samples,
+        "box": list(map(finite, origin.box)) or None,
         "tree": origin.kind,
         "recall": origin.recall,
     }

@@ -68,6 +68,8 @@ def _finding(findings: Findings) -> list[str]:
         return [f"{counted(count, 'group')} {by_rule(findings)}."]
     if clustering.method == "kmeans":
         return [f"{counted(count, 'group')} by k-means.", *_suggested(findings)]
+    if clustering.method == "dbscan":
+        return [f"{counted(count, 'cluster')} by DBSCAN{noise}.", dbscan_rule(findings)]
     if clustering.height is not None:
         level = f"height {clustering.height:g}{length_unit(findings)}"
         if findings.options.similarity is not None:
@@ -93,6 +95,16 @@ def _finding(findings: Findings) -> list[str]:
         )
     summary = tendency.summary() if tendency else "not tested: it needs the rows"
     return [*lines, f"Gap test: {summary}."]
+
+
+def dbscan_rule(findings: Findings) -> str:
+    """Say what DBSCAN was told."""
+    clustering = findings.clustering
+    return (
+        f"A core row has {counted(clustering.hierarchy.origin.min_samples, 'row')} within "
+        f"{clustering.height:g}{length_unit(findings)}, itself included. Other rows join their "
+        "nearest core row, if it is as near."
+    )
 
 
 def _suggested(findings: Findings) -> list[str]:

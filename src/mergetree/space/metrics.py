@@ -19,6 +19,7 @@ from mergetree.space.given import Graph, Matrix, looks_like_distances, make_give
 from mergetree.space.mixed import Mixed, make_mixed
 from mergetree.space.numbers import as_table, check_finite, check_shape, is_sparse, read_numbers
 from mergetree.space.origin import Origin
+from mergetree.space.periodic import Periodic, make_periodic
 from mergetree.space.points import ANGLES, CORRELATIONS, FOLDS, Points, make_points
 from mergetree.space.scaling import scale_columns, scale_method
 from mergetree.space.sparse import SparseRows, make_sparse_rows
@@ -64,7 +65,9 @@ class Objects:
         return replace(self, items=[self.items[row] for row in rows])
 
 
-Space: TypeAlias = Points | Bits | SparseRows | Mixed | Abundances | Objects | Matrix | Graph
+Space: TypeAlias = (
+    Points | Periodic | Bits | SparseRows | Mixed | Abundances | Objects | Matrix | Graph
+)
 
 
 def metric_name(metric: Metric) -> str:
@@ -79,9 +82,13 @@ def check_scalable(metric: str) -> None:
         raise InputError(f"The metric {metric!r} cannot be scaled. Leave out scale.")
 
 
-def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool) -> Space:
+def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool, box: Any = None) -> Space:
     """Check the data and the options, and wrap them for an engine."""
     name, method = metric_name(metric), scale_method(scale)
+    if box is not None:
+        if method:
+            raise InputError("`box` is in the columns' own units, so it does not go with `scale`.")
+        return make_periodic(data, name, box)
     if method:
         check_scalable(name)
     if name == "precomputed":

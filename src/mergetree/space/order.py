@@ -8,6 +8,7 @@ from mergetree.space.bits import Bits
 from mergetree.space.metrics import Objects, Space
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 
@@ -16,7 +17,7 @@ def content_order(space: Space) -> Indices:
     """Order the rows by their content. Given distances have none, and keep their order."""
     if isinstance(space, Points) and space.columns is not None:
         return canonical_order(np.hstack([space.rows, space.columns]))
-    if isinstance(space, Points | Bits | Abundances):
+    if isinstance(space, Points | Periodic | Bits | Abundances):
         return canonical_order(space.rows)
     if isinstance(space, Mixed):
         return canonical_order(np.nan_to_num(space.rows, nan=-1))

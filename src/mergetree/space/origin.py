@@ -38,7 +38,9 @@ class Origin:
     partial_rows
         How many rows hold a value that was not measured, but filled in or taken from a limit.
     is_weighted
-        Whether ``min_samples`` was a sum of weights. The tree does not hold those.
+        Whether the rows had weights. The tree does not hold those.
+    box
+        The lengths of a periodic box, with inf for an open column. Empty if there is none.
     """
 
     kind: str = "exact"
@@ -55,6 +57,7 @@ class Origin:
     transform: str | None = None
     partial_rows: int = 0
     is_weighted: bool = False
+    box: tuple[float, ...] = ()
 
     @classmethod
     def from_saved(cls, fields: dict[str, Any]) -> "Origin":
@@ -67,7 +70,12 @@ class Origin:
         origin = cls(**given)
         check_fields(origin)
         choose("kind", origin.kind, ("exact", "short", "linkage", "field"))
-        lists = origin.log_floors, origin.column_names, scaling.centre if scaling else ()
+        lists = (
+            origin.box,
+            origin.log_floors,
+            origin.column_names,
+            scaling.centre if scaling else (),
+        )
         has_columns = origin.metric in ("euclidean", "manhattan", "chebyshev")
         if origin.min_samples < 1 or (has_columns and {*map(len, lists)} - {0, origin.n_columns}):
             raise InputError("its options do not fit together")

@@ -54,9 +54,9 @@ class Points:
         return replace(self, rows=frozen_view(rows), columns=None)
 
 
-def make_points(data: Any, metric: str, scale: str | None) -> Points:
+def make_points(data: Any, metric: str, scale: str | None, *, may_shift: bool = True) -> Points:
     """Check the rows, scale them, and put them in the form that the metric is searched in."""
-    numbers = read_numbers(data, may_shift=metric in FOLDS or scale is not None)
+    numbers = read_numbers(data, may_shift=may_shift and (metric in FOLDS or scale is not None))
     rows, leftovers, scaling = numbers.values, numbers.leftovers, None
     if scale:
         (rows, scaling), leftovers = scale_columns(numbers, scale), None

@@ -6,6 +6,7 @@ from mergetree.runtime.arrays import Array
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import ARC, DIFFERS
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.spanning.boruvka import Edges, ListRequest, rows_needed
 from mergetree.spanning.kdtree.engine import KdSearch
@@ -89,6 +90,8 @@ def paying_kd_tree(
     That depends on the data's own dimension more than on the number of columns, so between the
     clear cases a few leaves are searched and their work is counted.
     """
+    if isinstance(space, Periodic):
+        return KdSearch(space, copies, min_samples, pool, request)
     if not isinstance(space, Points) or space.norm.fold == DIFFERS:
         return None
     n, columns = space.rows.shape

@@ -14,6 +14,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.space.weights import SLACK
@@ -35,6 +36,8 @@ def spanning_tree(
     min_samples: int = 1,
     scale: str | None = None,
     n_jobs: int | None = None,
+    *,
+    box: Any = None,
 ) -> SpanningTree:
     """Build the exact minimum spanning tree of the rows of ``X``.
 
@@ -57,6 +60,9 @@ def spanning_tree(
         first.
     n_jobs
         The number of threads. The default is all the cores that this process may use.
+    box
+        The length of a periodic box, or one for each column, of which inf leaves it open. Rows are
+        then measured to each other's nearest image, and may lie outside the box.
 
     Returns
     -------
@@ -70,7 +76,7 @@ def spanning_tree(
     [1.0, 5.0]
     """
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        return span_space(make_space(X, metric, scale, pool), min_samples, pool)
+        return span_space(make_space(X, metric, scale, pool, box), min_samples, pool)
 
 
 def exact_span(
@@ -99,7 +105,7 @@ def span_space(
         if weights is not None:
             raise InputError("Weights need all distances, and a sparse graph has only some.")
         edges = graph_edges(space, min_samples)
-    elif isinstance(space, Points | Bits):
+    elif isinstance(space, Points | Periodic | Bits):
         twins = find_duplicates(space.rows, pool)
         space = space.take(twins.distinct) if len(twins.repeats) else space
         edges = twins.restore(

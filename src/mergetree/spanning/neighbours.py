@@ -10,6 +10,7 @@ from mergetree.space.bits import Bits
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
 from mergetree.space.norms import Norm, distances_of
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.boruvka import ListRequest, Nearest
@@ -85,7 +86,7 @@ def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
     """List this many neighbours of each row."""
     found: list[Nearest] = []
     distinct = space
-    if isinstance(space, Points | Bits) and len(
+    if isinstance(space, Points | Periodic | Bits) and len(
         (twins := find_duplicates(space.rows, pool)).repeats
     ):
         distinct = space.take(twins.distinct)
@@ -102,7 +103,7 @@ def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Nei
             lists, weights = lists.copy(), np.ldexp(weights, exponent)
     twins = None
     if len(order) < len(space):
-        assert isinstance(space, Points | Bits)
+        assert isinstance(space, Points | Periodic | Bits)
         twins = find_duplicates(space.rows, pool)
         order = twins.distinct[order]
     list_of_row = np.empty(len(space), np.int32)

@@ -16,6 +16,7 @@ from mergetree.space.metrics import Metric, make_space
 from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, NEARLY_OPPOSITE, distances_of
 from mergetree.space.numbers import is_sparse
+from mergetree.space.periodic import Periodic, periods_of
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.duplicates import find_duplicates
@@ -41,8 +42,8 @@ class Near(NamedTuple):
 class Index:
     """Known rows, which are scaled and have no gaps. Of equal rows it lists only the first."""
 
-    def __init__(self, known: Any, metric: Metric, pool: Pool) -> None:
-        self._threads = pool.threads
+    def __init__(self, known: Any, metric: Metric, pool: Pool, box: Any = None) -> None:
+        self._threads, self._box = pool.threads, box
         self.metric, rows = metric, known.rows if isinstance(known, Mixed) else known
         if is_sparse(rows):
             self.distinct: Indices = _distinct_sparse(rows)
@@ -53,24 +54,23 @@ class Index:
         )
         self.points: Points | None = None
         """The distinct known rows, if they are places in a space."""
+        self._searched: Points | Periodic | None = None
         if not isinstance(known, Mixed) and not callable(metric):
-            space = make_space(self._known, metric, None, pool)
-            if isinstance(space, Points) and space.is_spatial:
+            space = make_space(self._known, metric, None, pool, box)
+            if isinstance(space, Points | Periodic) and _suits_a_kd_tree(space):
                 # Rows that differ can be one place, as two multiples are under cosine.
                 kept = find_duplicates(space.rows, pool).distinct
-                self.distinct, self._known, self.points = (
-                    self.distinct[kept],
-                    known[self.distinct[kept]],
-                    space.take(kept),
-                )
+                self.distinct = self.distinct[kept]
+                self._known, self._searched = known[self.distinct], space.take(kept)
+                self.points = self._searched if isinstance(self._searched, Points) else None
 
     def nearest(self, new: Any, count: int, pool: Pool) -> Near:
         """Find so many neighbours of each new row, or all known rows if those are fewer."""
-        count, points = min(count, len(self.distinct)), self.points
+        count, points = min(count, len(self.distinct)), self._searched
         if points and points.rows.shape[1] <= _KD_TREE_COLUMNS and not is_sparse(new):
-            ours = make_space(new, self.metric, None, pool)
-            if _are_places(ours) and (len(ours) < _FEW_ROWS or self._kd_tree_pays):
-                assert isinstance(ours, Points)
+            ours = make_space(new, self.metric, None, pool, self._box)
+            if _suits_a_kd_tree(ours) and (len(ours) < _FEW_ROWS or self._kd_tree_pays):
+                assert isinstance(ours, Points | Periodic)
                 tree, order = self._kd_tree
                 places, keys = query(tree, points.norm.fold, ours.rows, count, pool)
                 keys = keys.clip(max=NEARLY_OPPOSITE) if points.norm.key == ARC else keys
@@ -81,18 +81,17 @@ class Index:
 
     @cached_property
     def _kd_tree(self) -> tuple[KdTree, Indices]:
-        assert self.points is not None
+        assert self._searched is not None
         with Pool(self._threads) as pool:
-            return build(self.points.rows, pool)[:2]
+            return build(self._searched.rows, pool, periods_of(self._searched))[:2]
 
     @cached_property
     def _kd_tree_pays(self) -> bool:
-        assert self.points is not None
+        if self.points is None:
+            return True
         with Pool(self._threads) as pool:
-            return (
-                paying_kd_tree(self.points, np.ones(len(self.points), np.int32), 4, pool)
-                is not None
-            )
+            copies = np.ones(len(self.points), np.int32)
+            return paying_kd_tree(self.points, copies, 4, pool) is not None
 
     def _beside(self, new: Any, pool: Pool) -> TiledSpace:
         """Make one space of the known rows and the new ones after them."""
@@ -105,7 +104,7 @@ class Index:
         else:
             both = np.vstack([self._known, new])
         try:
-            space = make_space(both, self.metric, None, pool)
+            space = make_space(both, self.metric, None, pool, self._box)
         except InputError as error:
             if error.row is None:
                 raise
@@ -114,8 +113,8 @@ class Index:
         return space
 
 
-def _are_places(space: object) -> bool:
-    return isinstance(space, Points) and space.is_spatial
+def _suits_a_kd_tree(space: object) -> bool:
+    return isinstance(space, Periodic) or (isinstance(space, Points) and space.is_spatial)
 
 
 def _distinct_sparse(rows: Any) -> Indices:

@@ -17,7 +17,7 @@ from mergetree.runtime.arrays import Floats
 _NAMED = 20
 _TITLES = {
     "places": "geography",
-    "columns": "the two columns",
+    "columns": "two columns",
     "components": "principal components",
     "sammon": "Sammon's map",
     "neighbours": "neighbours",
@@ -25,7 +25,7 @@ _TITLES = {
 }
 _CAPTIONS = {
     "places": "The places.",
-    "columns": "The rows in their two columns.",
+    "columns": "The rows in two of their columns.",
     "components": "The first two principal components, which hold {share:.0%} of the variance.",
     "sammon": "Sammon's map of the distances, with stress {stress:.2g} (0 is faithful).",
     "neighbours": "A map on which each row lies beside its nearest neighbours. The sizes of its "

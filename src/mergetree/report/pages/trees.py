@@ -96,6 +96,7 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
     if (
         not dataset.has_dense_rows
         or dataset.recipe.holds_vectors
+        or dataset.recipe.box
         or dataset.metric in ("haversine", "cosine")
         or not (2 < n <= _HEAT_ROWS and d > 1)
     ):

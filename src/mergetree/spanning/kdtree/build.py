@@ -25,13 +25,17 @@ class KdTree(NamedTuple):
     nodes: Indices
     boxes: Floats
     """For each node and column, the least and the greatest value."""
+    periods: Floats | None
+    """The lengths of a periodic box. Without one, kernels are compiled that know nothing of it."""
 
 
 Upward = Callable[[Callable[[int, int], None]], None]
 """Calls a sweep with ranges of nodes, on all threads, so that children are done before parents."""
 
 
-def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices, Upward]:
+def build(
+    rows: Floats, pool: Pool, periods: Floats | None = None
+) -> tuple[KdTree, Indices, Upward]:
     """Return the tree, whose leaves each fit the lanes, and where its rows came from."""
     rows, order = rows.copy(), np.arange(len(rows), dtype=np.int32)
     nodes = np.array([[0, len(rows), 0, 0, 0]], np.int32)
@@ -52,6 +56,7 @@ def build(rows: Floats, pool: Pool) -> tuple[KdTree, Indices, Upward]:
         np.zeros((rows.shape[1], len(rows) + WIDTH)),
         nodes,
         np.empty((len(nodes), rows.shape[1], 2)),
+        periods,
     )
     upward(partial(_fit_boxes, rows, tree))
     return tree, order, upward
@@ -141,7 +146,7 @@ def _partition(rows: Floats, order: Indices, start: int, stop: int, axis: int, p
 
 @kernel
 def _fit_boxes(rows: Floats, tree: KdTree, start: int, stop: int) -> None:
-    columns, nodes, boxes = tree
+    columns, nodes, boxes = tree.columns, tree.nodes, tree.boxes
     for node in range(stop - 1, start - 1, -1):
         child = nodes[node, CHILD]
         for column in range(rows.shape[1]):

@@ -5,14 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.lanes import WIDTH, loadable
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import distances_of
+from mergetree.space.periodic import Periodic, periods_of
 from mergetree.space.points import Points
-from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest, rows_needed
+from mergetree.spanning.boruvka import (
+    Edges,
+    Exits,
+    Forest,
+    ListRequest,
+    Lists,
+    Nearest,
+    rows_needed,
+)
 from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
@@ -27,7 +36,7 @@ class KdSearch:
 
     def __init__(
         self,
-        points: Points,
+        points: Points | Periodic,
         copies: Indices,
         min_samples: int,
         pool: Pool,
@@ -39,7 +48,7 @@ class KdSearch:
         self.ranked = min(max(_SHORTEST_LIST, rows_needed(copies, min_samples) - 1, wanted), n)
         self.listed = min(self.ranked, max(_LONGEST_LIST, wanted))
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
-        self.tree, self.order, self.upward = build(points.rows, pool)
+        self.tree, self.order, self.upward = build(points.rows, pool, periods_of(points))
         self.copies = copies if copies.min() == copies.max() else copies[self.order]
         self.leaves = leaves_in_order(self.tree.nodes)
         self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
@@ -72,25 +81,47 @@ class KdSearch:
         return lists, core
 
     def _span(self) -> Edges:
-        nodes, n = self.tree.nodes, len(self.order)
         lists, core = self.nearest()
-        least_core, owner = np.zeros(len(nodes)), np.empty(len(nodes), np.int32)
-        if self.min_samples > 1:
-            self.upward(partial(find_least_cores, nodes, core, least_core))
-        # In few columns a leaf is settled so quickly that waking a thread takes many to repay.
-        grain = max(_LEAVES_PER_TASK, 4096 // len(self.tree.columns) ** 2)
+        least_core = self._least_cores(core)
         forest = Forest(lists, core, self.pool)
         while forest.components > 1:
-            self.upward(partial(find_owners, nodes, forest.exits.component, owner))
-            largest = int(forest.sizes.argmax())
-            state = Round(
-                forest.exits, lists.radius, forest.shortest, core, least_core, owner, largest
-            )
-            self.pool.ranges(partial(self._settle, state), len(self.leaves), grain)
+            known = forest.exits, lists.radius, forest.shortest, core, least_core
+            self._search_exits(*known, int(forest.sizes.argmax()))
             if not forest.join():
                 break  # What remains is further apart than float64 can say.
-            report(JOINING, 1 - math.log(forest.components, n))
+            report(JOINING, 1 - math.log(forest.components, len(core)))
         return forest.edges()
+
+    def least_weight(self, side: Flags, core_keys: Floats) -> float:
+        """Find the key of the shortest edge between the flagged rows and the others."""
+        n = len(side)
+        exits = Exits(loadable(n, np.int32), np.empty(n, np.int32), np.empty(n))
+        core, shortest = loadable(n, float), np.full(2, np.inf)
+        exits.component[:], core[:] = side[self.order], core_keys[self.order]
+        self._search_exits(exits, np.zeros(n), shortest, core, self._least_cores(core), 0)
+        return float(shortest[1])
+
+    def _least_cores(self, core: Floats) -> Floats:
+        least_core = np.zeros(len(self.tree.nodes))
+        if self.min_samples > 1:
+            self.upward(partial(find_least_cores, self.tree.nodes, core, least_core))
+        return least_core
+
+    def _search_exits(
+        self,
+        exits: Exits,
+        radius: Floats,
+        shortest: Floats,
+        core: Floats,
+        least_core: Floats,
+        resting: int,
+    ) -> None:
+        owner = np.empty(len(self.tree.nodes), np.int32)
+        self.upward(partial(find_owners, self.tree.nodes, exits.component, owner))
+        state = Round(exits, radius, shortest, core, least_core, owner, resting)
+        # In few columns a leaf is settled so quickly that waking a thread takes many to repay.
+        grain = max(_LEAVES_PER_TASK, 4096 // len(self.tree.columns) ** 2)
+        self.pool.ranges(partial(self._settle, state), len(self.leaves), grain)
 
     def _blank_lists(self) -> tuple[Lists, Floats]:
         return Lists.blank(len(self.order), self.listed), loadable(len(self.order), float)

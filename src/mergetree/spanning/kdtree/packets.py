@@ -14,6 +14,7 @@ from mergetree.runtime.lanes import (
     first_bit,
     highest,
     load,
+    lowest,
     spread,
     store,
     where,
@@ -75,6 +76,25 @@ def stack_children(tree: KdTree, packet: Packet, node: int, top: int) -> int:
 
 
 @inline
+def nearest_image(periods: Floats | None, column: int, gap: Lanes) -> Lanes:
+    """Go the other way round a periodic column, where that is shorter."""
+    if periods is None:
+        return gap
+    size = highest(gap, spread(0.0) - gap)
+    return lowest(size, spread(periods[column]) - size)
+
+
+@inline
+def _gap_to_side(
+    periods: Floats | None, column: int, gap: Lanes, below: Lanes, above: Lanes
+) -> Lanes:
+    """The other way round, the nearest place is the side's far end."""
+    if periods is None:
+        return gap
+    return lowest(gap, spread(periods[column]) + lowest(below, above))
+
+
+@inline
 def box_keys(tree: KdTree, norm: Norm, packet: Packet, node: int) -> Lanes:
     """Bound from below each member's key to any row of the node."""
     fold = MAX if norm.key == CAREFUL else norm.fold
@@ -83,7 +103,8 @@ def box_keys(tree: KdTree, norm: Norm, packet: Packet, node: int) -> Lanes:
         values = load(packet.columns, column * WIDTH)
         below = spread(tree.boxes[node, column, 0]) - values
         above = values - spread(tree.boxes[node, column, 1])
-        total = fold_lanes(fold, total, highest(highest(below, above), zero))
+        gap = highest(highest(below, above), zero)
+        total = fold_lanes(fold, total, _gap_to_side(tree.periods, column, gap, below, above))
     return total - spread(norm.slack)
 
 
@@ -99,7 +120,7 @@ def leaf_keys(
     total, stride = spread(0.0), tree.columns.shape[1]
     for column in range(len(tree.columns)):
         gap = load(tree.columns, column * stride + start) - spread(packet.columns[column, lane])
-        total = fold_lanes(fold, total, gap)
+        total = fold_lanes(fold, total, nearest_image(tree.periods, column, gap))
     is_row = counting() < spread(np.int32(tree.nodes[leaf, STOP] - start))
     total = where(is_row, total, spread(np.inf))
     if norm.key < ARC:

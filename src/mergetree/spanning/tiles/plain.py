@@ -7,7 +7,19 @@ import numpy as np
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import WIDTH, load, spread, store
-from mergetree.space.norms import ARC, DIFFERS, HALF, ROOT, Norm, distances_of, fold_lanes, pair_key
+from mergetree.space.norms import (
+    ARC,
+    DIFFERS,
+    HALF,
+    MAX,
+    ROOT,
+    SQUARES,
+    Norm,
+    distances_of,
+    fold_lanes,
+    pair_key,
+)
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.ranking import padded_rows
 from mergetree.spanning.tiles.tiler import Tile, Tiler, panels
@@ -46,6 +58,27 @@ class PlainTiler(Tiler):
         return distances * (
             distances if self.norm.key == ROOT else 2 if self.norm.key == HALF else 1
         )
+
+
+class PeriodicTiler(Tiler):
+    """Distances to the nearest image, for the few pairs that are measured outside the k-d tree."""
+
+    def __init__(self, space: Periodic) -> None:
+        self.space = space
+
+    def hold(self, held: Indices) -> Callable[[Indices], Tile]:
+        rows, norm, lanes = self.space.rows, self.space.norm, padded_rows(held)
+        fold = np.maximum if norm.fold == MAX else np.add
+
+        def score(others: Indices) -> Tile:
+            keys = np.zeros((len(others), len(lanes)))
+            for column, period in zip(rows.T, self.space.origin.box, strict=True):
+                gaps = np.abs(column[others, None] - column[lanes])
+                gaps = np.minimum(gaps, period - gaps)
+                fold(keys, gaps * gaps if norm.fold == SQUARES else gaps, out=keys)
+            return Tile(distances_of(norm, keys.ravel()).reshape(keys.shape))
+
+        return score
 
 
 @kernel

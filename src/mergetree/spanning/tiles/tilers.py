@@ -12,12 +12,13 @@ from mergetree.space.given import Matrix
 from mergetree.space.metrics import Objects
 from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, SQUARES
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
 from mergetree.spanning.tiles.integers import IntegerProduct, integers_pay
-from mergetree.spanning.tiles.plain import PlainTiler
+from mergetree.spanning.tiles.plain import PeriodicTiler, PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
 from mergetree.spanning.tiles.ratios import BrayCurtisTiler, GowerTiler
@@ -25,7 +26,7 @@ from mergetree.spanning.tiles.sieve import ByteSieve, bytes_pay
 from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
 from mergetree.spanning.tiles.tiler import Tiler
 
-TiledSpace = Points | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
+TiledSpace = Points | Periodic | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
 
 
 def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
@@ -33,6 +34,8 @@ def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
     match space:
         case Points():
             return PlainTiler(space)
+        case Periodic():
+            return PeriodicTiler(space)
         case Bits():
             return PopcountTiler(space)
         case SparseRows():

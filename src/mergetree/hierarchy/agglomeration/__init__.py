@@ -1,0 +1,1 @@
+"""Ward, average and complete linkage."""
