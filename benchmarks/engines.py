@@ -18,7 +18,7 @@ def run(data: Path) -> None:
     inputs: cases.Cases = {
         f"{make.__name__} 40k x {columns}": partial(make, 40_000, columns)
         for make in (cases.gaussian, cases.blobs, cases.surface)
-        for columns in (6, 8, 10, 14, 20)
+        for columns in (6, 8, 10, 16, 24)
     }
     inputs["letter"] = lambda: cases.table(data / "letter.csv.gz")
     inputs["shuttle"] = lambda: cases.table(data / "shuttle.csv.gz")

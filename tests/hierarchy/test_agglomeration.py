@@ -37,7 +37,6 @@ def route(request, monkeypatch):
         monkeypatch.setattr(reciprocal, "paying_kd_tree", lambda *_: None)
     if request.param == "blocks":
         monkeypatch.setattr(tile_search, "_PAIRS_FOR_BLOCKS", 0)
-        monkeypatch.setattr(tile_search, "_OTHERS", 8)
         monkeypatch.setattr(tile_search, "_HELD", 16)
         monkeypatch.setattr("mergetree.spanning.tiles.blocks.block_size", lambda _: 8)
 
@@ -118,7 +117,7 @@ def test_given_distances_give_the_same_ward():
 @pytest.mark.parametrize(
     ("X", "method", "metric"),
     [
-        (np.arange(3000.0)[:, None] ** 2, "ward", "euclidean"),
+        (np.arange(8000.0)[:, None] ** 2, "ward", "euclidean"),
         (np.diag(1.01 ** np.arange(1100))[:, :1100], "ward", "euclidean"),
         (np.column_stack([np.eye(1100), np.linspace(1, 9, 1100)]), "average", "cosine"),
     ],

@@ -12,7 +12,8 @@ from mergetree.space.metrics import make_space
 from mergetree.spanning.engines import exact_edges, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.kdtree.engine import KdSearch
-from mergetree.spanning.tiles import blocks, engine, tilers
+from mergetree.spanning.tiles import blocks, engine, integers, tilers
+from mergetree.spanning.tiles.snapping import Frame
 from mergetree.spanning.tiles.survey import Question, Survey
 from tests import oracles
 from tests.strategies import bit_rows, clouds, generators, with_min_samples
@@ -168,21 +169,47 @@ def test_many_edges_come_out_sorted():
     assert np.array_equal(span.weights, np.abs(np.subtract(*X[span.edges.T])))
 
 
-@pytest.mark.skipif(not tilers.integers_pay(1), reason="needs AVX2")
-@settings(max_examples=25)
-@given(generators, st.sampled_from([3, 96, 200, 401]), st.sampled_from([0, 1, 2, 3]))
-def test_the_byte_sieve_drops_nothing_that_the_16_bit_filter_lists(random, columns, kind):
+def awkward_columns(random, columns, kind):
     X = random.normal(size=(400, 4)) @ random.normal(size=(4, columns))
     # Single large columns, and rows of one sign, come nearest to overflowing the sums.
-    X = [X, np.sign(X) + X / 1e3, X * (random.random(X.shape) < 0.02) + X / 1e3, X**5][kind]
-    rows, found = np.arange(len(X)), []
+    spiky = X * (random.random(X.shape) < 0.02) + X / 1e3
+    return [X, np.sign(X) + X / 1e3, spiky, X**5, random.normal(size=X.shape)][kind]
+
+
+@pytest.mark.parametrize("screen", ["int16", "zoomed bytes", "sieve"])
+@settings(max_examples=25)
+@given(generators, st.sampled_from([3, 50, 96, 200, 401]), st.integers(0, 4))
+def test_a_screen_drops_no_pair_that_scores_low_enough(screen, random, columns, kind):
+    if screen == "sieve" and not tilers.integers_pay(1):
+        pytest.skip("needs AVX2")
+    X, rows = awkward_columns(random, columns, kind), np.arange(400)
     question = Question(rows, 4, rows.astype(np.int32), np.zeros(400), np.full(400, np.inf), None)
-    with Pool(1) as pool:
+    with Pool(1) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(integers, "has_vnni", lambda: screen == "zoomed bytes")
         space = make_space(X, "euclidean", None, pool)
-        parts = blocks.Blocks.unbounded(np.split(rows, [37, 120, 333]))
-        for tiler in (tilers.IntegerProduct, tilers.ByteSieve):
-            survey = Survey(tiler(space, pool), parts, question, pool)
-            survey.visit_nearest()
-            survey.visit_within(question.horizon, "")
-            found.append(np.sort(survey.ranking.scores))
-    assert np.array_equal(*found)
+        kind = tilers.ByteSieve if screen == "sieve" else tilers.IntegerFilter
+        tiler = kind(space, Frame.of(space.rows), pool)
+        survey = Survey(
+            tiler, blocks.Blocks.unbounded(np.split(rows, [37, 120, 333])), question, pool
+        )
+        survey.visit_nearest()
+        survey.visit_within(question.horizon, "")
+    levels = tiler.snapped.levels.astype(np.int64)
+    halves = (levels**2).sum(axis=1) // 2
+    scores = (halves[:, None] + halves - levels @ levels.T).astype(np.float32)
+    assert (tiler.least_distances(scores) <= oracles.distances(X, "euclidean")).all()
+    np.fill_diagonal(scores, np.inf)
+    assert np.array_equal(np.sort(survey.ranking.scores), np.sort(scores)[:, :4])
+
+
+@given(generators, st.sampled_from([*PLAIN, "cosine"]), st.integers(2, 30), st.floats(0, 20))
+def test_shadows_pass_by_no_row_that_is_near(random, metric, columns, apart):
+    X = random.normal(size=(120, columns)) + apart * random.normal(size=(4, columns)).repeat(30, 0)
+    with Pool(1) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "block_size", lambda space: 20)
+        divided = blocks.exact_blocks(make_space(X, metric, None, pool), pool)
+    to_first = oracles.distances(X, metric)[divided.members[0]].min(axis=0)
+    others = np.arange(1, len(divided.members))
+    for distance in np.quantile(to_first, [0.3, 0.5, 0.8]):
+        kept = divided.shadows.near(0, others, np.full(len(others), distance))
+        assert set(np.flatnonzero(to_first < distance)) <= {*kept, *divided.members[0]}

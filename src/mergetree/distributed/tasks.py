@@ -47,7 +47,7 @@ def band_of(space: Points | Bits | Objects) -> Band:
     with Pool(1) as pool, one_blas_thread():
         division = divide(space, pool)
         # Otherwise bounds would cost each task more than they save.
-        is_bounded = bound_blocks(space, division, pool).are_far_apart
+        is_bounded = np.median(bound_blocks(space, division, pool).gap) > 0
     return Band(space, division if is_bounded else Division(division.members), None)
 
 

@@ -5,6 +5,7 @@ lane's arithmetic is plain IEEE, so a lane's result equals that of the scalar co
 Lanes take ``+ - * /``, comparisons, and ``& |``. Loads and stores check no bounds.
 """
 
+import math
 import operator
 from typing import Any, TypeAlias
 
@@ -15,14 +16,24 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mergetree.runtime.compiling import intrinsic
+from mergetree.runtime.processor import compiles_for
 
 WIDTH = 16
+_CACHE_LINE = 64
 Lanes: TypeAlias = Any
 
 
 def loadable(n: int, dtype: Any) -> Any:
     """Make an array from whose every place whole lanes can be loaded."""
     return np.zeros(n + WIDTH, dtype)[:n]
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Make an array that starts on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -126,10 +137,13 @@ def lowest(typing: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def highest(typing: Any, a: Any, b: Any) -> Any:
-    """Take the larger float in each lane."""
+    """Take the larger number in each lane."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
+        compare = (
+            builder.fcmp_ordered if isinstance(a.element, types.Float) else builder.icmp_signed
+        )
+        return builder.select(compare(">", *args), *args)
 
     return a(a, a), lower
 
@@ -271,5 +285,28 @@ def add_byte_products(typing: Any, total: Any, unsigned: Any, signed: Any) -> An
         products = builder.shuffle_vector(*halves, numbers(32, 32)([*range(32)]))
         sums = builder.add(builder.bitcast(args[0], products.type), products)
         return builder.bitcast(sums, args[0].type)
+
+    return total(total, total, total), lower
+
+
+@intrinsic
+def add_quad_products(typing: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Read each int32 as four bytes, and add their dot product to the total.
+
+    With VNNI that is one instruction. Elsewhere it is spelt out, which is slow.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = args[0].type
+        if compiles_for("avx512vnni"):
+            form, name = ir.FunctionType(words, [words] * 3), "llvm.x86.avx512.vpdpbusd.512"
+            return builder.call(cgutils.get_or_insert_function(builder.module, form, name), args)
+        result, top = args[0], words([24] * WIDTH)
+        for byte in range(4):
+            ours, theirs = (builder.shl(each, words([8 * byte] * WIDTH)) for each in args[1:])
+            result = builder.add(
+                result, builder.mul(builder.lshr(ours, top), builder.ashr(theirs, top))
+            )
+        return result
 
     return total(total, total, total), lower

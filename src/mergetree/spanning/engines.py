@@ -13,6 +13,7 @@ from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.prim import prim_edges
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
+from mergetree.spanning.tiles.integers import integers_pay
 from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, tilers_for
 
 _ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
@@ -104,5 +105,7 @@ def paying_kd_tree(
     # Nanoseconds for each row, fitted to the "engines" benchmark. The probe does not see the
     # searches between separate groups, which in many columns can cost more than all the rest.
     kd_tree = (1500 + search.work_per_row() * (4 + 0.75 * columns)) * (2.7 if columns > 16 else 1)
-    pair = 0.1 + 0.005 * columns if has_filter(space) else 0.3 + 0.045 * columns
+    pair = 0.3 + 0.045 * columns
+    if has_filter(space):
+        pair = 0.04 + 0.002 * columns if integers_pay(columns) else 0.1 + 0.005 * columns
     return search if kd_tree < 4000 + min(n, compared or n) * pair else None

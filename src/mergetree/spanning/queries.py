@@ -156,7 +156,7 @@ def _across(blocks: Blocks, n: int) -> Blocks:
     pairs = np.ix_(*[np.array(kept) % len(known)] * 2)
     parts = [(known + new)[k] for k in kept]
     parted = blocks._replace(
-        members=parts, gap=blocks.gap[pairs], remoteness=blocks.remoteness[pairs]
+        members=parts, gap=blocks.gap[pairs], remoteness=blocks.remoteness[pairs], shadows=None
     )
     return parted.across(sum(k < len(known) for k in kept))
 

@@ -60,6 +60,9 @@ def merge_listed(
             return
         chain[0], length = clusters.node_of[start], int(clusters.node_of[start] >= 0)
         while length:
+            if length > 1 and clusters.parent[chain[length - 1]] != chain[length - 1]:
+                length -= 1  # It has been merged, and the one before it may now be free to.
+                continue
             a = clusters.slot_of[find(clusters.parent, chain[length - 1])]
             b, price = _nearest(clusters, partners, a)
             if b == _UNKNOWN:
@@ -70,7 +73,6 @@ def merge_listed(
                     clusters, partners, min(a, b), max(a, b), price, least_size, spare
                 )
                 is_stuck[min(a, b)] = False
-                length -= length > 1
             elif beyond == _UNKNOWN or is_stuck[b] or length == len(chain):
                 break
             else:

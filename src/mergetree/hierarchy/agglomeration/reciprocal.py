@@ -23,7 +23,7 @@ from mergetree.spanning.engines import paying_kd_tree
 
 _FEW = 1000
 """So few clusters are merged by the chain."""
-_KD_LIST, _TILE_LIST = 8, 16
+_KD_LIST, _TILE_LIST = 8, 12
 _SLOW_ROUND = 32
 """A round with fewer merges costs more than the chain would."""
 

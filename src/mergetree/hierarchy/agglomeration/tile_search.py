@@ -1,154 +1,219 @@
-"""List clusters' cheapest partners with tiles of the centres' distances."""
+"""List clusters' cheapest partners by screening the tiles of their snapped centres."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.hierarchy.agglomeration.centres import GIVE, SCATTER, Clusters
+from mergetree.hierarchy.agglomeration.centres import GIVE, SCATTER, Clusters, cost
 from mergetree.hierarchy.agglomeration.partners import Partners, take_list
 from mergetree.runtime.arrays import Flags, Floats, Indices, frozen_view
-from mergetree.runtime.compiling import kernel
-from mergetree.runtime.lanes import WIDTH, bits, first_bit, load, spread, store
+from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.lanes import WIDTH, first_bit
 from mergetree.runtime.threads import Pool
-from mergetree.space.norms import HALF, SQUARES, Norm
+from mergetree.space.norms import ROOT, SQUARES, Norm
 from mergetree.space.origin import Origin
 from mergetree.space.points import Points
+from mergetree.spanning.boruvka import ListRequest, Nearest
+from mergetree.spanning.engines import exact_lists
 from mergetree.spanning.ranks import insert
 from mergetree.spanning.tiles.blocks import Blocks, exact_blocks
-from mergetree.spanning.tiles.plain import PlainTiler
-from mergetree.spanning.tiles.product import DenseProduct
-from mergetree.spanning.tiles.ranking import padded_rows
-from mergetree.spanning.tiles.tiler import Tiler, chop
+from mergetree.spanning.tiles.screening import (
+    PANEL,
+    TILE,
+    Screen,
+    first_tile,
+    flag_pairs,
+    flagged_others,
+    has_vnni,
+    hold,
+    in_turns,
+    is_flooded,
+)
+from mergetree.spanning.tiles.snapping import Frame, Snapped, score
+from mergetree.spanning.tiles.tiler import chop
 
-_HELD, _OTHERS = 256, 1024
+_HELD = 512
 _PAIRS_FOR_BLOCKS = 10**8
 """With fewer pairs to compare, sorting the centres into blocks costs more than it saves."""
+_SLACK = 1 + 1e-6
 
 
-class _Held(NamedTuple):
-    """The asking centres of one task, laid out for lanes. All is in the units of the scores."""
+class _Job(NamedTuple):
+    """One task. All centres go by their places among the live ones."""
 
-    places: Indices
-    offsets: Floats
+    snapped: Snapped
+    screen: Screen
+    step: float
+    blur: float
     give: Floats
     scatter: Floats
-    limits: Floats
     costs: Floats
+    """For each held centre, lower bounds of its least costs so far, ascending."""
     found: Indices
 
 
 def centre_points(centres: Floats) -> Points:
-    """Make a space whose distance is half the square of the Euclidean."""
-    return Points(frozen_view(centres), Norm(SQUARES, HALF), Origin(n_columns=centres.shape[1]))
+    """Make a Euclidean space."""
+    return Points(frozen_view(centres), Norm(SQUARES, ROOT), Origin(n_columns=centres.shape[1]))
 
 
 def search_tiles(
     clusters: Clusters, partners: Partners, live: Indices, is_asking: Flags, pool: Pool
 ) -> None:
-    """Give new lists to the flagged ones of the live slots: by a filter, or else exactly."""
-    points = centre_points(clusters.centres(live))
-    if is_asking.sum() * len(live) < _PAIRS_FOR_BLOCKS:
-        blocks = Blocks.unbounded([np.arange(len(live))])
+    """Give new lists to the flagged ones of the live slots."""
+    points, traits = centre_points(clusters.centres(live)), clusters.traits[live]
+    if is_asking.all() and (traits == traits[0]).all():
+        _list_as_points(clusters, partners, live, points, pool)
     else:
-        blocks = exact_blocks(points, pool)
-    search = _Search(clusters, partners, live, blocks, pool)
-    search.run(DenseProduct(points), is_asking)
-    is_blurred = is_asking & (partners.costs[live].min(axis=1) > partners.radius[live])
-    if is_blurred.any():
-        search.run(PlainTiler(points), is_blurred)
-        # Now the best is the nearest, whatever the rounding of the centres.
-        slots = live[is_blurred]
-        partners.radius[slots] = np.maximum(partners.radius[slots], partners.costs[slots, 0])
+        _Search(clusters, partners, live, points, pool).run(is_asking)
+    blurred = live[is_asking & (partners.costs[live].min(axis=1) > partners.radius[live])]
+    pool.map(partial(_list_exactly, clusters, partners, live), chop(blurred, 16))
+
+
+def _list_as_points(
+    clusters: Clusters, partners: Partners, live: Indices, points: Points, pool: Pool
+) -> None:
+    """Among like clusters the cheapest are the nearest, and that search meets each pair once."""
+    answers: list[Nearest] = []
+    length = partners.nodes.shape[1]
+    exact_lists(points, pool, ListRequest(length, answers.append))
+    (found, distances, _), order, norm = answers[0]
+    found, distances = order[found[:, :length]], distances[:, :length]
+    # Which rows are listed at the last distance is chance, and ties must not hang on it.
+    found = np.where(distances < distances[:, -1:], found, order[:, None])
+    found.sort(axis=1)
+    squares = distances[:, -1] ** (1 if norm else 2)
+    radii = squares / (2 * clusters.traits[live[0], GIVE]) + 2 * clusters.traits[live[0], SCATTER]
+    job = clusters, partners, live[order], live[found], radii / _SLACK
+    pool.ranges(partial(_take_lists, *job), len(live), 1024)
 
 
 class _Search:
     def __init__(
-        self, clusters: Clusters, partners: Partners, live: Indices, blocks: Blocks, pool: Pool
+        self, clusters: Clusters, partners: Partners, live: Indices, points: Points, pool: Pool
     ) -> None:
         self.clusters, self.partners, self.live = clusters, partners, live
-        self.blocks, self.pool = blocks, pool
+        self.points, self.pool = points, pool
         self.give, self.scatter = clusters.traits[live, GIVE], clusters.traits[live, SCATTER]
-        self.by_block = np.concatenate(blocks.members)
-        self.block_of = np.empty(len(live), np.intp)
-        sizes = [len(rows) for rows in blocks.members]
-        self.block_of[self.by_block] = np.arange(len(sizes)).repeat(sizes)
-        self.most_give = np.array([self.give[rows].max() for rows in blocks.members])
+        self.frame = Frame.of(points.rows)
+        self.snapped = self.frame.snap(points.rows, pool)
 
-    def run(self, tiler: Tiler, is_asking: Flags) -> None:
-        asking = self.by_block[is_asking[self.by_block]]
-        self.pool.map(partial(self._list, tiler), chop(asking, _HELD))
+    def run(self, is_asking: Flags) -> None:
+        n = len(self.live)
+        blocks = Blocks.unbounded([np.arange(n)])
+        if is_asking.sum() * n >= _PAIRS_FOR_BLOCKS:
+            blocks = exact_blocks(self.points, self.pool)
+        block_of = np.empty(n, np.intp)
+        for block, rows in enumerate(blocks.members):
+            block_of[rows] = block
+        # A tile is screened by its smallest cluster, so like clusters must come together.
+        by_size = np.lexsort((self.scatter, -self.give))
+        asking = np.flatnonzero(is_asking)
+        asking = asking[block_of[asking].argsort(kind="stable")]
+        self.pool.map(partial(self._list, blocks, block_of, by_size), chop(asking, _HELD))
 
-    def _list(self, tiler: Tiler, asking: Indices) -> None:
-        unit = 2 * float(tiler.least_distances(np.ones(1, tiler.dtype))[0])  # Of D², in a score.
-        largest_give = self.most_give.max()
-        # Both are rounded so that the costs stay lower bounds.
-        margin = 16 * float(np.finfo(tiler.dtype).eps)
-        give = (self.give / largest_give * (1 + margin)).astype(tiler.dtype)
-        scatter = (self.scatter * (largest_give / unit * (1 - margin))).astype(tiler.dtype)
-        lanes, shape = padded_rows(asking), (len(asking), self.partners.nodes.shape[1])
-        limits = np.where(np.arange(len(lanes)) < len(asking), np.inf, -np.inf).astype(tiler.dtype)
-        lists = np.full(shape, np.inf, tiler.dtype), np.empty(shape, np.int32)
-        held = _Held(lanes, np.zeros_like(limits), give[lanes], scatter[lanes], limits, *lists)
-        held.found[:] = asking[:, None]
-        homes, score = np.unique(self.block_of[asking]), tiler.hold(asking)
-        bounds = 2 * self.blocks.gap[homes].min(axis=0) / (self.give[asking].max() + self.most_give)
-        waiting = np.argsort(self.blocks.remoteness[homes].min(axis=0), kind="stable")
-        per_tile = max(_OTHERS * len(bounds) // len(self.live), 1)
-        while len(waiting) and not self.pool.stopped[0]:
-            rows = np.concatenate([self.blocks.members[block] for block in waiting[:per_tile]])
-            for others in chop(rows, 2 * _OTHERS):
-                tile, offsets = score(others), np.empty(len(others), tiler.dtype)
-                held.offsets[: len(asking)], offsets[:] = tile.held_offsets, tile.other_offsets
-                _scan(
-                    tile.values, held, others, offsets, give, scatter, np.empty(WIDTH, tiler.dtype)
-                )
-            waiting = waiting[per_tile:]
-            waiting = waiting[bounds[waiting] < float(limits.max()) * unit / largest_give]
-        radii = held.costs[:, -1].astype(float) * unit / largest_give
-        _take_lists(self.clusters, self.partners, self.live[asking], self.live[held.found], radii)
+    def _list(self, blocks: Blocks, block_of: Indices, by_size: Indices, asking: Indices) -> None:
+        shape = len(asking), self.partners.nodes.shape[1]
+        screen = Screen.of(self.snapped, asking, np.full(len(asking), np.inf))
+        lists = np.full(shape, np.inf), asking[:, None].repeat(shape[1], 1).astype(np.int32)
+        traits = self.frame.step, self.frame.blur, self.give, self.scatter
+        job = _Job(self.snapped, screen, *traits, *lists)
+        homes, block = np.unique(block_of[asking]), block_of[by_size]
+        is_home = np.isin(np.arange(len(blocks.members)), homes)
+        self._visit(job, by_size[is_home[block]])
+        gaps, worst = blocks.gap[homes].min(axis=0), job.costs[:, -1] - self.scatter[asking]
+        reach = np.max(worst * self.give[asking]) + worst.max() * self.give[by_size]
+        self._visit(job, by_size[~is_home[block] & (gaps[block] ** 2 < reach)])
+        slots = self.live[asking], self.live[job.found]
+        _take_lists(self.clusters, self.partners, *slots, job.costs[:, -1].copy(), 0, len(asking))
+
+    def _visit(self, job: _Job, others: Indices) -> None:
+        def sweep(in_bytes: bool, some: Indices) -> int:
+            if not len(some) or self.pool.stopped[0]:
+                return 0
+            hold(job.snapped, job.screen, some, in_bytes)
+            return _sweep(job, some)
+
+        in_turns(others, partial(sweep, has_vnni()), partial(sweep, False))
 
 
 @kernel
-def _scan(
-    values: Floats,
-    held: _Held,
-    others: Indices,
-    offsets: Floats,
-    give: Floats,
-    scatter: Floats,
-    spare: Floats,
-) -> None:
-    width = values.shape[1]
-    for other in range(len(others)):
-        row = others[other]
-        offset, own_give, own_scatter = (
-            spread(offsets[other]),
-            spread(give[row]),
-            spread(scatter[row]),
-        )
-        for start in range(0, len(held.limits), WIDTH):
-            squares = load(values, other * width + start) + (offset + load(held.offsets, start))
-            gives, scatters = (
-                load(held.give, start) + own_give,
-                load(held.scatter, start) + own_scatter,
-            )
-            hits = bits(squares < (load(held.limits, start) - scatters) * gives)
-            if not hits:
-                continue
-            store(spare, 0, squares / gives + scatters)
-            while hits:
-                lane = first_bit(hits)
-                hits &= hits - 1
-                place = start + lane
-                if held.places[place] != row:
-                    costs, found = held.costs[place], held.found[place]
-                    held.limits[place] = insert(costs, found, spare[lane], np.int32(row))
+def _sweep(job: _Job, others: Indices) -> int:
+    """Returns how many of the others are done."""
+    screen, done, misses, shortest = job.screen, 0, 0, first_tile(job.screen)
+    while done < len(others):
+        some = others[done : done + min(max(done, shortest), TILE)]
+        _set_limits(job, some)
+        flag_pairs(job.snapped, screen, some)
+        for panel in range(len(screen.panels)):
+            for first in range(0, len(some), WIDTH):
+                flagged = flagged_others(screen, panel, first)
+                while flagged:
+                    other = first + first_bit(flagged)
+                    flagged &= flagged - 1
+                    misses += _offer(job, panel, screen.masks[panel, other], some[other])
+        done += len(some)
+        if screen.zoom[0] and is_flooded(job.snapped, screen, misses, done):
+            break
+    return done
+
+
+@inline
+def _set_limits(job: _Job, some: Indices) -> None:
+    """Turn each held centre's highest cost into the score that any of these others must beat."""
+    give, scatter = 0.0, np.inf
+    for other in some:
+        give, scatter = max(give, job.give[other]), min(scatter, job.scatter[other])
+    for place in range(len(job.costs)):
+        row = job.screen.rows[place]
+        square = (job.costs[place, -1] - job.scatter[row] - scatter) * (job.give[row] + give)
+        length = (np.sqrt(max(square, 0.0)) + job.blur) / job.step * _SLACK**3
+        job.screen.limits[place] = length * length / 2
+
+
+@inline
+def _offer(job: _Job, panel: int, flags: int, other: int) -> int:
+    """List another centre for the flagged held ones, and count those for which it is too dear."""
+    hits, misses = flags & ((1 << min(len(job.costs) - panel * PANEL, PANEL)) - 1), 0
+    while hits:
+        place = panel * PANEL + first_bit(hits)
+        hits &= hits - 1
+        row = job.screen.rows[place]
+        length = np.sqrt(2 * max(score(job.snapped, row, other), 0)) * (job.step / _SLACK)
+        length = max(length - job.blur * _SLACK, 0.0)
+        least = length * length / (job.give[row] + job.give[other])
+        least += job.scatter[row] + job.scatter[other]
+        if least < job.costs[place, -1] and row != other:
+            insert(job.costs[place], job.found[place], least, np.int32(other))
+        else:
+            misses += 1
+    return misses
 
 
 @kernel
 def _take_lists(
-    clusters: Clusters, partners: Partners, slots: Indices, found: Indices, radii: Floats
+    clusters: Clusters,
+    partners: Partners,
+    slots: Indices,
+    found: Indices,
+    radii: Floats,
+    start: int,
+    stop: int,
 ) -> None:
-    for place in range(len(slots)):
+    for place in range(start, stop):
         take_list(clusters, partners, slots[place], found[place], radii[place])
+
+
+@kernel
+def _list_exactly(clusters: Clusters, partners: Partners, live: Indices, slots: Indices) -> None:
+    """Compare with all, where ties or the snapping have left the cheapest in doubt."""
+    for slot in slots:
+        costs, nodes = partners.costs[slot], partners.nodes[slot]
+        for place in range(len(costs)):
+            costs[place] = np.inf
+        for other in live:
+            price = cost(clusters, slot, other)
+            if price < costs[-1] and other != slot:
+                insert(costs, nodes, price, clusters.node_of[other])
+        partners.radius[slot] = costs[-1]

@@ -8,13 +8,16 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.metrics import Objects, Space
-from mergetree.space.norms import HALF, MAX
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.cells import Sketch, find_cells
 from mergetree.spanning.tiles.product import centred_singles, median_row, typical_scale
+from mergetree.spanning.tiles.shadows import Shadows
 from mergetree.spanning.tiles.tiler import chop
 
+_BLOCK_ROWS = 640
 _MOST_BLOCKS = 1024  # Tables with an entry for each pair of blocks must stay small.
+_MOST_SHADOW_BYTES, _FEWEST_BLOCKS = 2**28, 128
+"""Shadows take a byte for each row and block."""
 
 
 class Blocks(NamedTuple):
@@ -27,15 +30,16 @@ class Blocks(NamedTuple):
     """The order in which a block looks at the others, lowest first."""
     reach: int | None = None
     """For a short tree, how many blocks it looks at. It takes no account of the rest."""
-    are_far_apart: bool = False
-    """Whether most pairs of blocks are further apart than a block is wide."""
+    shadows: Shadows | None = None
 
     @classmethod
-    def bounded(cls, members: list[Indices], gap: Floats, width: float = np.inf) -> "Blocks":
+    def bounded(
+        cls, members: list[Indices], gap: Floats, shadows: Shadows | None = None
+    ) -> "Blocks":
         """Let each block look first at itself, and then at those with the least gap."""
         remoteness = gap.copy()
         np.fill_diagonal(remoteness, -np.inf)
-        return cls(members, np.maximum(gap, 0), remoteness, None, bool(np.median(gap) > width))
+        return cls(members, np.maximum(gap, 0), remoteness, None, shadows)
 
     @classmethod
     def unbounded(cls, members: list[Indices]) -> "Blocks":
@@ -52,8 +56,10 @@ def block_size(space: Space) -> int:
     """Small blocks are skipped more often; large ones repay the work of preparing each tile."""
     if isinstance(space, Objects):
         return 256  # Its calls are too dear to repeat, and a block this small is a single tile.
-    is_wide = not isinstance(space, Points) or space.rows.shape[1] >= 128
-    return max(640 if is_wide else 320, len(space) // _MOST_BLOCKS)
+    most = _MOST_BLOCKS
+    if isinstance(space, Points):
+        most = max(_MOST_SHADOW_BYTES // len(space), _FEWEST_BLOCKS)
+    return max(_BLOCK_ROWS, len(space) // most)
 
 
 class Division(NamedTuple):
@@ -85,7 +91,8 @@ def bound_blocks(space: Space, division: Division, pool: Pool) -> Blocks:
     """Bound the distances between the blocks of a division."""
     members, centres = division
     if isinstance(space, Points) and space.is_spatial and centres is not None:
-        return Blocks.bounded(members, *_shadow_gaps(space, members, centres, pool))
+        shadows = Shadows.of(space, members, centres, pool)
+        return Blocks.bounded(members, shadows.gaps(), shadows)
     if isinstance(space, Bits):
         return Blocks.bounded(members, _bit_count_gaps(space, members))
     return Blocks.unbounded(members)
@@ -103,37 +110,6 @@ def point_sketch(points: Points, rows: Indices) -> tuple[Sketch, Floats, float]:
     """Return float32 coordinates for the points, and the centre and scale behind them."""
     centre, scale = median_row(points.rows, rows), typical_scale(points.rows, rows)
     return lambda some: centred_singles(points.rows, some, centre, scale)[0], centre, scale
-
-
-def _shadow_gaps(
-    points: Points, members: list[Indices], centres: Floats, pool: Pool
-) -> tuple[Floats, float]:
-    """Bound two blocks' distance by the gap between their shadows on the line of their centres.
-
-    For any direction v, |x - y| >= v·(y - x) / |v|. With v from one centre to the other, that is
-    |v| less how far each block reaches toward the other. All terms are sums of d products of
-    vectors no longer than |v| or a block's radius, which bounds their rounding error.
-
-    Returns the gaps and a typical block's width.
-    """
-    columns = points.rows.shape[1]
-    rounding = 8 * (columns + 8) * np.finfo(float).eps
-    radii = np.empty(len(members))
-
-    def half_gaps(block: int) -> Floats:
-        spokes, lines = points.rows[members[block]] - centres[block], centres - centres[block]
-        lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
-        radius = radii[block] = np.sqrt(np.einsum("ij,ij->i", spokes, spokes).max())
-        is_line = lengths > 2.0**-400  # Shorter ones would lose bits to underflow.
-        reach = (spokes @ lines.T).max(axis=0) / np.where(is_line, lengths, 1)
-        return np.where(is_line, lengths / 2 - reach - rounding * (lengths + radius), 0)
-
-    halves = np.array(pool.map(half_gaps, range(len(members)), "Measuring the blocks"))
-    gap, width = halves + halves.T, 2 * float(np.median(radii))
-    if points.norm.key == HALF:
-        return gap * np.abs(gap) / 2, width**2 / 2
-    # The Manhattan distance is at least the Euclidean, and the Chebyshev 1/√d of it.
-    return gap / np.sqrt(columns) if points.norm.fold == MAX else gap, width
 
 
 def _bit_count_gaps(bits: Bits, members: list[Indices]) -> Floats:

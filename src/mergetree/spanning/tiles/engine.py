@@ -12,7 +12,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.survey import Answer, Question, answer, reach_of
-from mergetree.spanning.tiles.tiler import Tiler
+from mergetree.spanning.tiles.tiler import Scorer
 
 _SPARE_NEIGHBOURS = 7
 _BYTES_PER_NEIGHBOUR = 64
@@ -36,7 +36,7 @@ class TileSearch:
 
     @classmethod
     def local(
-        cls, tilers: list[Tiler], blocks: Blocks, copies: Indices, pool: Pool
+        cls, tilers: list[Scorer], blocks: Blocks, copies: Indices, pool: Pool
     ) -> "TileSearch":
         """Search rows that are on this machine."""
         return cls(
@@ -100,4 +100,5 @@ class TileSearch:
         horizon = forest.shortest[component[rows]]
         found = self.ask(tier, Question(rows, _SPARE_NEIGHBOURS, component, core, horizon, known))
         forest.relist(rows, found.lists)
-        return found.worst_listed < reach_of(found.lists, rows, core).min(axis=1)
+        is_in_doubt = forest.lists.radius[rows] < forest.shortest[component[rows]]
+        return is_in_doubt & (found.worst_listed < reach_of(found.lists, rows, core).min(axis=1))

@@ -41,6 +41,7 @@ from mergetree.runtime.lanes import (
     spread,
     store,
 )
+from mergetree.runtime.prefetching import prefetch
 from mergetree.space.norms import CAREFUL, HALF, SQUARES, Norm, fold_gap, key_distance, pair_key
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.ranking import padded_rows
@@ -49,6 +50,8 @@ from mergetree.spanning.tiles.tiler import Tile, Tiler
 MAX_COLUMNS = 2**22
 _CLAMP = 2.0**50
 _CENTRE_SAMPLE = 15
+_PREFETCHED, _DOUBLES_IN_A_LINE = 64, 8
+"""Of a longer row, the processor fetches the rest by itself."""
 
 
 class ProductFilter(Tiler):
@@ -86,7 +89,7 @@ class DenseProduct(ProductFilter):
     """The float32 filter for dense rows."""
 
     def __init__(self, points: Points) -> None:
-        self.rows = points.rows
+        self.points, self.rows = points, points.rows
         scale = typical_scale(self.rows, np.arange(len(points)))
         super().__init__(points.norm, np.float32, self.rows.shape[1], scale)
 
@@ -102,9 +105,14 @@ class DenseProduct(ProductFilter):
         return score
 
     def distances(self, rows: Indices, neighbours: Indices, scores: Floats) -> Floats:
-        distances = np.empty(neighbours.shape)
-        _measure(self.norm, self.rows, rows, neighbours, distances)
-        return distances
+        return exact_distances(self.points, rows, neighbours)
+
+
+def exact_distances(points: Points, rows: Indices, neighbours: Indices) -> Floats:
+    """Measure each row against its listed neighbours, under a norm that sums squares."""
+    distances = np.empty(neighbours.shape)
+    _measure(points.norm, points.rows, rows, neighbours, distances)
+    return distances
 
 
 def median_row(rows: Floats, among: Indices) -> Floats:
@@ -174,6 +182,9 @@ def _measure(
                 found[rank] = pair_key(norm, table, row, listed[rank])
             continue
         # A sum in column order waits on each addition, so four sums go side by side.
+        for other in neighbours[min(place + 1, len(rows) - 1)]:
+            for column in range(0, min(table.shape[1], _PREFETCHED), _DOUBLES_IN_A_LINE):
+                prefetch(table, other * table.shape[1] + column)
         for a in range(0, last + 1, 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             one, two = table[listed[a]], table[listed[b]]

@@ -89,13 +89,13 @@ def scan(
                 place = start + first_bit(hits)
                 hits &= hits - 1
                 if values[other, place] < held.limit[place]:
-                    held.limit[place] = _offer(ranking, held.rows[place], values[other, place], row)
+                    held.limit[place] = offer(ranking, held.rows[place], values[other, place], row)
                 if values[other, place] < limit:
-                    limit = _offer(ranking, row, values[other, place], held.rows[place])
+                    limit = offer(ranking, row, values[other, place], held.rows[place])
 
 
 @inline
-def _offer(ranking: Ranking, row: int, score: float, neighbour: int) -> float:
+def offer(ranking: Ranking, row: int, score: float, neighbour: int) -> float:
     """Put the pair in the row's heap if it belongs there, and return the new top."""
     scores, neighbours = ranking.scores[row], ranking.neighbours[row]
     lock(ranking.locks, row)

@@ -1,6 +1,7 @@
 """One pass over the tiles: some rows ask for their nearest rows in other components."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from mergetree.runtime.progress import NEIGHBOURS
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.tiles.blocks import Blocks
-from mergetree.spanning.tiles.ranking import Held, PassState, Ranking
-from mergetree.spanning.tiles.tiler import Tiler, chop
+from mergetree.spanning.tiles.ranking import PassState, Ranking
+from mergetree.spanning.tiles.tiler import Scorer, chop
 
-_MOST_HELD, _PIECE_ROWS, _TASK_ROWS = 1024, 384, 2**15
+_MOST_HELD, _PIECE_ROWS, _TASK_ROWS = 2048, 384, 2**16
+_LEEWAY = 1.02
+"""Edges a little beyond the horizon are cheap to list, and may spare a later search."""
 
 
 class Question(NamedTuple):
@@ -43,7 +46,7 @@ class Answer(NamedTuple):
     worst_listed: Floats
 
 
-def answer(tiler: Tiler, blocks: Blocks, question: Question, pool: Pool) -> Answer:
+def answer(tiler: Scorer, blocks: Blocks, question: Question, pool: Pool) -> Answer:
     """Make one pass."""
     survey, horizon = Survey(tiler, blocks, question, pool), question.horizon
     survey.visit_nearest()
@@ -53,9 +56,9 @@ def answer(tiler: Tiler, blocks: Blocks, question: Question, pool: Pool) -> Answ
         found = reach_of(survey.lists(1), question.asking, question.core)[:, 0]
         shortest = np.full(len(homes), np.inf)
         np.minimum.at(shortest, homes, np.minimum(horizon, found))
-        horizon = np.where(
-            question.known < shortest[homes], np.nextafter(shortest[homes], np.inf), 0
-        )
+        horizon = np.nextafter(shortest[homes], np.inf)
+        survey.forget_beyond(horizon)
+        horizon = np.where(question.known < shortest[homes], horizon, 0)
     survey.visit_within(horizon, question.stage)
     return Answer(survey.lists(), survey.worst_listed())
 
@@ -72,14 +75,14 @@ class _Batch(NamedTuple):
 
 class _Task(NamedTuple):
     held: Indices
-    others: list[Indices]
+    others: Callable[[], Indices]
     mutual: bool
 
 
 class Survey:
     """Visits pairs of blocks, each at most once, and ranks what it finds."""
 
-    def __init__(self, tiler: Tiler, blocks: Blocks, question: Question, pool: Pool) -> None:
+    def __init__(self, tiler: Scorer, blocks: Blocks, question: Question, pool: Pool) -> None:
         self.tiler, self.blocks, self.question, self.pool = tiler, blocks, question, pool
         n, component = len(question.core), question.component
         self.ranking = Ranking.blank(n, question.length, question.asking, tiler.dtype)
@@ -98,6 +101,8 @@ class Survey:
         owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
         self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
         self.visited = np.zeros_like(self.relevant)
+        self.widest = np.full(len(self.sizes), np.inf)
+        """For each block, the distance from which the rows of a visited block may be passed by."""
         remoteness = np.where(self.relevant, blocks.remoteness, np.inf)
         rank = remoteness.argsort(axis=1).argsort(axis=1)
         self.is_nearest = (rank == 0) & self._scouts(owner, remoteness.min(axis=1))[:, None]
@@ -112,7 +117,21 @@ class Survey:
         """Visit each block that could improve an asking row's list below that row's horizon."""
         widest = np.zeros(len(self.sizes))
         np.maximum.at(widest, self.home, np.minimum(horizon, self.worst_listed()))
+        if self.blocks.shadows:
+            self.widest = widest
         self._visit(self.blocks.gap < widest[:, None], stage)
+
+    def forget_beyond(self, horizon: Floats) -> None:
+        """Cap the asking rows' lists, which would otherwise fill with edges of no interest."""
+        asking, ranking = self.question.asking, self.ranking
+        caps = self.tiler.least_scores(horizon * _LEEWAY)
+        # A cap that rounds below its horizon would leave the doubt unsettled.
+        caps = np.where(self.tiler.least_distances(caps) >= horizon, caps, np.inf)[:, None]
+        scores = ranking.scores[asking]
+        ranking.neighbours[asking] = np.where(
+            scores > caps, asking[:, None], ranking.neighbours[asking]
+        )
+        ranking.scores[asking] = np.minimum(scores, caps)
 
     def worst_listed(self) -> Floats:
         """Bound from below each asking row's weight to any visited row that it has not listed."""
@@ -137,7 +156,7 @@ class Survey:
         self.pool.map(measure, chop(listing, 8192 // neighbours.shape[1] + 1))
         weights[is_blank] = np.inf
         unseen = np.where(self.relevant & ~self.visited, self.blocks.gap, np.inf).min(axis=1)
-        beyond = np.maximum(unseen[self.home], self.question.core[asking])
+        beyond = np.maximum(np.minimum(unseen, self.widest)[self.home], self.question.core[asking])
         radius = np.minimum(self.worst_listed(), beyond)
         if self.blocks.reach is not None:
             # There are blocks out of reach, so a row must ask again when its list is used up.
@@ -173,25 +192,40 @@ class Survey:
         held_here, tasks = np.triu(mutual, 1), list[_Task]()
         for block in np.flatnonzero(mutual.diagonal()):
             pieces = chop(self.blocks.members[block], _PIECE_ROWS)
-            tasks += [_Task(rows, [rows], False) for rows in pieces]
-            tasks += [_Task(rows, pieces[:k], True) for k, rows in enumerate(pieces) if k]
-        for rows, blocks in self.batches:
+            tasks += [_Task(rows, rows.copy, False) for rows in pieces]
+            tasks += [
+                _Task(rows, partial(np.concatenate, pieces[:k]), True)
+                for k, rows in enumerate(pieces)
+                if k
+            ]
+        for batch in self.batches:
+            blocks = batch.blocks
             if not needed[blocks].any():
                 continue
-            tasks += self._split(rows, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
-            tasks += self._split(rows, held_here[blocks].any(axis=0), True)
+            tasks += self._split(batch, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
+            tasks += self._split(batch, held_here[blocks].any(axis=0), True)
             self.visited[blocks] |= needed[blocks].any(axis=0)
         self.pool.map(self._run, tasks, stage)
 
-    def _split(self, held: Indices, visits: Flags, mutual: bool) -> Iterator[_Task]:
+    def _split(self, batch: _Batch, visits: Flags, mutual: bool) -> Iterator[_Task]:
+        """The nearest blocks go first, since they tighten the lists most."""
         blocks = np.flatnonzero(visits)
-        for some in chop(blocks, _TASK_ROWS // self.sizes.max() + 1):
-            others = [self.blocks.members[block] for block in some]
-            yield from (_Task(rows, others, mutual) for rows in chop(held, _MOST_HELD))
+        blocks = blocks[self.blocks.remoteness[batch.blocks[0], blocks].argsort(kind="stable")]
+        for some in chop(blocks, _TASK_ROWS * len(self.sizes) // len(self.block_of) + 1):
+            others = partial(self._rows_to_visit, batch.blocks, some, mutual)
+            yield from (_Task(rows, others, mutual) for rows in chop(batch.rows, _MOST_HELD))
+
+    def _rows_to_visit(self, homes: Indices, blocks: Indices, mutual: bool) -> Indices:
+        if self.blocks.shadows and len(homes) == 1:
+            distances = np.maximum(
+                self.widest[homes], self.widest[blocks] if mutual else 0 * blocks
+            )
+            return self.blocks.shadows.near(homes[0], blocks, distances)
+        return np.concatenate([self.blocks.members[block] for block in blocks])
 
     def _run(self, task: _Task) -> None:
-        others = np.concatenate(task.others)
-        self.tiler.sweep(Held.of(task.held, self.state), others, task.mutual, self.state)
+        if len(others := task.others()):
+            self.tiler.sweep(task.held, others, task.mutual, self.state)
 
 
 def _sole_value(values: Indices) -> int:

@@ -22,24 +22,14 @@ class Tile(NamedTuple):
     held_offsets: Floats | float = 0.0
 
 
-class Tiler(ABC):
-    """Scores pairs of rows by their exact distance."""
+class Scorer(ABC):
+    """Ranks pairs of rows, by default by their exact distance."""
 
     dtype: type[np.floating[Any]] = np.float64
 
     @abstractmethod
-    def hold(self, held: Indices) -> Callable[[Indices], Tile]:
-        """Prepare some rows once, and return the function that scores others against them."""
-
-    def sweep(self, held: Held, others: Indices, mutual: bool, state: PassState) -> None:
-        """Scan all pairs of a held row and another row, a tile at a time."""
-        score = self.hold(held.rows)
-        for some in chop(others, min(_TILE_BYTES // held.floor.nbytes, _MOST_OTHERS)):
-            if state.stopped[0]:
-                return
-            tile, offsets = score(some), np.empty(len(some), self.dtype)
-            held.offset[: len(held.rows)], offsets[:] = tile.held_offsets, tile.other_offsets
-            scan(tile.values, held, some, offsets, mutual, state)
+    def sweep(self, rows: Indices, others: Indices, mutual: bool, state: PassState) -> None:
+        """Offer each pair of a held row and another row to the ranking."""
 
     def least_distances(self, scores: Floats) -> Floats:
         """Bound from below the distance of any pair that scores this much or more."""
@@ -52,6 +42,23 @@ class Tiler(ABC):
     def distances(self, rows: Indices, neighbours: Indices, scores: Floats) -> Floats:
         """Give the exact distance from each row to each of its scored neighbours."""
         return self.least_distances(scores)
+
+
+class Tiler(Scorer):
+    """Works out the score of every pair, a tile at a time."""
+
+    @abstractmethod
+    def hold(self, held: Indices) -> Callable[[Indices], Tile]:
+        """Prepare some rows once, and return the function that scores others against them."""
+
+    def sweep(self, rows: Indices, others: Indices, mutual: bool, state: PassState) -> None:
+        held, score = Held.of(rows, state), self.hold(rows)
+        for some in chop(others, min(_TILE_BYTES // held.floor.nbytes, _MOST_OTHERS)):
+            if state.stopped[0]:
+                return
+            tile, offsets = score(some), np.empty(len(some), self.dtype)
+            held.offset[: len(held.rows)], offsets[:] = tile.held_offsets, tile.other_offsets
+            scan(tile.values, held, some, offsets, mutual, state)
 
 
 def chop(rows: Indices, size: int) -> list[Indices]:

@@ -15,18 +15,22 @@ from mergetree.space.norms import ARC, SQUARES
 from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
+from mergetree.spanning.tiles import snapping
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
-from mergetree.spanning.tiles.integers import IntegerProduct, integers_pay
+from mergetree.spanning.tiles.integers import IntegerFilter, integers_pay
 from mergetree.spanning.tiles.plain import PeriodicTiler, PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
 from mergetree.spanning.tiles.ratios import BrayCurtisTiler, GowerTiler
 from mergetree.spanning.tiles.sieve import ByteSieve, bytes_pay
+from mergetree.spanning.tiles.snapping import Frame
 from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
-from mergetree.spanning.tiles.tiler import Tiler
+from mergetree.spanning.tiles.tiler import Scorer, Tiler
 
 TiledSpace = Points | Periodic | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
+_MOST_BLUR = 1 / 100
+"""Of a block's width."""
 
 
 def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
@@ -59,14 +63,21 @@ def has_filter(space: TiledSpace) -> bool:
     return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
 
 
-def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Tiler]:
+def sharp_frame(points: Points, blocks: Blocks) -> Frame | None:
+    """Integers have one step for all rows, by which tight blocks that lie far apart would blur."""
+    if not points.is_spatial or points.rows.shape[1] > snapping.MAX_COLUMNS:
+        return None
+    frame = Frame.of(points.rows)
+    return None if blocks.shadows and frame.blur > _MOST_BLUR * blocks.shadows.width else frame
+
+
+def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Scorer]:
     """List the space's tiles from the quickest to the exact. Blurred rows go on to the next."""
-    filters: list[Tiler] = []
+    filters: list[Scorer] = []
     if isinstance(space, Points) and has_filter(space):
-        # Integers have one centre for all rows, from which far blocks would look blurred.
-        if integers_pay(space.rows.shape[1]) and not blocks.are_far_apart:
-            first = ByteSieve if bytes_pay(space.rows.shape[1]) else IntegerProduct
-            filters.append(first(space, pool))
+        columns = space.rows.shape[1]
+        if integers_pay(columns) and (frame := sharp_frame(space, blocks)):
+            filters.append((ByteSieve if bytes_pay(columns) else IntegerFilter)(space, frame, pool))
         filters.append(DenseProduct(space))
     elif isinstance(space, SparseRows) and has_filter(space):
         filters.append(SparseProduct(space))
