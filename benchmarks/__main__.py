@@ -25,6 +25,7 @@ SUITES = [
     "clusters",
     "gaps",
     "models",
+    "large",
     "topics",
     "cells",
     "dask",

@@ -246,6 +246,7 @@ def analyze(
     bandwidth: float | None = None,
     resamples: int | None = None,
     adapt: bool | None = None,
+    exact: bool | None = None,
     within: int | None = None,
     previous: Model | str | os.PathLike[str] | None = None,
     column_weights: str | Mapping[str, float] | None = None,
@@ -292,8 +293,8 @@ def analyze(
         ``"zahn"``; ``"potential"`` with a ``bandwidth``.
     resamples
         How many resamples measure the clusters' stability. 0 turns that off.
-    adapt
-        ``False`` judges the distances exactly as they are measured, as in ``find_clusters``.
+    adapt, exact
+        As in ``find_clusters``.
     within
         Run the analysis again on the rows of this cluster, as the other options number it.
     previous
@@ -342,6 +343,7 @@ def analyze(
         within,
         column_weights,
         eps,
+        exact,
     )
     labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
     table = collected(table)

@@ -311,7 +311,7 @@ def test_the_consensus_is_average_linkage_of_the_mean_odds(random):
     mean = expit(
         np.mean([logit(chances_between_rows(each).clip(1e-4, 0.95)) for each in runs], axis=0)
     )
-    found = chances_between_rows(consensus(np.arange(9), runs))
+    found = chances_between_rows(consensus(np.arange(9), runs, Pool(1)))
     expected = 1 - cophenet(linkage(squareform(1 - mean, checks=False), "average"))
     assert squareform(found, checks=False) == pytest.approx(expected, abs=1e-6)
 

@@ -145,9 +145,9 @@ def test_one_cluster_is_as_stable_as_the_share_of_resamples_that_give_one():
     space = make_space(np.random.default_rng(0).normal(size=(100, 2)), "euclidean", None, Pool(1))
     splits = iter([0, 1] * 10)
 
-    def shave_off_five(part):
+    def shave_off_five(part, _):
         return (np.arange(len(part)) < 5) * next(splits)
 
     rows = prepared(space, None, Pool(1))
-    steady = resample(space, np.zeros(100, int), shave_off_five, rows, 20)
+    steady = resample(space, np.zeros(100, int), shave_off_five, rows, 20, Pool(1))
     assert (steady.clusters.tolist(), steady.grades) == ([0.5], ["unstable"])

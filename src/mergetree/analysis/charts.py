@@ -69,14 +69,14 @@ def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Char
     """Unless told, take the data's own columns if they are few, and else the neighbour map."""
     if kind:
         return _chart_of_kind(dataset, clustering, kind)
-    space, metric = clustering.space, clustering.tree.origin.metric
+    space, metric = clustering.space, clustering.origin.metric
     rows = None if space is None else spatial_rows(space)
     if isinstance(space, Periodic) and len(dataset.columns) > 1:
         return Chart("columns", Map(space.rows[:, :2]), None, dataset.columns[:2])
     if rows is not None and metric == "haversine":
         return _on_the_globe(read_floats(dataset.data)[:, ::-1], ("longitude", "latitude"))
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
-        return _of_two_columns(dataset, clustering.tree.origin.scaling)
+        return _of_two_columns(dataset, clustering.origin.scaling)
     if rows is not None and rows.shape[1] <= 3:
         return _chart_of_kind(dataset, clustering, "components")
     with Pool(None) as pool:

@@ -182,14 +182,16 @@ class Findings:
 
     @property
     def tree_length(self) -> float:
-        """The sum of the heights of all merges."""
+        """The sum of the heights of all merges. It is NaN where the exact tree was not built."""
+        if self.clustering.is_approximate:
+            return np.nan
         return float(edge_heights(self.clustering.tree.nodes).sum())
 
     @cached_property
     def survival(self) -> Survival | None:
         """The certificates or margins, where the tree has any."""
         clustering = self.clustering
-        origin = clustering.tree.origin
+        origin = clustering.origin
         is_as_measured = not (origin.partial_rows or origin.transform)
         is_provable = origin.kind in ("exact", "field") and is_as_measured
         if not self.errors and not (
@@ -273,6 +275,8 @@ def find_in(
         refuse_options(reading, "a plain cut")
     map_kind = map_kind and choose("map", map_kind, _MAPS)
     errors = None if error is None else parse_error(error)
+    if errors and method == "auto":
+        options = replace(options, exact=True)  # Certificates need the exact tree anyway.
     old = None if previous is None else table_model(previous)
     with _read(given, reading, options, labelling, dask) as dataset:
         labelling = _checked_labelling(labelling, dataset, reading)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.analysis.options import Grouping
 from mergetree.clusters.agreement import adjusted_rand
+from mergetree.clusters.auto.approximating import kept_as_given
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.condensed import Selection, select_clusters
@@ -99,7 +100,8 @@ def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
         return _by_dbscan(dataset, options, pool)
     if method in RULES:
         return _by_rule(dataset, method, options, pool)
-    space = dataset.space(pool) if dataset.has_rows else None
+    space = _kept_as_given(dataset, options, pool) if method == "auto" else None
+    space = space or (dataset.space(pool) if dataset.has_rows else None)
     if method in DENSITY:
         return _by_density(dataset, method, options, space, pool)
     if method == "single" or space is None:
@@ -108,10 +110,26 @@ def _run_method(dataset: Dataset, options: Grouping, pool: Pool) -> Clustering:
     return found if options.detail is None else found.at_level(options.detail)
 
 
+def _kept_as_given(dataset: Dataset, options: Grouping, pool: Pool) -> Space | None:
+    is_as_given = not (dataset.recipe.scale or dataset.recipe.column_weights)
+    if is_as_given and not dataset.short:
+        space = kept_as_given(dataset.data, dataset.metric, options.exact, pool)
+        return space and replace(space, origin=dataset.origin_of(space, None))
+    return None
+
+
 def choice_of(dataset: Dataset, options: Grouping, pool: Pool) -> Choice:
     """Collect what the method auto is told. Its own weights would undo the user's."""
     adapt = options.adapt is not False and not dataset.recipe.column_weights
-    return Choice(options.clusters, dataset.min_samples, adapt, 0, dataset.weights, pool.threads)
+    return Choice(
+        options.clusters,
+        dataset.min_samples,
+        adapt,
+        0,
+        dataset.weights,
+        pool.threads,
+        options.exact,
+    )
 
 
 def _suggestion(dataset: Dataset, space: Space, pool: Pool) -> Indices:

@@ -151,7 +151,7 @@ class Level:
         clustering = self.clustering
         if clustering.leaders is not None:
             return clustering.leaders[:count]
-        return representatives(clustering.space, clustering.tree, self.labels, count)
+        return representatives(clustering.space, clustering.searched_tree, self.labels, count)
 
     def typical_texts(self, label: int) -> list[str]:
         """Quote a few different texts from the middle of a described cluster."""

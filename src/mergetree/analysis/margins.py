@@ -154,7 +154,7 @@ class Survival:
 
 def of_complete_rows(dataset: Dataset, clustering: Clustering, errors: Errors | None) -> Survival:
     """No error bounds what was not measured, so certify in a tree of the other rows alone."""
-    rows, origin = np.flatnonzero(~dataset.is_partial), clustering.tree.origin
+    rows, origin = np.flatnonzero(~dataset.is_partial), clustering.origin
     if clustering.space is None or len(rows) < max(origin.min_samples, 2):
         raise InputError("`error` needs rows that were measured in full, and there are too few.")
     weights = None if dataset.weights is None else dataset.weights[rows]

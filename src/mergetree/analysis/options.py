@@ -23,6 +23,7 @@ class Grouping:
     within: int | None = None
     column_weights: ColumnWeights = None
     eps: float | None = None
+    exact: bool | None = None
 
     @property
     def has_cut(self) -> bool:

@@ -55,7 +55,7 @@ def on_dask(
         return
     with connected(dask.scheduler, dask.workers) as client:
         yield replace(dataset, spanner=partial(span_on, client)).noting(
-            "Dask is used for large searches among rows of numbers or bits. All else runs here."
+            "Dask is used for large exact searches among numbers or bits. All else runs here."
         )
 
 

@@ -10,7 +10,13 @@ from mergetree.analysis.options import Grouping
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.kmeans import k_means
-from mergetree.clusters.stability import Stability, cluster_again, prepared, resample
+from mergetree.clusters.stability import (
+    Stability,
+    cluster_again,
+    prepared,
+    resample,
+    resample_lists,
+)
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
 from mergetree.hierarchy.cuts import edge_heights
@@ -36,16 +42,19 @@ def stability_of(
         return None  # There is nothing that could fail to return.
     most_rows = _MOST_LINKED_ROWS if clustering.method in ("average", "complete") else None
     with Pool(jobs) as pool:
-        rows = prepared(space, clustering, pool, dataset.spanner)
-        method = partial(_labels_of_part, dataset, clustering, options, pool)
-        stability = resample(
-            space, clustering.labels, method, rows, options.resamples, 0, most_rows
-        )
+        stability = None
+        if options.detail is None:
+            stability = resample_lists(clustering, options.resamples, 0, pool)
+        if stability is None:
+            rows = prepared(space, clustering, pool, dataset.spanner)
+            method = partial(_labels_of_part, dataset, clustering, options)
+            labels, count = clustering.labels, options.resamples
+            stability = resample(space, labels, method, rows, count, pool, 0, most_rows)
     return stability.doubting(clustering.outliers if clustering.height is None else [])
 
 
 def _labels_of_part(
-    dataset: Dataset, clustering: Clustering, options: Grouping, pool: Pool, part: Space
+    dataset: Dataset, clustering: Clustering, options: Grouping, part: Space, pool: Pool
 ) -> Indices:
     """Make the same choice. What counts rows, or grows with their number, shrinks with the part."""
     share, count = len(part) / len(clustering.labels), clustering.labels.max() + 1
@@ -57,7 +66,7 @@ def _labels_of_part(
     if clustering.method == "kmeans":
         return k_means(part, min(count, len(part)), None, pool)
     if clustering.min_cluster_size:
-        near = min(math.ceil(share * clustering.tree.origin.min_samples), len(part))
+        near = min(math.ceil(share * clustering.origin.min_samples), len(part))
         size = max(round(share * clustering.min_cluster_size), 2)
         span = dataset.spanner(part, near, pool, None)
         return density_clustering(span, part, clustering.method, size).labels

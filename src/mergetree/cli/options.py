@@ -35,6 +35,7 @@ HELP = {
     "previous": "An earlier model. Clusters that continue its own keep their numbers and names.",
     "values": "What a matrix or a list of pairs holds, if in doubt: distances or similarities.",
     "short": "Use a short tree: quicker on large data, not exact.",
+    "exact": "Find exact neighbours, even for more than 40,000 rows of 16 columns or more.",
     "sheet": "The sheet of an xlsx file.",
     "header": "Whether the first row names the columns, if in doubt.",
     "encoding": "A text file's encoding, if not UTF-8 or Windows-1252.",
@@ -83,6 +84,7 @@ SWITCHES = {
     "header": "--header/--no-header",
     "adapt": "--adapt/--no-adapt",
     "short": "--short",
+    "exact": "--exact",
     "transpose": "--transpose",
     "json": "--json",
 }

@@ -23,6 +23,8 @@ from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import listed
 from mergetree.space.metrics import Metric, Space
 from mergetree.space.mixed import Mixed
+from mergetree.space.origin import Origin
+from mergetree.spanning.exact import exact_span
 from mergetree.spanning.tree import SpanningTree
 
 _ALTERNATIVES = 3
@@ -37,6 +39,7 @@ class Choice(NamedTuple):
     seed: int = 0
     weights: Floats | None = None
     n_jobs: int | None = None
+    exact: bool | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +82,8 @@ class Clustering:
     cores: Flags | None = None
     """The core rows, if the method itself says. Only those pass their label on to a new row."""
     choice: Choice = field(default_factory=Choice)
+    is_approximate: bool = False
+    """Whether the neighbours were approximate, and ``hierarchy`` only their short tree."""
 
     def __repr__(self) -> str:
         return f"Clustering({self.n_clusters} clusters, alternatives {self.alternatives})"
@@ -101,8 +106,21 @@ class Clustering:
         return self.labels != NOISE if self.cores is None else self.cores
 
     @property
+    def origin(self) -> Origin:
+        """How the rows were measured and searched."""
+        return self.hierarchy.origin
+
+    @property
+    def recall(self) -> float | None:
+        """The share of sampled rows whose nearest neighbour was found. None if all surely were."""
+        return self.origin.recall
+
+    @cached_property
     def span(self) -> SpanningTree | None:
         """The spanning tree. A saved hierarchy has none, nor has any linkage but single."""
+        if self.is_approximate and self.space is not None:
+            with Pool(self.choice.n_jobs) as pool:
+                return exact_span(self.space, self.origin.min_samples, pool)
         return self.hierarchy if isinstance(self.hierarchy, SpanningTree) else None
 
     @property
@@ -119,7 +137,12 @@ class Clustering:
 
     @cached_property
     def tree(self) -> ClusterTree:
-        """The hierarchy, for further cuts and for certificates."""
+        """The hierarchy, for cuts and certificates. It is exact unless a short one was asked for."""
+        return tree_of(self.span) if self.is_approximate and self.span else self.searched_tree
+
+    @cached_property
+    def searched_tree(self) -> ClusterTree:
+        """The hierarchy that the search for neighbours gave."""
         return tree_of(self.hierarchy)
 
     @cached_property
@@ -222,7 +245,7 @@ class Clustering:
     def remoteness(self) -> Remoteness:
         """How far each row is from the rest."""
         assert self.space is not None
-        return Remoteness(self.space, self.tree, self.labels, self.gaps)
+        return Remoteness(self.space, self.searched_tree, self.labels, self.gaps)
 
     @property
     def outlier_scores(self) -> Floats:

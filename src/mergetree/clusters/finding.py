@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mergetree.clusters.auto.approximating import is_approximated, kept_as_given
 from mergetree.clusters.auto.hierarchy import Hierarchy
 from mergetree.clusters.auto.judge import fitted_judge
 from mergetree.clusters.auto.judging import Case, open_case
-from mergetree.clusters.auto.prepare import LONG_LIST, SHORT_LIST, Search, prepare
+from mergetree.clusters.auto.prepare import SHORT_LIST, Search, list_length, prepare
 from mergetree.clusters.auto.sample import FLAT_AXES
 from mergetree.clusters.auto.select import select
 from mergetree.clusters.clustering import Choice, Clustering
@@ -19,10 +20,11 @@ from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import row_count, seed_of
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, Space, make_filled_space
+from mergetree.space.metrics import Metric, Space, make_filled_space, metric_name
 from mergetree.space.points import Points
 from mergetree.space.weights import check_weights
 from mergetree.spanning.exact import Spanner, exact_span
+from mergetree.spanning.short import quick_span, short_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -35,6 +37,7 @@ def find_clusters(
     n_jobs: int | None = None,
     *,
     adapt: bool = True,
+    exact: bool | None = None,
     sample_weight: Any = None,
     random_state: int = 0,
 ) -> Clustering:
@@ -55,6 +58,10 @@ def find_clusters(
     adapt
         Whether a Euclidean table of more than three columns is judged with its tails drawn in and
         its columns weighed. The tree and its heights are always those of the metric.
+    exact
+        Whether each row's neighbours are found exactly. By default they are approximate for more
+        than 40,000 rows of 16 columns or more. The result's ``recall`` then says how good they are,
+        and its ``tree`` is still exact.
     sample_weight
         How often each row counts in the choice of clusters.
     random_state
@@ -75,9 +82,12 @@ def find_clusters(
     if isinstance(X, ClusterTree | SpanningTree):
         raise InputError("find_clusters needs the rows, and a tree holds none. Cut it instead.")
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        space, gaps = make_filled_space(X, metric, scale, pool)
+        kept = None if scale else kept_as_given(X, metric_name(metric), exact, pool)
+        space, gaps = (kept, None) if kept else make_filled_space(X, metric, scale, pool)
         weights = None if sample_weight is None else check_weights(sample_weight, len(space))
-        choice = Choice(n_clusters, min_samples, adapt, seed_of(random_state), weights, n_jobs)
+        choice = Choice(
+            n_clusters, min_samples, adapt, seed_of(random_state), weights, n_jobs, exact
+        )
         return replace(cluster_space(space, choice, pool), gaps=gaps)
 
 
@@ -87,9 +97,11 @@ def cluster_space(
     """Cluster a space."""
     if choice.n_clusters is not None:
         row_count("n_clusters", choice.n_clusters, len(space))
+    is_approximate = spanner is not short_span and is_approximated(space, choice.exact)
     with one_blas_thread():
-        case, span = case_of(space, choice, pool, spanner)
+        case, span = case_of(space, choice, pool, quick_span if is_approximate else spanner)
         found = clustering_of(space, span, case, case.judged_by(fitted_judge(), pool), choice)
+    found = replace(found, is_approximate=is_approximate)
     if choice.n_clusters in (None, found.n_clusters):
         return found
     labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), int(choice.n_clusters or 0))
@@ -116,7 +128,7 @@ def case_of(
     if choice.min_samples is not None:
         row_count("min_samples", choice.min_samples, len(space))
     # In few columns, long lists would double the time of the search, and a sample gets its own.
-    length = SHORT_LIST if 0 < space.origin.n_columns <= FLAT_AXES else LONG_LIST
+    length = SHORT_LIST if 0 < space.origin.n_columns <= FLAT_AXES else list_length(len(space))
     rows, span = prepare(space, Search(pool, spanner, choice.min_samples, length))
     adapt = choice.adapt and isinstance(space, Points) and space.origin.metric == "euclidean"
     return open_case(rows, choice.weights, adapt, choice.seed, pool), span

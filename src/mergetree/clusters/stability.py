@@ -1,32 +1,39 @@
 """Whether another sample would give these clusters: the whole choice, made again on resamples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, diags_array
 
 from mergetree.clusters.auto.graph import neighbour_graph
-from mergetree.clusters.auto.prepare import Prepared, Search, prepare
+from mergetree.clusters.auto.judge import fitted_judge
+from mergetree.clusters.auto.judging import thinned_case
+from mergetree.clusters.auto.prepare import FEWEST_THINNED, Prepared, Search, prepare
+from mergetree.clusters.auto.select import select
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.cuts import NOISE, compact
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import repeats, seed_of
-from mergetree.runtime.progress import listening, report
+from mergetree.runtime.progress import listening
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, Space, make_filled_space
 from mergetree.space.order import content_order
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
 
-Method: TypeAlias = Callable[[Space], Indices]
+Method: TypeAlias = Callable[[Space, Pool], Indices]
 """Labels the rows of a resample."""
+Trial: TypeAlias = Callable[[Pool], tuple[Indices, Indices]]
+"""Gives the rows of one resample, and their labels."""
 
 STABLE, UNSTABLE = 0.85, 0.6
 """A cluster is stable from the first, and unstable below the second. The grades are ours, and
@@ -105,6 +112,7 @@ def stability(
     n_jobs: int | None = None,
     *,
     adapt: bool = True,
+    exact: bool | None = None,
     n_resamples: int | None = None,
     random_state: int = 0,
 ) -> Stability:
@@ -112,11 +120,12 @@ def stability(
 
     Parameters
     ----------
-    X, n_clusters, metric, min_samples, scale, n_jobs, adapt
+    X, n_clusters, metric, min_samples, scale, n_jobs, adapt, exact
         As in ``find_clusters``.
     n_resamples
         By default 20, falling to 4 for many rows. Each holds 70% of the rows, drawn without
-        replacement, but at most 16,000, or 200,000 in up to three columns.
+        replacement, but at most 16,000, or 200,000 in up to three columns. Where the judge saw
+        10,000 rows or more, it holds 70% of those.
     random_state
         The seed of the draws. The rows' order and the number of threads do not change them.
 
@@ -138,13 +147,16 @@ def stability(
     seed = seed_of(random_state)
     with Pool(n_jobs, serial=callable(metric)) as pool:
         space = make_filled_space(X, metric, scale, pool)[0]
-        choice = Choice(n_clusters, min_samples, adapt, n_jobs=n_jobs)
+        choice = Choice(n_clusters, min_samples, adapt, n_jobs=n_jobs, exact=exact)
         found = cluster_space(space, choice, pool)
 
-        def again(part: Space) -> Indices:
-            return cluster_again(part, choice, pool).labels
+        def again(part: Space, own: Pool) -> Indices:
+            return cluster_again(part, choice, own).labels
 
-        steady = resample(space, found.labels, again, prepared(space, found, pool), count, seed)
+        rows = prepared(space, found, pool)
+        steady = resample_lists(found, count, seed, pool) or resample(
+            space, found.labels, again, rows, count, pool, seed
+        )
     return steady.doubting(found.outliers)
 
 
@@ -172,6 +184,7 @@ def resample(
     method: Method,
     rows: Prepared,
     count: int | None,
+    pool: Pool,
     seed: int = 0,
     most_rows: int | None = None,
 ) -> Stability:
@@ -182,14 +195,62 @@ def resample(
     is_quick = 0 < space.origin.n_columns <= 3
     most_rows = most_rows or (_MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS)
     share, n_units = min(SHARE, most_rows / len(order)), int(units.max()) + 1
-    count = count or min(max(_ROWS_IN_ALL // len(order), _FEWEST), _MOST)
-    random, k = np.random.default_rng(seed), int(labels.max()) + 1
-    jaccards, counts, voters, votes = [], [], [order], [labels[order]]
-    for done in range(count):
-        report("Resampling", done / count)
-        drawn = order[random.permutation(n_units)[units] < max(round(share * n_units), 1)]
-        with listening(lambda *_: None):
-            theirs = method(space.take(drawn))
+    random = np.random.default_rng(seed)
+
+    def trial(drawn: Indices, own: Pool) -> tuple[Indices, Indices]:
+        return drawn, method(space.take(drawn), own)
+
+    trials = [
+        partial(trial, order[random.permutation(n_units)[units] < max(round(share * n_units), 1)])
+        for _ in range(count or _usual_count(len(order)))
+    ]
+    return _matched(labels, trials, rows, share, pool)
+
+
+def resample_lists(found: Clustering, count: int | None, seed: int, pool: Pool) -> Stability | None:
+    """Judge parts of many judged rows again, with the lists that they have. None for other rows."""
+    if found.selection is None or found.choice.n_clusters:
+        return None
+    case = found.selection.case
+    n = len(case.sample.drawn)
+    if n < FEWEST_THINNED or case.sample.dithered is not None or case.rows.places is None:
+        return None
+    voters = case.sample.voters[case.rows.of_row, 0]
+
+    def trial(random: np.random.Generator, own: Pool) -> tuple[Indices, Indices]:
+        is_kept = random.permutation(n) < SHARE * n
+        part = thinned_case(case, is_kept, random, own)
+        chosen = select(part, part.judged_by(fitted_judge(), own), None)
+        labels = np.full(n, NOISE)
+        labels[is_kept] = compact(
+            np.where(chosen.judged == chosen.background, NOISE, chosen.judged)
+        )
+        drawn = np.flatnonzero(is_kept[voters])
+        return drawn, labels[voters[drawn]]
+
+    generators = np.random.default_rng(seed).spawn(count or _usual_count(n))
+    trials = [partial(trial, each) for each in generators]
+    return _matched(found.labels, trials, case.rows, SHARE * n / len(case.rows), pool)
+
+
+def _usual_count(n: int) -> int:
+    return min(max(_ROWS_IN_ALL // n, _FEWEST), _MOST)
+
+
+def _matched(
+    labels: Indices, trials: Sequence[Trial], rows: Prepared, share: float, pool: Pool
+) -> Stability:
+    """Run the trials side by side, since most of each is serial, and compare their labels."""
+
+    def run(trial: Trial) -> tuple[Indices, Indices]:
+        with Pool(max(pool.threads // len(trials), 1)) as own, listening(lambda *_: None):
+            return trial(own)
+
+    with one_blas_thread():
+        results = pool.map(run, trials, "Resampling")
+    k = int(labels.max()) + 1
+    jaccards, counts, voters, votes = [], [], [np.arange(len(labels))], [labels]
+    for drawn, theirs in results:
         ours = labels[drawn]
         jaccard, home = best_matches(ours, theirs, k)
         # A row that stays with most of its cluster has not moved, even if that joined another.

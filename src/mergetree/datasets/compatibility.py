@@ -32,7 +32,7 @@ _METHODS = {
     "diverse": _Method(("clusters",)),
     "potential": _Method(("bandwidth",)),
 }
-_FOR_ANY_METHOD = ("method", "within", "column_weights")
+_FOR_ANY_METHOD = ("method", "within", "column_weights", "exact")
 _IMPLIED_METHODS = {
     "eps": "dbscan",
     "height": "single",
@@ -57,7 +57,7 @@ _CLASHES = (
         ("method=auto", "method=kmeans", "method=potential"),
         "In a periodic `box`, {} cannot take means. Give `eps`, `height` or `min_cluster_size`.",
     ),
-    ("short", ("method=dbscan",), "`short` does not go with {}."),
+    ("short", ("method=dbscan", "exact"), "`short` does not go with {}."),
     ("transform", ("log",), "Give only one of `transform` and `log`."),
     ("column_weights", ("adapt",), "With `column_weights`, the columns are not weighed by {}."),
     ("previous", ("within", "transpose"), "`previous` does not go with {}."),

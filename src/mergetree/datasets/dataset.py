@@ -15,7 +15,8 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.given import distances_among
 from mergetree.space.metrics import Space, check_scalable, make_space
 from mergetree.space.numbers import is_sparse, read_numbers
-from mergetree.space.scaling import scale_columns
+from mergetree.space.origin import Origin
+from mergetree.space.scaling import Scaling, scale_columns
 from mergetree.spanning.exact import Spanner, exact_span, span_space
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
@@ -195,7 +196,11 @@ class Dataset(Rows):
                     divisors = np.divide(scaling.divisor, column_weights)
                     scaling = replace(scaling, divisor=tuple(divisors.tolist()))
                 space = make_space(self.with_values(rows).data, self.metric, None, pool)
-        origin = replace(
+        return replace(space, origin=self.origin_of(space, scaling))
+
+    def origin_of(self, space: Space, scaling: Scaling | None) -> Origin:
+        """Add to a space's origin what was done to the rows before."""
+        return replace(
             space.origin,
             scaling=scaling,
             skipped_rows=tuple(np.delete(np.arange(self.n_rows), self.used).tolist()),
@@ -204,7 +209,6 @@ class Dataset(Rows):
             is_weighted=self.weights is not None,
             partial_rows=int(self.is_partial.sum()),
         )
-        return replace(space, origin=origin)
 
     def hierarchy(
         self, space: Space | None, pool: Pool, min_samples: int = 1

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -33,8 +34,20 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     metric: Metric
     n_jobs: int | None
     labels_: Indices
-    tree_: ClusterTree
     _placer: Placer
+
+    @cached_property
+    def tree_(self) -> ClusterTree:
+        """The exact hierarchy. Where the fit needed none, it is built when first asked for."""
+        check_is_fitted(self)
+        return self._exact_tree()
+
+    def _exact_tree(self) -> ClusterTree:
+        raise NotImplementedError
+
+    def __dir__(self) -> list[str]:
+        # Notebooks read every attribute that is listed.
+        return [name for name in super().__dir__() if name != "tree_" or name in vars(self)]
 
     def predict(self, X: Any) -> Indices:
         """Give each new row a cluster, or -1 if it fits none. A fitted row gets its own label.

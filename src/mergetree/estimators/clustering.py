@@ -1,14 +1,16 @@
 """The default clustering and the plain cut, as estimators."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.finding import find_clusters
 from mergetree.clusters.placing import CONTAMINATION
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
-from mergetree.hierarchy.tree import cluster_tree
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import positive
 from mergetree.space.metrics import Metric
@@ -19,7 +21,7 @@ class TreeClustering(TreeEstimator):
 
     Parameters
     ----------
-    n_clusters, metric, min_samples, scale, adapt, random_state, n_jobs
+    n_clusters, metric, min_samples, scale, adapt, exact, random_state, n_jobs
         As in ``find_clusters``.
     contamination
         The share of new rows from the same source to which ``predict`` gives -1, for being further
@@ -47,13 +49,14 @@ class TreeClustering(TreeEstimator):
         min_samples: int | None = None,
         scale: str | None = None,
         adapt: bool = True,
+        exact: bool | None = None,
         contamination: float = CONTAMINATION,
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.min_samples = n_clusters, metric, min_samples
         self.scale, self.contamination, self.n_jobs = scale, contamination, n_jobs
-        self.adapt, self.random_state = adapt, random_state
+        self.adapt, self.exact, self.random_state = adapt, exact, random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster the rows."""
@@ -62,7 +65,12 @@ class TreeClustering(TreeEstimator):
             raise InputError(f"contamination must be from 0 to 0.5, not {self.contamination!r}.")
         rows = self._checked(X, reset=True)
         found = find_clusters(
-            rows, self.n_clusters, *options, adapt=self.adapt, random_state=self.random_state
+            rows,
+            self.n_clusters,
+            *options,
+            adapt=self.adapt,
+            exact=self.exact,
+            random_state=self.random_state,
         )
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.is_core_ = found.is_core
@@ -70,11 +78,20 @@ class TreeClustering(TreeEstimator):
         self._keep(
             rows,
             found.labels,
-            found.tree,
+            found.searched_tree,
             contamination=float(self.contamination),
             is_adapted=found.is_adapted,
         )
+        if found.is_approximate:
+            del self.tree_
         return self
+
+    def _exact_tree(self) -> ClusterTree:
+        rows = self._placer.measurable(self._placer.known)
+        tree = cluster_tree(
+            rows, self.metric, self.min_samples or LEAST_SIZE - 1, n_jobs=self.n_jobs
+        )
+        return replace(tree, origin=replace(tree.origin, scaling=self._placer.scaling))
 
     @property
     def probabilities_(self) -> Floats:

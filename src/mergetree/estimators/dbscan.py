@@ -45,6 +45,8 @@ class DBSCAN(TreeEstimator):
     ----------
     labels_, core_sample_indices_, components_
         As in scikit-learn, with clusters numbered in the order of their first core rows.
+    tree_
+        The hierarchy of the core rows at every ``eps``. It is built when it is first asked for.
 
     Examples
     --------
@@ -107,15 +109,8 @@ class DBSCAN(TreeEstimator):
         check_is_fitted(self)
         return _numbered(self._search.cut(self._own_distance(eps)))
 
-    @cached_property
-    def tree_(self) -> ClusterTree:  # type: ignore[override]
-        """The hierarchy of the core rows at every ``eps``, built when it is first asked for."""
-        check_is_fitted(self)
+    def _exact_tree(self) -> ClusterTree:
         return self._search.tree
-
-    def __dir__(self) -> list[str]:
-        # Notebooks, and scikit-learn's checks, read every attribute that is listed.
-        return [name for name in super().__dir__() if name != "tree_" or name in vars(self)]
 
     @cached_property
     def _search(self) -> Dbscan:

@@ -61,9 +61,7 @@ def read_lines(findings: Findings, spell: Spelling) -> list[str]:
     """Say what was read. The default method's clusters do not hang on the tree's neighbourhoods."""
     clustering = findings.clustering
     is_of_the_tree = not clustering.is_automatic or findings.errors is not None
-    return describe(
-        findings.dataset, clustering.tree.origin, spell, says_min_samples=is_of_the_tree
-    )
+    return describe(findings.dataset, clustering.origin, spell, says_min_samples=is_of_the_tree)
 
 
 def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
@@ -74,7 +72,7 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
     found, tendency, level = findings.automatic, findings.tendency, findings.level
     spread, stability = level.numbering.spread, findings.stability_by_number
     has_texts = level.variables.texts is not None
-    facts = reading_facts(findings.dataset, clustering.tree.origin, spell) | {
+    facts = reading_facts(findings.dataset, clustering.origin, spell) | {
         "version": version("mergetree"),
         "method": clustering.method,
         "verdict": " ".join(verdict(findings)),

@@ -107,7 +107,7 @@ def distance_name(origin: Origin, *, is_plain: bool = False) -> str:
 
 def cluster_sentences(findings: Findings) -> list[str]:
     """Describe a run of ``cluster``."""
-    clustering, origin = findings.clustering, findings.clustering.tree.origin
+    clustering, origin = findings.clustering, findings.clustering.origin
     sentences = data_sentences(findings.dataset, origin)
     if findings.options.within is not None:
         sentences[0] = (
@@ -137,14 +137,14 @@ def cluster_sentences(findings: Findings) -> list[str]:
 
 
 def _method_sentences(findings: Findings) -> list[str]:
-    clustering, origin = findings.clustering, findings.clustering.tree.origin
+    clustering, origin = findings.clustering, findings.clustering.origin
     result, distance = groups(clustering), distance_name(origin, is_plain=True)
     number = (
         "fixed beforehand" if findings.options.has_cut else "that of mergetree's default method"
     )
     if clustering.is_automatic:
         return [
-            f"Observations were compared by {distance}.",
+            f"Observations were compared by {distance}{_approximation(origin)}.",
             _rule(findings),
             f"This gave {result}.",
         ]
@@ -188,6 +188,12 @@ def _method_sentences(findings: Findings) -> list[str]:
         f"HDBSCAN selection (Campello et al., 2013) by {how}, with a minimum cluster size of "
         f"{clustering.min_cluster_size}, gave {result}.",
     ]
+
+
+def _approximation(origin: Origin) -> str:
+    if origin.recall is None:
+        return ""
+    return f", in an approximate search that found {origin.recall:.1%} of the nearest neighbours"
 
 
 def _rule(findings: Findings) -> str:

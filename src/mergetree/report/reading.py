@@ -67,7 +67,13 @@ def describe(
             f"In the tree, a row joins others once {origin.min_samples} rows, itself included, "
             "are near."
         )
-    if origin.recall is not None:
+    if origin.recall is not None and not dataset.short:
+        lines.append(
+            "The rows are many, so their neighbours are approximate, and so are the outliers' "
+            f"distances. The recall is {origin.recall:.1%}: so many sampled rows had their nearest "
+            f"found. {spell('`exact`')} turns that off."
+        )
+    elif origin.recall is not None:
         lines.append(
             "This is a short tree, not the exact one: groups may be split, never wrongly "
             f"joined. It found the nearest neighbour of {origin.recall:.1%} of sampled rows."

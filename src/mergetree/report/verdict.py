@@ -101,7 +101,7 @@ def dbscan_rule(findings: Findings) -> str:
     """Say what DBSCAN was told."""
     clustering = findings.clustering
     return (
-        f"A core row has {counted(clustering.hierarchy.origin.min_samples, 'row')} within "
+        f"A core row has {counted(clustering.origin.min_samples, 'row')} within "
         f"{clustering.height:g}{length_unit(findings)}, itself included. Other rows join their "
         "nearest core row, if it is as near."
     )
@@ -162,14 +162,14 @@ def cautions(findings: Findings) -> list[str]:
     return [
         f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
         "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
-        f"or raise `min_samples` from {findings.clustering.tree.origin.min_samples}. "
+        f"or raise `min_samples` from {findings.clustering.origin.min_samples}. "
         "`method='butina'` cannot chain."
     ]
 
 
 def length_unit(findings: Findings) -> str:
     """Give the unit to write after a distance, if it has a short one."""
-    return " km" if findings.clustering.tree.origin.metric == "haversine" else ""
+    return " km" if findings.clustering.origin.metric == "haversine" else ""
 
 
 def _of_one(findings: Findings, noise: str) -> list[str]:

@@ -14,6 +14,7 @@ from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.space.abundances import Abundances, make_abundances
 from mergetree.space.bits import Bits, NotBitsError, make_bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.filling import without_missing
 from mergetree.space.given import Graph, Matrix, looks_like_distances, make_given
 from mergetree.space.mixed import Mixed, make_mixed
@@ -66,7 +67,7 @@ class Objects:
 
 
 Space: TypeAlias = (
-    Points | Periodic | Bits | SparseRows | Mixed | Abundances | Objects | Matrix | Graph
+    Points | Periodic | Borrowed | Bits | SparseRows | Mixed | Abundances | Objects | Matrix | Graph
 )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from mergetree.runtime.arrays import Indices
 from mergetree.space.abundances import Abundances
 from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.metrics import Objects, Space
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order
@@ -19,6 +20,8 @@ def content_order(space: Space) -> Indices:
         return canonical_order(np.hstack([space.rows, space.columns]))
     if isinstance(space, Points | Periodic | Bits | Abundances):
         return canonical_order(space.rows)
+    if isinstance(space, Borrowed):
+        return canonical_order(space.components[space.chosen])
     if isinstance(space, Mixed):
         return canonical_order(np.nan_to_num(space.rows, nan=-1))
     if isinstance(space, Objects) and space.origin.n_columns:

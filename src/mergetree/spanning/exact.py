@@ -12,6 +12,7 @@ from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.periodic import Periodic
@@ -93,11 +94,15 @@ def span_space(
     engine: Engine = exact_edges,
     *,
     weights: Floats | None = None,
+    may_borrow: bool = False,
 ) -> SpanningTree:
     """Run an engine on the space's distinct rows, and put the result in order.
 
-    With weights, which are above 0, ``min_samples`` is a sum of them.
+    With weights, which are above 0, ``min_samples`` is a sum of them. Borrowed rows are converted,
+    unless the engine takes them as they are.
     """
+    if isinstance(space, Borrowed) and not may_borrow:
+        space = space.points()
     total = len(space) if weights is None else max(int(weights.sum() * SLACK), 1)
     min_samples = row_count("min_samples", min_samples, total)
     weights = None if weights is None or min_samples == 1 else weights * SLACK

@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
 from mergetree.space.norms import Norm, distances_of
@@ -85,7 +86,7 @@ def span_with_neighbours(
 def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
     """List this many neighbours of each row."""
     found: list[Nearest] = []
-    distinct = space
+    distinct = space = space.points() if isinstance(space, Borrowed) else space
     if isinstance(space, Points | Periodic | Bits) and len(
         (twins := find_duplicates(space.rows, pool)).repeats
     ):
@@ -103,6 +104,7 @@ def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Nei
             lists, weights = lists.copy(), np.ldexp(weights, exponent)
     twins = None
     if len(order) < len(space):
+        space = space.points() if isinstance(space, Borrowed) else space
         assert isinstance(space, Points | Periodic | Bits)
         twins = find_duplicates(space.rows, pool)
         order = twins.distinct[order]

@@ -8,16 +8,17 @@ import numpy as np
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
-from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.order import content_order
-from mergetree.space.points import Points
-from mergetree.space.sparse import SparseRows
 from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
 from mergetree.spanning.tiles.engine import TileSearch, list_length
-from mergetree.spanning.tiles.nearby import ROWS_COMPARED, nearby_blocks
+from mergetree.spanning.tiles.integers import SnappedScorer
+from mergetree.spanning.tiles.nearby import THOROUGH, Effort, Sketched, nearby_blocks, quick_effort
+from mergetree.spanning.tiles.snapping import RADIUS, Frame
+from mergetree.spanning.tiles.tiler import Scorer
 from mergetree.spanning.tiles.tilers import TiledSpace, tilers_for
 from mergetree.spanning.tree import SpanningTree
 
@@ -82,12 +83,23 @@ def short_spanning_tree(
         return short_span(make_space(X, metric, scale, pool), min_samples, pool)
 
 
-def short_span(
+def quick_span(
     space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
 ) -> ShortSpanningTree:
+    """Span a space with only the effort that clusters need."""
+    return short_span(space, min_samples, pool, request, quick_effort(len(space)))
+
+
+def short_span(
+    space: Space,
+    min_samples: int,
+    pool: Pool,
+    request: ListRequest | None = None,
+    effort: Effort = THOROUGH,
+) -> ShortSpanningTree:
     """Span a space, and show its neighbour lists on the way."""
-    engine = _ShortEngine(request)
-    span = span_space(space, min_samples, pool, engine)
+    engine = _ShortEngine(request, effort)
+    span = span_space(space, min_samples, pool, engine, may_borrow=True)
     origin = replace(span.origin, kind="short", recall=engine.recall)
     return ShortSpanningTree(
         span.edges, span.weights, span.core_distances, origin, engine.recall, engine.interval
@@ -95,26 +107,30 @@ def short_span(
 
 
 class _ShortEngine:
-    def __init__(self, request: ListRequest | None) -> None:
+    def __init__(self, request: ListRequest | None, effort: Effort) -> None:
+        self.effort = effort
         self.request, self.recall, self.interval = request, 1.0, (1.0, 1.0)
 
     def __call__(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
-        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, self.request, ROWS_COMPARED):
+        compared = self.effort.rows_compared
+        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, self.request, compared):
             return kd_tree.edges()
-        if not isinstance(space, Points | Bits | SparseRows):
+        if not isinstance(space, Sketched):
             return tile_edges(space, copies, min_samples, pool, self.request)
         with one_blas_thread():
             return self._nearby_edges(space, copies, min_samples, pool)
 
     def _nearby_edges(
-        self, space: Points | Bits | SparseRows, copies: Indices, min_samples: int, pool: Pool
+        self, space: Sketched, copies: Indices, min_samples: int, pool: Pool
     ) -> Edges:
         n, order = len(space), content_order(space)
-        length, blocks = (
-            list_length(n, min_samples, self.request),
-            nearby_blocks(space, order, pool),
-        )
-        tilers = tilers_for(space, blocks, pool)
+        length = list_length(n, min_samples, self.request)
+        blocks = nearby_blocks(space, order, self.effort, pool)
+        tilers: list[Scorer]
+        if isinstance(space, Borrowed):
+            tilers = [SnappedScorer(space, Frame(space.centre, space.radius / RADIUS), pool)]
+        else:
+            tilers = tilers_for(space, blocks, pool)
         search = TileSearch.local(tilers, blocks, copies, pool)
         lists, core = search.nearest(np.arange(n), length, min_samples, self.request)
         unbounded = blocks._replace(reach=None)

@@ -3,16 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from mergetree.clusters.auto.joining import Merges
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.threads import Pool
 
 _SAME_PIECE = 0.95
 """The chance for two rows that were never judged, since one piece held both."""
 _LEAST_CHANCE = 1e-4
+_CELLS_AT_ONCE = 2**17
 
 
 class Hierarchy(NamedTuple):
@@ -92,25 +94,32 @@ def _lay_out(
         stops[start[small] - 1] = start[small] + pieces[small]
 
 
-def consensus(pieces: Indices, hierarchies: list[Hierarchy]) -> Hierarchy:
+def consensus(pieces: Indices, hierarchies: list[Hierarchy], pool: Pool) -> Hierarchy:
     """Join these pieces by average linkage, on their rows' mean odds in the hierarchies.
 
     The mean is of logarithms, so a gap that is plain in one view is not outvoted by doubt.
     """
     sizes = np.bincount(pieces)
-    total = np.zeros((len(sizes), len(sizes)))
+    shares, to_pieces = [], []
     for each in hierarchies:
         chances = np.append(each.chances, _SAME_PIECE).clip(_LEAST_CHANCE, _SAME_PIECE)
         odds = np.log(chances / (1 - chances))
         together = np.full((len(odds), len(odds)), odds[-1])
         _fill_together(odds[:-1], together)
-        shares = csr_array((1 / sizes[pieces], (pieces, each.pieces)))
-        total += shares @ (shares @ together).T
-    mean = 1 / (1 + np.exp(total / -len(hierarchies)))
+        shares.append(csr_array((1 / sizes[pieces], (pieces, each.pieces))))
+        to_pieces.append((shares[-1] @ together).T / -len(hierarchies))
+    all_shares, all_odds = hstack(shares, "csr"), np.ascontiguousarray(np.vstack(to_pieces))
+    mean = np.empty((len(sizes), len(sizes)), np.float32)  # Chances that differ by rounding tie.
+    band = _CELLS_AT_ONCE // len(sizes) + 1
+
+    def average(start: int) -> None:
+        against = all_shares[start : start + band] @ all_odds
+        mean[start : start + band] = 1 / (1 + np.exp(against, out=against))
+
+    pool.map(average, range(0, len(sizes), band))
     merges = Merges(np.empty((len(sizes) - 1, 2), np.intp), np.empty(len(sizes) - 1))
     chain = np.empty(len(sizes), np.intp)
-    # Chances that differ only by rounding must tie.
-    _average_linkage(mean.astype(np.float32), sizes, np.arange(len(sizes)), chain, merges)
+    _average_linkage(mean, sizes, np.arange(len(sizes)), chain, merges)
     return hierarchy_of(pieces, merges)
 
 

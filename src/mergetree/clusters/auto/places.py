@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from mergetree.clusters.auto import thresholds
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space, spatial_rows
 from mergetree.space.norms import EARTH_RADIUS_KM
@@ -39,8 +40,10 @@ class Places(NamedTuple):
 
 
 def own_places(space: Space) -> Places | None:
-    """Give the rows themselves, if they are points."""
+    """Give the rows themselves, if they are points, or the components of borrowed ones."""
     points = spatial_rows(space)
+    if isinstance(space, Borrowed):
+        points = space.components[space.chosen].astype(float)
     if points is None:
         return None
     if space.origin.metric in ANGLES:

@@ -32,6 +32,8 @@ from mergetree.spanning.union_find import components
 
 SHORT_LIST = 6
 LONG_LIST = thresholds.NEIGHBOURS + 3
+_SPARE_LIST, FEWEST_THINNED, MOST_JUDGED = 24, 10_000, 25_000
+"""From so many judged rows on, a resample drops rows from the lists and does not search again."""
 _LONGEST_LIST = 200
 _SAMPLE = 10_000
 _GRID_SHARE = 1 / 5
@@ -76,6 +78,11 @@ class Prepared:
     def sampled_distances(self) -> Floats:
         """The distances to the neighbours of an even sample of the rows."""
         return self.near.of(np.arange(0, len(self), len(self) // _SAMPLE + 1))[1]
+
+
+def list_length(n: int) -> int:
+    """Choose how many neighbours to list. Resamples of many judged rows need some to spare."""
+    return _SPARE_LIST if FEWEST_THINNED <= n <= 1.02 * MOST_JUDGED else LONG_LIST
 
 
 def are_sure(distances: Floats) -> Flags:
@@ -177,7 +184,7 @@ def with_whole_lists(rows: Prepared, search: Search) -> Prepared:
 
 def whole_lists(space: TiledSpace, pool: Pool) -> tuple[Indices, Floats]:
     """Give the neighbours of rows as they are, and the distances, with lists as long as that."""
-    length = LONG_LIST
+    length = list_length(len(space))
     while _needs_longer_lists(
         near := neighbours_of(space, length, pool), length, np.ones(len(space))
     ):
@@ -197,7 +204,7 @@ def in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool:
     """Order the rows from the centre outward. Without places, the densest come first."""
     n, places = len(space), own_places(space)
     if places:
-        order = _from_the_centre(places.points)
+        order, places = _from_the_centre(places.points), None
     else:
         distances, order = near.of(np.arange(n))[1], content_order(space)
         reach = np.where(distances < np.inf, distances / distances.shape[1], 0).sum(axis=1)

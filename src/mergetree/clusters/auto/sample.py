@@ -6,20 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto.places import principal_components
-from mergetree.clusters.auto.prepare import Prepared, spacing
+from mergetree.clusters.auto.prepare import MOST_JUDGED, Prepared, spacing
 from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
 from mergetree.hierarchy.cuts import NOISE, commonest
 from mergetree.hierarchy.tree import cluster_tree
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
+from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.union_find import components
 
 AXES = 48
 """The judge measures on at most this many principal components."""
 FLAT_AXES = 3
 """Rows with no more axes than this are shapes, which can be looked at."""
-_MOST_ROWS = 25_000
+_MOST_CELLS = 2**23
+"""Of the other rows, so many are given their nearest judged row at a time."""
 _ISLAND_ROWS, _ISLAND_GAP = 8, 3
 """A group keeps so many rows in any sample, if the gap around it is this many of its own steps."""
 _LONE_GAP = 15
@@ -71,7 +73,9 @@ def draw_sample(
         dithered = _dithered(rows, points[drawn], random)
         count = least_size(len(drawn))
         return Sample(drawn, dithered, _nearest(dithered, points, count, pool))
-    voters[times == 0] = _nearest(points[drawn], points[times == 0], 1, pool)
+    known = points[drawn]
+    for others in chop(np.flatnonzero(times == 0), _MOST_CELLS // points.shape[1]):
+        voters[others] = _nearest(known, points[others], 1, pool)
     return Sample(drawn, None, voters)
 
 
@@ -83,7 +87,7 @@ def _own_draws(drawn: Indices, n: int) -> Indices:
 
 def _most_rows(n: float, columns: int) -> float:
     """Keep the judge's time near that of the search, which in few columns is very quick."""
-    return min(_MOST_ROWS, (40 if columns <= FLAT_AXES else 180) * math.sqrt(n))
+    return min(MOST_JUDGED, (40 if columns <= FLAT_AXES else 180) * math.sqrt(n))
 
 
 def in_large_components(rows: Prepared) -> Flags:

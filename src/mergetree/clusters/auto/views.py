@@ -16,10 +16,10 @@ from mergetree.clusters.auto.graph import (
     symmetric,
 )
 from mergetree.clusters.auto.places import diffused_places, principal_components
-from mergetree.clusters.auto.prepare import Prepared, whole_lists
+from mergetree.clusters.auto.prepare import LONG_LIST, Prepared, whole_lists
 from mergetree.clusters.auto.sample import AXES, FLAT_AXES, Sample
 from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import WIDTH
 from mergetree.runtime.threads import Pool
@@ -89,54 +89,74 @@ class View(NamedTuple):
         )
 
 
+class Listed(NamedTuple):
+    """The judged rows' places, if they have any, and their neighbours by ascending length."""
+
+    points: Floats | None
+    neighbours: Indices
+    distances: Floats
+
+    def thinned(self, is_kept: Flags) -> "Listed":
+        """Drop the other rows, and close up the lists."""
+        assert self.points is not None
+        listed, distances = self.neighbours[is_kept], self.distances[is_kept]
+        order = np.argsort(~is_kept[listed], axis=1, kind="stable")[:, :LONG_LIST]
+        listed, distances = (
+            np.take_along_axis(listed, order, 1),
+            np.take_along_axis(distances, order, 1),
+        )
+        own = np.arange(len(listed))[:, None]
+        neighbours = np.where(is_kept[listed], (is_kept.cumsum() - 1)[listed], own)
+        return Listed(
+            self.points[is_kept], neighbours, np.where(is_kept[listed], distances, np.inf)
+        )
+
+
 def views_of(
     rows: Prepared, sample: Sample, adapt: bool, pool: Pool, random: np.random.Generator
-) -> list[View]:
+) -> list[tuple[Listed, View]]:
     """Give the rows as they are measured and, before that, any views that adapt to a table."""
     if rows.places is None:
-        neighbours, distances = _lists_of_drawn(rows, sample.drawn)
-        fill_lists_by_paths(neighbours, distances)
-        return [_view(None, neighbours, distances, random)]
+        listed = Listed(None, *_lists_of_drawn(rows, sample.drawn))
+        fill_lists_by_paths(listed.neighbours, listed.distances)
+        return [(listed, view_of(listed, random))]
     points = _centred(
         rows.places.points[sample.drawn] if sample.dithered is None else sample.dithered
     )
-    makers = [partial(_as_measured, rows, sample, points)]
+    searches = [partial(_as_measured, rows, sample, points)]
     is_long = len(points) > _MOST_ROWS_FOR_ALL_VIEWS
     if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
         tamed = tails_drawn_in(steps_spread(points, random))
         transforms = [weighed] if is_long else [weighed, whitened]
-        makers = [partial(_adapted, transform, tamed) for transform in transforms] + makers
-    generators = random.spawn(len(makers))
+        searches = [partial(_adapted, transform, tamed) for transform in transforms] + searches
+    generators = random.spawn(len(searches))
 
-    def view(number: int) -> View:
+    def view(number: int) -> tuple[Listed, View]:
         with Pool(pool.threads if number == 0 else 1) as own:
-            return makers[number](own, generators[number])
+            listed = searches[number](own)
+        return listed, view_of(listed, generators[number])
 
-    return pool.map(view, range(len(makers)))
+    return pool.map(view, range(len(searches)))
 
 
-def _as_measured(
-    rows: Prepared, sample: Sample, points: Floats, pool: Pool, random: np.random.Generator
-) -> View:
+def _as_measured(rows: Prepared, sample: Sample, points: Floats, pool: Pool) -> Listed:
     points = principal_components(points, AXES)
     if sample.dithered is not None:
-        return _searched_view(points, pool, random)
+        return _searched(points, pool)
     if len(sample.drawn) == len(rows) and rows.has_long_lists:
         neighbours, distances = _lists_of_drawn(rows, sample.drawn)
     else:
         assert not isinstance(rows.space, Graph)
         neighbours, distances = whole_lists(rows.space.take(sample.drawn), pool)
-    return _view(points, neighbours, distances**rows.power, random)
+    return Listed(points, neighbours, distances**rows.power)
 
 
-def _adapted(
-    transform: Callable[[Floats], Floats], points: Floats, pool: Pool, random: np.random.Generator
-) -> View:
-    return _searched_view(transform(points), pool, random)
+def _adapted(transform: Callable[[Floats], Floats], points: Floats, pool: Pool) -> Listed:
+    return _searched(transform(points), pool)
 
 
-def _searched_view(points: Floats, pool: Pool, random: np.random.Generator) -> View:
-    return _view(points, *whole_lists(make_points(points, "euclidean", None), pool), random)
+def _searched(points: Floats, pool: Pool) -> Listed:
+    return Listed(points, *whole_lists(make_points(points, "euclidean", None), pool))
 
 
 def _centred(points: Floats) -> Floats:
@@ -155,9 +175,9 @@ def _lists_of_drawn(rows: Prepared, drawn: Indices) -> tuple[Indices, Floats]:
     return number[neighbours], distances
 
 
-def _view(
-    points: Floats | None, neighbours: Indices, distances: Floats, random: np.random.Generator
-) -> View:
+def view_of(listed: Listed, random: np.random.Generator) -> View:
+    """Work out all that the judge reads."""
+    points, neighbours, distances = listed
     n = len(neighbours)
     weights = rank_weights(neighbours, distances, np.ones(n))
     distances = _positive_and_finite(distances)

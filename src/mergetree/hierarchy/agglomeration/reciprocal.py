@@ -23,7 +23,7 @@ from mergetree.spanning.engines import paying_kd_tree
 
 _FEW = 1000
 """So few clusters are merged by the chain."""
-_KD_LIST, _TILE_LIST = 8, 12
+_LISTED = 8
 _SLOW_ROUND = 32
 """A round with fewer merges costs more than the chain would."""
 
@@ -31,12 +31,12 @@ _SLOW_ROUND = 32
 def link_centres(rows: Floats, sizes: Floats, is_ward: bool, pool: Pool) -> tuple[Indices, Floats]:
     """Give the merges of distinct rows as pairs of them, and their heights. The rows are spent."""
     n, width = rows.shape
-    require_memory(n * (32 * width + 12 * _TILE_LIST + 150), f"Linking {n:,} rows")
+    require_memory(n * (32 * width + 12 * _LISTED + 150), f"Linking {n:,} rows")
     exponent = _make_moderate(rows) if is_ward else 0
     total = sizes.sum() / n  # So that the sizes are moderate too.
     order, is_low = np.arange(n), False
     if n > _FEW and (
-        kd := paying_kd_tree(centre_points(rows), np.ones(n, np.int32), _KD_LIST, pool)
+        kd := paying_kd_tree(centre_points(rows), np.ones(n, np.int32), _LISTED, pool)
     ):
         order, is_low = kd.order, True  # Neighbours then lie near each other in memory.
         rows, sizes, kd = rows.take(order, axis=0), sizes[order], None
@@ -65,9 +65,9 @@ def _make_moderate(rows: Floats) -> int:
 
 def _merge_in_rounds(clusters: Clusters, live: Indices, is_low: bool, pool: Pool) -> Indices:
     """Merge until few clusters are left, and give their slots."""
-    n, length = len(live), _KD_LIST if is_low else _TILE_LIST
+    n = len(live)
     search = search_kd_tree if is_low else search_tiles
-    partners, spare = Partners.blank(n, length), Partners.blank(2, 2 * length)
+    partners, spare = Partners.blank(n, _LISTED), Partners.blank(2, 2 * _LISTED)
     chain, chained = np.empty(n, np.int32), _SLOW_ROUND
     while len(live) > _FEW:
         report(JOINING, 1 - math.log(len(live), n))

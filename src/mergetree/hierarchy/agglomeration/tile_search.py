@@ -97,7 +97,7 @@ class _Search:
         self.points, self.pool = points, pool
         self.give, self.scatter = clusters.traits[live, GIVE], clusters.traits[live, SCATTER]
         self.frame = Frame.of(points.rows)
-        self.snapped = self.frame.snap(points.rows, pool)
+        self.snapped = self.frame.snap(points, pool)
 
     def run(self, is_asking: Flags) -> None:
         n = len(self.live)

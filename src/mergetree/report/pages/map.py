@@ -48,7 +48,7 @@ def caption_of(chart: Chart) -> str:
 
 def axis_titles(findings: Findings, chart: Chart) -> list[str]:
     """Name the axes, if they have a meaning."""
-    names = findings.clustering.tree.origin.column_names
+    names = findings.clustering.origin.column_names
     if chart.loadings is None or chart.map.explained is None:
         return list(chart.axes)
     titles = []

@@ -22,6 +22,8 @@ _NAMED_DOTS, _HEAT_ROWS, _HEAT_NAMES = 1000, 1000, 60
 
 def tree_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draw the dendrogram, the heat map of a small table, and the mergegram."""
+    if findings.clustering.is_approximate:
+        return  # Each states heights, which only the exact tree has.
     clustering, tree, survival = findings.clustering, findings.clustering.tree, findings.survival
     is_certified = survival and findings.errors and survival.tree is tree
     certificate = survival.certificate if survival and is_certified else None

@@ -15,7 +15,8 @@ from mergetree.spanning.tiles.survey import Answer, Question, answer, reach_of
 from mergetree.spanning.tiles.tiler import Scorer
 
 _SPARE_NEIGHBOURS = 7
-_BYTES_PER_NEIGHBOUR = 64
+_BYTES_PER_NEIGHBOUR = 48
+_SORTED_ROWS = 4096
 
 Ask = Callable[[int, Question], Answer]
 """Makes one pass with the tiles of a tier. The last tier is exact."""
@@ -84,14 +85,23 @@ class TileSearch:
     ) -> tuple[Lists, Floats]:
         n = len(self.copies)
         question = Question(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), horizon, None)
-        found = self.ask(tier, question).lists
-        order = found.weight.argsort(axis=1)
-        neighbour = np.take_along_axis(found.neighbour, order, 1)
-        weight = np.take_along_axis(found.weight, order, 1)
-        missing = min_samples - self.copies[rows]
-        place = (self.copies[neighbour].cumsum(axis=1) >= missing[:, None]).argmax(axis=1)
-        core = np.where(missing > 0, weight[np.arange(len(rows)), place], 0.0)
-        return Lists(neighbour, weight, found.radius), core
+        found, core = self.ask(tier, question).lists, np.empty(len(rows))
+
+        def sort(start: int) -> None:
+            part = slice(start, start + _SORTED_ROWS)
+            order = found.weight[part].argsort(axis=1)
+            for column in (found.neighbour, found.weight):
+                column[part] = np.take_along_axis(column[part], order, 1)
+            missing = min_samples - self.copies[rows[part]]
+            place = (self.copies[found.neighbour[part]].cumsum(axis=1) >= missing[:, None]).argmax(
+                axis=1
+            )
+            core[part] = np.where(
+                missing > 0, found.weight[part][np.arange(len(place)), place], 0.0
+            )
+
+        self.pool.map(sort, range(0, len(rows), _SORTED_ROWS))
+        return found, core
 
     def _search_exits(self, forest: Forest, rows: Indices, tier: int) -> Flags:
         """Settle these rows' doubts, and flag those that the tier's margin leaves blurred."""

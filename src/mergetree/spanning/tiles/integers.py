@@ -10,6 +10,7 @@ from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import WIDTH, bits, first_bit, highest, load, spread
 from mergetree.runtime.processor import compiles_for
 from mergetree.runtime.threads import Pool
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.norms import HALF
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.product import exact_distances
@@ -53,9 +54,9 @@ class IntegerFilter(Scorer):
 
     dtype = np.float32
 
-    def __init__(self, points: Points, frame: Frame, pool: Pool) -> None:
+    def __init__(self, points: Points | Borrowed, frame: Frame, pool: Pool) -> None:
         self.points, self.frame = points, frame
-        self.snapped = frame.snap(points.rows, pool)
+        self.snapped = frame.snap(points, pool)
 
     def sweep(self, rows: Indices, others: Indices, mutual: bool, state: PassState) -> None:
         screen = Screen.of(self.snapped, rows, state.ranking.scores[rows, 0])
@@ -84,7 +85,24 @@ class IntegerFilter(Scorer):
         return self.frame.least_scores(np.sqrt(2 * distances) if is_half else distances)
 
     def distances(self, rows: Indices, neighbours: Indices, scores: Floats) -> Floats:
+        assert isinstance(self.points, Points)
         return exact_distances(self.points, rows, neighbours)
+
+
+class SnappedScorer(IntegerFilter):
+    """Takes the snapped rows for the rows themselves. Its distances are off by about one step."""
+
+    def least_distances(self, scores: Floats) -> Floats:
+        halves = scores.astype(float).clip(0) * self.frame.step**2
+        return halves if self.points.norm.key == HALF else np.sqrt(2 * halves)
+
+    def least_scores(self, distances: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            halves = distances if self.points.norm.key == HALF else distances**2 / 2
+            return (halves / self.frame.step**2).clip(max=1e37).astype(np.float32)
+
+    def distances(self, rows: Indices, neighbours: Indices, scores: Floats) -> Floats:
+        return self.least_distances(scores)
 
 
 def _pass(job: Job, others: Indices, in_bytes: bool) -> int:

@@ -1,24 +1,47 @@
 """Blocks for the short tree, each of which looks only at a few nearby ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows, entries_of
 from mergetree.spanning.tiles.blocks import Blocks, blocks_of_cells, point_sketch
 from mergetree.spanning.tiles.cells import Sketch, find_cells
 
-_BLOCK_ROWS, _MOST_BLOCKS, _REACH = 192, 2048, 52
-ROWS_COMPARED = 4 * _BLOCK_ROWS * _REACH
-"""Each row costs about as much as in an exact search of this many rows."""
+_MOST_BLOCKS = 2048
 _SKETCH_COLUMNS = 1024
+Sketched = Points | Borrowed | Bits | SparseRows
+"""The spaces whose rows can be sorted into blocks."""
 
 
-def nearby_blocks(space: Points | Bits | SparseRows, order: Indices, pool: Pool) -> Blocks:
+class Effort(NamedTuple):
+    """How many rows a block has, and how many blocks each looks at."""
+
+    block_rows: int
+    reach: int
+
+    @property
+    def rows_compared(self) -> int:
+        """Each row costs about as much as in an exact search of this many rows."""
+        return 4 * self.block_rows * self.reach
+
+
+THOROUGH = Effort(192, 52)
+
+
+def quick_effort(n: int) -> Effort:
+    """Look at so few blocks that about nine in ten nearest neighbours are found."""
+    return Effort(384, max(12, round(n ** (1 / 3) / 4)))
+
+
+def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -> Blocks:
     """Divide the rows, and rank pairs of blocks by the distance of their centres."""
-    size = max(_BLOCK_ROWS, len(space) // _MOST_BLOCKS)
+    size = max(effort.block_rows, len(space) // _MOST_BLOCKS)
     cells = find_cells(_sketch(space, order), order, max(1, len(space) // size), pool)
     members, cell = blocks_of_cells(order, cells.nearest, size)
     centres = cells.centres.astype(float)
@@ -32,12 +55,14 @@ def nearby_blocks(space: Points | Bits | SparseRows, order: Indices, pool: Pool)
     np.fill_diagonal(remoteness, -2.0 * len(space) - 1)
     remoteness = remoteness[np.ix_(cell, cell)]
     np.fill_diagonal(remoteness, -np.inf)
-    return Blocks(members, np.zeros_like(remoteness), remoteness, _REACH)
+    return Blocks(members, np.zeros_like(remoteness), remoteness, effort.reach)
 
 
-def _sketch(space: Points | Bits | SparseRows, order: Indices) -> Sketch:
+def _sketch(space: Sketched, order: Indices) -> Sketch:
     if isinstance(space, Points):
         return point_sketch(space, order)[0]
+    if isinstance(space, Borrowed):
+        return lambda rows: space.components[space.chosen[rows]] / np.float32(space.radius)
     if isinstance(space, Bits):
         return lambda rows: _unit(np.unpackbits(space.rows[rows].view(np.uint8), axis=1))
     # Adding up columns with random signs keeps products roughly as they were.

@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import WIDTH, load, spread, store
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.norms import (
     ARC,
     DIFFERS,
@@ -58,6 +59,21 @@ class PlainTiler(Tiler):
         return distances * (
             distances if self.norm.key == ROOT else 2 if self.norm.key == HALF else 1
         )
+
+
+class BorrowedTiler(Tiler):
+    """Converts the rows of each tile, for the few pairs that are measured exactly."""
+
+    def __init__(self, space: Borrowed) -> None:
+        self.space = space
+
+    def hold(self, held: Indices) -> Callable[[Indices], Tile]:
+        def score(others: Indices) -> Tile:
+            tiler = PlainTiler(self.space.points(np.append(held, others)))
+            keys = tiler.hold(np.arange(len(held)))(len(held) + np.arange(len(others))).values
+            return Tile(tiler.least_distances(keys))
+
+        return score
 
 
 class PeriodicTiler(Tiler):

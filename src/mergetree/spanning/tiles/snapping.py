@@ -18,12 +18,15 @@ from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import WIDTH, add_pair_products, added, aligned, load, spread
 from mergetree.runtime.threads import Pool
+from mergetree.space.borrowed import Borrowed
+from mergetree.space.points import Points
 from mergetree.spanning.tiles.product import median_row
 
 MAX_COLUMNS = 4096
 RADIUS = 22_000
 _SAMPLE, _STRAGGLERS = 2000, 4
 """Rows that are so many times further out than nearly all others do not coarsen the step."""
+_CHUNK = 1024
 _MARGIN = 1 + 1e-6
 
 
@@ -69,22 +72,26 @@ class Frame(NamedTuple):
             scores = ((lengths + self.blur) / self.step) ** 2 / 2
         return np.where(lengths > 0, scores.clip(max=1e37), -1).astype(np.float32)
 
-    def snap(self, rows: Floats, pool: Pool) -> Snapped:
+    def snap(self, space: Points | Borrowed, pool: Pool) -> Snapped:
         """Round all rows."""
-        n, columns = rows.shape
+        n, columns = len(space), len(self.centre)
         levels = aligned((n, columns + -columns % (2 * WIDTH)), np.int16)
-        snapped = Snapped(levels, levels.view(np.int32), np.empty(n, np.int32), columns)
-        pool.ranges(lambda start, stop: _snap(rows, *self, snapped, start, stop), n, 2048)
-        return snapped
+        words, halves = levels.view(np.int32), np.empty(n, np.int32)
+
+        def round_rows(start: int) -> None:
+            part = slice(start, start + _CHUNK)
+            rows = space.rows[part] if isinstance(space, Points) else space.points(part).rows
+            _snap(rows, *self, Snapped(levels[part], words[part], halves[part], columns))
+
+        pool.map(round_rows, range(0, n, _CHUNK))
+        return Snapped(levels, words, halves, columns)
 
 
 @kernel
-def _snap(
-    rows: Floats, centre: Floats, step: float, snapped: Snapped, start: int, stop: int
-) -> None:
+def _snap(rows: Floats, centre: Floats, step: float, snapped: Snapped) -> None:
     width = len(centre)
     whole = width - width % WIDTH
-    for row in range(start, stop):
+    for row in range(len(rows)):
         squares = spread(0.0)
         for column in range(0, whole, WIDTH):
             gaps = load(rows, row * width + column) - load(centre, column)

@@ -8,6 +8,7 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.abundances import Abundances
 from mergetree.space.bits import Bits
+from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Matrix
 from mergetree.space.metrics import Objects
 from mergetree.space.mixed import Mixed
@@ -19,7 +20,7 @@ from mergetree.spanning.tiles import snapping
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
 from mergetree.spanning.tiles.integers import IntegerFilter, integers_pay
-from mergetree.spanning.tiles.plain import PeriodicTiler, PlainTiler
+from mergetree.spanning.tiles.plain import BorrowedTiler, PeriodicTiler, PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
 from mergetree.spanning.tiles.ratios import BrayCurtisTiler, GowerTiler
@@ -28,7 +29,9 @@ from mergetree.spanning.tiles.snapping import Frame
 from mergetree.spanning.tiles.sparse import SparseProduct, SparseTiler
 from mergetree.spanning.tiles.tiler import Scorer, Tiler
 
-TiledSpace = Points | Periodic | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
+TiledSpace = (
+    Points | Periodic | Borrowed | Bits | SparseRows | Mixed | Abundances | Objects | Matrix
+)
 _MOST_BLUR = 1 / 100
 """Of a block's width."""
 
@@ -40,6 +43,8 @@ def exact_tiler(space: TiledSpace, stopped: Flags) -> Tiler:
             return PlainTiler(space)
         case Periodic():
             return PeriodicTiler(space)
+        case Borrowed():
+            return BorrowedTiler(space)
         case Bits():
             return PopcountTiler(space)
         case SparseRows():
