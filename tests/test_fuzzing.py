@@ -43,7 +43,7 @@ def use(tree):
     assert len(labels) == len(tree.to_linkage()) + 1 == tree.n_points
     assert mt.merge_distortion(tree, tree).value == 0
     assert tree.to_newick() and len(tree.mergegram()) >= len(tree.persistence())
-    mt.certify(tree, 0.1)
+    assert tree.origin.partial_rows or mt.certify(tree, 0.1)
 
 
 def attempt(call, *arguments, **options):

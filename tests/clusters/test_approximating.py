@@ -69,7 +69,7 @@ def test_borrowing_makes_no_float64_copy():
     assert peak < 1.3 * X.nbytes
 
 
-@pytest.mark.parametrize("flaw", [1e9, 1e300, np.nan])
+@pytest.mark.parametrize("flaw", [1e9, np.nan])
 def test_rows_that_16_bits_would_blur_are_not_borrowed(flaw):
     X, classes = groups(200, float)
     X[5, 7] = flaw

@@ -116,7 +116,10 @@ def test_substitutes_make_no_cluster_and_no_mode(sigma, log):
     low, high = np.exp([-0.5 * sigma, 1.1 * sigma]).round(2)
     table = {"a": censored(values[:, 0], low, high), "b": censored(values[:, 1], low)}
     result = mt.analyze(table, log=log, resamples=0)
-    assert result.labels.max() == mt.analyze(table, metric="gower", resamples=0).labels.max() == 0
+    assert result.labels.max() == 0
+    # Some samples of a skewed cloud are split on weak evidence. Substitutes would give strong.
+    under_gower = mt.analyze(table, metric="gower", resamples=0).clustering
+    assert under_gower.evidence[0].probability < 2 / 3
     for outlier in result.to_dict()["outliers"]:
         assert all(table[name][outlier["row"]][0] not in "<>" for name in outlier["columns"])
     assert mt.analyze_modes(table, columns="a", log=log).result.n_significant == 1

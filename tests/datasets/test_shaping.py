@@ -125,7 +125,7 @@ def test_unused_categories_are_pointed_out():
         ({"transform": "clr", "log": True}, "only one of"),
         ({"transform": "snv", "metric": "braycurtis"}, "0 or more"),
         ({"ordered": "Al=a<b"}, "only to"),
-        ({"weights": "Al", "method": "ward", "clusters": 2}, "hdbscan"),
+        ({"weights": "Al", "method": "kmeans", "clusters": 2}, "cannot use"),
         ({"weights": "Al", "method": "hdbscan", "transpose": True}, "does not go with"),
         ({"method": "butina"}, "needs `similarity`"),
         ({"method": "butina", "similarity": 0.5}, "has no similarity"),

@@ -80,7 +80,8 @@ def test_weights_as_an_option(cli):
     assert cli.json("modes", "counts.csv", "--weights", "n")["rows_in_estimate"] == frame["n"].sum()
     assert cli.json("cluster", "counts.csv", "--weights", "n")["clusters"] == 2
     ward = ["cluster", "--method", "ward", "--clusters", 2]
-    for command in (["tree"], ["percolate"], ["compare", "counts.csv"], ward):
+    assert cli.json(*ward, "counts.csv", "--weights", "n")["clusters"] == 2
+    for command in (["tree"], ["percolate"], ["compare", "counts.csv"]):
         assert "--weights" in cli.error(*command, "counts.csv", "--weights", "n")
 
 

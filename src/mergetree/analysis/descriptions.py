@@ -60,7 +60,7 @@ def _phrases(
         own = [mark.column for mark in cluster.marks]
     else:
         own = _column_phrases(cluster, label, profiles)
-    if cluster.terms and not variables.are_telling:
+    if cluster.terms and not (variables.are_telling and variables.are_named):
         return cluster.terms, known
     if known:
         return known[:1], known[1:] + own

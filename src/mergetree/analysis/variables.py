@@ -59,6 +59,11 @@ class Variables:
         return not (self.dataset.recipe.holds_vectors or is_unnamed)
 
     @property
+    def are_named(self) -> bool:
+        """Whether the numbers have names of the user's, as those of a bare array have not."""
+        return isinstance(self.dataset.data, dict) or self.dataset.genes is not None
+
+    @property
     def are_markers(self) -> bool:
         """Whether they are genes, or as sparse. Then a group is known by what it has."""
         return is_sparse(self.numbers) or self.dataset.genes is not None

@@ -137,7 +137,7 @@ class Clustering:
 
     @cached_property
     def tree(self) -> ClusterTree:
-        """The hierarchy, for cuts and certificates. It is exact unless a short one was asked for."""
+        """The hierarchy, for cuts and certificates. It is exact unless ``short`` was asked for."""
         return tree_of(self.span) if self.is_approximate and self.span else self.searched_tree
 
     @cached_property

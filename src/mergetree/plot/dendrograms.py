@@ -49,8 +49,8 @@ def dendrogram(
     support
         From ``branch_support``. It is written on each branch in per cent.
     max_tips
-        With more points than this, only the larger branches and clusters are drawn, and the tips
-        show their sizes. By default all of up to 200 points are drawn, and otherwise about 40 tips.
+        With more points than this, only the larger branches and clusters are drawn, each with its
+        size. By default all of up to 200 points are drawn, and otherwise about 40 tips.
     sideways
         Whether the tips go down the side. By default they do if they are many and ``ax`` is not
         given, and the figure then grows to hold their names.
@@ -139,8 +139,11 @@ def _shown_nodes(tree: ClusterTree, labels: Indices, max_tips: int) -> Flags:
     small = np.flatnonzero(~is_shown & (nodes.size > 1))
     small = small[np.argsort(-nodes.size[small], kind="stable")]
     found, first = np.unique(style.node_labels(tree, labels, small), return_index=True)
-    is_missing = (found != NOISE) & (found < drawn)
-    is_missing &= ~np.isin(found, style.node_labels(tree, labels, np.flatnonzero(is_shown)))
+    largest = np.argsort(-np.bincount(labels + 1)[1:], kind="stable")[:drawn]
+    is_missing = np.isin(found, largest)
+    has_shown_child = np.bincount(nodes.parent[is_shown & is_child], minlength=len(is_shown)) > 0
+    shown_tips = np.flatnonzero(is_shown & ~has_shown_child)
+    is_missing &= ~np.isin(found, style.node_labels(tree, labels, shown_tips))
     for node in small[first[is_missing]].tolist():
         while not is_shown[node]:
             is_shown[node], node = True, nodes.parent[node]
@@ -174,13 +177,16 @@ def _branches(tree: ClusterTree, is_shown: Flags, labels: Indices) -> _Branches:
 
 def _tip_texts(tree: ClusterTree, tips: Indices, labels: Indices, names: Any) -> list[str]:
     if (tips >= tree.n_points).any():
+        if labels.min() == labels.max():
+            return [f"{size:,}" for size in tree.nodes.size[tips]]
+        # The tips hold only some of a cluster's rows, so its largest bears the size of the whole.
+        texts, sizes = [""] * len(tips), np.bincount(labels + 1)[1:]
         owners = style.node_labels(tree, labels, tips)
-        is_sole = (owners != NOISE) & (np.bincount(owners + 1)[owners + 1] == 1) & labels.any()
-        sizes = np.where(is_sole, np.bincount(labels + 1)[owners + 1], tree.nodes.size[tips])
-        return [
-            f"cluster {owner} ({size:,})" if sole else f"{size:,}"
-            for owner, size, sole in zip(owners, sizes, is_sole, strict=True)
-        ]
+        order = np.argsort(-tree.nodes.size[tips], kind="stable")
+        for place in order[np.unique(owners[order], return_index=True)[1]]:
+            if owners[place] != NOISE:
+                texts[place] = f"cluster {owners[place]} ({sizes[owners[place]]:,})"
+        return texts
     if names is None:
         return style.distinct_texts(tips)
     return style.distinct_texts(style.one_each("names", names, tree.n_points)[tips])
@@ -200,7 +206,7 @@ def _label_axes(
     points = (ax.figure.bbox.height if sideways else ax.bbox.width) * 72 / ax.figure.dpi
     size = min(8.5, points / (len(texts) + 1))
     along.set_ticks(range(len(texts)), texts, rotation=0 if sideways else 90, fontsize=size)
-    along.set_label_text("" if is_whole else "the larger branches, with their numbers of rows")
+    along.set_label_text("" if is_whole else "the larger branches (numbers of rows)")
     along.set_tick_params(length=0)
     up.set_label_text(style.height_title(tree))
     ax.spines["left" if sideways else "bottom"].set_visible(False)

@@ -172,3 +172,6 @@ def _draw_matching(ax: Axes, diagrams: list[Diagram], clouds: list[Floats]) -> N
         lines.append([ends[0], ends[1] if len(ends) == 2 else np.full(2, ends[0].mean())])
     ax.add_collection(LineCollection(lines[1:], colors=FAINT, linewidths=0.7, zorder=0))
     ax.add_collection(LineCollection(lines[:1], colors=INK, linewidths=2))
+    if lines and matching.value:  # That line may be far too short to see.
+        x, y = np.mean(lines[0], axis=0)
+        ax.plot(x, y, "o", color=INK, markersize=16, fillstyle="none", zorder=4)

@@ -109,9 +109,13 @@ def reading_lines(found: Comparisons, spell: Spelling) -> list[str]:
 
 def pair_lines(pair: Comparison) -> list[str]:
     """Say how two inputs differ."""
+    return [*pair_verdict(pair), *distance_lines(pair)]
+
+
+def distance_lines(pair: Comparison) -> list[str]:
+    """Say how far apart their trees are, and why."""
     a = pair.a
     lines = [
-        *_verdict(pair),
         f"Mergegram distance {pair.matching.value:.6g}, persistence distance "
         f"{pair.persistence:.6g}, in {a.tree.mergegram().units} units.",
     ]
@@ -143,7 +147,8 @@ def pair_lines(pair: Comparison) -> list[str]:
     return lines
 
 
-def _verdict(pair: Comparison) -> list[str]:
+def pair_verdict(pair: Comparison) -> list[str]:
+    """Say whether two inputs differ beyond chance, and in which columns."""
     if (found := pair.difference) is None:
         return ["Not tested against chance.", _NEEDS]
     p = p_value(found.p)
@@ -171,7 +176,7 @@ def _verdict(pair: Comparison) -> list[str]:
 def _test_facts(pair: Comparison) -> dict[str, Any]:
     found, stray = pair.difference, pair.stray
     return {
-        "verdict": " ".join(_verdict(pair)),
+        "verdict": " ".join(pair_verdict(pair)),
         "differ": found and found.differ,
         "p": found and found.p,
         "centres": found and [change._asdict() for change in found.centres],

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from mergetree.analysis.cluster import Findings
 from mergetree.analysis.descriptions import DESCRIBED
 from mergetree.analysis.levels import Level
 from mergetree.analysis.topics import prose_column
+from mergetree.datasets.dataset import Dataset
 from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
+from mergetree.hierarchy.cuts import NOISE
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours
-from mergetree.report.cluster import trust
+from mergetree.report.cluster import reason, trust
 from mergetree.report.descriptions import description
 from mergetree.report.pages.map import axis_titles, caption_of, title_of
+from mergetree.report.stability import GRADES
+from mergetree.report.verdict import groups
 from mergetree.report.words import finite
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.wording import counted, listed
@@ -32,7 +37,8 @@ if TYPE_CHECKING:
 MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES = 300_000, 120, 6_900_000
 _STEPS = 10**6
 """Places are whole numbers up to this, which pack well. On a map of the world a step is 40 m."""
-_DRAWN_CLUSTERS, _DRAWN_MEMBERS = 100, 6
+_DRAWN_CLUSTERS, _DRAWN_MEMBERS, _SMALL_SERIES, _MOST_IN_SERIES = 100, 6, 24, 600
+_STABILITY = "Stability, from 0 to 1, is how well a cluster comes back in resamples of the rows."
 
 
 def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, Any]:
@@ -41,19 +47,30 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
     levels = findings.levels
     rows = _shown_rows(levels, far)
     table, notes = dataset.table, []
-    places = dataset.used if table is None or table.lines is None else table.lines[dataset.used]
+    lines = None if table is None or table.lines is None else table.lines[dataset.used]
     confidence = None
     if findings.stability:
         confidence = _packed(np.floor(100 * findings.stability.rows[rows]).astype(int))
     data: dict[str, Any] = {
+        "source": Path(dataset.source).name.partition(".")[0].removeprefix("the "),
         "count": len(rows),
-        "noun": "row" if table is None or table.lines is None else "line",
-        "steps": _packed(np.diff(places[rows], prepend=0)),
+        "rows": _packed(np.diff(dataset.used[rows], prepend=0)),
+        "lines": None if lines is None else _packed(np.diff(lines[rows], prepend=0)),
         "views": [_view(findings, chart, rows) for chart in findings.charts],
         "levels": [_level(findings, level, rows) for level in levels],
         "level": next(k for k, level in enumerate(levels) if level is findings.level),
-        "outliers": np.searchsorted(rows, far).tolist(),
-        "flagged": min(len(findings.outliers), len(far)),
+        "outliers": [
+            {
+                "row": int(np.searchsorted(rows, each.row)),
+                "isFlagged": bool(findings.outliers),
+                "reason": reason(findings, each),
+                "columns": [name for name, _ in each.columns],
+            }
+            for each in outliers
+        ],
+        "grades": findings.stability and f"{_STABILITY} {GRADES}",
+        "hasMolecules": dataset.recipe.holds_molecules,
+        "isPeriodic": bool(dataset.recipe.box),
         "confidence": confidence,
         "molecules": _packed(_molecules(findings, levels, far, rows)),
         "colours": {
@@ -152,20 +169,21 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
     trusted = trust(findings, level, count)
     clusters = [
         {
+            "number": level.numbering.number(label),
             "name": level.names[label],
-            "size": int(level.sizes[label]),
+            "columns": [mark.column for mark in level.descriptions[label].marks],
             "representative": int(np.searchsorted(rows, representative)),
             "facts": description(level, label)
             | {title: cells[label] for title, cells in trusted.items() if cells and cells[label]},
         }
         for label, representative in enumerate(level.representatives(count))
     ]
-    sizes = np.bincount(level.labels + 1)
+    sizes = list(zip(level.numbering.numbers.tolist(), level.sizes.tolist(), strict=True))
     return {
-        "labels": _packed(level.labels[rows]),
-        "clusters": clusters,
-        "count": len(sizes) - 1,
-        "noise": int(sizes[0]),
+        "title": groups(level.clustering),
+        "labels": _packed(level.numbers[rows]),
+        "sizes": _packed(sizes + [(NOISE, level.noise)] * bool(level.noise)),
+        "described": clusters,
         "total": len(level.labels),
     }
 
@@ -176,7 +194,7 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     table, known = dataset.table, dataset.recipe.known
     prose = prose_column(dataset)
     if names is not None:
-        yield "name", lambda: names, "name"
+        yield _title_of_names(dataset, names), lambda: names, "name"
     first = [prose] if prose else []
     if findings.colours:
         first.append(findings.colours.column)
@@ -215,17 +233,32 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
             yield title, lambda name=name: known[:, place[name]], role
 
 
+def _title_of_names(dataset: Dataset, names: Array) -> str:
+    """Give the names the user's own header, if they are one of the table's columns."""
+    first = dataset.used[:50]
+    for title, column in (
+        zip(dataset.table.names, dataset.table.columns, strict=True) if dataset.table else ()
+    ):
+        if np.array_equal(np.strings.strip(column.cells(first)), np.strings.strip(names[:50])):
+            return title
+    return "name"
+
+
 def _molecules(
     findings: Findings, levels: list[Level], far: list[int], rows: Indices
 ) -> dict[int, str]:
-    """Draw each larger cluster's representative and a few members, and the outliers."""
+    """Draw the outliers, and of each larger cluster a few members or, of a small series, all."""
     dataset, drawn = findings.dataset, list(far)
     if not dataset.recipe.holds_molecules:
         return {}
     for level in levels:
         drawn += level.representatives(_DRAWN_CLUSTERS).tolist()
-    for members, *_ in findings.level.descriptions[:_DRAWN_CLUSTERS]:
-        drawn += members[:: -(-len(members) // _DRAWN_MEMBERS)].tolist()
+    room = _MOST_IN_SERIES
+    for members, *_ in findings.level.descriptions:
+        is_whole = len(members) <= min(_SMALL_SERIES, room)
+        room -= len(members) * is_whole
+        if is_whole or findings.level.labels[members[0]] < _DRAWN_CLUSTERS:
+            drawn += members[:: 1 if is_whole else -(-len(members) // _DRAWN_MEMBERS)].tolist()
     shown, smiles = np.intersect1d(drawn, rows), dataset.row_names(None)
     drawings = structures(smiles[shown].tolist())
     return dict(zip(np.searchsorted(rows, shown).tolist(), drawings, strict=True))

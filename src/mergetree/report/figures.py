@@ -55,6 +55,8 @@ class Drawing(NamedTuple):
     caption: str
     size: tuple[float, float] = SMALL
     dots: Dots | None = None
+    draw_narrow: Callable[[Axes], object] | None = None
+    """For a phone, if a wide figure needs more than less width."""
 
 
 class Picture(NamedTuple):
@@ -62,10 +64,23 @@ class Picture(NamedTuple):
 
     svg: Markup
     dots: list[tuple[float, float, str]]
+    screens: str = ""
+    """Wide or narrow, if it is only for those."""
 
 
-def picture(drawing: Drawing) -> Picture:
-    """Draw a figure for a page."""
+def pictures(drawing: Drawing) -> list[Picture]:
+    """Draw a figure for a page. Shrunk to a phone, a wide one would have unreadable text."""
+    if drawing.size[0] <= SMALL[0]:
+        return [_picture(drawing)]
+    narrow = drawing._replace(
+        name=f"narrow {drawing.name}",
+        draw=drawing.draw_narrow or drawing.draw,
+        size=(SMALL[0], drawing.size[1]),
+    )
+    return [_picture(drawing)._replace(screens="wide"), _picture(narrow)._replace(screens="narrow")]
+
+
+def _picture(drawing: Drawing) -> Picture:
     text = io.StringIO()
     with _drawn(drawing, "svg") as (figure, ax):
         figure.savefig(text, format="svg", dpi=170, metadata=_UNDATED["svg"])

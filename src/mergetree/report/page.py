@@ -7,7 +7,7 @@ from typing import Any, Literal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mergetree.plot.colours import cluster_color
-from mergetree.report.figures import Drawing, picture
+from mergetree.report.figures import Drawing, pictures
 from mergetree.report.methods import paragraph
 
 
@@ -17,7 +17,7 @@ class Listing:
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    choices: int = 0
+    choices: Sequence[int] = ()
     kind: Literal["choice", "outlier"] = "choice"
 
 
@@ -32,6 +32,18 @@ class Section:
     drawings: Sequence[Drawing] = ()
     notes: Sequence[str] = ()
     command: str = ""
+    level: int | None = None
+    """If given, it shows only while that level is chosen."""
+    is_folded: bool = False
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A verdict, whose first line is set large, and the numbers and names of a few clusters."""
+
+    lines: Sequence[str]
+    clusters: Sequence[tuple[int, str]] = ()
+    level: int | None = None
 
 
 def methods_section(sentences: list[str], command: str) -> Section:
@@ -41,10 +53,10 @@ def methods_section(sentences: list[str], command: str) -> Section:
 
 @dataclass(frozen=True)
 class Page:
-    """The verdict comes first, with its first line as the headline."""
+    """The verdict comes first. A page with levels has one for each."""
 
     title: str
-    verdict: Sequence[str]
+    headlines: Sequence[Headline]
     sections: Sequence[Section] = field(default_factory=list)
     explorer: dict[str, Any] | None = None
 
@@ -63,5 +75,5 @@ class Page:
             lstrip_blocks=True,
         )
         return templates.get_template("page.html").render(
-            page=self, color=cluster_color, picture=picture
+            page=self, color=cluster_color, pictures=pictures
         )

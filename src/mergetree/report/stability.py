@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mergetree.clusters.stability import Stability
 
 _MOST_NAMED = 3
+GRADES = "From 0.85 it is called stable, under 0.6 unstable, and between them doubtful."
 
 
 def stability_sentence(stability: "Stability", numbers: Indices) -> list[str]:
@@ -51,6 +52,7 @@ def stability_notes(stability: "Stability") -> list[str]:
         f"{figure} "
         f"{counted(len(stability.counts), 'resample')} of {100 * stability.share:.2g}% "
         f"of the rows, which gave {counts}.",
+        GRADES,
         "It is no evidence that clusters exist: slices of one cloud can return too.",
     ]
     if stability.is_sampled:

@@ -27,6 +27,17 @@ def verdict(findings: Findings) -> list[str]:
     return [lead, *changes, *batch, *stability, *evidence, *splits]
 
 
+def other_level_verdict(findings: Findings, place: int) -> list[str]:
+    """Say what a level is that was not reported."""
+    level, reported = findings.levels[place], findings.clustering
+    side = "coarser" if len(level.sizes) < reported.n_clusters else "finer"
+    return [
+        f"{groups(level.clustering)}, at a {side} level than the reported one.",
+        *evidence_sentences(level.clustering, level.numbering.numbers),
+        f"To report this level, with its stability, run again with `detail={place}`.",
+    ]
+
+
 def groups(clustering: "Clustering") -> str:
     """Count the clusters, which have evidence, and the segments, which have none."""
     segments = int(clustering.is_segment.sum())

@@ -9,6 +9,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import Borrowed, borrowed
 from mergetree.space.metrics import Space
 from mergetree.space.norms import HALF
+from mergetree.space.points import Points
 from mergetree.spanning.tiles.nearby import Sketched
 from mergetree.spanning.tiles.snapping import MAX_COLUMNS, RADIUS
 from mergetree.spanning.tiles.tilers import distances_between
@@ -23,7 +24,8 @@ _PROBES, _STEPS_BETWEEN_ROWS = 256, 500
 def is_approximated(space: Space, exact: bool | None) -> bool:
     """Unless told, decide by the input's shape alone."""
     is_large = len(space) > _MOST_EXACT_ROWS and space.origin.n_columns >= _FEWEST_COLUMNS
-    return isinstance(space, Sketched) and (is_large if exact is None else not exact)
+    is_sortable = space.is_spatial if isinstance(space, Points) else isinstance(space, Sketched)
+    return is_sortable and (is_large if exact is None else not exact)
 
 
 def kept_as_given(data: Any, metric: str, exact: bool | None, pool: Pool) -> Borrowed | None:

@@ -4,31 +4,31 @@ import numpy as np
 
 from mergetree import plot
 from mergetree.analysis.compare import Comparison, Comparisons
-from mergetree.report.compare import compare_verdict, pair_lines, reading_lines, short_verdict
+from mergetree.report.compare import (
+    compare_verdict,
+    distance_lines,
+    pair_verdict,
+    reading_lines,
+    short_verdict,
+)
 from mergetree.report.figures import Drawing
 from mergetree.report.methods import distance_name
-from mergetree.report.page import Listing, Page, Section, methods_section
+from mergetree.report.page import Headline, Listing, Page, Section, methods_section
 from mergetree.report.pages.trees import dendrogram_drawing
 from mergetree.report.words import Spelling
 from mergetree.runtime.wording import listed
+
+_MOST_DETAILED, _MOST_COLUMNS = 6, 15
 
 
 def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
     """Put the page together. Its figures are of the pair that is furthest apart."""
     ranked = sorted(found.pairs, key=lambda comparison: -comparison.matching.value)
     a, b = ranked[0].a, ranked[0].b
-    verdicts = {id(pair): short_verdict(pair) for pair in found.tested}
-    rows = [
-        (
-            pair.a.title,
-            pair.b.title,
-            verdicts.get(id(pair), "not tested"),
-            f"{pair.matching.value:.4g}",
-            f"{pair.persistence:.4g}",
-        )
-        for pair in ranked
-    ]
-    matched = "Lines join matched dots; the thick one sets the distance."
+    matched = (
+        "Each dot is a group in a tree, at the distances where it forms (birth) and merges "
+        "(death). Lines join matched dots, and the ringed pair sets the distance."
+    )
     units = "value" if a.tree.origin.kind == "field" else "distance"
     figures = [
         Drawing(
@@ -47,18 +47,55 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         drawing = dendrogram_drawing(f"dendrogram_{label + 1}", side.tree, labels, side.row_names)
         caption = f"The dendrogram of {side.title}, in {units} units."
         figures.append(drawing._replace(caption=caption))
-    distances = Listing(("First", "Second", "Verdict", "Mergegram", "Persistence"), rows)
-    sections = [
-        Section("Each pair", listing=distances),
-        Section("Figures", legend=[a.title, b.title], drawings=figures),
+    verdicts = [(pair.a.title, pair.b.title, short_verdict(pair)) for pair in found.tested]
+    distances = [
+        (pair.a.title, pair.b.title, f"{pair.matching.value:.4g}", f"{pair.persistence:.4g}")
+        for pair in ranked
+    ]
+    subject, sections = f"{a.title} against {b.title}", []
+    lead = [f"Their trees are furthest apart for {subject}."] if len(found.sides) > 2 else []
+    if len(found.sides) > 2:
+        subject = listed([side.title for side in found.sides], 4)
+        sections.append(
+            Section("Each pair", listing=Listing(("First", "Second", "Verdict"), verdicts))
+        )
+    differing = [pair for pair in found.tested if pair.difference and pair.difference.differ]
+    sections += [_columns(pair) for pair in differing[:_MOST_DETAILED]]
+    sections += [
+        Section("The two trees", lead, legend=[a.title, b.title], drawings=figures[2:]),
+        Section(
+            "For specialists: distances between the trees",
+            distance_lines(ranked[0]),
+            Listing(("First", "Second", "Mergegram", "Persistence"), distances),
+            drawings=figures[:2],
+            is_folded=True,
+        ),
         Section("What was read", reading_lines(found, spell)),
         methods_section(_method_sentences(ranked[0], len(found.sides)), command),
     ]
-    subject = f"{a.title} against {b.title}"
-    if len(found.sides) > 2:
-        sections.insert(1, Section(f"Furthest apart: {subject}", pair_lines(ranked[0])))
-        subject = listed([side.title for side in found.sides], 4)
-    return Page(f"mergetree compare: {subject}", compare_verdict(found), sections)
+    headline = Headline(
+        pair_verdict(ranked[0]) if len(found.sides) == 2 else compare_verdict(found)
+    )
+    return Page(f"mergetree compare: {subject}", [headline], sections)
+
+
+def _columns(pair: Comparison) -> Section:
+    assert pair.difference is not None
+    title = f"In what {pair.a.title} and {pair.b.title} differ"
+    logs = " of the logarithms" if pair.a.dataset.recipe.log_floors else ""
+    rows = [
+        (name, what + logs, f"{first:.4g}", f"{second:.4g}")
+        for what, changes in (
+            ("centre", pair.difference.centres),
+            ("spread", pair.difference.spreads),
+        )
+        for name, first, second in changes[:_MOST_COLUMNS]
+    ]
+    if not rows:
+        return Section(title, ["No single column differs, but their rows lie in different places."])
+    return Section(
+        title, listing=Listing(("Column", "Differs in its", pair.a.title, pair.b.title), rows)
+    )
 
 
 def _method_sentences(pair: Comparison, n_sides: int) -> list[str]:

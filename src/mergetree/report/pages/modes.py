@@ -11,7 +11,7 @@ from mergetree.plot.style import prepared
 from mergetree.report.figures import WIDE, Dots, Drawing
 from mergetree.report.methods import data_sentences
 from mergetree.report.modes import merge_table, mode_table, verdict
-from mergetree.report.page import Listing, Page, Section, methods_section
+from mergetree.report.page import Headline, Listing, Page, Section, methods_section
 from mergetree.report.reading import describe, row_title
 from mergetree.report.words import Spelling
 from mergetree.runtime.wording import counted
@@ -39,13 +39,16 @@ def modes_page(peaks: Peaks, command: str, spell: Spelling) -> Page:
         "does not bound their number from above.",
     ]
     sections = [
-        Section("The density", drawings=[_density(peaks), diagram]),
-        Section("Modes", listing=Listing(header, rows, int(fit.labels.max()) + 1)),
+        Section("The density", drawings=[_density(peaks)]),
+        Section("Modes", listing=Listing(header, rows, range(fit.labels.max() + 1))),
         *([Section("Merges", listing=Listing(merge_header, merges))] if merges else []),
+        Section("For specialists: the persistence diagram", drawings=[diagram], is_folded=True),
         Section("What was read", describe(dataset, None, spell)),
         methods_section(sentences, command),
     ]
-    return Page(f"mergetree modes: {Path(dataset.source).name}", verdict(peaks), sections)
+    return Page(
+        f"mergetree modes: {Path(dataset.source).name}", [Headline(verdict(peaks))], sections
+    )
 
 
 def _density(peaks: Peaks) -> Drawing:

@@ -1,6 +1,7 @@
 """The figures of ``cluster`` that show its tree."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,35 +9,44 @@ from matplotlib.axes import Axes
 
 from mergetree import plot
 from mergetree.analysis.cluster import Findings
+from mergetree.analysis.levels import Level
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
 from mergetree.plot.colours import INK
 from mergetree.plot.dendrograms import MOST_NAMED_TIPS, sideways_size
 from mergetree.plot.heatmaps import MOST_NAMED_COLUMNS
 from mergetree.report.cluster import title
-from mergetree.report.figures import WIDE, Dots, Drawing
+from mergetree.report.descriptions import shortened
+from mergetree.report.figures import SMALL, Dots, Drawing
 from mergetree.runtime.arrays import Array
 
 _NAMED_DOTS, _HEAT_ROWS, _HEAT_NAMES = 1000, 1000, 60
+_LONGEST_ON_A_PHONE, _COLUMNS_ON_A_PHONE = 18, 16
+_CONDENSED = SMALL[0], 5.8
 
 
-def tree_drawings(findings: Findings) -> Iterator[Drawing]:
-    """Draw the dendrogram, the heat map of a small table, and the mergegram."""
-    if findings.clustering.is_approximate:
-        return  # Each states heights, which only the exact tree has.
-    clustering, tree, survival = findings.clustering, findings.clustering.tree, findings.survival
-    is_certified = survival and findings.errors and survival.tree is tree
-    certificate = survival.certificate if survival and is_certified else None
+def dendrogram_of(findings: Findings, level: Level) -> Drawing:
+    """Draw the dendrogram in the colours of a level."""
+    clustering = findings.clustering
     names = findings.dataset.used if findings.row_names is None else findings.row_names
-    yield dendrogram_drawing(
+    return dendrogram_drawing(
         "dendrogram",
-        tree,
-        findings.level.numbers,
+        clustering.tree,
+        level.numbers,
         names,
         clustering.height,
-        certificate=certificate,
+        certificate=_certificate(findings),
     )
-    yield from _heat_map(findings)
+
+
+def _certificate(findings: Findings) -> Any:
+    survival = findings.survival if findings.errors else None
+    return survival.certificate if survival and survival.tree is findings.clustering.tree else None
+
+
+def specialist_drawings(findings: Findings) -> Iterator[Drawing]:
+    """Draw the mergegram, and the lengths of the edges where they were tested."""
+    tree, certificate = findings.clustering.tree, _certificate(findings)
     units = "value" if tree.origin.kind == "field" else "distance"
     nodes, dots = mergegram_nodes(tree.nodes), tree.mergegram(units).dots
     lives = np.abs(dots[:, 1] - dots[:, 0])
@@ -73,26 +83,29 @@ def dendrogram_drawing(
     height: float | None = None,
     **options: Any,
 ) -> Drawing:
-    """Turn a tree with names on its side, and let it grow with them."""
+    """Turn a tree on its side, and let it grow with its tips."""
     is_whole = tree.n_points <= MOST_NAMED_TIPS
 
-    def draw(ax: Axes) -> None:
-        plot.dendrogram(tree, labels, names=names, sideways=is_whole, ax=ax, **options)
+    def draw(tips: Any, ax: Axes) -> None:
+        plot.dendrogram(tree, labels, names=tips, sideways=True, ax=ax, **options)
         if height is not None and np.isfinite(height):
-            draw_line = ax.axvline if is_whole else ax.axhline
-            draw_line(height, color=INK, linewidth=0.7, linestyle="--")
+            ax.axvline(height, color=INK, linewidth=0.7, linestyle="--")
 
-    caption = "The dendrogram: the height at which branches merge."
+    caption = "The dendrogram: the distance at which branches merge."
     if not is_whole:
-        caption += " Only the larger branches and clusters are drawn."
+        caption += " Only the larger branches are drawn, so a cluster has more rows than they hold."
     if height is not None:
         caption += " The dashed line is the cut."
     if options.get("certificate"):
         caption += " Yellow shows how far the stated error can move a merge."
-    return Drawing(name, draw, caption, sideways_size(names) if is_whole else WIDE)
+    if not is_whole:
+        return Drawing(name, partial(draw, None), caption, _CONDENSED)
+    narrow = partial(draw, [shortened(str(each), _LONGEST_ON_A_PHONE) for each in names])
+    return Drawing(name, partial(draw, names), caption, sideways_size(names), draw_narrow=narrow)
 
 
-def _heat_map(findings: Findings) -> Iterator[Drawing]:
+def heat_map(findings: Findings) -> Iterator[Drawing]:
+    """Draw a small table, cell by cell."""
     dataset, clustering = findings.dataset, findings.clustering
     n, d = len(dataset.used), len(dataset.columns)
     if (
@@ -128,11 +141,14 @@ def _heat_map(findings: Findings) -> Iterator[Drawing]:
         "classes": classes,
         "cluster_names": level.numbering.spread(level.names, ""),
     }
+    short = [shortened(name, _LONGEST_ON_A_PHONE) for name in dataset.columns]
+    narrow: dict[str, Any] = {"columns": short if d <= _COLUMNS_ON_A_PHONE else ()}
     yield Drawing(
         "heatmap",
         lambda ax: plot.heatmap(tree, values, level.numbers, ax=ax, **options),
         caption,
         (width, height),
+        draw_narrow=lambda ax: plot.heatmap(tree, values, level.numbers, ax=ax, **narrow),
     )
 
 

@@ -1,7 +1,10 @@
 // Unpack the rows that the page holds.
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const rounded = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumSignificantDigits: 3 });
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+const CONFIDENCE = "Confidence is how surely a row stays in its cluster when the analysis is repeated on resamples of the rows.";
 
 async function unpack(text) {
   const binary = atob(text);
@@ -13,20 +16,32 @@ async function unpack(text) {
 async function readData() {
   const data = JSON.parse(byId("data").textContent);
   const parts = [
-    [[data], ["steps", "confidence", "molecules"]],
+    [[data], ["rows", "lines", "confidence", "molecules"]],
     [data.views, ["x", "y", "edges"]],
-    [data.levels, ["labels"]],
+    [data.levels, ["labels", "sizes"]],
     [data.columns, ["cells", "numbers"]],
   ].flatMap(([owners, keys]) => owners.flatMap((owner) => keys.map((key) => [owner, key])));
   await Promise.all(parts.map(async ([owner, key]) => (owner[key] &&= await unpack(owner[key]))));
-  let place = 0;
-  data.places = data.steps.map((step) => (place += step));
-  data.everyone = data.places.map((_, row) => row);
+  [data.rows, data.lines] = [data.rows, data.lines].map((steps) => steps && runningSums(steps));
+  data.everyone = data.rows.map((_, row) => row);
+  data.outliers = new Map(data.outliers.map((outlier) => [outlier.row, outlier]));
+  for (const level of data.levels) {
+    level.sizes = new Map(level.sizes);
+    level.described = new Map(level.described.map((cluster) => [cluster.number, cluster]));
+  }
   for (const column of data.columns) {
     column.numbers = column.isNumeric ? Float64Array.from(column.numbers ?? column.cells, asNumber) : null;
   }
   data.names = data.columns.find((column) => column.role === "name");
+  const confidence = { name: "confidence %", numbers: data.confidence, range: [0, 100], meaning: CONFIDENCE, isOfReported: true };
+  const columns = data.columns.filter((column) => column.role !== "name" && column.role !== "prose");
+  data.colourings = [{ name: "cluster" }, ...(data.confidence ? [confidence] : []), ...columns];
   return data;
+}
+
+function runningSums(steps) {
+  let sum = 0;
+  return steps.map((step) => (sum += step));
 }
 
 function asNumber(cell) {
@@ -40,10 +55,14 @@ function tally(cells, rows) {
   return [...counts].sort((a, b) => b[1] - a[1]);
 }
 
+function placeOf(data, row) {
+  return data.lines ? `line ${data.lines[row]}` : `row ${data.rows[row]}`;
+}
+
+// As the tables and the terminal have it.
 function rowTitle(data, row) {
-  const where = `${data.noun} ${data.places[row]}`;
-  const name = data.names?.cells[row];
-  return name ? `${name} (${where})` : where;
+  const name = data.names?.cells[row] || (data.lines && `row ${data.rows[row]}`);
+  return name ? `${name} (${placeOf(data, row)})` : placeOf(data, row);
 }
 
 function structure(data, row) {

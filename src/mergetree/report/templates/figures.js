@@ -22,13 +22,11 @@ function showTip(x, y, lines) {
 const hideTip = () => (tip.hidden = true);
 addEventListener("scroll", hideTip);
 
-function markClusters(labels) {
+function markClusters(cluster) {
   for (const part of document.querySelectorAll("[data-cluster]")) {
-    part.classList.toggle("dimmed", labels !== null && !labels.has(Number(part.dataset.cluster)));
+    part.classList.toggle("dimmed", cluster !== null && Number(part.dataset.cluster) !== cluster);
   }
-  for (const row of document.querySelectorAll("[data-choice]")) {
-    markRow(row, labels?.has(Number(row.dataset.choice)) ?? false);
-  }
+  for (const row of document.querySelectorAll("[data-choice]")) markRow(row, Number(row.dataset.choice) === cluster);
 }
 
 function markRow(row, isChosen) {
@@ -40,11 +38,14 @@ function onChoice(choose) {
   document.addEventListener("click", (event) => {
     const source = event.target.closest("[data-choice], [data-cluster]");
     const label = Number(source?.dataset.choice ?? source?.dataset.cluster);
-    if (label >= 0) choose(label, document.querySelector(`.chosen[data-choice="${label}"]`) !== null);
+    if (label >= 0) choose(label);
   });
 }
 
-for (const figure of document.querySelectorAll(".figures figure")) {
+// What is folded away on the screen belongs in a print.
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));
+
+for (const figure of document.querySelectorAll(".picture")) {
   const svg = figure.querySelector("svg");
   const dots = JSON.parse(figure.querySelector("script").textContent);
   const point = (event) => {

@@ -1,5 +1,6 @@
 // The map: dots on a canvas that zooms and pans.
 const SMOOTH_DOTS = 7000; // More than this are written into the pixels, which is far quicker.
+const SAMPLED_DOTS = 2000;
 const LABEL_FONT = "600 12px system-ui, sans-serif";
 
 class DotMap {
@@ -9,6 +10,7 @@ class DotMap {
     new ResizeObserver(() => this.redraw()).observe(canvas);
     const at = (event) => [event.offsetX, event.offsetY];
     canvas.addEventListener("wheel", (event) => {
+      if (!event.ctrlKey && !event.metaKey) return; // The page scrolls. A pinch comes with Ctrl.
       event.preventDefault();
       this.zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), ...at(event));
     });
@@ -69,11 +71,17 @@ class DotMap {
     this.panBy((x - after.width / 2) * (1 - ratio), (y - after.height / 2) * (1 - ratio));
   }
 
-  // Bring a row into sight, if it is not.
-  reveal(row) {
-    const { width, height, toX, toY } = this.frame();
-    const [x, y] = [toX(this.scene.view.x[row]), toY(this.scene.view.y[row])];
-    if (x < 0 || x > width || y < 0 || y > height) this.panBy(width / 2 - x, height / 2 - y);
+  // Bring these rows into sight: by moving if they fit, and otherwise by zooming out.
+  reveal(rows) {
+    const { view } = this.scene;
+    const { width, height, scaleX, scaleY, toX, toY } = this.frame();
+    const isSeen = (row) => toX(view.x[row]) > 0 && toX(view.x[row]) < width && toY(view.y[row]) > 0 && toY(view.y[row]) < height;
+    if (rows.every(isSeen)) return;
+    const [across, up] = [view.x, view.y].map((values) => Int32Array.from(rows, (row) => values[row]).sort());
+    const room = (length, values, scale) => (length - 70) / Math.abs((values.at(-1) - values[0]) * scale);
+    this.zoom = Math.max(this.zoom * Math.min(room(width, across, scaleX), room(height, up, scaleY), 1), 1);
+    this.centre = this.zoom > 1 ? [across, up].map((values) => (values[0] + values.at(-1)) / 2) : null;
+    this.redraw();
   }
 
   frame() {
@@ -125,7 +133,7 @@ class DotMap {
     if (dots.length <= SMOOTH_DOTS) this.fillDots(context, frame, dots, this.radius);
     this.fillDots(context, frame, this.scene.few, Math.max(this.radius, 3));
     this.drawAxes(context, frame);
-    this.drawMarks(context, frame);
+    this.drawMarks(context, frame, dots);
   }
 
   // In the order of drawing: pale dots first, so that they cover nothing.
@@ -211,8 +219,8 @@ class DotMap {
     });
   }
 
-  drawMarks(context, { width, height, toX, toY }) {
-    const { view, rings, labels } = this.scene;
+  drawMarks(context, { width, height, toX, toY }, dots) {
+    const { view, rings, labels, clusters, marked } = this.scene;
     for (const { row, isBold } of rings) {
       [context.strokeStyle, context.lineWidth] = ["#222", isBold ? 2.5 : 1];
       context.beginPath();
@@ -222,15 +230,25 @@ class DotMap {
     context.font = LABEL_FONT;
     const taken = [[width - 140, 0, 140, 36]]; // The zoom buttons.
     const isFree = ([x, y, w, h]) => !taken.some(([a, b, c, d]) => x < a + c && a < x + w && y < b + d && b < y + h);
-    for (const { row, texts, rise } of labels) {
+    const inFront = marked ? dots.filter((row) => marked[row]) : dots;
+    const sample = inFront.filter((_, k) => k % Math.ceil(inFront.length / SAMPLED_DOTS) === 0);
+    const coversOthers = ([x, y, w, h], cluster) => {
+      const isUnder = (row) => Math.abs(toX(view.x[row]) - x - w / 2) < w / 2 && Math.abs(toY(view.y[row]) - y - h / 2) < h / 2;
+      const under = sample.filter(isUnder);
+      return under.filter((row) => clusters[row] !== cluster).length > Math.max(under.length / 8, 1);
+    };
+    this.written = [];
+    for (const { row, texts, rise, cluster } of labels) {
       const [x, y] = [toX(view.x[row]), toY(view.y[row]) - rise];
       if (x < 0 || x > width || y < -rise || y > height || taken.length > (width * height) / (this.radius < 1 ? 40000 : 15000) + 4) continue;
-      // The longest wording that covers no other.
+      // The longest wording that covers no other, nor the dots of other clusters.
       for (const text of texts) {
         const length = context.measureText(text).width;
         const box = [Math.max(Math.min(x - length / 2, width - length - 4), 4), Math.max(y - 9, 2), length + 8, 18];
         if (length > width - 8 || !isFree(box)) continue;
+        if (cluster !== undefined && text !== texts.at(-1) && coversOthers(box, cluster)) continue;
         taken.push(box);
+        this.written.push(text);
         outlined(context, text, box[0], box[1] + 13, "#111");
         break;
       }

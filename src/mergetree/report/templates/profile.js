@@ -1,6 +1,28 @@
-// How a cluster's rows differ from all the others.
+// The chosen cluster: what is known of it, and how its rows differ from all the others.
 const PROFILED = 12;
+const DRAWN = 24;
 const FEW_VALUES = 250;
+
+function describeCluster(state) {
+  const { data, members, chosen: { cluster } } = state;
+  const known = state.level.described.get(cluster);
+  byId("chosen").classList.toggle("has-choice", cluster !== null);
+  byId("chosen-title").textContent = cluster === null ? "Rows" : state.titleOf(cluster);
+  const facts = known ? { representative: rowTitle(data, known.representative), ...known.facts } : {};
+  const lines = Object.entries(facts).map(([title, text]) => make("p", {}, make("small", {}, `${title}: `), text));
+  const hint = make("p", { className: "note" }, "Choose a cluster, in the legend or on the map, to see its profile and its members.");
+  byId("facts").replaceChildren(...(cluster === null ? [hint] : lines));
+  byId("molecules").replaceChildren(...(cluster === null || !data.hasMolecules ? [] : moleculesOf(state, known?.representative)));
+  byId("profile").replaceChildren(...(cluster === null ? [] : profileOf(data, members, state.colourOf(cluster))));
+}
+
+function moleculesOf({ data, members, level, chosen }, representative) {
+  const drawn = [...new Set([representative, ...members])].filter((row) => data.molecules[row]).slice(0, DRAWN);
+  const caption = (row) => make("figcaption", {}, row === representative ? "representative" : placeOf(data, row));
+  const size = level.sizes.get(chosen.cluster);
+  const count = drawn.length < size ? `${drawn.length} of its ${counted(size, "molecule")} ${drawn.length === 1 ? "is" : "are"} drawn.` : "";
+  return [make("p", { className: "note" }, count), ...drawn.map((row) => make("figure", {}, structure(data, row), caption(row)))];
+}
 
 function profileOf(data, members, colour) {
   const isMember = new Uint8Array(data.count);
@@ -8,7 +30,7 @@ function profileOf(data, members, colour) {
   const others = data.everyone.filter((row) => !isMember[row]);
   if (!others.length) return [];
   const lines = data.columns
-    .filter((column) => column.role !== "name" && column.role !== "prose")
+    .filter((column) => column.role !== "name" && column.role !== "prose" && !(data.isPeriodic && column.role === "measured"))
     .map((column) => (column.numbers ? numberLine : classLine)(column, members, others))
     .filter(Boolean)
     .sort((a, b) => Math.abs(b.shift) - Math.abs(a.shift))

@@ -3,26 +3,37 @@ const PAGE_ROWS = 50;
 const collator = new Intl.Collator("en", { numeric: true });
 
 class RowTable {
-  constructor(data, onPick) {
-    Object.assign(this, { data, onPick, sorting: null });
+  constructor(state) {
+    Object.assign(this, { state, sorting: null });
     byId("more").onclick = () => this.addRows();
     byId("download").onclick = () => this.download();
   }
 
-  show(rows, labels) {
-    const { data } = this;
-    const numeric = (name, cells) => ({ name, cells, numbers: cells });
-    this.columns = [
-      numeric(data.noun, data.places),
-      ...(data.names ? [data.names] : []),
-      numeric("cluster", labels),
-      ...(data.confidence && labels === data.levels[data.level].labels ? [numeric("confidence %", data.confidence)] : []),
-      ...data.columns.filter((column) => column !== data.names),
-    ];
-    this.rows = rows;
-    byId("rows").tHead.replaceChildren(make("tr", {}, ...this.columns.map((column) => this.heading(column))));
-    byId("listed").value = counted(rows.length, "row");
-    this.fill();
+  draw(changed) {
+    const { data, level, rows, chosen } = this.state;
+    if (["level", "cluster", "query"].some((key) => changed.has(key))) {
+      const numeric = (name, cells) => ({ name, cells, numbers: cells });
+      const taken = new Set(data.columns.map(({ name }) => name));
+      const added = (name, cells) => numeric(taken.has(name) ? `${name} (mergetree)` : name, cells);
+      const isSure = data.confidence && chosen.level === data.level;
+      this.columns = [
+        data.lines ? added("line", data.lines) : added("row", data.rows),
+        ...(data.names ? [data.names] : []),
+        added("cluster", level.labels),
+        ...(isSure ? [added("confidence %", data.confidence)] : []),
+        ...data.columns.filter((column) => column !== data.names),
+      ];
+      byId("rows").tHead.replaceChildren(make("tr", {}, ...this.columns.map((column) => this.heading(column))));
+      byId("listed").value = counted(rows.length, "row");
+      byId("confidence").textContent = isSure ? CONFIDENCE : "";
+      this.fill();
+    }
+    this.markChosen();
+  }
+
+  markChosen() {
+    const place = this.sorted.indexOf(this.state.chosen.row);
+    [...byId("rows").tBodies[0].rows].forEach((line, k) => markRow(line, k === place));
   }
 
   heading(column) {
@@ -42,7 +53,10 @@ class RowTable {
     // Whichever way they are sorted, the rows without a number come last.
     const byNumber = (a, b) => isNaN(key.numbers[a]) - isNaN(key.numbers[b]) || sign * (key.numbers[a] - key.numbers[b]);
     const byText = (a, b) => sign * collator.compare(key.cells[a], key.cells[b]);
-    this.sorted = key ? [...this.rows].sort(key.numbers ? byNumber : byText) : this.rows;
+    const { rows, chosen } = this.state;
+    this.sorted = key ? [...rows].sort(key.numbers ? byNumber : byText) : rows;
+    // A chosen row that would be far down is listed first, so that it can be seen and unchosen.
+    if (this.sorted.indexOf(chosen.row) >= PAGE_ROWS) this.sorted = [chosen.row, ...this.sorted.filter((row) => row !== chosen.row)];
     byId("rows").tBodies[0].replaceChildren();
     this.addRows();
   }
@@ -55,9 +69,10 @@ class RowTable {
         const className = numbers ? "number" : text.length > 40 ? "long" : "";
         return make("td", { className }, k ? text : make("button", { type: "button", title: "Mark it on the map" }, text));
       });
-      body.append(make("tr", { onclick: () => this.onPick(row) }, ...cells));
+      body.append(make("tr", { onclick: () => this.state.toggleRow(row) }, ...cells));
     }
     byId("more").hidden = body.rows.length >= this.sorted.length;
+    this.markChosen();
   }
 
   download() {
@@ -65,7 +80,9 @@ class RowTable {
     for (const row of this.sorted) lines.push(this.columns.map(({ cells }) => String(cells[row])));
     const text = lines.map((cells) => cells.map(csvCell).join(",")).join("\r\n");
     const href = URL.createObjectURL(new Blob([`\ufeff${text}\r\n`], { type: "text/csv" }));
-    make("a", { href, download: "rows.csv" }).click();
+    const { cluster, query } = this.state.chosen;
+    const title = [this.state.data.source, cluster === null ? "rows" : this.state.titleOf(cluster), query].join(" ");
+    make("a", { href, download: `${folded(title).slice(0, 80).trim().replaceAll(" ", "-")}.csv` }).click();
   }
 }
 

@@ -1,0 +1,68 @@
+// What is chosen. Every part of the page is drawn from this alone, so no two parts can disagree.
+class State {
+  constructor(data, onChange) {
+    Object.assign(this, { data, onChange, search: new Search(data) });
+    const asked = data.colourings.findIndex(({ name }, k) => k && name === data.colourBy);
+    this.chosen = { level: data.level, cluster: null, row: null, query: "", colouring: Math.max(asked, 0), view: 0 };
+    this.derive(new Set(Object.keys(this.chosen)));
+  }
+
+  // Make some choices, and tell the page which have changed.
+  set(choices) {
+    const changed = new Set(Object.keys(choices).filter((key) => choices[key] !== this.chosen[key]));
+    Object.assign(this.chosen, choices);
+    this.derive(changed);
+    this.onChange(changed);
+  }
+
+  derive(changed) {
+    const { data, chosen } = this;
+    this.level = data.levels[chosen.level];
+    this.colouring = data.colourings[chosen.colouring];
+    if (this.colouring.isOfReported && chosen.level !== data.level) {
+      [chosen.colouring, this.colouring] = [0, data.colourings[0]];
+      changed.add("colouring");
+    }
+    if (changed.has("query")) this.hits = chosen.query.trim() ? this.search.find(chosen.query) : null;
+    if (!["level", "cluster", "query"].some((key) => changed.has(key))) return;
+    const isMember = (row) => chosen.cluster === null || this.level.labels[row] === chosen.cluster;
+    this.members = chosen.cluster === null ? data.everyone : data.everyone.filter(isMember);
+    this.rows = this.hits ? this.hits.filter(isMember) : this.members;
+    this.hitCounts = this.hits && new Map(tally(this.level.labels, this.hits));
+  }
+
+  // Choosing a thing again undoes the choice.
+  toggleCluster(cluster) {
+    this.set({ cluster: cluster === this.chosen.cluster ? null : cluster, row: null });
+  }
+
+  toggleRow(row) {
+    if (row === this.chosen.row) return this.set({ row: null, cluster: this.clusterBeforeRow });
+    if (this.chosen.row === null) this.clusterBeforeRow = this.chosen.cluster;
+    this.set({ row, cluster: this.level.labels[row] });
+  }
+
+  // The chosen cluster becomes the one that holds the chosen row, or most of its rows.
+  chooseLevel(level) {
+    const { row, cluster } = this.chosen;
+    const rows = row === null ? this.members : [row];
+    this.clusterBeforeRow = null;
+    this.set({ level, cluster: cluster === null ? null : (tally(this.data.levels[level].labels, rows)[0]?.[0] ?? null) });
+  }
+
+  // A search covers all rows, so a cluster without hits gives way to it.
+  chooseQuery(query) {
+    this.set({ query, row: null });
+    if (this.hits?.length && !this.rows.length) this.set({ cluster: null });
+  }
+
+  colourOf(cluster) {
+    const { clusters, faint } = this.data.colours;
+    return cluster < 0 ? faint : clusters[cluster % clusters.length];
+  }
+
+  titleOf(cluster) {
+    const name = this.level.described.get(cluster)?.name;
+    return cluster < 0 ? "Noise" : `Cluster ${cluster}${name ? `: ${name}` : ""}`;
+  }
+}
