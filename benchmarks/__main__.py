@@ -23,6 +23,7 @@ SUITES = [
     "steadiness",
     "stability",
     "clusters",
+    "descriptions",
     "gaps",
     "models",
     "large",

@@ -13,6 +13,8 @@ from benchmarks import cases
 from benchmarks.measure import header, race, row, timed_peak
 
 _TYPES, _GENES, _EXPRESSED = 20, 20_000, 1000
+# scanpy 1.11 calls this on what pynndescent 0.8 gives it, which is no longer a matrix.
+sparse.csr_array.getnnz = sparse.csr_matrix.getnnz
 
 
 def run(data: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dbscan
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 
 import mergetree as mt
@@ -50,14 +51,15 @@ def _dbscan(X: Floats, box: float | None = None) -> None:
 
 def _against_both(name: str, X: Floats, neighbours: int) -> None:
     """Choose the eps within which a typical row has so many neighbours."""
-    eps = np.median(
-        [np.partition(np.linalg.norm(X - x, axis=1), neighbours)[neighbours] for x in X[:9]]
-    )
+    reaches = [np.partition(np.linalg.norm(X - x, axis=1), neighbours)[neighbours] for x in X[:9]]
+    eps = 1.000001 * np.median(reaches)  # At exactly a pair's distance, rounding would decide.
     jobs = [
         partial(mt.DBSCAN(eps, _MIN_SAMPLES).fit, X),
         partial(dbscan.DBSCAN, X, eps, _MIN_SAMPLES),
     ]
-    times, (ours, (_, is_core)) = race(*jobs)
+    times, (ours, _) = race(*jobs, rounds=3)
+    # SciPy is the referee, since the package misses some core rows in three columns.
+    is_core = KDTree(X).query(X, [_MIN_SAMPLES], workers=-1)[0] <= eps
     assert np.array_equal(ours.core_sample_indices_, np.flatnonzero(is_core))
     slowest: list[object] = ["", ""]
     if neighbours <= _MOST_FOR_SKLEARN and name.startswith("uniform"):

@@ -159,7 +159,7 @@ def test_the_command_line(cli, droplets):
         assert adjusted_rand_score(pd.read_csv("out.csv").cluster, np.arange(200) < 120) == 1
     cli("tree", "atoms.csv", "--box", 10, "-o", "saved")
     assert "Periodic box: 10 x 10 x 10." in cli("cluster", "saved", "--height", 1).stdout
-    assert "wraps around the box in x" in cli("percolate", "atoms.csv", "--box", 10).stdout
+    assert "around the box along column x" in cli("percolate", "atoms.csv", "--box", 10).stdout
     assert "--eps" in cli.error(*start)
     assert "--box" in cli.error(*start, "--eps", 1, "--profiles", "profiles.csv")
     assert "lengths such as" in cli.error("tree", "atoms.csv", "--box", "big")

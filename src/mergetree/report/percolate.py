@@ -73,7 +73,8 @@ def verdict(sweep: Sweep) -> list[str]:
         return [peak, "There is no spanning threshold: that needs flat coordinates with two faces."]
     filling = "" if math.isnan(found.filling) else f" (filling factor {found.filling:.4g})"
     box = sweep.tree.origin.box
-    does = "wraps around the box in" if box and box[sweep.axis] < math.inf else "reaches across"
+    wraps = box and box[sweep.axis] < math.inf
+    does = "wraps around the box along column" if wraps else "reaches across"
     return [
         f"Spanning threshold {found.threshold:.6g}{filling}: from there one cluster {does} "
         f"{sweep.dataset.columns[sweep.axis]}.",
