@@ -21,7 +21,7 @@ coverage: .venv/has-test
 	$(BIN)/coverage report --skip-covered
 
 docs: .venv/has-docs
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --clean --strict
 
 # The wheel alone, without extras and away from the sources, must do the main job.
 wheel: | $(BIN)/python

@@ -1,15 +1,7 @@
 site_name: mergetree
 site_dir: build/site
 use_directory_urls: false # So that the site can be read from disk.
-strict: true
-exclude_docs: "*.py"
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 theme:
-  name: material
   font: false
   features: [navigation.sections, content.code.copy]
 markdown_extensions:
@@ -40,17 +32,20 @@ nav:
       - guide/tables.md
       - guide/tree.md
       - guide/clusters.md
+      - guide/describing.md
       - guide/evidence.md
       - guide/stability.md
       - guide/certificates.md
       - guide/mergegram.md
       - guide/modes.md
       - guide/new-rows.md
+      - guide/single-cells.md
       - guide/report.md
   - Studies:
       - studies/spectra.md
       - studies/text.md
       - studies/molecules.md
+      - studies/aggregates.md
   - How to:
       - recipes.md
       - switching.md
