@@ -156,3 +156,20 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):
     monkeypatch.setattr(memory, "_free_bytes", lambda: 10**9)
     with pytest.raises(mt.InputError, match=r"needs about 1,000\.0 GB"):
         mt.spanning_tree(np.broadcast_to(0.0, (10**8, 1000)))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine", "haversine"])
+@pytest.mark.parametrize("min_samples", [128, 300, 499, 500])
+def test_core_distances_that_reach_most_rows(metric, min_samples):
+    """They are selected and not ranked. The rows have copies and ties."""
+    X = np.random.default_rng(min_samples).integers(1, 25, (500, 2)).astype(float)
+    W = oracles.reachability(oracles.distances(X, metric), min_samples)
+    oracles.assert_minimal(mt.spanning_tree(X, metric, min_samples), W, rtol=1e-9)
+
+
+def test_weights_count_as_copies_in_a_core_distance_that_reaches_most_rows():
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(400, 2)), random.integers(1, 4, 400)
+    weighted = mt.HDBSCAN(5, 600).fit(X, sample_weight=weights).tree_
+    repeated = np.sort(oracles.distances(X).repeat(weights, axis=1))[:, 599]
+    assert np.array_equal(weighted.nodes.birth[:400], repeated)

@@ -23,12 +23,15 @@ from mergetree.spanning.boruvka import (
     rows_needed,
 )
 from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
+from mergetree.spanning.kdtree.cores import select_cores
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
 from mergetree.spanning.kdtree.packets import Packet
 
 _SHORTEST_LIST, _LONGEST_LIST = 4, 12
 _LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
+_FEWEST_SELECTED, _ROWS_FOR_A_RANK = 128, 24
+"""To rank one neighbour costs as much as to select among so many rows."""
 
 
 class KdSearch:
@@ -45,7 +48,10 @@ class KdSearch:
         n, columns = points.rows.shape
         self.norm, self.min_samples, self.pool = points.norm, min_samples, pool
         self.request, wanted = request, request.length if request else 0
-        self.ranked = min(max(_SHORTEST_LIST, rows_needed(copies, min_samples) - 1, wanted), n)
+        needed = rows_needed(copies, min_samples)
+        self.selects_cores = needed >= max(_FEWEST_SELECTED, n / _ROWS_FOR_A_RANK)
+        ranked = _LONGEST_LIST if self.selects_cores else needed - 1
+        self.ranked = min(max(_SHORTEST_LIST, ranked, wanted), n)
         self.listed = min(self.ranked, max(_LONGEST_LIST, wanted))
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
         self.tree, self.order, self.upward = build(points.rows, pool, periods_of(points))
@@ -76,6 +82,9 @@ class KdSearch:
             _LEAVES_PER_TASK,
             NEIGHBOURS,
         )
+        if self.selects_cores:
+            self.pool.ranges(partial(self._select_cores, core), len(self.leaves), 1, NEIGHBOURS)
+            np.maximum(lists.radius, core, out=lists.radius)
         if self.request:
             self.request.receive(Nearest(lists, self.order, self.norm))
         return lists, core
@@ -130,6 +139,11 @@ class KdSearch:
         job = self.tree, self.norm, leaves, self.copies, self.min_samples
         ranks = np.empty(self.ranked * WIDTH), np.empty(self.ranked * WIDTH, np.int32)
         return list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
+
+    def _select_cores(self, core: Floats, start: int, stop: int) -> None:
+        job = self.tree, self.norm, self.leaves[start:stop], self.leaves, self.copies
+        room = np.empty(len(core) + WIDTH), np.empty(len(core))
+        select_cores(*job, self.min_samples, self.packet(), *room, core, self.pool.stopped)
 
     def _settle(self, state: Round, start: int, stop: int) -> None:
         leaves = self.leaves[start:stop]
