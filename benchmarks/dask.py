@@ -40,7 +40,7 @@ def _compare(path: Path) -> None:
     with connected(None, 2) as client:
         mt.distributed.spanning_tree(X[:8000], client)
         jobs = (
-            partial(mt.analyze, path, resamples=0, scheduler=address)
+            partial(mt.analyze, path, resamples=0, exact=True, scheduler=address)
             for address in (None, client.scheduler.address)
         )
         (here, there), found = race(*jobs, rounds=2, enough=60)
