@@ -247,3 +247,9 @@ def test_the_heat_map_keeps_each_cluster_together():
     assert [len(bar.get_paths()) for bar in ax.collections[:4]] == [1] * 4
     assert [len(margin.collections[0].get_paths()) for margin in ax.child_axes] == [59, 4]
     assert len(ax.figure.legends[0].get_texts()) == 6
+
+
+def test_no_number_of_segments_is_advised_if_none_comes_back():
+    X = np.random.default_rng(0).normal(size=(300, 40))
+    assert "None comes back well" in repr(mt.analyze(X, resamples=0))
+    assert "That number comes back best" in repr(mt.analyze(X[:, :2] * [3, 1], resamples=0))

@@ -166,3 +166,11 @@ def test_assign_takes_a_table_beside_an_array(cli):
     assert "about.csv" in cli.error(*words)
     again = cli.json("cluster", "rows.npy", "--metadata", "about.csv", "--previous", "model")
     assert json.dumps(again["changes"]).count("same") == 2
+
+
+def test_a_merged_cluster_is_named_anew(penguins):
+    parts = mt.analyze(penguins, clusters=6, resamples=0)
+    assert "Adelie, sex female" in parts.names
+    refit = mt.analyze(penguins, previous=parts.model, resamples=0)
+    names = {refit.names[label] for label in refit.labels if label >= 0}
+    assert names == {"Adelie", "Gentoo", "Chinstrap"}

@@ -103,3 +103,20 @@ def test_the_command_line(cli, adata, monkeypatch):
 
 def test_a_damaged_file(cli, write):
     assert "is damaged" in cli.error("cluster", write(b"\x89HDF\r\n\x1a\n" + bytes(99), "x.h5ad"))
+
+
+def test_a_model_refuses_cells_whose_columns_mean_something_else(adata, tmp_path):
+    adata.uns["pca"] = {"variance": np.arange(10.0)}
+    mt.analyze(adata, resamples=0).model.save(tmp_path / "model")
+    model, other = mt.load(tmp_path / "model"), adata.copy()
+    assert model.predict(adata[:50, :9]).tolist() == [0] * 50
+    other.uns["pca"] = {"variance": np.arange(10.0) + 0.1}
+    for use in (model.predict, lambda cells: mt.analyze(cells, previous=model)):
+        with pytest.raises(mt.InputError, match="a PCA of their own"):
+            use(other)
+    del other.uns["pca"]
+    assert model.predict(other).tolist() == TYPES.tolist()
+    by_genes = mt.analyze(adata, use_rep="X", resamples=0)
+    assert "Measured X, with 40 columns." in by_genes.notes
+    with pytest.raises(mt.InputError, match="in another order"):
+        by_genes.model.predict(adata[:, ::-1])

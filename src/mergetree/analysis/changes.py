@@ -52,6 +52,12 @@ class History(NamedTuple):
     """The previous model's, by number."""
     changes: list[Change]
 
+    @property
+    def kept_names(self) -> dict[int, str]:
+        """The old names that still hold. That of a part would be false of a merged cluster."""
+        merged = {each.cluster for each in self.changes if each.kind == "merged"}
+        return {number: name for number, name in enumerate(self.names) if number not in merged}
+
 
 def history_of(previous: "Model", traces: Traces, labels: Indices) -> History:
     """Number the clusters, and say what became of each."""

@@ -114,7 +114,7 @@ class Level:
             rows = self.representatives(len(names))
             names = [name or self._like(label, rows[label]) for label, name in enumerate(names)]
         names += [""] * (len(self.sizes) - len(names))
-        kept = dict(enumerate(self.history.names if self.history else ()))
+        kept = self.history.kept_names if self.history else {}
         return [kept.get(self.numbering.number(label), name) for label, name in enumerate(names)]
 
     @cached_property
@@ -123,9 +123,9 @@ class Level:
         if not self.is_split:
             return [name or "all rows" for name in self.names]
         counts, distinct = Counter(self.names), []
-        n_kept = len(self.history.names) if self.history else 0
+        kept = self.history.kept_names if self.history else {}
         for number, name in zip(self.numbering.numbers.tolist(), self.names, strict=True):
-            is_shared = counts[name] > 1 and number >= n_kept
+            is_shared = counts[name] > 1 and number not in kept
             distinct.append(
                 f"{name} ({number})" if name and is_shared else name or f"cluster {number}"
             )

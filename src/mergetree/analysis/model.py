@@ -20,6 +20,7 @@ from mergetree.datasets.opening import Input
 from mergetree.datasets.options import Reading
 from mergetree.datasets.reading import checked, read_by, reading_of
 from mergetree.datasets.recipe import Recipe
+from mergetree.datasets.single_cells import require_same_basis
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.models.archive import VERSION, read_placer, write_model
@@ -120,6 +121,7 @@ class Model:
     def traces_in(self, fitted: Dataset, reading: Reading, jobs: int | None) -> Traces:
         """Place the rows that another recipe has read, without parsing or embedding them again."""
         ours, theirs = self.recipe, fitted.recipe
+        require_same_basis(ours.basis, theirs.basis, ours.representation)
         if ours.embedder and ours.embedder == theirs.embedder:
             return traces_of(self.placer, self.assign(fitted, jobs).placed)
         if theirs.formats:

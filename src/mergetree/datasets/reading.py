@@ -18,7 +18,7 @@ from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.roles import roles_beside
 from mergetree.datasets.rows import own_names
 from mergetree.datasets.similarities import KINDS
-from mergetree.datasets.single_cells import single_cells_of
+from mergetree.datasets.single_cells import require_same_basis, single_cells_of
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.datasets.units import with_given_units
 from mergetree.errors import InputError
@@ -119,6 +119,8 @@ def _read_with(
     """Open the input, read it, and attach whatever describes its rows."""
     cells = single_cells_of(given, fitted.representation if fitted else reading.use_rep)
     refuse_options(reading, "AnnData" if cells else "an input that is not AnnData")
+    if cells and fitted:
+        require_same_basis(fitted.basis, cells.basis, cells.representation)
     metadata = cells.obs if cells else reading.metadata
     if cells:  # Components are on one scale, in which the first rightly weigh most.
         given, reading = cells.rows, replace(reading, scale=reading.scale or "none")
@@ -129,7 +131,8 @@ def _read_with(
     if metadata is not None:
         dataset = with_metadata(dataset, metadata, Reading(exclude=reading.exclude), labelling)
     if cells:
-        dataset = replace(dataset, genes=cells.genes).recording(representation=cells.representation)
+        dataset = dataset.recording(representation=cells.representation, basis=cells.basis)
+        dataset = replace(dataset, genes=cells.genes)
     return dataset
 
 

@@ -78,6 +78,8 @@ class Recipe:
     """The start of what it makes of one fixed sentence."""
     representation: str | None = None
     """Which of an AnnData object's matrices is measured."""
+    basis: str | None = None
+    """A digest of its genes or principal components, by which others are told from them."""
     known: Any = None
     """The fitted rows' numbers as they were read, from which missing values are filled."""
 

@@ -1,6 +1,7 @@
 """AnnData: a representation to measure, the cells' table beside it, and genes to describe by."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ class SingleCells(NamedTuple):
 
     source: str
     representation: str
+    basis: str | None
     rows: Any
     obs: Any
     genes: Genes | None
@@ -68,7 +70,29 @@ def single_cells_of(given: Any, representation: str | None) -> SingleCells | Non
     genes = None
     if expressed.X is not None and expressed.n_vars:
         genes = Genes(list(map(str, expressed.var_names)), _in_memory(expressed.X))
-    return SingleCells(source, representation, _in_memory(rows), obs, genes)
+    basis = _basis(given, representation)
+    return SingleCells(source, representation, basis, _in_memory(rows), obs, genes)
+
+
+def require_same_basis(fitted: str | None, given: str | None, representation: str | None) -> None:
+    """Refuse cells whose columns mean something else than a model's, where both are known."""
+    if fitted is None or given is None or fitted == given:
+        return
+    if representation == "X":
+        raise InputError("The cells have other genes than the model, or in another order.")
+    raise InputError(
+        "The cells have a PCA of their own, whose components are not the model's. Project them on "
+        "the old components with scanpy.tl.ingest, from an object that has no uns['pca']."
+    )
+
+
+def _basis(cells: Any, representation: str) -> str | None:
+    """Digest the genes' names, or the components' variances, which any subset of cells keeps."""
+    if representation == "X":
+        return sha256("\n".join(map(str, cells.var_names)).encode()).hexdigest()
+    if "pca" in representation and "variance" in cells.uns.get("pca", {}):
+        return sha256(np.asarray(cells.uns["pca"]["variance"], "<f4").tobytes()).hexdigest()
+    return None
 
 
 def _in_memory(values: Any) -> Any:

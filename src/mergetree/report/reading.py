@@ -32,7 +32,8 @@ def notes(dataset: Dataset, spell: Spelling) -> list[str]:
     """List each automatic choice, and each column's role."""
     lines = list(map(spell, dataset.notes))
     if representation := dataset.recipe.representation:
-        lines.append(f"Measured {representation}, with {counted(len(dataset.columns), 'column')}.")
+        width = len(dataset.columns) or dataset.recipe.width  # Sparse columns have no names.
+        lines.append(f"Measured {representation}, with {counted(width, 'column')}.")
     elif dataset.columns:
         lines.append(f"Columns used ({len(dataset.columns):,}): {listed(dataset.columns)}")
     if dataset.recipe.left_out:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mergetree.clusters.auto.evidence import Evidence
     from mergetree.clusters.clustering import Clustering
 
-_FEW_ROWS, _WEAK = 30, 2 / 3
+_FEW_ROWS, _WEAK, _RETURNS = 30, 2 / 3, 1 / 3
 
 
 def verdict(findings: Findings) -> list[str]:
@@ -154,10 +154,14 @@ def advice(findings: Findings) -> list[str]:
         if len(found.levels) < 2 or found.cloud is None:
             return ["To divide the rows anyway, give a number of `clusters`."]
         count, agreement = found.cloud.steadiest
+        if agreement < _RETURNS:
+            return [
+                "To slice it into segments anyway, give any number of `clusters`. None comes back "
+                f"well in resamples (the best is {count}, with agreement {agreement:.2f} of 1)."
+            ]
         return [
-            f"To slice it into segments anyway, try `clusters={count}`. That number comes "
-            "back best "
-            f"in resamples (agreement {agreement:.2f} of 1)."
+            f"To slice it into segments anyway, try `clusters={count}`. That number comes back "
+            f"best in resamples (agreement {agreement:.2f} of 1)."
         ]
     if len(found.levels) < 2:
         return []
@@ -210,7 +214,7 @@ def evidence_sentences(found: "Clustering", numbers: Indices) -> list[str]:
         return []
     segments, lines = sorted(numbers[found.is_segment].tolist()), []
     if len(segments) == found.n_clusters:
-        lines.append("None stands apart from its nearest: they are slices of one cloud.")
+        lines.append("None stands apart from its nearest: each is a slice of a larger cloud.")
     elif segments:
         which = (
             f"{segments[0]} is a segment"
