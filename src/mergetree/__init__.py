@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from mergetree.analysis.changes import Change as Change
     from mergetree.analysis.model import Model as Model
     from mergetree.analysis.rules import Rule as Rule
-    from mergetree.api import Analysis as Analysis
-    from mergetree.api import analyze as analyze
-    from mergetree.api import analyze_differences as analyze_differences
-    from mergetree.api import analyze_modes as analyze_modes
-    from mergetree.api import analyze_percolation as analyze_percolation
-    from mergetree.api import load as load
+    from mergetree.api.analysis import Analysis as Analysis
+    from mergetree.api.answers import analyze_differences as analyze_differences
+    from mergetree.api.answers import analyze_modes as analyze_modes
+    from mergetree.api.answers import analyze_percolation as analyze_percolation
+    from mergetree.api.clusters import analyze as analyze
+    from mergetree.api.loading import load as load
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import certify as certify
     from mergetree.clusters.clustering import Clustering as Clustering
@@ -58,7 +58,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package needs neither NumPy nor Numba.
 _HOMES = {
-    "Analysis": "api",
+    "Analysis": "api.analysis",
     "Certificate": "certificates.certificate",
     "Change": "analysis.changes",
     "ClusterTree": "hierarchy.tree",
@@ -75,10 +75,10 @@ _HOMES = {
     "SpanningTree": "spanning.tree",
     "Stability": "clusters.stability",
     "TreeClustering": "estimators.clustering",
-    "analyze": "api",
-    "analyze_differences": "api",
-    "analyze_modes": "api",
-    "analyze_percolation": "api",
+    "analyze": "api.clusters",
+    "analyze_differences": "api.answers",
+    "analyze_modes": "api.answers",
+    "analyze_percolation": "api.answers",
     "bethe_percolation": "percolation.lattices",
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
@@ -93,7 +93,7 @@ _HOMES = {
     "field_tree": "density.fields",
     "find_clusters": "clusters.finding",
     "lattice_percolation": "percolation.lattices",
-    "load": "api",
+    "load": "api.loading",
     "merge_distortion": "hierarchy.distortion",
     "neighbor_map": "maps.neighbours",
     "outlier_scores": "clusters.outliers",

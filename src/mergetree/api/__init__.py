@@ -1,0 +1,1 @@
+"""The front door for Python: from a table to an answer, in one call."""

@@ -1,0 +1,213 @@
+"""The result of ``analyze``."""
+
+import html
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mergetree.analysis.changes import Change
+from mergetree.analysis.cluster import Findings
+from mergetree.analysis.model import LEFT_OUT, Model
+from mergetree.analysis.rules import Rule, no_rule
+from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.stability import Stability
+from mergetree.datasets.single_cells import LABELS_KEY, MAP_KEY, is_anndata
+from mergetree.errors import InputError
+from mergetree.hierarchy.tree import ClusterTree
+from mergetree.report.cluster import cluster_facts, cluster_lines
+from mergetree.report.methods import cluster_sentences, paragraph
+from mergetree.report.reading import notes
+from mergetree.report.rows import frame_of, pandas_module
+from mergetree.report.verdict import verdict
+from mergetree.report.words import printable
+from mergetree.runtime.arrays import Flags, Indices
+from mergetree.runtime.files import protect_inputs
+from mergetree.tables.writing import text_file
+
+
+class Analysis:
+    """What ``analyze`` found. It prints as the command does, and a notebook shows its page.
+
+    Examples
+    --------
+    >>> import mergetree as mt, numpy as np
+    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
+    >>> result = mt.analyze({"x": x})
+    >>> result.verdict.split(".")[0], np.bincount(result.labels).tolist()
+    ('2 clusters', [120, 80])
+    """
+
+    def __init__(self, given: Any, findings: Findings, call: str) -> None:
+        self._given, self._findings, self._call = given, findings, call
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, cluster_lines(self._findings, str)))
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's styles and scripts cannot touch the notebook.
+        return (
+            '<iframe sandbox="allow-scripts allow-downloads" '
+            'style="width: 100%; height: 46rem; border: 0" '
+            f'title="{html.escape(self.verdict)}" srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+    @cached_property
+    def labels(self) -> Indices:
+        """A label for each input row: 0, 1, ... by size, -1 for noise, -2 for a row left out.
+
+        After a refit with ``previous``, a cluster keeps its old number, so some may be unused.
+        """
+        labels = np.full(self._findings.dataset.n_rows, LEFT_OUT)
+        labels[self._findings.dataset.used] = self._findings.level.numbers
+        return labels
+
+    @property
+    def is_partial(self) -> Flags:
+        """For each input row, whether it was placed although some value was not measured."""
+        flags = np.zeros(self._findings.dataset.n_rows, np.bool_)
+        flags[self._findings.dataset.used] = self._findings.dataset.is_partial
+        return flags
+
+    @property
+    def verdict(self) -> str:
+        """What was found, in a few plain sentences."""
+        return " ".join(verdict(self._findings))
+
+    @property
+    def notes(self) -> list[str]:
+        """Each automatic choice, and each row or column that was left out."""
+        return notes(self._findings.dataset, str)
+
+    @property
+    def names(self) -> list[str]:
+        """A short name for each cluster, from a known class, its rule, or its texts' words."""
+        return self._findings.level.names_by_number
+
+    @property
+    def level_names(self) -> list[list[str]]:
+        """The names at each level, from coarse to fine."""
+        return [level.names_by_number for level in self._findings.levels]
+
+    @property
+    def typical_texts(self) -> list[list[str]]:
+        """For each of the 200 largest clusters, a few texts from its middle, if there is text."""
+        level = self._findings.level
+        texts = [level.typical_texts(label) for label in range(len(level.descriptions))]
+        return level.numbering.spread(texts, [])
+
+    @property
+    def rules(self) -> list[Rule]:
+        """For each cluster, up to three conditions on the measured columns that pick it out."""
+        level = self._findings.level
+        return level.numbering.spread(level.rules, no_rule(level.variables))
+
+    @property
+    def changes(self) -> list[Change]:
+        """What became of each cluster since the ``previous`` model. Empty if none was given."""
+        return self._findings.history.changes if self._findings.history else []
+
+    def profiles(self) -> Any:
+        """Give a pandas frame with a line for each cluster and column, the most telling first.
+
+        ``value`` is the cluster's median, ``rest`` that of all other rows, and ``auc`` the chance
+        that a row of the cluster lies above one of the rest. For a column of categories they are
+        of the share of ``category``, the one that most sets the cluster apart. ``is_measured`` is
+        false for a column that played no part in the clusters.
+        """
+        return pandas_module().DataFrame(self._findings.level.profile_table())
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """How well each measured column tells the clusters apart, from 0 to 1, the best first."""
+        return self._findings.level.profiles.importance()
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper: the preparation, method, seed, version and citations."""
+        return paragraph(cluster_sentences(self._findings))
+
+    @property
+    def tree(self) -> ClusterTree:
+        """The hierarchy of the rows that were used."""
+        return self._findings.clustering.tree
+
+    @property
+    def clustering(self) -> Clustering | None:
+        """The levels, evidence and outliers of the rows that were used. None for other methods.
+
+        Its labels always go by size, even after a refit with ``previous``.
+        """
+        return self._findings.automatic
+
+    @property
+    def stability(self) -> Stability | None:
+        """How well the used rows' clusters return in resamples. None if none were drawn."""
+        return self._findings.stability_by_number
+
+    @property
+    def model(self) -> Model:
+        """What labels new rows by these clusters, and can be saved."""
+        return self._findings.model
+
+    def to_frame(self) -> Any:
+        """Give the input's rows and index with the columns that ``-o`` adds.
+
+        It is a Polars frame or an Arrow table if one was given, and otherwise a pandas frame. A row
+        that was left out has empty cells.
+        """
+        given = self._given.obs if is_anndata(self._given) else self._given
+        return frame_of(given, self._findings.dataset, self._findings.columns())
+
+    def annotate(self, adata: Any) -> None:
+        """Write the clusters to ``obs["mergetree"]``, and the map to ``obsm["X_mergetree"]``.
+
+        ``scanpy.pl.embedding(adata, "mergetree", color="mergetree")`` then draws them. A cell that
+        is noise, or was left out, has no category.
+        """
+        from mergetree.plot.colours import cluster_color  # Matplotlib is slow to import.
+
+        dataset = self._findings.dataset
+        names = dataset.own_names
+        is_other = is_anndata(adata) and (
+            adata.n_obs != dataset.n_rows
+            or (names is not None and adata.obs_names.tolist() != names.tolist())
+        )
+        if is_other or not is_anndata(adata):
+            raise InputError("annotate needs an AnnData object with the analysed cells, in order.")
+        places = np.full((dataset.n_rows, 2), np.nan)
+        if charts := self._findings.charts:
+            places[dataset.used] = charts[0].map.points
+        numbers = np.sort(self._findings.level.numbering.numbers)
+        codes = np.where(self.labels < 0, -1, np.searchsorted(numbers, self.labels))
+        categorical = pandas_module().Categorical.from_codes(codes, list(map(str, numbers)))
+        adata.obs[LABELS_KEY] = categorical
+        adata.obsm[MAP_KEY] = places
+        adata.uns[f"{LABELS_KEY}_colors"] = list(map(cluster_color, numbers.tolist()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what ``--json`` prints."""
+        return cluster_facts(self._findings, str)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Give the report as one page that works offline, and write it if a path is given."""
+        from mergetree.report.pages.cluster import cluster_page  # Matplotlib is slow to import.
+
+        if path is not None:
+            protect_inputs(path, self._findings.inputs)
+        page = cluster_page(self._findings, self._call, str).html()
+        if path is not None:
+            with text_file(Path(path)) as text:
+                text.write(page)
+        return page
+
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "svg") -> list[Path]:
+        """Write each figure as a file in the folder: ``"svg"``, ``"pdf"`` or ``"png"``."""
+        from mergetree.report.figures import write_figures  # Matplotlib is slow to import.
+        from mergetree.report.pages.cluster import cluster_drawings
+
+        return write_figures(
+            folder, format, cluster_drawings(self._findings), self._findings.inputs
+        )
