@@ -20,6 +20,7 @@ from mergetree.clusters.representatives import representatives, typical_rows
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Array, Indices
+from mergetree.runtime.wording import cut_short
 from mergetree.space.order import content_order
 
 _LONGEST_ROW_NAME = 30
@@ -140,9 +141,7 @@ class Level:
 
     def _like(self, label: int, row: int) -> str:
         assert self.row_names is not None
-        name = str(self.row_names[row])
-        if len(name) > _LONGEST_ROW_NAME:
-            name = name[: _LONGEST_ROW_NAME - 1] + "…"
+        name = cut_short(str(self.row_names[row]), _LONGEST_ROW_NAME)
         relation = "near" if self.variables.dataset.metric == "haversine" else "like"
         return name if self.sizes[label] == 1 or not name else f"{relation} {name}"
 

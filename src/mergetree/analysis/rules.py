@@ -116,7 +116,8 @@ def rule_for(profiles: Profiles, label: int, shuffled: Indices) -> Rule:
     variables, is_member = profiles.variables, profiles.labels == label
     weights = variables.dataset.weights
     weights = np.ones(len(is_member)) if weights is None else weights
-    sides = shuffled[is_member[shuffled]], shuffled[~is_member[shuffled]]
+    is_inside = is_member[shuffled]
+    sides = shuffled[is_inside], shuffled[~is_inside]
     drawn = sides[0][:_MEMBERS], sides[1][:_OTHERS]
     stands_for = [
         weights[part] * len(side) / len(part) for side, part in zip(sides, drawn, strict=True)

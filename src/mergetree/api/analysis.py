@@ -60,16 +60,15 @@ class Analysis:
 
         After a refit with ``previous``, a cluster keeps its old number, so some may be unused.
         """
-        labels = np.full(self._findings.dataset.n_rows, LEFT_OUT)
-        labels[self._findings.dataset.used] = self._findings.level.numbers
-        return labels
+        return np.ma.filled(
+            self._findings.dataset.for_each_row(self._findings.level.numbers), LEFT_OUT
+        )
 
     @property
     def is_partial(self) -> Flags:
         """For each input row, whether it was placed although some value was not measured."""
-        flags = np.zeros(self._findings.dataset.n_rows, np.bool_)
-        flags[self._findings.dataset.used] = self._findings.dataset.is_partial
-        return flags
+        dataset = self._findings.dataset
+        return np.ma.filled(dataset.for_each_row(dataset.is_partial), False)
 
     @property
     def verdict(self) -> str:

@@ -50,8 +50,8 @@ HELP = {
     "profiles": "Write each cluster's median or share in each column, beside the rest's.",
     "detail": "Report this level of the clusters. 0 is the coarsest.",
     "method": "auto (the default), hdbscan, leaf, dbscan, single, ward, average, complete, kmeans, "
-    "butina (with "
-    "--similarity), diverse (picks --clusters rows), zahn, or potential (with --bandwidth).",
+    "butina (with --similarity), diverse (picks --clusters rows), zahn, or potential "
+    "(with --bandwidth).",
     "adapt": "Whether auto may draw in a table's tails and weigh its columns. By default it may.",
     "min_cluster_size": "For hdbscan and leaf. Default: 5.",
     "resamples": "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",

@@ -79,12 +79,7 @@ class Dbscan:
             if (search := paying_kd_tree(distinct, twins.copies, 1, pool)) is None:
                 return self.cut(eps)
             found = _within_balls(search, weights, eps, self.min_samples)
-        if not len(twins.repeats):
-            return found
-        place = np.empty(len(space), np.intp)
-        place[twins.distinct] = np.arange(len(distinct))
-        place[twins.repeats] = place[twins.originals]
-        return Reached(found.groups[place], found.is_core[place])
+        return Reached(*map(twins.spread, found))
 
     def cut(self, eps: float) -> Reached:
         """Read the clusters from the tree, and the border rows' nearest from their lists."""

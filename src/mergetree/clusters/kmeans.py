@@ -14,7 +14,7 @@ from mergetree.space.metrics import Space, spatial_rows
 from mergetree.space.order import content_order
 from mergetree.space.points import ANGLES
 
-STARTS = 10
+_STARTS = 10
 
 
 def k_means(space: Space, count: int, weights: Floats | None, pool: Pool) -> Indices:
@@ -29,7 +29,7 @@ def k_means(space: Space, count: int, weights: Floats | None, pool: Pool) -> Ind
             f"{metric}. Without `method`, `clusters` gives compact segments under any metric."
         )
     order = content_order(space)
-    fit = KMeans(row_count("n_clusters", count, len(order)), n_init=STARTS, random_state=0)
+    fit = KMeans(row_count("n_clusters", count, len(order)), n_init=_STARTS, random_state=0)
     labels = np.empty(len(order), np.intp)
     with warnings.catch_warnings(), threadpool_limits(pool.threads):
         warnings.simplefilter(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mergetree.datasets.codes import are_whole
 from mergetree.datasets.dataset import Dataset
 from mergetree.errors import InputError
 from mergetree.runtime.choices import choose, positive
@@ -28,7 +29,7 @@ def with_column_weights(dataset: Dataset, given: Any) -> Dataset:
         column = choose("measured column", name, dataset.columns)
         weights[column] = positive(f"The weight of {column!r}", weight)
     values = np.array(list(weights.values()))
-    if is_gower and not ((values % 1 == 0).all() and values.max() <= _MOST_UNDER_GOWER):
+    if is_gower and not (are_whole(values) and values.max() <= _MOST_UNDER_GOWER):
         raise InputError(
             f"Under Gower's distance, `column_weights` are whole numbers up to {_MOST_UNDER_GOWER}."
         )

@@ -41,17 +41,16 @@ _IMPLIED_METHODS = {
     "bandwidth": "potential",
 }
 _WITHOUT_A_TREE = tuple(f"method={name}" for name in (*LINKAGES, *RULES, "kmeans"))
+_NOT_IN_A_BOX = (
+    *("log", "transform", "transpose", "short", "scheduler", "workers", "column_weights"),
+    *("smiles", "text", "values", "missing=fill"),
+)
 _ONE_CUT = "Give only one of `height`, `similarity` and `clusters`."
 _CLASHES = (
     ("height", ("similarity", "clusters"), _ONE_CUT),
     ("similarity", ("clusters",), _ONE_CUT),
     ("eps", ("height",), "Give only one of `eps` and `height`."),
-    (
-        "box",
-        ("log", "transform", "transpose", "short", "scheduler", "workers", "column_weights"),
-        "`box` does not go with {}.",
-    ),
-    ("box", ("smiles", "text", "values", "missing=fill"), "`box` does not go with {}."),
+    ("box", _NOT_IN_A_BOX, "`box` does not go with {}."),
     (
         "box",
         ("method=auto", "method=kmeans", "method=potential"),

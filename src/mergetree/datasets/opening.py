@@ -18,7 +18,7 @@ from mergetree.hierarchy.tree import ClusterTree, load_tree
 from mergetree.runtime.archives import MODEL_ENTRY, TREE_ENTRY, is_archive
 from mergetree.space.frames import is_frame
 from mergetree.tables.marks import without_marks
-from mergetree.tables.sources import read_bytes
+from mergetree.tables.sources import first_bytes, read_bytes
 from mergetree.tables.table import Table
 from mergetree.tables.text import decoded, first_cells, lines_of, read_text
 from mergetree.tables.totals import without_totals
@@ -71,7 +71,7 @@ def _open_file(path: Path, reading: Reading) -> tuple[Any, Reading]:
         return load_tree(path), reading
     if is_archive(path, MODEL_ENTRY):
         raise InputError(f"{path} is a saved model. Apply it with: mergetree assign MODEL FILE")
-    start = _start_of(path)
+    start = first_bytes(path, len(_NPY))
     content = None if path.is_dir() or start.startswith((_NPY, _PARQUET)) else read_bytes(path)
     start = start if content is None else content
     if start.startswith(_ZIP) and content and path.suffix.lower() == ".npz":
@@ -125,10 +125,3 @@ def _starts_with_molecule(first: list[str], column: str) -> bool:
     if column in first and not is_molecule(column):
         return False
     return any(map(is_molecule, first)) and not any("smiles" in cell.casefold() for cell in first)
-
-
-def _start_of(path: Path) -> bytes:
-    if not path.is_file():  # A pipe can be read only once.
-        return b""
-    with path.open("rb") as file:
-        return file.read(len(_NPY))

@@ -11,6 +11,7 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import listed
 from mergetree.space.numbers import is_sparse
+from mergetree.tables.sources import first_bytes
 from mergetree.tables.writing import unused_name
 
 LABELS_KEY, MAP_KEY = "mergetree", "X_mergetree"
@@ -49,7 +50,7 @@ def is_anndata(given: Any) -> bool:
 def single_cells_of(given: Any, representation: str | None) -> SingleCells | None:
     """Take an AnnData object or file apart. Any other input gives None."""
     source = "the AnnData object"
-    if isinstance(given, str | os.PathLike) and _is_hdf5(Path(given)):
+    if isinstance(given, str | os.PathLike) and first_bytes(Path(given), len(_HDF5)) == _HDF5:
         source, given = str(Path(given)), _read(Path(given))
     if not is_anndata(given):
         return None
@@ -99,13 +100,6 @@ def _in_memory(values: Any) -> Any:
     """A file that was opened as backed holds its matrices on disk."""
     values = values.to_memory() if hasattr(values, "to_memory") else values
     return values if is_sparse(values) else np.asarray(values)
-
-
-def _is_hdf5(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_HDF5)) == _HDF5
 
 
 def _read(path: Path) -> Any:

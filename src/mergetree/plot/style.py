@@ -12,6 +12,7 @@ from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.plot.colours import OTHERS, cluster_color
 from mergetree.runtime.arrays import Array, Flags, Indices
+from mergetree.runtime.wording import cut_short
 
 NAMED_CLUSTERS = 100
 """The first clusters each have their own artists, with the gid ``cluster-<label>``."""
@@ -45,7 +46,7 @@ def expect(value: object, kind: type, source: str) -> None:
 def plain(text: object, most: int = 28) -> str:
     """Shorten a user's text, and keep Matplotlib from reading it as mathematics."""
     shown = "".join(c if c.isprintable() else " " for c in str(text))
-    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+    return cut_short(shown, most).replace("$", r"\$")
 
 
 def distinct_texts(names: Iterable[object], most: int = 60) -> list[str]:

@@ -1,6 +1,7 @@
 """What ``cluster`` found, as lines and for a program. The page shares these words."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,8 +67,6 @@ def read_lines(findings: Findings, spell: Spelling) -> list[str]:
 
 def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
     """Say it all for a program."""
-    from importlib.metadata import version  # Slow to import.
-
     clustering, used = findings.clustering, findings.dataset.used
     found, tendency, level = findings.automatic, findings.tendency, findings.level
     spread, stability = level.numbering.spread, findings.stability_by_number

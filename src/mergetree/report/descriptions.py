@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from mergetree.analysis.levels import Level
 from mergetree.report.words import finite, p_value, percent
-from mergetree.runtime.wording import figure
+from mergetree.runtime.wording import cut_short, figure
 
 if TYPE_CHECKING:
     from mergetree.analysis.profiles import Mark
@@ -75,8 +75,7 @@ def description_facts(level: Level, label: int) -> dict[str, Any]:
 
 def shortened(text: str, most: int) -> str:
     """Put a user's text on one line of at most this length."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return cut_short(" ".join(text.split()), most)
 
 
 def typical_values(marks: list["Mark"], are_markers: bool) -> str:

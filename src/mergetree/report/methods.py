@@ -66,8 +66,7 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     if dataset.missing is not None and dataset.metric != "gower":
         sentences.append(
             f"Missing values in {counted(int(dataset.missing.any(axis=1).sum()), 'observation')} "
-            "were "
-            "imputed once from similar observations, with a regression correction."
+            "were imputed once from similar observations, with a regression correction."
         )
     if dataset.limits:
         sentences.append("Values beyond a limit of detection were substituted.")
@@ -151,8 +150,7 @@ def _method_sentences(findings: Findings) -> list[str]:
     if clustering.method == "kmeans":
         return [
             f"We formed {result} by k-means (Lloyd, 1982) under {distance}, as the best of 10 "
-            "starts "
-            f"in scikit-learn (Pedregosa et al., 2011). Their number was {number}."
+            f"starts in scikit-learn (Pedregosa et al., 2011). Their number was {number}."
         ]
     if clustering.method == "dbscan":
         return [
@@ -202,8 +200,7 @@ def _rule(findings: Findings) -> str:
         return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
     rule = (
         "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
-        "in the "
-        "order of a fitted model's probability that two groups are parts of one class."
+        "in the order of a fitted model's probability that two groups are parts of one class."
     )
     if found.is_adapted:
         rule += (

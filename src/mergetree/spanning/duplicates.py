@@ -28,13 +28,20 @@ class Duplicates(NamedTuple):
         np.add.at(totals, self.originals, weights[self.repeats])
         return totals[self.distinct]
 
+    def spread(self, values: Array) -> Array:
+        """Give all rows the value of their kind."""
+        if not len(self.repeats):
+            return values
+        spread = np.empty(len(self.distinct) + len(self.repeats), values.dtype)
+        spread[self.distinct] = values
+        spread[self.repeats] = spread[self.originals]
+        return spread
+
     def restore(self, edges: Edges) -> Edges:
         """Extend a forest on the distinct rows to all rows."""
         if not len(self.repeats):
             return edges
-        core = np.empty(len(self.distinct) + len(self.repeats))
-        core[self.distinct] = edges.core
-        core[self.repeats] = core[self.originals]
+        core = self.spread(edges.core)
         ends = [self.distinct.take(edges.ends), np.column_stack([self.originals, self.repeats])]
         weights = [edges.weights, core[self.repeats]]
         return Edges(np.concatenate(ends), np.concatenate(weights), core)

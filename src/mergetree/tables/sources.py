@@ -31,6 +31,14 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} is a damaged gzip file: {error}") from error
 
 
+def first_bytes(path: Path, count: int) -> bytes:
+    """Look at the start of a file. A pipe can be read only once, so it gives nothing."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(count)
+
+
 def unpacked_limit(packed: bytes) -> int:
     """Give the most bytes that an archive may unpack to."""
     return min(MAX_BYTES, max(2**28, _MOST_PACKING * len(packed)))

@@ -42,19 +42,19 @@ _MOST_ROWS_FOR_ALL_TREES = 100_000
 def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
     """Put the page together. Whatever names a cluster is there once for each level."""
     heading, outliers = far_rows(findings, _OUTLIERS)
+    read = Section("What was read", read_lines(findings, spell))
     headlines, sections = [], []
     for place, level in enumerate(findings.levels):
         own = [_clusters(findings, level), _outliers(findings, level, heading, outliers)]
         if level is findings.level:
             lines = [*verdict(findings), *map(spell, cautions(findings))]
             own = [*_changes(findings), *own, *_figures(findings, spell)]
-            own.append(Section("What was read", read_lines(findings, spell)))
-            own.append(methods_section(cluster_sentences(findings), command))
+            own += [read, methods_section(cluster_sentences(findings), command)]
         else:
             lines = list(map(spell, other_level_verdict(findings, place)))
             if len(level.labels) <= _MOST_ROWS_FOR_ALL_TREES:
                 own += _dendrogram(findings, level)
-            own.append(Section("What was read", read_lines(findings, spell)))
+            own.append(read)
         headlines.append(Headline(lines, _named_clusters(level), place))
         sections += [replace(each, level=place) for each in own]
     title = f"mergetree cluster: {Path(findings.dataset.source).name}"

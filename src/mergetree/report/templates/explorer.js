@@ -62,7 +62,7 @@ class Explorer {
   drawControls() {
     const { data, chosen, hits, rows } = this.state;
     [byId("level").value, byId("colour").value, byId("view").value] = [chosen.level, chosen.colouring, chosen.view];
-    data.colourings.forEach(({ isOfReported }, k) => (byId("colour").options[k].disabled = isOfReported && chosen.level !== data.level));
+    data.colourings.forEach(({ isOfReported }, k) => (byId("colour").options[k].disabled = isOfReported && !this.state.hasConfidence));
     if (byId("search").value !== chosen.query) byId("search").value = chosen.query;
     const within = hits && chosen.cluster !== null ? `, ${rows.length.toLocaleString("en")} in this cluster` : "";
     byId("found").value = hits ? `${counted(hits.length, "row")} found${within}` : "";

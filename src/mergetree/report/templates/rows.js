@@ -10,22 +10,21 @@ class RowTable {
   }
 
   draw(changed) {
-    const { data, level, rows, chosen } = this.state;
+    const { data, level, rows, hasConfidence } = this.state;
     if (["level", "cluster", "query"].some((key) => changed.has(key))) {
       const numeric = (name, cells) => ({ name, cells, numbers: cells });
       const taken = new Set(data.columns.map(({ name }) => name));
       const added = (name, cells) => numeric(taken.has(name) ? `${name} (mergetree)` : name, cells);
-      const isSure = data.confidence && chosen.level === data.level;
       this.columns = [
         data.lines ? added("line", data.lines) : added("row", data.rows),
         ...(data.names ? [data.names] : []),
         added("cluster", level.labels),
-        ...(isSure ? [added("confidence %", data.confidence)] : []),
+        ...(hasConfidence ? [added("confidence %", data.confidence)] : []),
         ...data.columns.filter((column) => column !== data.names),
       ];
       byId("rows").tHead.replaceChildren(make("tr", {}, ...this.columns.map((column) => this.heading(column))));
       byId("listed").value = counted(rows.length, "row");
-      byId("confidence").textContent = isSure ? CONFIDENCE : "";
+      byId("confidence").textContent = hasConfidence ? CONFIDENCE : "";
       this.fill();
     }
     this.markChosen();

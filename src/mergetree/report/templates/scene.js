@@ -51,16 +51,15 @@ function clusterLabels({ data, level, rows, chosen }) {
 
 // The columns that matter come first: what makes the row odd, its colour, and its cluster's marks.
 function tipLines(state, row) {
-  const { data, level, chosen } = state;
+  const { data, level, hasConfidence } = state;
   const outlier = data.outliers.get(row);
   const first = [...(outlier?.columns ?? []), state.colouring.name, ...(level.described.get(level.labels[row])?.columns ?? [])];
   const rank = ({ name, role }) => (role === "prose" ? -1 : first.includes(name) ? first.indexOf(name) : first.length);
   const columns = data.columns.filter((column) => column !== data.names && column.cells[row] !== "");
-  const isSure = data.confidence && chosen.level === data.level;
   return [
     shortened(rowTitle(data, row), 200),
     state.titleOf(level.labels[row]),
-    isSure && `Confidence ${data.confidence[row]}%: how surely it stays there in resamples`,
+    hasConfidence && `Confidence ${data.confidence[row]}%: how surely it stays there in resamples`,
     outlier?.reason,
     ...columns.sort((a, b) => rank(a) - rank(b)).slice(0, TIP_COLUMNS).map(({ name, cells }) => `${name}: ${shortened(cells[row], 300)}`),
     structure(data, row),

@@ -19,7 +19,7 @@ class State {
     const { data, chosen } = this;
     this.level = data.levels[chosen.level];
     this.colouring = data.colourings[chosen.colouring];
-    if (this.colouring.isOfReported && chosen.level !== data.level) {
+    if (this.colouring.isOfReported && !this.hasConfidence) {
       [chosen.colouring, this.colouring] = [0, data.colourings[0]];
       changed.add("colouring");
     }
@@ -54,6 +54,11 @@ class State {
   chooseQuery(query) {
     this.set({ query, row: null });
     if (this.hits?.length && !this.rows.length) this.set({ cluster: null });
+  }
+
+  // Only the reported level was resampled.
+  get hasConfidence() {
+    return Boolean(this.data.confidence) && this.chosen.level === this.data.level;
   }
 
   colourOf(cluster) {

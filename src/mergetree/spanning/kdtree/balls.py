@@ -21,7 +21,13 @@ from mergetree.runtime.lanes import (
 )
 from mergetree.space.norms import Norm, fold_gap
 from mergetree.spanning.kdtree.build import CHILD, START, STOP, KdTree
-from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, set_out, stack_children
+from mergetree.spanning.kdtree.packets import (
+    Packet,
+    box_keys,
+    leaf_keys,
+    set_out_from_leaf,
+    stack_children,
+)
 from mergetree.spanning.union_find import find, unite_shared
 
 EMPTY, APART = -1, -2
@@ -51,9 +57,8 @@ def mark_cores(balls: Balls, leaves: Indices, least: float, packet: Packet, stop
         if stopped[0]:
             return
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
-        for lane in range(count):
-            packet.members[lane], packet.limits[lane] = start + lane, 0
-        top, wanting = set_out(tree, packet, count), (1 << count) - 1
+        store(packet.limits, 0, spread(0.0))
+        top, wanting = set_out_from_leaf(tree, packet, leaf), (1 << count) - 1
         is_alone = wanting
         while top and wanting:
             top -= 1
@@ -143,9 +148,7 @@ def unite_across(balls: Balls, leaves: Indices, packet: Packet, stopped: Flags) 
         ours, start, stop = balls.delegate[leaf], tree.nodes[leaf, START], tree.nodes[leaf, STOP]
         if ours == EMPTY:
             continue
-        for lane in range(stop - start):
-            packet.members[lane] = start + lane
-        top, cores = set_out(tree, packet, stop - start), _cores_of(balls, leaf)
+        top, cores = set_out_from_leaf(tree, packet, leaf), _cores_of(balls, leaf)
         while top:
             top -= 1
             node = packet.stack[top]
@@ -180,10 +183,9 @@ def attach_borders(balls: Balls, leaves: Indices, packet: Packet, stopped: Flags
         wanting = has_neighbours & ~_cores_of(balls, leaf) & ((1 << count) - 1)
         if not wanting or stopped[0]:
             continue
-        for lane in range(count):
-            packet.members[lane], packet.homes[lane] = start + lane, -1
+        store(packet.homes, 0, spread(np.int32(-1)))
         store(packet.limits, 0, spread(balls.limit))
-        top = set_out(tree, packet, count)
+        top = set_out_from_leaf(tree, packet, leaf)
         while top:
             top -= 1
             node = packet.stack[top]

@@ -7,7 +7,7 @@ from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import store
 from mergetree.space.norms import Norm
 from mergetree.spanning.kdtree.build import START, STOP, KdTree
-from mergetree.spanning.kdtree.packets import Packet, leaf_keys, set_out
+from mergetree.spanning.kdtree.packets import Packet, leaf_keys, set_out_from_leaf
 
 
 @kernel
@@ -29,9 +29,7 @@ def select_cores(
         if stopped[0]:
             break
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
-        for lane in range(count):
-            packet.members[lane] = start + lane
-        set_out(tree, packet, count)
+        set_out_from_leaf(tree, packet, leaf)
         for lane in range(count):
             for other in all_leaves:  # In order, so each overwrites the spare lanes of the last.
                 near = leaf_keys(tree, norm, packet, lane, other, np.inf)

@@ -20,7 +20,13 @@ from mergetree.runtime.lanes import (
 from mergetree.space.norms import Norm
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.kdtree.build import CHILD, START, STOP, KdTree
-from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, set_out, stack_children
+from mergetree.spanning.kdtree.packets import (
+    Packet,
+    box_keys,
+    leaf_keys,
+    set_out_from_leaf,
+    stack_children,
+)
 from mergetree.spanning.ranks import core_key, insert, sink, sort_heap
 
 _LONGEST_SORTED = 24
@@ -50,9 +56,8 @@ def list_nearest(
         if stopped[0]:
             break
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
-        for lane in range(count):
-            packet.members[lane] = start + lane
-        work += rank(tree, norm, packet, set_out(tree, packet, count), count, leaf, keys, found)
+        top = set_out_from_leaf(tree, packet, leaf)
+        work += rank(tree, norm, packet, top, count, leaf, keys, found)
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane

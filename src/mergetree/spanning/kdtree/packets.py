@@ -67,6 +67,15 @@ def set_out(tree: KdTree, packet: Packet, count: int) -> int:
 
 
 @inline
+def set_out_from_leaf(tree: KdTree, packet: Packet, leaf: int) -> int:
+    """Set out with all rows of a leaf as the members."""
+    start, stop = tree.nodes[leaf, START], tree.nodes[leaf, STOP]
+    for lane in range(stop - start):
+        packet.members[lane] = start + lane
+    return set_out(tree, packet, stop - start)
+
+
+@inline
 def stack_children(tree: KdTree, packet: Packet, node: int, top: int) -> int:
     """Stack both children, the nearer on top."""
     child, axis = tree.nodes[node, CHILD], tree.nodes[node, AXIS]
