@@ -7,6 +7,7 @@ import re
 import tempfile
 from pathlib import Path
 
+import anndata
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -131,3 +132,39 @@ def test_a_workbook_opens_whatever_its_cells_hold(cli, write):
     write("note,x\na\ufffeb\uffff\x0b\U0001f600,0.5\nc,1.5\nd,9.5\n")
     cli("cluster", "data.csv", "--height", 2, "-o", "out.xlsx")
     assert openpyxl.load_workbook("out.xlsx").active["A2"].value == "a\ufffdb\ufffd\ufffd\U0001f600"
+
+
+@settings(max_examples=6)
+@given(
+    hidden=st.permutations(["name", "status", "remark"]),
+    option=st.sampled_from(["exclude", "columns"]),
+    named=st.booleans(),
+)
+def test_a_column_that_is_left_out_of_a_refit_is_in_no_inherited_name(hidden, option, named):
+    frame = measurements().assign(**{name: MARKED[name] for name in hidden[:2]})
+    options = {"exclude": hidden[:2]} if option == "exclude" else {"columns": "alb,crp,glu"}
+    first = options | {"classes": hidden[0], "names": hidden[1]} if named else {}
+    old = mt.analyze(frame, resamples=0, **first)
+    refit = mt.analyze(frame, previous=old.model, resamples=0, **options)
+    with tempfile.TemporaryDirectory() as name:
+        assert MARKERS.findall(all_outputs(refit, Path(name))) == []
+    assert np.array_equal(refit.labels, old.labels)
+
+
+def test_a_refit_that_leaves_out_no_more_than_before_keeps_the_names():
+    frame = measurements().assign(status=MARKED["status"], name=MARKED["name"])
+    old = mt.analyze(frame, exclude="name", resamples=0)
+    refit = mt.analyze(frame.drop(columns="status"), exclude="name", previous=old.model)
+    assert refit.names == old.names == ["Zq ill", "Zq well"]
+
+
+@pytest.mark.parametrize("hidden", [["cell"], ["cell", "status"]])
+def test_barcodes_that_were_left_out_are_in_no_output(hidden, tmp_path):
+    obs = pd.DataFrame({name: MARKED[name] for name in hidden[1:]}, index=MARKED["name"])
+    cells = anndata.AnnData(obs=obs, obsm={"X_pca": measurements().fillna(0).to_numpy()})
+    assert MARKERS.search(all_outputs(mt.analyze(cells, resamples=0), tmp_path))
+    result = mt.analyze(cells, exclude=hidden, resamples=0)
+    assert MARKERS.findall(all_outputs(result, tmp_path)) == []
+    result.annotate(cells)
+    with pytest.raises(mt.InputError, match="the analysed cells"):
+        result.annotate(cells[::-1].copy())

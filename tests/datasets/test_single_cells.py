@@ -120,3 +120,53 @@ def test_a_model_refuses_cells_whose_columns_mean_something_else(adata, tmp_path
     assert "Measured X, with 40 columns." in by_genes.notes
     with pytest.raises(mt.InputError, match="in another order"):
         by_genes.model.predict(adata[:, ::-1])
+
+
+def test_the_parts_of_a_cluster_leave_the_other_cells_as_they_were(adata):
+    adata.obsm["X_pca"][:60, 9] += 7
+    options = {"clusters": 3, "resamples": 0}
+    fresh = adata.copy()
+    mt.analyze(adata, **options).annotate(adata)
+    places, colours = adata.obsm["X_mergetree"].copy(), adata.uns["mergetree_colors"]
+    adata.obs["mergetree"] = adata.obs["mergetree"].cat.rename_categories({"2": "Monocyte"})
+    parts = mt.analyze(adata, within=0, **options)
+    for cells, last in [(adata, "Monocyte"), (fresh, "2")]:
+        parts.annotate(cells)
+        expected = [f"0.{part}" for part in parts.labels[:150]] + ["1"] * 100 + [last] * 50
+        assert cells.obs["mergetree"].tolist() == expected
+        assert np.array_equal(cells.obsm["X_mergetree"], places)
+        assert cells.uns["mergetree_colors"][:2] == colours[1:]
+        assert len(set(cells.uns["mergetree_colors"])) == 5
+
+
+@pytest.mark.parametrize("form", ["raw", "X", "dense", "layer"])
+def test_the_depth_of_plain_counts_picks_no_marker(adata, form):
+    rates = np.full((3, 40), 20.0)
+    rates[:, 5:8] = 0.1 + 0.9 * np.eye(3)
+    counts = np.random.default_rng(0).poisson(rates[TYPES] * np.array([5, 1, 1])[TYPES, None])
+    matrix = counts if form == "dense" else sparse.csr_matrix(counts)
+    if form == "raw":
+        adata.raw = anndata.AnnData(matrix, var=adata.var)
+    elif form == "layer":
+        adata.layers["counts"], adata.X = matrix, None
+    else:
+        adata.X = matrix
+    result = mt.analyze(adata, resamples=0)
+    assert result.profiles().groupby("cluster").column.first().tolist() == ["G5", "G6", "G7"]
+    assert result.rules[0].matches(adata)[TYPES == 0].mean() == result.rules[0].coverage
+    assert counts.sum() == matrix.sum()
+
+
+def test_numbered_genes_go_by_their_names(adata):
+    var = pd.DataFrame({"_index": adata.var_names}, list(map(str, range(40))))
+    adata.raw = anndata.AnnData(adata.X, var=var)
+    assert mt.analyze(adata[:, 20:], resamples=0).names[0].startswith("G5")
+
+
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
+def test_genes_of_one_name_are_told_apart(adata):
+    expected = mt.analyze(adata, resamples=0)
+    adata.var_names = ["G6", *adata.var_names[1:-1], "G5"]
+    result = mt.analyze(adata, resamples=0)
+    assert result.importance["G5"] == expected.importance["G5"]
+    assert [rule.coverage for rule in result.rules] == [rule.coverage for rule in expected.rules]

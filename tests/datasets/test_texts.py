@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
 from mergetree.datasets import texts
+from mergetree.datasets.languages import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, embedder_for
 
 INTENTS = "exchange_rate", "card_arrival", "change_pin"
 
@@ -69,7 +70,7 @@ def test_a_model_takes_raw_text_and_shows_a_new_topic(cli, offline, messages, kn
     messages[["text"]].to_csv("new.csv", index=False)
     cli("cluster", "old.csv", "--text", "text", "--save-model", "model", "-o", "fitted.csv")
     facts = cli.json("assign", "model", "new.csv", "-o", "out.csv")
-    assert any(texts.DEFAULT_EMBEDDER in note for note in facts["notes"])
+    assert any(ENGLISH_EMBEDDER in note for note in facts["notes"])
     placed = pd.read_csv("out.csv")
     is_old = messages.category.isin(INTENTS)
     assert placed.cluster[is_old].tolist() == pd.read_csv("fitted.csv").cluster.tolist()
@@ -87,12 +88,12 @@ def test_a_saved_model_fetches_nothing_that_it_names(offline, result, tmp_path):
     with pytest.raises(mt.InputError, match="somebody/else, which is not on this machine"):
         model.predict({"text": ["my card"]})
     new = {"text": ["How can I change my PIN?"]}
-    assert model.predict(new, embedder=texts.DEFAULT_EMBEDDER) == result.model.predict(new)
+    assert model.predict(new, embedder=ENGLISH_EMBEDDER) == result.model.predict(new)
 
 
 def test_an_embedder_may_be_a_folder_but_its_code_is_not_run(offline, known, result, tmp_path):
     folder = tmp_path / "embedder"
-    texts._load(texts.DEFAULT_EMBEDDER, may_download=False).save(str(folder))
+    texts._load(ENGLISH_EMBEDDER, may_download=False).save(str(folder))
     own = mt.analyze(known[["text"]], text="text", embedder=str(folder), resamples=0)
     assert np.array_equal(own.labels, result.labels)
     mark = tmp_path / "ran"
@@ -143,3 +144,69 @@ def test_refusals(cli, known, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     assert '".[text]"' in cli.error("cluster", "only.csv", "--text", "text", "-o", "out.csv")
     assert not Path("out.csv").exists()
+
+
+THAI = [
+    "อาหาร อร่อย ก๋วยเตี๋ยว ข้าวผัด ส้มตำ เผ็ด",
+    "ฟุตบอล นักเตะ ผู้รักษาประตู กรรมการ สนาม แชมป์",
+]
+GERMAN = ["Meine Karte ist noch immer nicht angekommen", "Wie kann ich meine Geheimzahl ändern?"]
+
+
+def test_the_embedder_suits_the_language(known):
+    english = known.text.tolist()
+    words = [
+        "hammer",
+        "good",
+        "apple",
+        "shirt",
+        "cable",
+        "table",
+        "coffee",
+        "bread",
+        "lamp",
+        "chair",
+        "shoes",
+        "water",
+    ]
+    for sample in (english, words):
+        assert embedder_for(sample)[0] == ENGLISH_EMBEDDER
+    for sample in (THAI, GERMAN, english + 8 * GERMAN, " ".join(GERMAN).split()):
+        assert embedder_for(sample)[0] == MULTILINGUAL_EMBEDDER
+    assert "(de)" in embedder_for(GERMAN)[1]
+
+
+def test_a_script_that_the_embedder_cannot_read_gets_no_topic(result):
+    new = [*THAI, "How can I change my PIN, José? \N{THUMBS UP SIGN}"]
+    assert (result.model.predict({"text": new}) == -2).tolist() == [True, True, False]
+    with pytest.raises(mt.InputError, match="cannot read"):
+        mt.analyze({"text": THAI}, text="text", embedder=ENGLISH_EMBEDDER)
+
+
+def test_a_mark_of_no_value_is_no_text(known, result):
+    frame = {"text": [*known.text, "NA", "n/a", "-"]}
+    labels = mt.analyze(frame, text="text", resamples=0).labels
+    assert labels.tolist() == [*result.labels, -2, -2, -2]
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Hello, my card is lost", "no comma", '"Quoted" words; and, more, commas', "# 1 tag"],
+        ["Hello, one", "Hello, two", "Hello, three"],
+        ["paid 5 or 6", "got 7 of 8", "sent 2 to 3"],
+    ],
+)
+def test_each_line_is_one_whole_document(write, lines, header):
+    file = write("\n".join(["text"] * header + lines), "documents.txt")
+    column = "text" if header else "column1"
+    found = mt.analyze(file, text=column, header=None if header else False, resamples=0)
+    assert found.to_frame()[column].tolist() == lines
+    assert found.model.predict(file, header=header).tolist() == found.labels.tolist()
+
+
+def test_a_table_without_a_header_is_still_split(write):
+    file = write('"a card, lost",x\nmy pin,y\nthe rate,z\n')
+    found = mt.analyze(file, text="column1", header=False, resamples=0)
+    assert found.to_frame().column2.tolist() == ["x", "y", "z"]

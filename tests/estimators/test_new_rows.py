@@ -124,7 +124,9 @@ def test_new_rows_are_placed_by_the_columns_that_made_the_clusters(tmp_path):
     X = random.normal(size=(2400, 40))
     X[:, :3] += 3.2 * np.eye(3)[classes]
     model = mt.TreeClustering(contamination=0).fit(X[:400])
-    plain = replace(model._placer, is_adapted=False).place(X[400:], Pool(1)).labels
+    plain = (
+        replace(model._placer, is_adapted=False, tries_centres=False).place(X[400:], Pool(1)).labels
+    )
     ours, theirs = (
         adjusted_rand_score(classes[400:], each) for each in (model.predict(X[400:]), plain)
     )

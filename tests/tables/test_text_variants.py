@@ -163,3 +163,22 @@ def test_names_that_look_like_statistics_are_records(cli, write, names, closing)
 def test_equal_rows_are_no_subtotal(cli, write):
     source = write("name,x,y\nTotal Corn,110,2\nTotal Grain,110,2\nOats,90,5\n")
     assert cli.json("tree", source)["rows_used"] == 3
+
+
+def test_a_file_that_needs_replacement_characters_is_refused(cli, write):
+    source = write("city,x\n東京,1\n京都,2\n福岡,9\n".encode("cp932") + b"\x81\x8d,3\n")
+    assert "--encoding" in cli.error("tree", source)
+    assert "utf-8" in cli.error("tree", source, "--encoding", "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "mark"),
+    [
+        ("utf-16", "utf-16-be", "\ufeff"),
+        ("UTF-8", "utf-8", "\ufeff"),
+        ("macintosh", "mac_roman", ""),
+    ],
+)
+def test_a_named_encoding_is_obeyed(cli, write, name, codec, mark):
+    source = write(f"{mark}Köln,y\n1,2\n4,6\n".encode(codec))
+    assert cli.json("tree", source, "--encoding", name)["columns"] == ["Köln", "y"]

@@ -23,6 +23,7 @@ from mergetree.clusters.column_splits import ColumnSplit, split_of
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.profiles import Category, categories
 from mergetree.clusters.stability import Stability
+from mergetree.clusters.succession import Traces
 from mergetree.clusters.tendency import Tendency, space_tendency
 from mergetree.datasets.column_weights import with_column_weights
 from mergetree.datasets.compatibility import (
@@ -67,6 +68,8 @@ class Findings:
     jobs: int | None = None
     history: History | None = None
     """What the clusters inherit from a previous model."""
+    whole: "Findings | None" = None
+    """Under ``within``, the first run, of which one cluster was analysed again."""
 
     @cached_property
     def model(self) -> Model:
@@ -293,11 +296,23 @@ def find_in(
         if options.within is not None:
             findings = _within(findings, options.within)
         if old and traces:
-            findings = replace(findings, history=history_of(old, traces, clustering.labels))
+            findings = _with_history(findings, old, traces)
         if errors and findings.survival:
             findings.survival.certify()
         stability = stability_of(findings.dataset, findings.clustering, findings.options, jobs)
         return replace(findings, stability=stability)
+
+
+def _with_history(findings: Findings, old: Model, traces: Traces) -> Findings:
+    """Inherit numbers and names. A name may quote any column that the old fit could see."""
+    history, dataset = history_of(old, traces, findings.clustering.labels), findings.dataset
+    if dataset.recipe.withholds_more_than(old.recipe):
+        history = history._replace(names=[])
+        dataset = dataset.noting(
+            "The clusters are named anew, since their old names may come from a column that is now "
+            "left out."
+        )
+    return replace(findings, dataset=dataset, history=history)
 
 
 def _within(whole: Findings, label: int) -> Findings:
@@ -316,7 +331,7 @@ def _within(whole: Findings, label: int) -> Findings:
     )
     options = replace(whole.options, detail=None)
     clustering = find_clustering(dataset, options, whole.jobs)
-    return replace(whole, dataset=dataset, options=options, clustering=clustering)
+    return replace(whole, dataset=dataset, options=options, clustering=clustering, whole=whole)
 
 
 def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading) -> Labelling:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.analysis.classes import Classes
+from mergetree.analysis.classes import EMPTY, Classes
 from mergetree.analysis.profiles import Mark, Profiles
 from mergetree.analysis.rules import Rule, no_rule, rule_for
 from mergetree.hierarchy.cuts import members_of
@@ -96,7 +96,7 @@ def _class_phrases(classes: list[Classes], labels: Indices) -> list[list[str]]:
     phrases: list[list[str]] = [[] for _ in range(labels.max() + 1)]
     for each in classes:
         codes, shares, rests = each.most_telling(labels, None)
-        is_bare = any(map(_needs_its_column, np.array(each.values)[each.is_value][:3].tolist()))
+        is_bare = any(map(_needs_its_column, [v for v in each.values if v != EMPTY][:3]))
         for label in np.flatnonzero((shares >= _MOSTLY) & (shares - rests >= _MORE_THAN_THE_REST)):
             value = each.values[codes[label]]
             phrases[label].append(f"{each.column} {value}" if is_bare else value)

@@ -31,6 +31,7 @@ from mergetree.runtime.memory import require_memory
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, spatial_rows
 from mergetree.spanning.tree import SpanningTree
+from mergetree.tables.cells import TEXT
 
 
 def find_clustering(
@@ -69,7 +70,7 @@ def _alike_for_equal_rows(dataset: Dataset, found: Clustering) -> Indices:
     labels = found.labels
     rows = np.flatnonzero(dataset.is_partial)
     columns = [column[rows] for column in dataset.as_read().data.values()]
-    comparable = [each.astype(str) if each.dtype == object else each for each in columns]
+    comparable = [each.astype(TEXT) if each.dtype == object else each for each in columns]
     codes = [np.unique(column, return_inverse=True)[1] for column in comparable]
     kinds = np.unique(np.transpose(codes), axis=0, return_inverse=True)[1].ravel()
     voted = labels.copy()
@@ -222,7 +223,8 @@ def _by_rule(dataset: Dataset, method: str, options: Grouping, pool: Pool) -> Cl
         labels, leaders = butina_of(space, radius, pool)
         reach = np.full(len(labels), radius)
     elif method == "diverse":
-        labels, leaders = diverse_groups(space, options.clusters or 0)
+        (labels, leaders), radius = diverse_groups(space, options.clusters or 0)
+        reach = np.full(len(labels), radius)
     elif method == "potential":
         from mergetree.density.potential import potential_clusters  # Slow to import.
 

@@ -1,12 +1,12 @@
 """A short rule for each cluster, in the user's own columns and units."""
 
-import keyword
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mergetree.analysis.profiles import Profiles
+from mergetree.analysis.query_text import bound_text, category_text
 from mergetree.analysis.variables import Variables
 from mergetree.clusters.conditions import RuleSearch
 from mergetree.datasets.advice import advising
@@ -32,20 +32,21 @@ class Clause(NamedTuple):
     operator: str
     value: float | str
 
-    def __str__(self) -> str:
-        is_plain = self.column.isidentifier() and not keyword.iskeyword(self.column)
-        value = repr(self.value).removesuffix(".0")
-        return f"{self.column if is_plain else f'`{self.column}`'} {self.operator} {value}"
+    def text(self, variables: Variables) -> str:
+        """Spell it for pandas."""
+        if isinstance(self.value, str):
+            return category_text(variables, self.column, self.operator, self.value)
+        return bound_text(variables, self.column, self.operator, self.value)
 
     def holds(self, variables: Variables) -> Flags:
         """Test each row. One that lacks the value fails."""
         if isinstance(self.value, str):
-            classes = next(each for each in variables.categories if each.column == self.column)
+            classes = variables.category_named(self.column)
             is_equal = np.array(
                 [value.casefold() == self.value.casefold() for value in classes.values]
             )
             if self.value in classes.values:
-                is_equal = np.array(classes.values) == self.value
+                is_equal = np.array([value == self.value for value in classes.values])
             return ((is_equal == (self.operator == "==")) & classes.is_value)[classes.codes]
         if self.column not in variables.names:
             raise InputError(f"The rule needs {self.column!r}, which the input lacks.")
@@ -59,6 +60,9 @@ class Rule:
 
     Attributes
     ----------
+    text
+        The rule as pandas' ``query`` reads it, or "no short rule fits". A column whose name pandas
+        cannot spell, such as µg, is written ``@table.get('µg')``, for a frame called ``table``.
     precision
         The share of the rows that meet the rule which are in the cluster.
     coverage
@@ -74,17 +78,13 @@ class Rule:
     """
 
     clauses: tuple[Clause, ...]
+    text: str
     precision: float
     coverage: float
     _recipe: Recipe = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
-
-    @property
-    def text(self) -> str:
-        """The rule, as pandas' ``query`` reads it, or "no short rule fits"."""
-        return " and ".join(map(str, self.clauses)) or "no short rule fits"
 
     def matches(self, frame: Any) -> Flags:
         """Flag the rows of a frame, array or file that meet the rule. Only its columns are read."""
@@ -108,7 +108,7 @@ class Rule:
 
 def no_rule(variables: Variables) -> Rule:
     """Stand for a rule where none fits."""
-    return Rule((), 0.0, 0.0, variables.dataset.recipe)
+    return Rule((), "no short rule fits", 0.0, 0.0, variables.dataset.recipe)
 
 
 def rule_for(profiles: Profiles, label: int, shuffled: Indices) -> Rule:
@@ -140,7 +140,8 @@ def rule_for(profiles: Profiles, label: int, shuffled: Indices) -> Rule:
     precision, coverage = hits / (weights[is_met].sum() or 1), hits / weights[is_member].sum()
     if min(precision, coverage) < _FIT:
         return no_rule(variables)
-    return replace(rule, precision=float(precision), coverage=float(coverage))
+    text = " and ".join(clause.text(variables) for clause in clauses)
+    return replace(rule, text=text, precision=float(precision), coverage=float(coverage))
 
 
 def _candidates(

@@ -79,7 +79,9 @@ def _plurals_folded(uses: Any, terms: Array) -> tuple[Any, Array]:
     """Count "exchange rates" as "exchange rate", and keep the commoner spelling."""
     order = np.argsort(-np.bincount(uses.indices, minlength=len(terms)), kind="stable")
     singulars = [term.removesuffix("s") for term in terms[order].tolist()]
-    first, of_term = np.unique(singulars, return_index=True, return_inverse=True)[1:]
+    first, of_term = np.unique(np.array(singulars, object), return_index=True, return_inverse=True)[
+        1:
+    ]
     folding = csr_array((np.ones(len(terms), np.bool_), (order, of_term)))
     return csr_array(uses.astype(np.bool_)) @ folding, terms[order[first]]
 

@@ -77,6 +77,10 @@ class Variables:
             if self.dataset.metric == "gower" and each.role not in NUMERIC
         ]
 
+    def category_named(self, column: str) -> Classes:
+        """Find one of the measured categories."""
+        return next(each for each in self.categories if each.column == column)
+
     @cached_property
     def other_categories(self) -> list[Classes]:
         """The categories that played no part."""

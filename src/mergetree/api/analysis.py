@@ -14,8 +14,7 @@ from mergetree.analysis.model import LEFT_OUT, Model
 from mergetree.analysis.rules import Rule, no_rule
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability
-from mergetree.datasets.single_cells import LABELS_KEY, MAP_KEY, is_anndata
-from mergetree.errors import InputError
+from mergetree.datasets.single_cells import is_anndata
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.report.cluster import cluster_facts, cluster_lines
 from mergetree.report.methods import cluster_sentences, paragraph
@@ -164,27 +163,12 @@ class Analysis:
         """Write the clusters to ``obs["mergetree"]``, and the map to ``obsm["X_mergetree"]``.
 
         ``scanpy.pl.embedding(adata, "mergetree", color="mergetree")`` then draws them. A cell that
-        is noise, or was left out, has no category.
+        is noise, or was left out, has no category. After ``within=0``, the parts of that cluster
+        are "0.0", "0.1" and so on, and the other labels and the map stay as they were.
         """
-        from mergetree.plot.colours import cluster_color  # Matplotlib is slow to import.
+        from mergetree.api.annotating import annotate  # Matplotlib is slow to import.
 
-        dataset = self._findings.dataset
-        names = dataset.own_names
-        is_other = is_anndata(adata) and (
-            adata.n_obs != dataset.n_rows
-            or (names is not None and adata.obs_names.tolist() != names.tolist())
-        )
-        if is_other or not is_anndata(adata):
-            raise InputError("annotate needs an AnnData object with the analysed cells, in order.")
-        places = np.full((dataset.n_rows, 2), np.nan)
-        if charts := self._findings.charts:
-            places[dataset.used] = charts[0].map.points
-        numbers = np.sort(self._findings.level.numbering.numbers)
-        codes = np.where(self.labels < 0, -1, np.searchsorted(numbers, self.labels))
-        categorical = pandas_module().Categorical.from_codes(codes, list(map(str, numbers)))
-        adata.obs[LABELS_KEY] = categorical
-        adata.obsm[MAP_KEY] = places
-        adata.uns[f"{LABELS_KEY}_colors"] = list(map(cluster_color, numbers.tolist()))
+        annotate(adata, self._findings)
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``--json`` prints."""

@@ -202,8 +202,11 @@ class Clustering:
         return self.selection is not None and self.labels.max() > self.selection.labels.max()
 
     @property
-    def _is_one_sliced_cloud(self) -> bool:
-        return self.selection is not None and self.selection.labels.max() == 0 < self.labels.max()
+    def is_compact(self) -> bool:
+        """Whether k-means drew every border, so that a row belongs to its nearest centre."""
+        if self.selection is None:
+            return self.method == "kmeans"
+        return bool(self.selection.labels.max() == 0 < self.labels.max())
 
     @cached_property
     def evidence(self) -> list[Evidence]:
@@ -272,6 +275,6 @@ class Clustering:
             reach=self.reach,
             leaders=None if self.reach is None else leaders,
             is_adapted=self.is_adapted,
-            is_compact=self.method == "kmeans" or self._is_one_sliced_cloud,
+            is_compact=self.is_compact,
             box=origin.box or None,
         )

@@ -120,12 +120,13 @@ def diverse_pick(
         return _furthest_first(make_space(X, metric, scale, pool), k)[0]
 
 
-def diverse_groups(space: Space, count: int) -> Leaders:
-    """Pick rows, and give each other row to the nearest of them."""
-    return _led_by(_furthest_first(space, count)[1])
+def diverse_groups(space: Space, count: int) -> tuple[Leaders, float]:
+    """Pick rows, and give each other row to the nearest. The longest such distance comes too."""
+    _, leader, radius = _furthest_first(space, count)
+    return _led_by(leader), radius
 
 
-def _furthest_first(space: Space, count: int) -> tuple[Indices, Indices]:
+def _furthest_first(space: Space, count: int) -> tuple[Indices, Indices, float]:
     rows, count = _with_all_distances(space), row_count("The number to pick", count, len(space))
     order = content_order(rows)
     measure, picks = distances_to(rows, order), np.empty(count, np.intp)
@@ -139,7 +140,7 @@ def _furthest_first(space: Space, count: int) -> tuple[Indices, Indices]:
         nearest = np.minimum(nearest, distances)
         place = nearest.argmax()
         report("Picking rows", (step + 1) / count)
-    return picks, leader
+    return picks, leader, max(float(nearest.max()), 0.0)
 
 
 def _with_all_distances(space: Space) -> TiledSpace:

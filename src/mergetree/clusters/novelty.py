@@ -7,13 +7,13 @@ import numpy as np
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Choice
 from mergetree.clusters.finding import cluster_space
-from mergetree.clusters.placing import Placement, Placer, taken
+from mergetree.clusters.placing import Placement, Placer
 from mergetree.hierarchy.cuts import NOISE, number_groups
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.space.mixed import Mixed
-from mergetree.spanning.queries import Index, Near
+from mergetree.spanning.queries import Index, Near, taken
 
 
 def new_groups(placer: Placer, placed: Placement, pool: Pool) -> Indices:

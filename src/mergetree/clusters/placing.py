@@ -12,6 +12,7 @@ from mergetree.clusters.auto.graph import group_means
 from mergetree.clusters.auto.places import principal_components
 from mergetree.clusters.auto.sample import AXES
 from mergetree.clusters.auto.thresholds import NEIGHBOURS, least_size
+from mergetree.clusters.centres import Centres, centres_of
 from mergetree.clusters.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -22,10 +23,12 @@ from mergetree.space.metrics import Metric, make_space, spatial_rows
 from mergetree.space.mixed import Mixed, mixed_like
 from mergetree.space.numbers import canonical_order, is_sparse
 from mergetree.space.scaling import Scaling
-from mergetree.spanning.queries import Index, Near, least_entries
+from mergetree.spanning.queries import Index, Near, least_entries, taken
 
 CONTAMINATION = 0.02
 _VOTERS, _SAMPLE = 7, 4000
+_CLEARLY = 0.02
+"""The share of the known rows that centres must place better, to be worth their time."""
 
 
 class Placement(NamedTuple):
@@ -81,6 +84,8 @@ class Placer:
     is_compact: bool = False
     """Whether the groups are those of k-means. Then a new row goes to the nearest centre."""
     box: tuple[float, ...] | None = None
+    tries_centres: bool = True
+    """Whether centres may take the place of the vote. Models that were saved without it vote."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
@@ -107,21 +112,46 @@ class Placer:
                 gap = np.where(is_known, 0, leading.distances[:, 0])
             is_near = (gap <= self.reach[first]) & (gap < np.inf)
             return Placement(np.where(is_near, self.labels[first], NOISE), remoteness, rows, near)
+        if self.is_compact and not isinstance(self.known, Near) and self._index.points:
+            labels = self._means.nearest(self._points(rows, pool), 1, pool).rows[:, 0]
+        elif self._centres is not None:
+            labels = self._centres.nearest(rows, pool)
+        else:
+            labels = self._voted(rows, near)
+        labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
+        return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
+
+    def _voted(self, rows: Any, near: Near) -> Indices:
         theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
         votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
         scores = np.transpose(votes)
         if self.is_adapted:
             scores = np.log(scores.clip(1e-300)) + self._log_likelihoods(rows, theirs)
-        labels = theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
-        if self.is_compact and self._centres is not None:
-            labels = self._centres.nearest(self._points(rows, pool), 1, pool).rows[:, 0]
-        labels[(remoteness > self.bar) | (gap == np.inf)] = NOISE
-        return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
+        return theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
 
     @cached_property
-    def _centres(self) -> Index | None:
-        if isinstance(self.known, Near) or not self._index.points:
+    def _centres(self) -> Centres | None:
+        """The centres, if they place the known rows clearly better than their neighbours do.
+
+        In many columns, a vote favours the large and central groups, whose rows are near to all.
+        """
+        has_centres = not (isinstance(self.known, Near) or self.box or self.labels.min() < 0)
+        if not (has_centres and self.tries_centres):
             return None
+        near, sample = self._sample
+        labels = self.labels[sample]
+        if not 1 < len(np.unique(labels)) == self.labels.max() + 1 <= MOST_CLUSTERS:
+            return None
+        members = taken(self._rows, sample)
+        enough = (self._voted(members, near) == labels).mean() + _CLEARLY
+        if enough >= 1:
+            return None
+        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+            centres = centres_of(members, labels, self.metric, pool)
+        return centres if centres.agreement > enough else None
+
+    @cached_property
+    def _means(self) -> Index:
         with Pool(self.n_jobs) as pool:
             points = self._points(self._rows, pool)
             assert points is not None
@@ -321,11 +351,6 @@ def _candidates(labels: Indices, voters: Indices, count: int) -> Indices:
         return np.broadcast_to(np.arange(count), (len(labels), count))
     clusters = np.sort(np.column_stack([labels, voters]))
     return np.where(np.diff(clusters, prepend=NOISE) > 0, clusters, NOISE)
-
-
-def taken(rows: Any, chosen: Indices) -> Any:
-    """Select rows, whether dense, sparse or mixed."""
-    return rows.take(chosen) if isinstance(rows, Mixed) else rows[chosen]
 
 
 def _keys(mixed: Mixed) -> list[bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import members_of
-from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices, array_of
 from mergetree.runtime.choices import positive
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
@@ -65,7 +65,7 @@ def dbcv(
     0.94
     """
     with Pool(n_jobs, serial=callable(metric)) as pool:
-        space, given = make_space(X, metric, None, pool), np.asarray(labels)
+        space, given = make_space(X, metric, None, pool), array_of(labels)
         if isinstance(space, Graph):
             raise InputError("DBCV needs all distances, and a sparse graph has only some.")
         if given.shape != (len(space),) or given.dtype.kind not in "iuf" or (given % 1).any():

@@ -13,6 +13,14 @@ _IDENTIFIER = re.compile(
 )
 _NUMBERING = re.compile(r"(?i:(.*[_. -])?(no|nr)\.?|index|row)")
 """Names that measurements have too: NO is a gas, and an index may be one of air quality."""
+_ASSIGNED = re.compile(
+    r"(?i:(.* )?((tele|cell|mobile)?phone|tele?f\w+|tel|téléphone|mobile?|cell|handy|fax|msisdn"
+    r"|whatsapp|ssn|iban|imei|isbn|ean|upc|gtin|sku|barcode|mrn|npi|passport"
+    r"|(?P<postal>zip|zipcode|postcode|post(al)? code|plz)"
+    r"|(account|acct|card|contact|invoice|order|serial|policy|ticket|tracking|customer|member)"
+    r" ?(number|num|no|nr))( ?(number|nummer|num|no|nr|home|work|\d))?)"
+)
+_DIALLED = re.compile(r"\s*[0+]\d{8,}\s*")
 _CLASS = re.compile(r"(?i:(.*[_. -])?(label|class|cluster|mode|group|category|target)(_\d+)?)")
 _CODE = re.compile(
     r"(?i:(?!.*\bper\b)(.* )?(batch|plate|site|run|plot|block|station|lane|well|lot|subject"
@@ -49,7 +57,7 @@ def has_few_levels(values: Floats, most: float) -> bool:
 
 def is_identifier(name: str, values: Floats, *, is_alone: bool = True) -> bool:
     """Say whether whole numbers name the rows. Beside one other column, a count may be a time."""
-    if _IDENTIFIER.fullmatch(name):
+    if _IDENTIFIER.fullmatch(name) or _is_assigned_number(name, values):
         return True
     may_count = len(values) > 20 and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
     if not (_NUMBERING.fullmatch(name) or (may_count and not is_alone)):
@@ -72,6 +80,17 @@ def is_identifier(name: str, values: Floats, *, is_alone: bool = True) -> bool:
         "all differ, but skip many numbers. Leave it out with `exclude`, or name it among the "
         "`columns`."
     )
+
+
+def _is_assigned_number(name: str, values: Floats) -> bool:
+    """Telephone and account numbers are long, as a count of phone calls is not."""
+    match = _ASSIGNED.fullmatch(words_of(name))
+    return bool(match and np.median(values) >= (1000 if match["postal"] else 100_000))
+
+
+def is_written_as_code(cells: list[str]) -> bool:
+    """Say whether long numbers start with 0 or +, as nobody writes an amount."""
+    return 2 * sum(bool(_DIALLED.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _are_even(counts: Array) -> bool:

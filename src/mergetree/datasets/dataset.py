@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mergetree.datasets.genes import Genes
 from mergetree.datasets.limits import Limits
 from mergetree.datasets.rows import Rows
-from mergetree.datasets.single_cells import Genes
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices

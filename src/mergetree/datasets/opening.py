@@ -20,7 +20,7 @@ from mergetree.space.frames import is_frame
 from mergetree.tables.marks import without_marks
 from mergetree.tables.sources import first_bytes, read_bytes
 from mergetree.tables.table import Table
-from mergetree.tables.text import decoded, first_cells, lines_of, read_text
+from mergetree.tables.text import decoded, first_cells, lines_of, read_documents, read_text
 from mergetree.tables.totals import without_totals
 
 _NPY, _PARQUET, _ZIP, _MATRIX_MARKET = b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"%%MatrixMarket"
@@ -98,8 +98,8 @@ def _read_text(path: Path, content: bytes, reading: Reading) -> tuple[Table, Rea
     text = decoded(path, content, reading.encoding, reading.skip)
     if _END_OF_MOLECULE.search(content, 0, 2**16):
         return table_of_sdf(path, text.letters), _implying_smiles(reading, "smiles")
-    if reading.text and reading.header is None:
-        return read_text(path, text, True), reading  # Words above words show no header.
+    if reading.text:
+        return read_documents(path, text, str(reading.text), reading.header), reading
     may_be_smi = bool(_SMILES_SUFFIXES & {suffix.lower() for suffix in path.suffixes})
     if not (may_be_smi or reading.smiles):
         return read_text(path, text, reading.header), reading

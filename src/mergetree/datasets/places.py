@@ -13,6 +13,19 @@ _START, _END, _LENGTH = (
     for words in ("start", "end|stop", "length|width")
 )
 
+_AXIS = re.compile(
+    r"(?i:(r|pos(ition)?|coords?)?[_. ]?(?P<axis>[xyz])(u|[_. ]?(pos|coord))?( ?[(\[].*)?)"
+)
+
+
+def axis_columns(names: Sequence[str]) -> list[int]:
+    """Find the positions x, y and z of particles. Of two for one axis, the first counts."""
+    first: dict[str, int] = {}
+    for column, name in enumerate(names):
+        if match := _AXIS.fullmatch(name):
+            first.setdefault(match["axis"].casefold(), column)
+    return list(first.values())
+
 
 def pair_named(names: Sequence[str], first: Pattern[str], second: Pattern[str]) -> list[int] | None:
     """Find two columns by the patterns of their names, if each fits just one."""

@@ -103,8 +103,8 @@ def read_by(recipe: Recipe, given: Any, reading: Reading) -> Dataset:
     """Read an input as a fitted one was read."""
     if not recipe.embedder:
         refuse_options(reading, "a model that is not of text")
-    elif reading.header is None and isinstance(given, str | os.PathLike):
-        reading = replace(reading, header=True)  # Words above words show no header.
+    else:
+        reading = replace(reading, text=reading.text or recipe.formats[0].name)
     with advising(can_exclude=False):
         return _read_with(recipe.apply, given, reading, UNLABELLED, recipe)
 
@@ -133,6 +133,9 @@ def _read_with(
     if cells:
         dataset = dataset.recording(representation=cells.representation, basis=cells.basis)
         dataset = replace(dataset, genes=cells.genes)
+        if not fitted:
+            no_genes = "The object holds no genes, so the clusters get no markers."
+            dataset = dataset.noting(cells.genes.note if cells.genes else no_genes)
     return dataset
 
 

@@ -25,9 +25,9 @@ from mergetree.datasets.formats import (
 from mergetree.datasets.molecules import read_molecules
 from mergetree.datasets.opening import Input
 from mergetree.datasets.options import Labelling, Purpose
-from mergetree.datasets.roles import assign_roles, roles_beside
+from mergetree.datasets.roles import WITHHELD, assign_roles, roles_beside
 from mergetree.datasets.rows import own_names
-from mergetree.datasets.texts import read_texts, with_embedder
+from mergetree.datasets.texts import read_first_texts, read_texts
 from mergetree.datasets.transforms import logarithms, transformed
 from mergetree.datasets.transposing import transposed
 from mergetree.datasets.units import with_chosen_units, with_given_units
@@ -150,6 +150,13 @@ class Recipe:
     def holds_molecules(self) -> bool:
         """Whether the rows are fingerprints of SMILES."""
         return any(each.role == "smiles" for each in self.formats)
+
+    def withholds_more_than(self, other: "Recipe") -> bool:
+        """Say whether it withholds a column by which the other's clusters may have been named."""
+        shown = [each.name for each in other.formats]
+        shown += [name for name, role in other.left_out.items() if role not in WITHHELD]
+        withheld = {name.casefold() for name, role in self.left_out.items() if role in WITHHELD}
+        return not withheld.isdisjoint(map(str.casefold, shown))
 
     @cached_property
     def donors(self) -> Donors:
@@ -282,8 +289,7 @@ def _first_texts(given: Input, recipe: Recipe) -> Dataset:
     kind, numbers = sample_column(table.columns[column], np.flatnonzero(table.is_record))
     if kind not in (Kind.TEXT, Kind.CATEGORY) or len(numbers):
         raise InputError(f"The column {recipe.columns[0]!r} holds no text.")
-    recipe = with_embedder(replace(recipe, metric="cosine"), reading.embedder)
-    return read_texts(given, column, recipe)
+    return read_first_texts(given, column, replace(recipe, metric="cosine"))
 
 
 def _of_one_column(given: Input, recipe: Recipe, name: str, role: str) -> tuple[int, Recipe]:
@@ -317,6 +323,7 @@ def _of_cells(
             exact = exact_integers(table.columns[column], records)
             data[cells.names[place]] = data[each.name] if exact is None else exact
     assert given.whole is not None
+    measured = set(recipe.columns)
     dataset = Dataset(
         given.source,
         len(table),
@@ -326,7 +333,8 @@ def _of_cells(
         own_names(table),
         data={name: data[name] for name in recipe.columns},
         recipe=recipe,
-        limits=limits and limits.take(slice(None), np.isin(cells.names, recipe.columns)),
+        limits=limits
+        and limits.take(slice(None), np.array([name in measured for name in cells.names])),
     )
     return dataset.noting(*notes_of(table), *notes)
 

@@ -10,7 +10,7 @@ from mergetree.datasets import codes
 from mergetree.datasets.categories import holds_categories
 from mergetree.datasets.columns import find_column, find_columns, has_row_names
 from mergetree.datasets.options import UNLABELLED, Labelling, Reading
-from mergetree.datasets.places import pair_named, place_columns, position_columns
+from mergetree.datasets.places import axis_columns, pair_named, place_columns, position_columns
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.wording import listed
@@ -51,6 +51,11 @@ class Role(StrEnum):
     TOO_FEW = "too few values"
     EXCLUDED = "excluded"
     NOT_ASKED = "not asked for"
+    LABEL = "labels the rows"
+
+
+WITHHELD = Role.EXCLUDED, Role.NOT_ASKED
+"""The roles of columns whose values may be in no output."""
 
 
 _BY_KIND = {
@@ -103,6 +108,7 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
     if labelling.classes:
         roles[find_column(table, labelling.classes)] = Role.CATEGORY
     labels = {find_column(table, name) for name in labelling if name}
+    roles |= {c: Role.LABEL for c in labels if roles[c] in WITHHELD}
     categories = [c for c in everything if c not in labels and _is_category(table, c, roles[c])]
     measured = {c for c in everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)}
     if reading.metric == "gower":
@@ -123,11 +129,29 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
             "calculated them. Open the file in one and save it, or leave them out with `exclude`."
         )
     found = Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
-    return (
-        _as_coordinates(table, found, is_asked=bool(asked))
-        if reading.metric == "haversine"
-        else found
-    )
+    if reading.metric == "haversine":
+        return _as_coordinates(table, found, is_asked=bool(asked))
+    return found if reading.box is None or asked else _in_a_box(table, found, np.size(reading.box))
+
+
+def _in_a_box(table: Table, roles: Roles, lengths: int) -> Roles:
+    """Only positions wrap around. Velocities, forces and charges stand beside them."""
+    names = [table.names[column] for column in roles.used]
+    axes = axis_columns(names)
+    if len(axes) > 1 and lengths in (1, len(axes)):
+        return _keeping(roles, names, axes)
+    if lengths == 1 and len(names) > 3 and not roles.vectors:
+        raise InputError(
+            f"One length of `box` would wrap all of {listed(names)}. Name the periodic ones with "
+            "`columns`, or give a length for each."
+        )
+    return roles
+
+
+def _keeping(roles: Roles, names: list[str], kept: list[int]) -> Roles:
+    """Measure only these of the used columns, which are coordinates."""
+    others = {name: str(Role.NOT_COORDINATE) for k, name in enumerate(names) if k not in kept}
+    return Roles([roles.used[k] for k in kept], roles.left_out | others, [], (), roles.notes)
 
 
 def _as_coordinates(table: Table, roles: Roles, *, is_asked: bool) -> Roles:
@@ -137,10 +161,7 @@ def _as_coordinates(table: Table, roles: Roles, *, is_asked: bool) -> Roles:
     if not pair and (pair := pair_named(names, MAP_Y, MAP_X)):
         note = f"Read {names[pair[0]]!r} as the latitude, and {names[pair[1]]!r} as the longitude."
         roles = roles._replace(notes=(note,))
-    if not pair:
-        return roles
-    others = {name: str(Role.NOT_COORDINATE) for k, name in enumerate(names) if k not in pair}
-    return Roles([roles.used[k] for k in pair], roles.left_out | others, [], (), roles.notes)
+    return _keeping(roles, names, pair) if pair else roles
 
 
 def roles_beside(table: Table, excluded: list[int]) -> dict[str, str]:
@@ -227,6 +248,8 @@ def _role_alone(table: Table, column: int, records: Indices) -> tuple[Role, Floa
     if codes.are_whole(values) and (
         is_row_names or codes.is_identifier(name, values, is_alone=is_alone)
     ):
+        return Role.IDENTIFIER, None
+    if source.kind == Kind.TEXT and codes.is_written_as_code(source.cells(records[:50]).tolist()):
         return Role.IDENTIFIER, None
     return Role.MEASUREMENT, values
 

@@ -7,28 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mergetree.datasets.genes import Genes, genes_of, in_memory
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import listed
-from mergetree.space.numbers import is_sparse
 from mergetree.tables.sources import first_bytes
 from mergetree.tables.writing import unused_name
 
 LABELS_KEY, MAP_KEY = "mergetree", "X_mergetree"
 _USUAL = "X_pca"
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-
-
-class Genes(NamedTuple):
-    """Each cell's expression, sparse or dense as it was given."""
-
-    names: list[str]
-    values: Any
-
-    def of_rows(self, rows: Indices) -> Any:
-        """Give the values of these cells. If they are all, nothing is copied."""
-        values = self.values.tocsr() if is_sparse(self.values) else self.values
-        return values if len(rows) == values.shape[0] else values[rows]
 
 
 class SingleCells(NamedTuple):
@@ -63,16 +50,13 @@ def single_cells_of(given: Any, representation: str | None) -> SingleCells | Non
             f"There is no representation {representation!r} in {source}.{others} Make one with "
             "scanpy: pp.normalize_total, pp.log1p, pp.highly_variable_genes and pp.pca."
         )
-    rows = _in_memory(given.X) if representation == "X" else given.obsm[representation]
+    if representation == "X" and given.X is None:
+        raise InputError(f"There is no X in {source}. Copy one of its layers there.")
+    rows = given.X if representation == "X" else given.obsm[representation]
     obs = given.obs.drop(columns=LABELS_KEY, errors="ignore")  # An earlier answer is no class.
     obs.insert(0, unused_name("cell", list(obs.columns)), obs.index)  # So that files keep it.
-    # Where raw is kept, X is scaled or holds few genes, and scanpy too ranks those of raw.
-    expressed = given if given.raw is None else given.raw
-    genes = None
-    if expressed.X is not None and expressed.n_vars:
-        genes = Genes(list(map(str, expressed.var_names)), _in_memory(expressed.X))
     basis = _basis(given, representation)
-    return SingleCells(source, representation, basis, _in_memory(rows), obs, genes)
+    return SingleCells(source, representation, basis, in_memory(rows), obs, genes_of(given))
 
 
 def require_same_basis(fitted: str | None, given: str | None, representation: str | None) -> None:
@@ -94,12 +78,6 @@ def _basis(cells: Any, representation: str) -> str | None:
     if "pca" in representation and "variance" in cells.uns.get("pca", {}):
         return sha256(np.asarray(cells.uns["pca"]["variance"], "<f4").tobytes()).hexdigest()
     return None
-
-
-def _in_memory(values: Any) -> Any:
-    """A file that was opened as backed holds its matrices on disk."""
-    values = values.to_memory() if hasattr(values, "to_memory") else values
-    return values if is_sparse(values) else np.asarray(values)
 
 
 def _read(path: Path) -> Any:

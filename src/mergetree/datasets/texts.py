@@ -5,31 +5,51 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from unicodedata import category
 
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.languages import NEEDS_EXTRA, embedder_for
 from mergetree.datasets.rows import own_names
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.missing import is_missing
 from mergetree.runtime.progress import report
 from mergetree.runtime.wording import counted
+from mergetree.tables.table import Table
 
 if TYPE_CHECKING:
     from mergetree.datasets.opening import Input
     from mergetree.datasets.recipe import Recipe
 
-DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _PROBE, _PROBED = "A short sentence, by which an embedder is known again.", 16
 _TEXTS_AT_ONCE = 256
+_JUDGED_LETTERS = 500
 
 
-def with_embedder(recipe: "Recipe", name: str | None) -> "Recipe":
-    """Record the embedder, and enough of its work to tell it from any other."""
-    name = str(Path(name).resolve()) if name and Path(name).is_dir() else name or DEFAULT_EMBEDDER
+def read_first_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
+    """Choose an embedder unless one is named, and record enough of its work to know it again."""
+    name, notes = given.reading.embedder, []
+    if name is None:
+        name, why = embedder_for(_texts_of(given.content, column)[1].tolist())
+        notes = [f"{why}; `embedder` names another."]
+    name = str(Path(name).resolve()) if Path(name).is_dir() else name
     probe = _probe(_load(name, may_download=True))
-    return replace(recipe, embedder=name, embedder_probe=tuple(probe.tolist()))
+    recipe = replace(recipe, embedder=name, embedder_probe=tuple(probe.tolist()))
+    given = given._replace(reading=replace(given.reading, embedder=name))
+    dataset = read_texts(given, column, recipe)
+    if not len(dataset.used):
+        raise InputError(f"No rows are left. {dataset.notes[-1]}")
+    return dataset.noting(*notes)
+
+
+def _texts_of(table: Table, column: int) -> tuple[Indices, Array, Indices]:
+    """Give the rows that hold a text, the distinct texts, and which of those each row holds."""
+    cells = np.strings.strip(table.columns[column].text)
+    used = np.flatnonzero(table.is_record & [not is_missing(cell) for cell in cells.tolist()])
+    return used, *np.unique(cells[used], return_inverse=True)
 
 
 def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
@@ -37,15 +57,18 @@ def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
     table, reading = given.content, given.reading
     name = reading.embedder or str(recipe.embedder)
     # The name in a saved model is somebody else's word, and no leave to download.
-    embedder = _load(name, may_download=bool(reading.text or reading.embedder))
+    embedder = _load(name, may_download=bool(reading.embedder))
     if not np.allclose(_probe(embedder), recipe.embedder_probe, rtol=0, atol=0.005):
         raise InputError(f"{name} does not embed as the model's own, {recipe.embedder}, did.")
-    cells = np.strings.strip(table.columns[column].text)
-    used = np.flatnonzero((cells != "") & table.is_record)
-    texts, of_row = np.unique(cells[used], return_inverse=True)
+    used, texts, of_row = _texts_of(table, column)
     notes = [*notes_of(table), f"Embedded the texts with {name}, on this machine."]
     if empty := int(table.is_record.sum()) - len(used):
         notes.append(f"Left out {counted(empty, 'row')} with no text.")
+    is_read = np.array([_can_read(embedder, text) for text in texts.tolist()], np.bool_)[of_row]
+    if not is_read.all():
+        unread = counted(int((~is_read).sum()), "row")
+        notes.append(f"Left out {unread} in a script that the `embedder` cannot read.")
+        used, of_row = used[is_read], of_row[is_read]
     if cut := _count_too_long(embedder, texts.tolist()):
         notes.append(
             f"Of {counted(cut, 'long text')}, the embedder read only the first "
@@ -54,6 +77,17 @@ def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
     vectors = _embedded(embedder, texts.tolist())[of_row]
     rows = given.source, len(table), used, table, given.whole, own_names(table)
     return Dataset(*rows, data=vectors, recipe=recipe, notes=tuple(notes))
+
+
+def _can_read(embedder: Any, text: str) -> bool:
+    """To an embedder, all words in a script that it does not know are one and the same."""
+    unknown = getattr(embedder.tokenizer, "unk_token", None)
+    if text.isascii() or not unknown:
+        return True
+    words = "".join(c if category(c)[0] in "LM" else " " for c in text[:_JUDGED_LETTERS])
+    tokens = embedder.tokenizer.tokenize(words, verbose=False)
+    starts = [token for token in tokens if not token.startswith("##")]
+    return not starts or 2 * starts.count(unknown) < len(starts)
 
 
 def _embedded(embedder: Any, texts: list[str]) -> Floats:
@@ -88,9 +122,7 @@ def _load(name: str, *, may_download: bool) -> Any:
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
-        raise InputError(
-            'Text needs sentence-transformers. In a clone, run: pip install ".[text]"'
-        ) from error
+        raise InputError(NEEDS_EXTRA) from error
     disable_progress_bar()
     try:
         try:

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -126,7 +127,7 @@ def _with_columns(dataset: Dataset, is_kept: Flags) -> Dataset:
     if is_kept.all():
         return dataset
     names = tuple(name for name, kept in zip(dataset.columns, is_kept, strict=True) if kept)
-    dropped = {name: str(Role.TOO_FEW) for name in np.array(dataset.columns)[~is_kept].tolist()}
+    dropped = {name: str(Role.TOO_FEW) for name in compress(dataset.columns, ~is_kept)}
     is_table = isinstance(dataset.data, dict)
     limits = dataset.limits
     return replace(

@@ -27,6 +27,14 @@ def without_left_out(table: Table, reading: Reading, labelling: Labelling) -> Ta
         return table
     empty = Column(Kind.EMPTY, lambda: np.full(len(table), "", TEXT))
     columns = tuple(empty if k in left_out else each for k, each in enumerate(table.columns))
-    is_index_left_out = any(table.columns[k] is table.row_names for k in left_out)
+    is_index_left_out = any(_is_index(table, table.columns[k]) for k in left_out)
     row_names = None if is_index_left_out else table.row_names
     return replace(table, columns=columns, row_names=row_names, originals=None, arrow=None)
+
+
+def _is_index(table: Table, column: Column) -> bool:
+    """An index may stand among the columns too, as a cell's barcode does."""
+    index = table.row_names
+    if index is None or column is index:
+        return column is index
+    return column.kind in (index.kind, Kind.TEXT) and np.array_equal(column.text, index.text)

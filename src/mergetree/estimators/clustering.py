@@ -81,6 +81,7 @@ class TreeClustering(TreeEstimator):
             found.searched_tree,
             contamination=float(self.contamination),
             is_adapted=found.is_adapted,
+            is_compact=found.is_compact,
         )
         if found.is_approximate:
             del self.tree_

@@ -35,6 +35,7 @@ def write_model(
         "contamination": placer.contamination,
         "is_adapted": placer.is_adapted,
         "is_compact": placer.is_compact,
+        "tries_centres": placer.tries_centres,
         "box": placer.box,
         "fills_by_position": placer.fills_by_position,
     }
@@ -77,12 +78,21 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
     is_adapted = header["version"] > 1 and header["is_adapted"] is True
     if is_adapted and not isinstance(known, np.ndarray):
         raise InputError("its parts do not fit together")
-    rule = header["contamination"], reach, leaders
-    by_position = header["version"] == 1 or header["fills_by_position"] is True
-    is_compact = header["version"] > 1 and header["is_compact"] is True and labels.min() >= 0
     box = header.get("box") and tuple(box_lengths(header["box"], known.shape[1]).tolist())
-    ways = is_adapted, by_position, is_compact
-    return Placer(known, labels, metric, scaling, *rule, None, *ways, box)
+    return Placer(
+        known,
+        labels,
+        metric,
+        scaling,
+        contamination=header["contamination"],
+        reach=reach,
+        leaders=leaders,
+        is_adapted=is_adapted,
+        fills_by_position=header["version"] == 1 or header["fills_by_position"] is True,
+        is_compact=header["version"] > 1 and header["is_compact"] is True and labels.min() >= 0,
+        box=box,
+        tries_centres=header.get("tries_centres") is True,
+    )
 
 
 def _known(contents: Contents, scaling: Scaling | None) -> Any:

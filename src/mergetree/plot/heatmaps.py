@@ -92,7 +92,7 @@ def heatmap(
             legend.append(Patch(color=cluster_color(label), label=text))
     colours = cycle(class_colours())
     for title, given in (classes or {}).items():
-        cells = style.one_each(title, given, n).astype(str)[order]
+        cells = style.one_each(title, given, n).astype(np.dtypes.StringDType())[order]
         kinds, counts = np.unique(cells, return_counts=True)
         shown = dict(
             zip(kinds[np.argsort(-counts, kind="stable")][:_MOST_IN_LEGEND], colours, strict=False)

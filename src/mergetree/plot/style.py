@@ -11,7 +11,7 @@ from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.plot.colours import OTHERS, cluster_color
-from mergetree.runtime.arrays import Array, Flags, Indices
+from mergetree.runtime.arrays import Array, Flags, Indices, array_of
 from mergetree.runtime.wording import cut_short
 
 NAMED_CLUSTERS = 100
@@ -65,7 +65,7 @@ def distinct_texts(names: Iterable[object], most: int = 60) -> list[str]:
 
 def one_each(what: str, values: Any, n: int) -> Array:
     """Check that there is a value for each row."""
-    array = np.asarray(values)
+    array = array_of(values)
     if array.shape != (n,):
         raise InputError(
             f"{what} must have one entry for each of the {n:,} rows, not {array.shape}."

@@ -6,6 +6,7 @@ from pathlib import Path
 from mergetree.analysis.cluster import Findings
 from mergetree.datasets.compatibility import RULES
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.roles import Role
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.verdict import by_rule, dbscan_rule, groups
 from mergetree.runtime.wording import counted, listed
@@ -63,11 +64,13 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
         )
     if representation := dataset.recipe.representation:
         sentences.append(f"Cells were represented by {representation}.")
-    if dataset.missing is not None and dataset.metric != "gower":
+    sentences += _missing_sentences(dataset)
+    if dataset.weights is not None:
         sentences.append(
-            f"Missing values in {counted(int(dataset.missing.any(axis=1).sum()), 'observation')} "
-            "were imputed once from similar observations, with a regression correction."
+            f"Observations counted by their weights, {dataset.weights.sum():,.10g} in all."
         )
+    if dataset.genes and dataset.genes.are_counts:
+        sentences.append("For markers, counts were scaled to one total a cell and log-transformed.")
     if dataset.limits:
         sentences.append("Values beyond a limit of detection were substituted.")
     steps = (
@@ -93,6 +96,39 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
         ]
         sentences.append(f"Some variables were weighted: {', '.join(pairs)}.")
     return sentences
+
+
+def _missing_sentences(dataset: Dataset) -> list[str]:
+    """Say what became of the missing values."""
+    recipe, sentences = dataset.recipe, []
+    if codes := sorted({code for each in recipe.formats for code in each.codes}):
+        sentences.append(f"We read {listed([f'{code:.10g}' for code in codes])} as missing.")
+    if recipe.blanks_are_zeros:
+        sentences.append("Empty cells were read as 0.")
+    if sparse := [name for name, role in recipe.left_out.items() if role == Role.TOO_FEW]:
+        sentences.append(f"Variables with too few values were left out: {listed(sparse)}.")
+    if dataset.missing is not None:
+        partial = counted(int(dataset.missing.any(axis=1).sum()), "observation")
+        sentences.append(
+            f"Missing values in {partial} were not imputed for the distance, which compares two "
+            "observations by the variables that both have."
+            if dataset.metric == "gower"
+            else f"Missing values in {partial} were imputed once from similar observations, with a "
+            "regression correction."
+        )
+    return sentences
+
+
+def _options_sentence(findings: Findings) -> list[str]:
+    """List whatever was given, so that no option can change the result unsaid."""
+    given = vars(findings.reading) | vars(findings.options)
+    given["embedder"] = given["embedder"] and Path(given["embedder"]).name
+    shown = [
+        f"{name}={value!r}"
+        for name, value in given.items()
+        if value is not None and name != "metadata"  # It only describes, and may be a whole table.
+    ]
+    return [f"Options that differ from the defaults were {', '.join(shown)}."] if shown else []
 
 
 def distance_name(origin: Origin, *, is_plain: bool = False) -> str:
@@ -132,7 +168,14 @@ def cluster_sentences(findings: Findings) -> list[str]:
             "Robustness to measurement error is a worst-case bound on the merge heights, not a "
             "statistical estimate."
         )
-    return sentences
+    if findings.history:
+        sentences.append(
+            "Clusters were matched with those of an earlier fit, none of which was split on weak "
+            "evidence."
+            if not findings.options.has_cut and findings.options.detail is None
+            else "Clusters were matched with those of an earlier fit."
+        )
+    return sentences + _options_sentence(findings)
 
 
 def _method_sentences(findings: Findings) -> list[str]:
@@ -208,6 +251,8 @@ def _rule(findings: Findings) -> str:
             "drawn in and their variables weighted by how well neighbours agree on them."
         )
     told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
+    if findings.options.detail is not None:
+        told = f" Level {findings.options.detail} of the hierarchy was chosen by hand."
     if found.has_segments:
         rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
     if findings.dataset.metric == "gower":

@@ -22,3 +22,9 @@ def frozen_view(array: Array) -> Array:
     view = array.view()
     freeze(view)
     return view
+
+
+def array_of(values: Any) -> Array:
+    """Convert as NumPy does, but keep texts as objects: it would pad each to the longest."""
+    has_text = isinstance(values, list | tuple) and str in set(map(type, values))
+    return np.asarray(values, object if has_text else None)

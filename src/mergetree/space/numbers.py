@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Array, Flags, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices, array_of
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.sorting import ascending
 from mergetree.space.frames import collected, named_columns
@@ -127,7 +127,7 @@ def as_real(data: Any, column: str | None = None) -> Array:
     elif is_nullable and dtype.kind in "biuf" and data.isna().any():
         data = data.astype(float)
     try:
-        array = np.asarray(data)
+        array = array_of(data)
     except ValueError as error:
         raise InputError("The rows differ in length. Give each row the same columns.") from error
     if array.dtype.kind in "biuf":

@@ -76,7 +76,9 @@ class Index:
                 keys = keys.clip(max=NEARLY_OPPOSITE) if points.norm.key == ARC else keys
                 distances = distances_of(points.norm, keys.ravel()).reshape(keys.shape)
                 return Near(self.distinct[order[places]], distances)
-        found = _by_tiles(self._beside(new, pool), len(self.distinct), count, pool)
+        found = _by_tiles(
+            _beside(self._known, new, self.metric, pool, self._box), len(self.distinct), count, pool
+        )
         return found._replace(rows=self.distinct[found.rows])
 
     @cached_property
@@ -93,24 +95,43 @@ class Index:
             copies = np.ones(len(self.points), np.int32)
             return paying_kd_tree(self.points, copies, 4, pool) is not None
 
-    def _beside(self, new: Any, pool: Pool) -> TiledSpace:
-        """Make one space of the known rows and the new ones after them."""
-        if isinstance(self._known, Mixed):
-            return replace(self._known, rows=frozen_view(np.vstack([self._known.rows, new.rows])))
-        if is_sparse(self._known) or is_sparse(new):
-            from scipy import sparse  # Slow to import.
 
-            both = sparse.vstack([sparse.csr_array(self._known), sparse.csr_array(new)])
-        else:
-            both = np.vstack([self._known, new])
-        try:
-            space = make_space(both, self.metric, None, pool, self._box)
-        except InputError as error:
-            if error.row is None:
-                raise
-            raise error.renumbered(error.row - len(self.distinct)) from error
-        assert not isinstance(space, Graph)
-        return space
+def distances_across(known: Any, new: Any, metric: Metric, pool: Pool) -> Floats:
+    """Measure each new row against each known one."""
+    space = _beside(known, new, metric, pool)
+    return distances_between(
+        space, np.arange(row_total(known), len(space)), np.arange(row_total(known))
+    )
+
+
+def row_total(rows: Any) -> int:
+    """Count rows, whether dense, sparse or mixed."""
+    return len(rows) if isinstance(rows, Mixed) else int(rows.shape[0])
+
+
+def taken(rows: Any, chosen: Indices) -> Any:
+    """Select rows, whether dense, sparse or mixed."""
+    return rows.take(chosen) if isinstance(rows, Mixed) else rows[chosen]
+
+
+def _beside(known: Any, new: Any, metric: Metric, pool: Pool, box: Any = None) -> TiledSpace:
+    """Make one space of the known rows and the new ones after them."""
+    if isinstance(known, Mixed):
+        return replace(known, rows=frozen_view(np.vstack([known.rows, new.rows])))
+    if is_sparse(known) or is_sparse(new):
+        from scipy import sparse  # Slow to import.
+
+        both = sparse.vstack([sparse.csr_array(known), sparse.csr_array(new)])
+    else:
+        both = np.vstack([known, new])
+    try:
+        space = make_space(both, metric, None, pool, box)
+    except InputError as error:
+        if error.row is None:
+            raise
+        raise error.renumbered(error.row - row_total(known)) from error
+    assert not isinstance(space, Graph)
+    return space
 
 
 def _suits_a_kd_tree(space: object) -> bool:

@@ -57,7 +57,10 @@ def table_of_frame(name: str, frame: Any) -> Table:
     index = getattr(frame, "index", range(len(table)))
     names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
     is_counting = np.asarray(index).dtype.kind in "iu" and np.array_equal(index, range(len(table)))
-    return replace(table, columns=columns, row_names=None if is_counting else names)
+    keys = tuple(title for title, _ in given)
+    return replace(
+        table, columns=columns, row_names=None if is_counting else names, frame_keys=keys
+    )
 
 
 def column_of_objects(values: Sequence[object], text: Array) -> Column:

@@ -110,6 +110,8 @@ class Table:
     """A spreadsheet's rows, with their numbers and dates."""
     arrow: Any = None
     """The Arrow table of a Parquet file or a frame."""
+    frame_keys: tuple[object, ...] | None = None
+    """What a frame calls its columns, which need not be text."""
 
     def __len__(self) -> int:
         return len(self.is_record)

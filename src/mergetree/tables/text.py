@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +18,7 @@ from mergetree.tables.assembly import JUDGED_ROWS, Record, assemble
 from mergetree.tables.comments import is_table_row, names_in_comment, split_comments
 from mergetree.tables.layout import find_separator
 from mergetree.tables.phylip import read_phylip
+from mergetree.tables.simulations import refuse_simulation
 from mergetree.tables.sources import MAX_BYTES
 from mergetree.tables.table import DoubtError, Remark, Table
 
@@ -25,6 +27,10 @@ _WRITTEN_BACK = {"utf-8": "utf-8", "utf-16le": "utf-16", "utf-16be": "utf-16", "
 _BULK_LETTERS = 2**21  # Below this, importing Arrow takes longer than reading without it.
 _SMILES_LINE = re.compile(r"\s*(\S+(?: \|\S[^|]*\|)?)\s*(.*?)\s*")
 """A SMILES with the extensions of CXSMILES, which stand between bars, and what follows it."""
+
+
+# Its warning of replaced characters would contradict our refusal of such a file.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 class Text(NamedTuple):
@@ -36,23 +42,39 @@ class Text(NamedTuple):
 
 def decoded(path: Path, content: bytes, encoding: str | None, skip: int | None = None) -> Text:
     """Decode a file. Skipped lines become blank, so the others keep their numbers."""
-    found = UnicodeDammit(
-        content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
-    )
-    letters, used = found.unicode_markup, found.original_encoding or ""
-    is_as_asked = used == encoding.lower() if encoding else used in _WRITTEN_BACK
-    if letters is None or "\0" in letters or (content and not is_as_asked):
+    is_known = encoding or not content
+    text = _in_encoding(content, encoding or "utf-8") if is_known else _in_usual_encoding(content)
+    if text is None or "\0" in text.letters:
         raise DoubtError(
             f"{path} is not a text file in {encoding or 'UTF-8 or Windows-1252'}. Save the table "
             "as UTF-8 CSV, xlsx or Parquet.",
             "encoding",
         )
+    letters = text.letters.removeprefix("\N{BYTE ORDER MARK}")
+    refuse_simulation(path, letters, skip or 0)
     skipped = list(islice(lines_of(letters), skip)) if skip else []
     letters = "\n" * len(skipped) + letters[sum(map(len, skipped)) :]
     if not letters or letters.isspace():
         raise InputError(f"{path} is empty: there are no rows.")
     has_mark = content.startswith(codecs.BOM_UTF8)
-    return Text(letters, "utf-8-sig" if has_mark else _WRITTEN_BACK.get(used, used))
+    return Text(letters, "utf-8-sig" if has_mark else text.encoding)
+
+
+def _in_encoding(content: bytes, encoding: str) -> Text | None:
+    try:
+        return Text(content.decode(encoding), encoding)
+    except LookupError as error:
+        raise InputError(f"There is no `encoding` called {encoding!r}.") from error
+    except UnicodeError:
+        return None
+
+
+def _in_usual_encoding(content: bytes) -> Text | None:
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    used = found.original_encoding or ""
+    if found.unicode_markup is None or found.contains_replacement_characters:
+        return None
+    return Text(found.unicode_markup, _WRITTEN_BACK[used]) if used in _WRITTEN_BACK else None
 
 
 def read_text(path: Path, text: Text, header: bool | None, *, is_smi: bool = False) -> Table:
@@ -62,6 +84,51 @@ def read_text(path: Path, text: Text, header: bool | None, *, is_smi: bool = Fal
         table = _read_smi(path, text.letters, header)
     else:
         table = read_phylip(text.letters) or _read_delimited(path, text.letters, header)
+    return _with_encoding(table, text)
+
+
+def read_documents(path: Path, text: Text, column: str, header: bool | None) -> Table:
+    """Read a file with a column of free text. If that is its only one, each line is a document."""
+    csv.field_size_limit(MAX_BYTES - 1)
+    has_header = header is not False  # Words above words show no header.
+    head = list(islice((line for line in lines_of(text.letters) if line.strip()), JUDGED_ROWS))
+    if has_header:
+        is_alone = head[0].strip().strip('"').casefold() == column.strip().casefold()
+    else:
+        is_alone = column.casefold() == "column1" and not _are_records(head)
+    if not is_alone:
+        return read_text(path, text, has_header)
+    records = _single_cells(text.letters) or [
+        (number, [line.rstrip("\r\n")])
+        for number, line in enumerate(lines_of(text.letters), 1)
+        if line.strip()
+    ]
+    table = assemble(path, iter(records), has_header, is_plain=True)
+    remark = Remark("Read each whole line as one text.")
+    return _with_encoding(replace(table, separator=",", remarks=(remark,)), text)
+
+
+def _are_records(lines: list[str]) -> bool:
+    """Sentences hold any number of commas, and put a space after each."""
+    separator = find_separator(lines)
+    if separator in "\t ":
+        return separator == "\t"
+    rows = list(csv.reader(lines, delimiter=separator))
+    rows = rows[:-1] or rows  # The last may be cut short.
+    is_spaced = all(cell.startswith(" ") for row in rows for cell in row[1:])
+    return len(set(map(len, rows))) == 1 and not is_spaced
+
+
+def _single_cells(letters: str) -> list[Record] | None:
+    """Read one column that is quoted as a CSV file's would be."""
+    try:
+        records = list(_records(lines_of(letters), ",", 1))
+    except InputError:
+        return None
+    return records if all(len(row) == 1 for _, row in records) else None
+
+
+def _with_encoding(table: Table, text: Text) -> Table:
     remarks = [Remark("Read as Windows-1252.", "encoding")] if text.encoding == "cp1252" else []
     return replace(table, encoding=text.encoding, remarks=(*remarks, *table.remarks))
 

@@ -9,6 +9,7 @@ import numpy as np
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.missing import is_missing
+from mergetree.tables.answers import are_answers, may_be_answers
 from mergetree.tables.cells import (
     TEXT,
     as_number,
@@ -58,7 +59,7 @@ def sample_column(column: Column, rows: Indices) -> ColumnSample:
         return ColumnSample(Kind.BOOLEAN, _booleans(text))
     if 2 * sum(bool(_VECTOR.fullmatch(_untyped(cell))) for cell in filled[:8]) > len(filled[:8]):
         return ColumnSample(Kind.VECTOR, np.empty(0))
-    if not mostly_quantities(filled) or _are_grades(filled) or _are_answers(filled):
+    if not mostly_quantities(filled) or _are_grades(filled) or are_answers(filled):
         return ColumnSample(Kind.TEXT, np.empty(0))
     bare = without_unit(text.tolist())
     known = {cell: as_number(cell, ".") for cell in set(bare)}
@@ -72,16 +73,6 @@ def _are_grades(cells: list[str]) -> bool:
         return False
     words = sum(is_word(cell) and not is_not_detected(cell) for cell in without_unit(cells))
     return words >= max(3, len(cells) / 8)
-
-
-def _are_answers(cells: list[str]) -> bool:
-    """Several answers, as in 1,3, are codes that rise, and that other cells give alone."""
-    distinct = {cell.strip() for cell in cells}
-    lists = [cell.split(",") for cell in distinct if "," in cell]
-    codes = {cell for cell in distinct if cell.isdecimal()}
-    return len(lists) > 1 and all(
-        codes.issuperset(parts) and parts == sorted(set(parts), key=int) for parts in lists
-    )
 
 
 def read_columns(table: Table, columns: list[int]) -> Floats:
@@ -105,7 +96,7 @@ def read_numbers(
     """Read columns in these units, or where one is None, in the unit that the cells show."""
     values = np.full((len(columns), len(table)), np.nan)
     found = [unit or "" for unit in units]
-    doubts = []
+    doubts, lists = [], []
     evident: set[str] = set()
     records = np.flatnonzero(table.is_record)
     for place, number in enumerate(columns):
@@ -126,18 +117,30 @@ def read_numbers(
             if not reading:
                 raise _not_a_number(table, number, rows, text, units[place])
         values[place, rows] = next(iter(reading.values()))
-        if len(reading) == 1:
+        if list(reading) == [","] and not table.decimal and _may_hold_answers(column, rows):
+            lists.append(number)
+        elif len(reading) == 1:
             evident |= reading.keys()
         elif reading["."] is not reading[","] and (np.abs(reading["."] - reading[","]) > 0).any():
             doubts.append((place, rows, reading))
     # A column such as 1,234 can be read both ways. The table's other columns may settle it.
     settled = min(evident) if len(evident) == 1 else usual_mark
+    if lists and "," not in (*evident, usual_mark):
+        raise InputError(
+            f"In column {table.names[lists[0]]!r}, a comma could mark decimals or stand between "
+            "several answers. Give `decimal=','`, or leave the column out with `exclude`."
+        )
     for place, rows, reading in doubts:
         if not settled:
             _refuse_doubt(table, columns[place], rows, reading)
         values[place, rows] = reading[settled or "."]
     values[:, ~table.is_record] = np.nan
-    return TableNumbers(values.T, found, table.decimal or settled, bool(doubts))
+    return TableNumbers(values.T, found, table.decimal or settled, bool(doubts or lists))
+
+
+def _may_hold_answers(column: Column, rows: Indices) -> bool:
+    cells = column.cells(rows[:: len(rows) // _JUDGED_CELLS + 1]).tolist()
+    return may_be_answers([cell for cell in cells if not is_missing(cell)])
 
 
 def read_vectors(table: Table, number: int) -> Floats:

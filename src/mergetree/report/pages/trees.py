@@ -128,7 +128,7 @@ def heat_map(findings: Findings) -> Iterator[Drawing]:
         values = np.where(dataset.missing, np.nan, values)
         caption += " Grey cells are missing."
     names = findings.row_names if n <= _HEAT_NAMES else None
-    classes = {each.column: np.array(each.values)[each.codes] for each in level.classes[:2]}
+    classes = {each.column: np.array(each.values, object)[each.codes] for each in level.classes[:2]}
     entries = min(len(level.sizes), 12) + sum(
         min(len(each.values), 12) for each in level.classes[:2]
     )
