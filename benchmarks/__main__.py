@@ -20,6 +20,7 @@ SUITES = [
     "density",
     "calibration",
     "quality",
+    "rows",
     "steadiness",
     "stability",
     "clusters",

@@ -9,11 +9,11 @@ from numpy.random import Generator
 from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.cases import LabelledSet, labelled_sets, shape_sets
-from fitting import clouds, figures
+from fitting import clouds, figures, hard
 from fitting.figures import count_between
 
 FOLDS = 4
-_ROUNDS = 44
+_ROUNDS, _HARD_ROUNDS = 36, 30
 _RELATIVES = {
     "mnist": "digits",
     "image_semeion": "digits",
@@ -62,6 +62,10 @@ def examples(data: Path, random: Generator) -> Iterator[Example]:
         yield from _generated(random)
     for _ in range(_ROUNDS):
         yield Example(clouds.long_tails(random), "cloud")
+    for _ in range(_HARD_ROUNDS):
+        for kinds, name in (hard.NO_GROUPS, "hard cloud"), (hard.GROUPS, "hard mixture"):
+            for draw in (draw for draw, count in kinds for _ in range(count)):
+                yield Example(draw(random, hard.length(random)), name, adapt=random.random() < 0.9)
 
 
 def _parts(whole: LabelledSet, fold: int, random: Generator) -> Iterator[Example]:

@@ -7,25 +7,25 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measure import header, row
 from fitting.examples import Example, family
-from fitting.training import judged_classes, opened
-from mergetree.clusters.auto.hierarchy import Hierarchy
-from mergetree.clusters.auto.judge import Judge
-from mergetree.clusters.clustering import Choice
+from fitting.training import opened
+from mergetree.clusters.auto.judge import Judges
+from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.finding import clustering_of
+from mergetree.hierarchy.cuts import commonest
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 
-_BINS = np.linspace(0, 1, 6)
+_BINS = 0.5, 0.7, 0.8, 0.9, 1.0
 
 
-def scores(example: Example, judge: Judge) -> tuple[list[float], Floats]:
+def scores(example: Example, judges: Judges) -> tuple[list[float], Floats]:
     """Give the adjusted Rand index not told the number, told it, and at the best level.
 
-    Each merge's chance, whether it is right, and its weight come second.
+    The chance that the user reads for each cluster, and whether it is right, come second.
     """
     space, span, case = opened(example)
     with Pool(1) as pool:
-        hierarchy = case.judged_by(judge, pool)
+        hierarchy = case.judged_by(judges, pool)
     classes = example.data.classes
     default, told = (
         clustering_of(space, span, case, hierarchy, Choice(count, n_jobs=1))
@@ -36,26 +36,18 @@ def scores(example: Example, judge: Judge) -> tuple[list[float], Floats]:
         return adjusted_rand_score(classes[classes >= 0], labels[classes >= 0])
 
     best = max(map(score, default.levels))
-    merges = _merges(hierarchy, judged_classes(example, case))
-    return [score(default.labels), score(told.labels), best], merges
+    return [score(default.labels), score(told.labels), best], _claims(default, classes)
 
 
-def _merges(hierarchy: Hierarchy, classes: Indices) -> Floats:
-    """A merge is right if its two sides have the same commonest class."""
-    members = np.zeros((len(hierarchy.chances) + 2, classes.max() + 2))
-    np.add.at(members, (hierarchy.pieces + 1, classes), 1)
-    before = members.cumsum(axis=0)[:, :-1]
-    found, open_splits = [], []
-    for split, stop in enumerate(hierarchy.stops):
-        # The larger side starts where the innermost branch around this split does.
-        open_splits = [other for other in open_splits if hierarchy.stops[other] > split + 1]
-        start = open_splits[-1] + 1 if open_splits else 0
-        open_splits.append(split)
-        large, small = before[split + 1] - before[start], before[stop] - before[split + 1]
-        weight = np.sqrt(large.sum() * small.sum())
-        found.append([hierarchy.chances[split], large.argmax() == small.argmax(), weight])
-    merges = np.reshape(found, (-1, 3))
-    return merges / [1, 1, merges[:, 2].sum() or 1]
+def _claims(found: Clustering, classes: Indices) -> Floats:
+    """A cluster is rightly set apart from its nearest if their commonest classes differ."""
+    main = commonest(found.labels, classes)
+    claims = [
+        (each.probability, main[label] != main[each.nearest], (found.labels == label).mean())
+        for label, each in enumerate(found.evidence)
+        if each.nearest >= 0
+    ]
+    return np.reshape(claims, (-1, 3))
 
 
 def print_tables(scored: list[tuple[Example, list[float], Floats]]) -> None:
@@ -70,7 +62,9 @@ def print_tables(scored: list[tuple[Example, list[float], Floats]]) -> None:
         if members:
             row(name, len(members), *np.mean([each[1] for each in members], axis=0).tolist())
     chances, are_right, weights = np.vstack([each[2] for each in real]).T
-    header("Chance of a merge", "Merges", "Mean chance", "Share right", "The same, by size")
+    header(
+        "Chance of a reported split", "Clusters", "Mean chance", "Share right", "The same, by size"
+    )
     for low, high in pairwise(_BINS):
         if (inside := (low < chances) & (chances <= high)).any():
             by_size = np.average(are_right[inside], weights=weights[inside])

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -75,3 +76,7 @@ def test_the_room_percolation_does_not_hide_the_function():
         "import mergetree.percolation.lattices, mergetree as mt; assert callable(mt.percolation)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_package_can_be_sent_to_a_worker():
+    assert pickle.loads(pickle.dumps(mt)) is mt

@@ -126,6 +126,10 @@ def __dir__() -> list[str]:
 
 
 class _Package(ModuleType):
+    def __reduce__(self) -> tuple[object, ...]:
+        """Dask and joblib pickle the modules that a notebook's function uses."""
+        return import_module, (__name__,)
+
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the room ``percolation`` must not hide the function of that name.
         if not (name in _HOMES and isinstance(value, ModuleType)):

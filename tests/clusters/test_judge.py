@@ -16,13 +16,13 @@ from scipy.special import expit, logit
 from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.cases import LabelledSet
-from fitting import training
+from fitting import network, reviewing, training
 from fitting.examples import Example, folds_of
 from mergetree.clusters.auto import groups, pairs
 from mergetree.clusters.auto.graph import summed_edges
 from mergetree.clusters.auto.hierarchy import consensus, hierarchy_of
 from mergetree.clusters.auto.joining import Merges, join
-from mergetree.clusters.auto.judge import fitted_judge
+from mergetree.clusters.auto.judge import Judges, _read, fitted_judges
 from mergetree.clusters.auto.measurements import NAMES
 from mergetree.clusters.clustering import Choice
 from mergetree.clusters.finding import case_of
@@ -232,7 +232,7 @@ def test_each_measurement_equals_its_twin(d, apart):
     X = np.random.default_rng(0).normal(size=(520, d))
     X[:, 0] += apart * np.repeat([0, 1, 2], [260, 200, 60])
     run = case_for(X).runs[0]
-    merges, hearings = join(*run, fitted_judge(), 10_000)
+    merges, hearings = join(*run, fitted_judges().first, 10_000)
     members = members_of_nodes(run.pieces, merges)
     chosen = [0, 1, len(hearings.nodes) // 2, *range(-6, 0)]
     for (a, b), values in zip(hearings.nodes[chosen], hearings.values[chosen], strict=True):
@@ -262,7 +262,7 @@ def test_the_context_knows_the_dimension_and_a_lattice():
 
 def test_each_merge_has_the_chance_that_the_weights_give_its_pair():
     run = case_for(np.random.default_rng(0).normal(size=(400, 5))).runs[0]
-    judge = fitted_judge()
+    judge = fitted_judges().first
     merges, hearings = join(*run, judge, 10_000)
     scores = ((hearings.values - judge.mean) / judge.deviation).clip(-5, 5)
     odds = (scores @ judge.hidden + judge.hidden_bias).clip(
@@ -338,16 +338,19 @@ def test_short_lists_are_filled_by_the_shortest_paths(random):
 
 
 def test_a_refit_learns_and_is_written_as_the_package_reads_it(monkeypatch):
-    monkeypatch.setattr(training, "_STEPS", 400)
+    monkeypatch.setattr(network, "_STEPS", 400)
     random, classes = np.random.default_rng(0), np.arange(600) % 6
     X = random.normal(size=(600, 2)) + 7 * np.column_stack(divmod(classes, 3))
-    example = Example(LabelledSet("blobs", X, classes, "euclidean"), "shape")
+    example = Example(LabelledSet("blobs", X, classes, "euclidean"), "mixture")
     case = training.opened(example)[2]
-    judge = training.fit(training.pairs_met(example, case, training.first_judge()))
-    assert (case.judged_by(judge, Pool(1)).chances < 0.5).sum() == 5
-    saved = json.loads(training.as_json(judge))
-    assert list(saved["measurements"]) == list(NAMES)
-    assert saved["measurements"]["leak"]["hidden"] == judge.hidden[NAMES.index("leak")].tolist()
+    first = network.fit(training.pairs_met(example, case, training.first_judge()), training.INPUTS)
+    assert (case.first_look(first, Pool(1)).chances < 0.5).sum() == 5
+    looked = reviewing.looked_at(example, first)
+    met = reviewing.pairs_reviewed(looked, example.kind, reviewing.trusting_judge())
+    review = network.fit(met, reviewing.INPUTS)
+    assert (case.judged_by(Judges(first, review), Pool(1)).chances < 0.5).sum() == 5
+    saved = json.loads(json.dumps(network.as_dict(review, reviewing.INPUTS)))
+    assert all(map(np.array_equal, _read(saved, reviewing.INPUTS.names), review))
 
 
 def test_relatives_are_left_out_together():
@@ -358,7 +361,7 @@ def test_relatives_are_left_out_together():
 
 
 def test_a_wider_gap_or_fewer_links_never_speak_for_one_class():
-    judge = fitted_judge()
+    judge = fitted_judges().first
     for name, sign in {"gap": -1, "dip": -1, "separation": -1, "leak": 1, "outflow": 1}.items():
         place = NAMES.index(name)
         assert (

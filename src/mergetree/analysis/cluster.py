@@ -20,6 +20,7 @@ from mergetree.analysis.variables import Variables
 from mergetree.clusters.agreement import overlaps
 from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.column_splits import ColumnSplit, split_of
+from mergetree.clusters.doubt import other_answer
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.profiles import Category, categories
 from mergetree.clusters.stability import Stability
@@ -122,6 +123,13 @@ class Findings:
     def automatic(self) -> Clustering | None:
         """The clustering, if the default method found it."""
         return self.clustering if self.clustering.is_automatic else None
+
+    @cached_property
+    def other_sizes(self) -> list[int]:
+        """If the data leave the number of clusters open, the sizes in the other answer."""
+        is_chosen = self.options.has_cut or self.options.detail is not None
+        labels = None if is_chosen else other_answer(self.clustering, self.stability)
+        return [] if labels is None else np.bincount(labels + 1)[1:].tolist()
 
     @property
     def is_plain(self) -> bool:

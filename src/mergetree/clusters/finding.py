@@ -7,7 +7,7 @@ import numpy as np
 
 from mergetree.clusters.auto.approximating import is_approximated, kept_as_given
 from mergetree.clusters.auto.hierarchy import Hierarchy
-from mergetree.clusters.auto.judge import fitted_judge
+from mergetree.clusters.auto.judge import fitted_judges
 from mergetree.clusters.auto.judging import Case, open_case
 from mergetree.clusters.auto.prepare import SHORT_LIST, Search, list_length, prepare
 from mergetree.clusters.auto.sample import FLAT_AXES
@@ -100,7 +100,7 @@ def cluster_space(
     is_approximate = spanner is not short_span and is_approximated(space, choice.exact)
     with one_blas_thread():
         case, span = case_of(space, choice, pool, quick_span if is_approximate else spanner)
-        found = clustering_of(space, span, case, case.judged_by(fitted_judge(), pool), choice)
+        found = clustering_of(space, span, case, case.judged_by(fitted_judges(), pool), choice)
     found = replace(found, is_approximate=is_approximate)
     if choice.n_clusters in (None, found.n_clusters):
         return found
@@ -112,7 +112,7 @@ def clustering_of(
     space: Space, span: SpanningTree, case: Case, hierarchy: Hierarchy, choice: Choice
 ) -> Clustering:
     """Read the clusters from the judged hierarchy, and make up an asked number with segments."""
-    selection = select(case, hierarchy, choice.n_clusters)
+    selection = select(case, hierarchy, choice.n_clusters, choice.n_jobs)
     found = Clustering(
         selection.labels, span, space, rows=case.rows, selection=selection, choice=choice
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from mergetree.clusters.agreement import adjusted_rand
 from mergetree.clusters.auto.graph import group_means
+from mergetree.clusters.auto.lloyd import Means, lloyd
 from mergetree.clusters.auto.places import own_places, places_of, principal_components
 from mergetree.clusters.auto.sample import AXES
 from mergetree.clusters.auto.thresholds import USEFUL_SHARE
@@ -23,7 +24,7 @@ from mergetree.space.order import content_order
 from mergetree.spanning.tiles.tiler import chop
 
 _FITTED_ROWS, _ROWS_PER_SEGMENT = 6000, 20
-_STARTS, _ROUNDS = 12, 30
+_STARTS = 12
 _ENOUGH_VARIANCE = 0.93
 """Of what the tightest start explains. So much is given up for segments of useful size."""
 _COUNTS, _HALVINGS, _HALVED_ROWS = range(2, 7), 5, 1500
@@ -34,19 +35,6 @@ class Steadiest(NamedTuple):
 
     n_segments: int
     agreement: float
-
-
-class _Centres(NamedTuple):
-    places: Floats
-    homes: Indices
-    """The cluster that each belongs to."""
-
-    def nearest(self, points: Floats, clusters: Indices) -> Indices:
-        scores = points @ self.places.T
-        scores -= np.einsum("ij,ij->i", self.places, self.places) / 2
-        if self.homes.any():
-            scores[clusters[:, None] != self.homes] = -np.inf
-        return scores.argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -69,7 +57,7 @@ class Cloud:
         found = _useful_division(self.points[sample], labels[sample], count, starts)
         homes = np.zeros(found.max() + 1, np.intp)
         homes[found] = labels[sample]
-        centres = _Centres(group_means(self.points[sample], found), homes)
+        centres = Means(group_means(self.points[sample], found), homes)
         segments = np.full(len(labels), NOISE)
         for rows in chop(members, 2**22 // count + 1):
             segments[rows] = centres.nearest(self.points[rows], labels[rows])
@@ -86,7 +74,7 @@ class Cloud:
         for _ in range(_HALVINGS):
             halves = np.array_split(random.permutation(len(points)), 2)
             for place, count in enumerate(_COUNTS):
-                fits = [_k_means(points[half], whole[half], count, random)[0] for half in halves]
+                fits = [lloyd(points[half], whole[half], count, random)[0] for half in halves]
                 agreements[place] += adjusted_rand(*(fit.nearest(points, whole) for fit in fits))
         return Steadiest(_COUNTS[agreements.argmax()], float(agreements.max() / _HALVINGS))
 
@@ -118,7 +106,7 @@ def _useful_division(points: Floats, clusters: Indices, count: int, starts: int)
     random = np.random.default_rng(0)
     tamed = np.arcsinh(points / (2 * np.quantile(np.abs(points), 0.68) or 1))
     found = [
-        compact(_k_means(tamed if start % 2 else points, clusters, count, random)[1])
+        compact(lloyd(tamed if start % 2 else points, clusters, count, random)[1])
         for start in range(starts)
     ]
     gains = _squares(points, clusters) - np.array([_squares(points, each) for each in found])
@@ -138,39 +126,3 @@ def _has_no_crumb(segments: Indices, clusters: Indices) -> bool:
 def _squares(points: Floats, labels: Indices) -> float:
     offsets = points - group_means(points, labels)[labels]
     return float(np.einsum("ij,ij->", offsets, offsets))
-
-
-def _k_means(
-    points: Floats, clusters: Indices, count: int, random: np.random.Generator
-) -> tuple[_Centres, Indices]:
-    """Run Lloyd's rounds. A centre that loses all of its rows stays where it was."""
-    centres = _seeds(points, clusters, count, random)
-    labels = centres.nearest(points, clusters)
-    for _ in range(_ROUNDS):
-        used = np.flatnonzero(np.bincount(labels))
-        centres.places[used] = group_means(points, compact(labels))
-        before, labels = labels, centres.nearest(points, clusters)
-        if (before != labels).sum() <= len(labels) // 500:
-            break
-    return centres, labels
-
-
-def _seeds(points: Floats, clusters: Indices, count: int, random: np.random.Generator) -> _Centres:
-    """Start with a row of each cluster, and add the best of a few far rows, as k-means++ does."""
-    order = random.permutation(len(points))
-    chosen = order[np.unique(clusters[order], return_index=True)[1]].tolist()
-    lengths = np.einsum("ij,ij->i", points, points)
-    offsets = points - points[chosen][clusters]
-    squares = np.einsum("ij,ij->i", offsets, offsets)
-    while len(chosen) < count and squares.any():
-        totals = squares.cumsum()
-        tried = totals.searchsorted(random.uniform(0, totals[-1], 4), "right")
-        tried = tried.clip(max=len(points) - 1)
-        new = lengths + lengths[tried, None] - 2 * points[tried] @ points.T
-        new = np.where(clusters == clusters[tried, None], np.minimum(new, squares), squares)
-        row = int(tried[new.sum(axis=1).argmin()])
-        chosen.append(row)
-        offsets = points - points[row]  # Exactly, so that copies of a seed are never drawn.
-        exact = np.einsum("ij,ij->i", offsets, offsets)
-        squares = np.where(clusters == clusters[row], np.minimum(exact, squares), squares)
-    return _Centres(points[chosen], clusters[chosen])

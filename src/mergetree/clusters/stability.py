@@ -9,11 +9,11 @@ import numpy as np
 from scipy.sparse import coo_array, diags_array
 
 from mergetree.clusters.auto.graph import neighbour_graph
-from mergetree.clusters.auto.judge import fitted_judge
+from mergetree.clusters.auto.judge import fitted_judges
 from mergetree.clusters.auto.judging import thinned_case
 from mergetree.clusters.auto.prepare import FEWEST_THINNED, Prepared, Search, prepare
+from mergetree.clusters.auto.sample import lone_heaps
 from mergetree.clusters.auto.select import select
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.clustering import Choice, Clustering
 from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.outliers import Outlier
@@ -213,14 +213,14 @@ def resample_lists(found: Clustering, count: int | None, seed: int, pool: Pool) 
         return None
     case = found.selection.case
     n = len(case.sample.drawn)
-    if n < FEWEST_THINNED or case.sample.dithered is not None or case.rows.places is None:
+    if n < FEWEST_THINNED or case.sample.is_dithered or case.rows.places is None:
         return None
-    voters = case.sample.voters[case.rows.of_row, 0]
+    voters = case.population.draws[found.selection.stand_ins]
 
     def trial(random: np.random.Generator, own: Pool) -> tuple[Indices, Indices]:
         is_kept = random.permutation(n) < SHARE * n
         part = thinned_case(case, is_kept, random, own)
-        chosen = select(part, part.judged_by(fitted_judge(), own), None)
+        chosen = select(part, part.judged_by(fitted_judges(), own), None, own.threads)
         labels = np.full(n, NOISE)
         labels[is_kept] = compact(
             np.where(chosen.judged == chosen.background, NOISE, chosen.judged)
@@ -273,7 +273,7 @@ def _observations(rows: Prepared, order: Indices) -> Indices:
     On a grid, or in a large heap, equal rows are many observations.
     """
     own = rows.of_row[order]
-    is_heap = rows.copies[own] >= max(np.sqrt(len(order)), LEAST_SIZE)
+    is_heap = lone_heaps(rows)[own]
     return np.cumsum((np.diff(own, prepend=-1) > 0) | is_heap | rows.is_grid) - 1
 
 

@@ -86,6 +86,7 @@ def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
         ),
         "batch": findings.batch,
         "split_columns": {name: each._asdict() for name, each in findings.column_splits.items()},
+        "other_answer": findings.other_sizes or None,
         "alternatives": clustering.alternatives,
         "levels": [int(labels.max()) + 1 for labels in found.levels] if found else [],
         "topics": [_topic_facts(each) for each in findings.levels] if has_texts else [],

@@ -243,7 +243,9 @@ def _rule(findings: Findings) -> str:
         return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
     rule = (
         "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
-        "in the order of a fitted model's probability that two groups are parts of one class."
+        "in the order of a fitted model's probability that two groups are parts of one class. "
+        "The resulting groups, and any that k-means proposed inside them, were then joined again "
+        "by a second model, from tests for a valley in the density of all observations."
     )
     if found.is_adapted:
         rule += (

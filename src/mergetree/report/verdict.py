@@ -24,7 +24,27 @@ def verdict(findings: Findings) -> list[str]:
     stability = stability_sentence(findings.stability, numbers) if findings.stability else []
     changes = [changes_sentence(findings.history.changes)] if findings.history else []
     batch, splits = _batch_warning(findings), _split_columns(findings)
-    return [lead, *changes, *batch, *stability, *evidence, *splits]
+    leads = _left_open(findings) if findings.other_sizes else [lead]
+    return [*leads, *changes, *batch, *stability, *evidence, *splits]
+
+
+def _left_open(findings: Findings) -> list[str]:
+    """Give both answers. The first is the one that is reported."""
+    ours, other = findings.sizes.tolist(), findings.other_sizes
+    answers = [
+        "one cluster" if len(sizes) == 1 else f"{len(sizes):,} clusters" for sizes in (ours, other)
+    ]
+    sizes = [
+        f" ({listed([f'{size:,}' for size in each], 6)} rows)" * (len(each) > 1)
+        for each in (ours, other)
+    ]
+    noise = f", with {counted(findings.level.noise, 'row')} of noise" * bool(findings.level.noise)
+    outliers = [f"It has {counted(len(findings.outliers), 'outlier')}."]
+    return [
+        f"The data leave it open: {answers[0]}{sizes[0]}, or {answers[1]}{sizes[1]}.",
+        f"The first is reported{noise}.",
+        *(outliers if findings.outliers and len(ours) == 1 else []),
+    ]
 
 
 def other_level_verdict(findings: Findings, place: int) -> list[str]:
@@ -150,6 +170,8 @@ def advice(findings: Findings) -> list[str]:
     found = findings.automatic
     if found is None:
         return []
+    if findings.other_sizes:
+        return [f"For the other answer, give `clusters={len(findings.other_sizes)}`."]
     if found.n_clusters == 1 and not findings.options.clusters:
         if len(found.levels) < 2 or found.cloud is None:
             return ["To divide the rows anyway, give a number of `clusters`."]

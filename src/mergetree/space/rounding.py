@@ -10,7 +10,7 @@ from mergetree.space.heaps import heap_step
 from mergetree.space.points import Points, make_points
 
 _FEW_LEVELS, _FLAT = 4, 0.75
-_WIDEST_STEP = 10
+WIDEST_STEP = 10
 """In deviations of the columns that are not rounded. A wider step is a true gap."""
 _SAMPLE = 4096
 
@@ -76,7 +76,7 @@ def _rounded_columns(rows: Floats, negligible: float) -> Iterator[tuple[int, Cel
     sample, noise = np.sort(rows[:: len(rows) // _SAMPLE + 1].T), 1e-6 * negligible
     repeats: Flags = (np.diff(sample) <= noise).sum(axis=1) > sample.shape[1] / 100
     suspects = np.flatnonzero(repeats & (sample[:, -1] - sample[:, 0] > negligible))
-    widest = _WIDEST_STEP * (sample[~repeats].std(axis=1).max(initial=0) or np.inf)
+    widest = WIDEST_STEP * (sample[~repeats].std(axis=1).max(initial=0) or np.inf)
     for column in suspects[np.argsort(np.arange(len(rows)) ** 0.5 @ rows[:, suspects])].tolist():
         cells = rounding_cells(_without_noise(rows[:, column], noise))
         if cells and negligible < cells.step < widest:

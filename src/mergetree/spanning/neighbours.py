@@ -47,6 +47,24 @@ class Neighbours:
             weights = np.where(weights < np.inf, distances, np.inf)
         return self.row_of_list.take(self.lists.take(own, axis=0)[:, :length]), weights
 
+    def rows_of_all(self, length: int, pool: Pool) -> Indices:
+        """Give every row's first neighbours, without the distances."""
+        found = np.empty((len(self.list_of_row), min(length, self.lists.shape[1])), np.int32)
+
+        def gather(start: int, stop: int) -> None:
+            listed = self.lists.take(self.list_of_row[start:stop], axis=0)[:, :length]
+            self.row_of_list.take(listed, out=found[start:stop], mode="clip")
+
+        pool.ranges(gather, len(found), 20_000)
+        return found
+
+    def distances_at(self, rank: int) -> Floats:
+        """Give every row's distance to its neighbour of this rank, from 1."""
+        weights = np.ascontiguousarray(self.weights[:, :rank][:, -1])
+        return (weights if self.norm is None else distances_of(self.norm, weights)).take(
+            self.list_of_row
+        )
+
     def with_neighbour_within(self, distance: float) -> Indices:
         """List the rows whose nearest neighbour is no further than this."""
         nearest = np.ascontiguousarray(self.weights[:, 0])

@@ -14,6 +14,7 @@ from mergetree.space.filling import filled
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order, repeats_previous
 from mergetree.space.points import Points, make_points
+from mergetree.space.rounding import WIDEST_STEP
 
 MOST_CATEGORIES = 60
 """With more columns of categories, their steps are too small to make islands."""
@@ -30,11 +31,17 @@ _CHANCE = 3.0
 """A column is dropped unless its prediction gains this many standard errors over none."""
 
 
+def are_categories(mixed: Mixed) -> Flags:
+    """Flag the categories. A number that takes only two values is one too."""
+    rows = mixed.rows
+    return mixed.are("category", "flag") | ((rows == 0) | (rows == 1) | np.isnan(rows)).all(axis=0)
+
+
 def blended(mixed: Mixed) -> tuple[Points, Indices]:
     """Give a point for each row, and for each row the first of its copies."""
     keys = np.nan_to_num(mixed.rows, nan=-1)
     order = canonical_order(keys)
-    is_named = mixed.are("category", "flag")
+    is_named = are_categories(mixed)
     blocks = [
         _indicators(column) if named else column[:, None]
         for column, named in zip(mixed.rows[order].T, is_named, strict=True)
@@ -46,10 +53,60 @@ def blended(mixed: Mixed) -> tuple[Points, Indices]:
     values -= values.mean(axis=0)
     spreads = values.std(axis=0)
     values *= np.where(is_named[owner], _STEP, 1 / np.where(spreads > 1e-12, spreads, 1))
-    random = np.random.default_rng(0)
     groups = [np.flatnonzero(owner == column) for column in np.flatnonzero(is_named)]
-    folds = random.permutation(len(values)) % _FOLDS
-    images = _images(values, is_named[owner], groups, folds)
+    is_kept = _blend(values, is_named[owner], groups)
+    values = values[:, is_kept] if is_kept.any() else np.zeros((len(values), 1))
+    is_new, place = ~repeats_previous(keys[order]), order.argsort()
+    first_copy = order[is_new][is_new.cumsum() - 1]
+    return make_points(values[place], "euclidean", None), first_copy[place]
+
+
+def with_flags_blended(points: Points) -> Points:
+    """Blend the columns of two values that stand beside measurements, as categories are.
+
+    The points are in a canonical order. Without such columns, the same points come back.
+    """
+    rows, head = points.rows, points.rows[:: len(points) // 50 + 1]
+    is_flag = ((head == head.min(axis=0)) | (head == head.max(axis=0))).all(axis=0)
+    if is_flag.any():
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        is_varied = low < high
+        is_flag &= ((rows == low) | (rows == high)).all(axis=0) & is_varied
+        spread = rows[:, ~is_flag].std(axis=0).max(initial=0)
+        is_flag &= high - low < WIDEST_STEP * spread
+    if not 0 < is_flag.sum() <= MOST_CATEGORIES or len(rows) < _FOLDS * 2:
+        return points
+    # The columns' order must follow their content, since they get random numbers.
+    columns = np.flatnonzero(is_varied)
+    columns = columns[np.argsort(np.arange(len(rows)) ** 0.5 @ rows[:, columns], kind="stable")]
+    spreads, is_named = rows[:, columns].std(axis=0), is_flag[columns]
+    values = (rows[:, columns] - rows[:, columns].mean(axis=0)) / spreads
+    groups = _exclusive_sets(values > 0, is_named)
+    is_kept = _blend(values, is_named, groups)
+    if not is_kept.all():
+        columns, values, spreads = columns[is_kept], values[:, is_kept], spreads[is_kept]
+    return make_points(values * spreads, points.origin.metric, None)
+
+
+def _exclusive_sets(is_on: Flags, is_named: Flags) -> list[Indices]:
+    """Group the flags that spell one category, since no row has two of them."""
+    flags = np.flatnonzero(is_named)
+    bits = is_on[:, flags].astype(float)
+    together, shares = bits.T @ bits, bits.mean(axis=0)
+    is_apart = (together == 0) & (np.outer(shares, shares) * len(bits) > _CHANCE)
+    sets: list[list[int]] = []
+    for flag in range(len(flags)):
+        home = next((each for each in sets if is_apart[flag, each].all()), None)
+        if home is None:
+            sets.append(home := [])
+        home.append(flag)
+    return [flags[each] for each in sets]
+
+
+def _blend(values: Floats, is_named: Flags, groups: list[Indices]) -> Flags:
+    """Replace each group of columns by its image and noise, and flag the columns worth keeping."""
+    random = np.random.default_rng(0)
+    images = _images(values, is_named, groups, random.permutation(len(values)) % _FOLDS)
     is_kept = np.ones(values.shape[1], np.bool_)
     for group in groups:
         rest = values[:, group] - images[:, group]
@@ -57,10 +114,7 @@ def blended(mixed: Mixed) -> tuple[Points, Indices]:
         is_kept[group] = explained * len(values) > _CHANCE * len(group) ** 0.5
         noise = _NOISE * random.normal(size=rest.shape) * rest.std(axis=0)
         values[:, group] = (images[:, group] + noise) * np.sqrt(max(explained, 0))
-    values = values[:, is_kept] if is_kept.any() else np.zeros((len(values), 1))
-    is_new, place = ~repeats_previous(keys[order]), order.argsort()
-    first_copy = order[is_new][is_new.cumsum() - 1]
-    return make_points(values[place], "euclidean", None), first_copy[place]
+    return is_kept
 
 
 def _indicators(codes: Floats) -> Floats:

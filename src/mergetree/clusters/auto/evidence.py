@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.joining import join
-from mergetree.clusters.auto.judge import fitted_judge
-from mergetree.clusters.auto.judging import Case
-from mergetree.clusters.auto.measurements import NAMES
+from mergetree.clusters.auto.comparing import NAMES, measure
+from mergetree.clusters.auto.graph import group_means
+from mergetree.clusters.auto.pieces import touching_pairs
+from mergetree.clusters.auto.population import Population
+from mergetree.clusters.auto.totals import Border, Group, groups_and_borders
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.threads import Pool
 
 _CLEAR_DIP = 2
 """In standard errors."""
@@ -51,18 +53,24 @@ class Evidence(NamedTuple):
 NO_EVIDENCE = Evidence(-1, "none", 0.0, 0.0)
 
 
-def evidence_of(case: Case, labels: Indices, chances: Floats) -> list[Evidence]:
+def evidence_of(population: Population, labels: Indices, chances: Floats) -> list[Evidence]:
     """Pair each cluster with the touching one that is likeliest to be of its class.
 
     The clusters are in the hierarchy's order, with these chances between each and the next.
     """
-    pairs = case.touching(labels)
+    with Pool(1) as pool:
+        groups, borders, links = groups_and_borders(population, labels, pool)
+    centres = None if population.context.is_graph else group_means(population.adapted, labels)
+    pairs = touching_pairs(links, np.bincount(labels), centres)
     together = np.array([chances[first:last].min() for first, last in pairs])
     best: dict[int, int] = {}
     for pair in np.argsort(-together, kind="stable").tolist():
         best.setdefault(int(pairs[pair, 0]), pair)
         best.setdefault(int(pairs[pair, 1]), pair)
-    shown = _shown(case, labels, pairs[sorted(set(best.values()))])
+    shown = {
+        (a, b): _shown(population, groups[a], groups[b], borders[a].get(b, Border()))
+        for a, b in pairs[sorted(set(best.values()))].tolist()
+    }
     found = [Evidence(-1, "gap", math.inf, math.inf)] * (len(chances) + 1)  # No path leads to it.
     for label, pair in best.items():
         first, last = pairs[pair].tolist()
@@ -71,18 +79,22 @@ def evidence_of(case: Case, labels: Indices, chances: Floats) -> list[Evidence]:
     return found
 
 
-def _shown(case: Case, labels: Indices, pairs: Indices) -> dict[tuple[int, int], tuple[str, float]]:
-    """Say what the plainest measurement between each pair is."""
-    nodes, values = join(case.runs[0].view, labels, pairs, fitted_judge(), len(pairs))[1]
-    gaps, dips, leaks = (values[:, NAMES.index(name)] for name in ("gap", "dip", "leak"))
-    shown = {}
-    for (first, last), gap, dip, leak in zip(
-        np.sort(nodes).tolist(), gaps, dips, leaks, strict=True
-    ):
-        if (width := math.exp(math.sinh(gap) / 2)) > 2:
-            shown[first, last] = "gap", width
-        elif math.sinh(dip) > _CLEAR_DIP:
-            shown[first, last] = "dip", math.sinh(dip)
-        else:
-            shown[first, last] = "leak", math.exp(leak)
-    return shown
+def _shown(population: Population, one: Group, other: Group, border: Border) -> tuple[str, float]:
+    """Say what the plainest measurement between two groups is."""
+    small, large = sorted((one, other), key=lambda group: group.size)
+    if (width := _gap(population, small, large)) > 2:
+        return "gap", width
+    values = dict(zip(NAMES, measure(population, None, small, large, border), strict=True))
+    dip = 2 * math.sinh(values["sure_valley"])
+    return ("dip", dip) if dip > _CLEAR_DIP else ("leak", math.exp(values["leak"]))
+
+
+def _gap(population: Population, small: Group, large: Group) -> float:
+    """Measure between the two nearest rows, in the steps of the sparser group."""
+    rows = [population.shuffled[each.ranks] for each in (small, large)]
+    ours, theirs = (population.points[each] for each in rows)
+    near = ours.mean(axis=0)
+    for side in (theirs, ours, theirs):
+        far, near = near, side[((side - near) ** 2).sum(axis=1).argmin()]
+    steps = max(float(np.linalg.norm(population.steps(each[:100]), axis=1).mean()) for each in rows)
+    return float(np.linalg.norm(near - far) / max(steps, 1e-12))

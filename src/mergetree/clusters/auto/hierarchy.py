@@ -58,6 +58,32 @@ def hierarchy_of(pieces: Indices, merges: Merges) -> Hierarchy:
     return hierarchy._replace(pieces=start[pieces])
 
 
+def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, chances: Floats) -> Hierarchy:
+    """Put a hierarchy of the pieces inside each of the merged parts, where it makes no split."""
+    width = len(chances) + 1
+    keys, cells = np.unique(parts * np.intp(width) + pieces, return_inverse=True)
+    part, piece = np.divmod(keys, width)
+    between = np.minimum.reduceat(np.append(chances, 1), piece)[:-1]
+    inside = np.flatnonzero(part[1:] == part[:-1])
+    inside = inside[np.argsort(-between[inside], kind="stable")]
+    # A run of neighbouring pieces keeps its node, and its other end, at both ends.
+    node, end, nodes = list(range(len(part))), list(range(len(part))), []
+    for left in inside.tolist():
+        nodes.append((node[left], node[left + 1]))
+        first, last = end[left], end[left + 1]
+        node[first] = node[last] = len(part) + len(nodes) - 1
+        end[first], end[last] = last, first
+    roots = np.array(node)[np.diff(part, prepend=-1) > 0]
+    renamed = np.append(roots, len(part) + len(nodes) + np.arange(len(merges.nodes)))
+    return hierarchy_of(
+        cells,
+        Merges(
+            np.vstack([np.array(nodes, np.intp).reshape(-1, 2), renamed[merges.nodes]]),
+            np.append(np.maximum(between, 0.55 + between / 4)[inside], merges.chances),
+        ),
+    )
+
+
 def _completed(merges: Merges, count: int) -> Merges:
     made = count + len(merges.nodes)
     roots = np.delete(np.arange(made), merges.nodes.ravel())

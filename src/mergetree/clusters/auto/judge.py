@@ -1,18 +1,19 @@
 """The judge: from the measurements of two groups, the odds that they are parts of one class.
 
-It is a logistic regression with one small hidden layer. ``make judge`` fits ``judge.json``.
+It is a small neural network, with one hidden layer. ``make judge`` fits ``judge.json``.
 """
 
 import json
+import math
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.measurements import NAMES
+from mergetree.clusters.auto import comparing, measurements
 from mergetree.runtime.arrays import Floats
-from mergetree.runtime.compiling import inline
+from mergetree.runtime.compiling import inline, kernel
 
 FURTHEST = 5.0
 """A measurement counts as at most this many deviations from what the judge was fitted on."""
@@ -30,16 +31,40 @@ class Judge(NamedTuple):
     bias: float
 
 
+class Judges(NamedTuple):
+    """The weights for the first look, and for the review."""
+
+    first: Judge
+    review: Judge
+
+
 @cache
-def fitted_judge() -> Judge:
+def fitted_judges() -> Judges:
     """Read the weights that come with the package."""
     saved = json.loads(files(__package__).joinpath("judge.json").read_text())
-    lines = [saved["measurements"][name] for name in NAMES]
+    return Judges(
+        _read(saved["first"], measurements.NAMES), _read(saved["review"], comparing.NAMES)
+    )
+
+
+def _read(saved: dict[str, Any], names: tuple[str, ...]) -> Judge:
+    lines = [saved["measurements"][name] for name in names]
     mean, deviation, direct, hidden = (
         np.array([line[field] for line in lines], float) for field in Judge._fields[:4]
     )
     hidden_bias, output = np.array([saved["hidden_bias"], saved["output"]], float)
     return Judge(mean, deviation, direct, hidden, hidden_bias, output, float(saved["bias"]))
+
+
+def chance_of_one_class(judge: Judge, values: Floats) -> float:
+    """Judge one pair. Chances that differ only by rounding come out equal."""
+    odds = _log_odds(judge, values, np.empty(len(judge.output)))
+    return 1 / (1 + math.exp(-max(round(odds, 5), -100)))
+
+
+@kernel
+def _log_odds(judge: Judge, values: Floats, units: Floats) -> float:
+    return log_odds(judge, values, units)
 
 
 @inline

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges, NeighbourGraph
+from mergetree.clusters.auto.graph import Edges, NeighbourGraph, group_means, summed_edges
 from mergetree.clusters.auto.hierarchy import Hierarchy, consensus, hierarchy_of
 from mergetree.clusters.auto.joining import join
-from mergetree.clusters.auto.judge import Judge
+from mergetree.clusters.auto.judge import Judge, Judges
 from mergetree.clusters.auto.pieces import finest_pieces, pieces_of, touching_pairs
+from mergetree.clusters.auto.population import Population, population_of_draws, population_of_rows
 from mergetree.clusters.auto.prepare import Prepared
+from mergetree.clusters.auto.review import reviewed
 from mergetree.clusters.auto.sample import FLAT_AXES, Sample, draw_sample
-from mergetree.clusters.auto.views import Listed, View, view_of, views_of
+from mergetree.clusters.auto.views import Listed, View, centred, view_of, views_of
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 
@@ -42,25 +43,21 @@ class Case:
     """The pieces on which the runs are brought together."""
     lists: list[Listed]
     """What each view was made from."""
+    population: Population
 
     @property
     def is_adapted(self) -> bool:
         """Whether the rows are seen in other views than as they are measured."""
         return any(run.view is not self.runs[0].view for run in self.runs)
 
-    @cached_property
-    def graph(self) -> NeighbourGraph:
-        """The links of all views."""
-        return _summed([*{id(run.view): run.view.matrix for run in self.runs}.values()])
-
-    def touching(self, labels: Indices) -> Indices:
-        """List the pairs of these groups that touch or lie nearest, the closest first."""
-        return _pairs(self.runs[0].view, _edges(self.graph), labels)
-
-    def judged_by(self, judge: Judge, pool: Pool) -> Hierarchy:
+    def first_look(self, judge: Judge, pool: Pool) -> Hierarchy:
         """Join the pieces of each run, and take the runs' consensus."""
         found = pool.map(lambda run: hierarchy_of(run.pieces, join(*run, judge)[0]), self.runs)
         return consensus(self.finest, found, pool) if len(found) > 1 else found[0]
+
+    def judged_by(self, judges: Judges, pool: Pool) -> Hierarchy:
+        """Give the hierarchy of the population."""
+        return reviewed(self.population, self.first_look(judges.first, pool), judges.review, pool)
 
 
 def open_case(rows: Prepared, weights: Floats | None, adapt: bool, seed: int, pool: Pool) -> Case:
@@ -75,7 +72,8 @@ def thinned_case(case: Case, is_kept: Flags, random: np.random.Generator, pool: 
     """Open a case of some judged rows, whose lists only lose the others. It labels only those."""
     lists = [each.thinned(is_kept) for each in case.lists]
     views = [view_of(each, random) for each in lists]
-    sample = Sample(case.sample.drawn[is_kept], None, case.sample.voters[:0])
+    assert case.sample.points is not None
+    sample = Sample(case.sample.drawn[is_kept], case.sample.points[is_kept])
     return _cut_into_pieces(case.rows, sample, lists, views, random, pool)
 
 
@@ -95,26 +93,27 @@ def _cut_into_pieces(
     def run(number: int) -> Run:
         view = views[number % len(views)]
         pieces = pieces_of(links[number % len(views)], generators[number])
-        return Run(view, pieces, _pairs(view, view.graph, pieces))
+        return Run(view, pieces, _pairs(view, pieces))
 
     runs = pool.map(run, range(len(generators)))
-    if len(runs) == 1:
-        return Case(rows, sample, runs, runs[0].pieces, list(lists))
-    close = _summed(
-        [view._replace(graph=each).matrix for view, each in zip(views, links, strict=True)]
-    )
-    return Case(rows, sample, runs, finest_pieces(_edges(close), random), list(lists))
+    finest = runs[0].pieces
+    if len(runs) > 1:
+        close = [view._replace(graph=each).matrix for view, each in zip(views, links, strict=True)]
+        finest = finest_pieces(_summed(close), random)
+    if sample.is_thinned:
+        population = population_of_rows(rows, sample, views[-1].context, random, pool)
+    else:
+        graph = _summed([view.matrix for view in views])
+        points = None if sample.points is None else centred(sample.points)
+        population = population_of_draws(points, list(views), graph, lists[-1])
+    return Case(rows, sample, runs, finest, list(lists), population.with_clouds())
 
 
-def _pairs(view: View, graph: Edges, pieces: Indices) -> Indices:
-    return touching_pairs(
-        graph, pieces, None if view.context.is_graph else view.points[:, : view.n_axes]
-    )
+def _pairs(view: View, pieces: Indices) -> Indices:
+    centres = None if view.context.is_graph else group_means(view.points, pieces)[:, : view.n_axes]
+    return touching_pairs(summed_edges(view.graph, pieces), np.bincount(pieces), centres)
 
 
-def _summed(graphs: list[NeighbourGraph]) -> NeighbourGraph:
-    return sum(graphs[1:], graphs[0])
-
-
-def _edges(graph: NeighbourGraph) -> Edges:
+def _summed(graphs: list[NeighbourGraph]) -> Edges:
+    graph: NeighbourGraph = sum(graphs[1:], graphs[0])
     return Edges(graph.data, graph.indices, graph.indptr)

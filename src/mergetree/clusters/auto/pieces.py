@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges, group_means, summed_edges
+from mergetree.clusters.auto.graph import Edges, summed_edges
 from mergetree.hierarchy.cuts import compact
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
@@ -38,27 +38,27 @@ def finest_pieces(graph: Edges, random: np.random.Generator) -> Indices:
     return _moved(graph, np.arange(n), max(min(n / 12, np.sqrt(n)), 1.0), 0.0, random)
 
 
-def touching_pairs(graph: Edges, pieces: Indices, points: Floats | None) -> Indices:
+def touching_pairs(
+    links: Edges, sizes: Indices, centres: Floats | None, partners: int = _PARTNERS
+) -> Indices:
     """Pair each piece with those that it shares most links with, the closest pairs first.
 
-    Further pairs keep all that is linked in one piece. With points, so do their centres.
+    Further pairs keep all that is linked in one piece. With centres, so does their tree.
     """
-    links = summed_edges(graph, pieces)
     ends = np.column_stack([links.sources, links.indices])
-    sizes = np.bincount(pieces)
     shares = (links.data / sizes[ends].min(axis=1)).astype(np.float32)  # Rounding breaks no tie.
     order = np.lexsort((ends[:, 1], -shares))
     ends = ends[order][ends[order, 0] != ends[order, 1]]
     by_piece = np.argsort(ends[:, 0], kind="stable")
     ranks = np.arange(len(ends)) - np.searchsorted(ends[by_piece, 0], ends[by_piece, 0])
     is_kept = np.zeros(len(ends), np.bool_)
-    is_kept[by_piece[ranks < _PARTNERS]] = True
+    is_kept[by_piece[ranks < partners]] = True
     is_kept[kruskal(np.arange(len(ends)), ends, len(sizes))] = True
     pairs = ends[is_kept]
-    if points is not None:
+    if centres is not None:
         with Pool(1) as pool:
-            centres = make_points(group_means(points, pieces), "euclidean", None)
-            pairs = np.vstack([pairs, exact_span(centres, 1, pool).edges])
+            tree = exact_span(make_points(centres, "euclidean", None), 1, pool)
+        pairs = np.vstack([pairs, tree.edges])
     pairs = np.sort(pairs)
     return pairs[np.sort(np.unique(pairs @ [len(sizes), 1], return_index=True)[1])]
 

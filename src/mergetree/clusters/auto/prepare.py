@@ -11,7 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto import thresholds
-from mergetree.clusters.auto.blending import MOST_CATEGORIES, blended
+from mergetree.clusters.auto.blending import (
+    MOST_CATEGORIES,
+    are_categories,
+    blended,
+    with_flags_blended,
+)
 from mergetree.clusters.auto.places import Places, own_places, places_of
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
@@ -22,7 +27,7 @@ from mergetree.space.metrics import Space
 from mergetree.space.mixed import Mixed
 from mergetree.space.numbers import canonical_order
 from mergetree.space.order import content_order
-from mergetree.space.points import Points
+from mergetree.space.points import FOLDS, Points
 from mergetree.space.rounding import narrowed, unrounded
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.neighbours import Neighbours, neighbours_of, span_with_neighbours
@@ -119,7 +124,7 @@ class Search(NamedTuple):
 
 def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     """Prepare the rows, and give their own tree too. A step searches only if it changed them."""
-    if isinstance(space, Mixed) and space.are("category", "flag").sum() <= MOST_CATEGORIES:
+    if isinstance(space, Mixed) and are_categories(space).sum() <= MOST_CATEGORIES:
         points, first_copy = blended(space)
         rows = prepare(points, search)[0]
         span = search.spanner(space, search.min_samples_for(space), search.pool, None)
@@ -129,7 +134,8 @@ def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     span, near = search.run(space)
     rows = in_canonical_order(space, span, near, search.pool)
     rows = without_copies(rows, search)
-    rows = without_rounding(replace(rows, is_grid=_is_grid(rows)), search)
+    rows = without_islands(replace(rows, is_grid=_is_grid(rows)), search)
+    rows = without_rounding(rows, search)
     return with_whole_lists(rows, search) if search.length >= LONG_LIST else rows, span
 
 
@@ -154,6 +160,15 @@ def without_copies(rows: Prepared, search: Search) -> Prepared:
     places = rows.places._replace(points=rows.places.points[kept])
     rows = replace(rows, places=places, of_row=number[first[rows.of_row]], copies=copies[kept])
     return search.again(rows, rows.space.take(kept))
+
+
+def without_islands(rows: Prepared, search: Search) -> Prepared:
+    """Blend columns of two values, or each combination of them would be a cluster."""
+    space = rows.space
+    if rows.is_grid or not isinstance(space, Points) or space.origin.metric not in FOLDS:
+        return rows
+    smooth = with_flags_blended(space)
+    return rows if smooth is space else search.again(rows, smooth)
 
 
 def without_rounding(rows: Prepared, search: Search) -> Prepared:

@@ -5,48 +5,44 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.clusters.auto.modes import shares_for_modes
 from mergetree.clusters.auto.places import principal_components
 from mergetree.clusters.auto.prepare import MOST_JUDGED, Prepared, spacing
 from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
-from mergetree.hierarchy.cuts import NOISE, commonest
-from mergetree.hierarchy.tree import cluster_tree
+from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
-from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.union_find import components
 
 AXES = 48
 """The judge measures on at most this many principal components."""
 FLAT_AXES = 3
 """Rows with no more axes than this are shapes, which can be looked at."""
-_MOST_CELLS = 2**23
-"""Of the other rows, so many are given their nearest judged row at a time."""
-_ISLAND_ROWS, _ISLAND_GAP = 8, 3
-"""A group keeps so many rows in any sample, if the gap around it is this many of its own steps."""
 _LONE_GAP = 15
 """Copies this many usual steps from all else are a group, and no repeats of one measurement."""
+_FEW_HEAPS = 20
+"""So few distinct rows say nothing of the usual spacing, if each has many copies."""
+_WIDESPREAD = 0.9
+"""The rows are drawn evenly, at a rate that is enough for this share of them."""
 _MANY_COPIES = 1.5
 _DITHER = 0.35
 """Of a grid's step. It is about the least deviation that smooths the steps out."""
 
 
 class Sample(NamedTuple):
-    """Which prepared rows are judged, and how all rows get their labels from those."""
+    """The prepared rows that get a first look."""
 
     drawn: Indices
     """In a random order, so that the first rows of any group are a sample of it."""
-    dithered: Floats | None
-    """Where rows are drawn more than once, a place for each draw."""
-    voters: Indices
-    """For each prepared row, the draws whose label it takes: its own, the nearest, or -1."""
-
-    def of_prepared(self, labels: Indices) -> Indices:
-        """Turn a label for each draw into one for each prepared row."""
-        votes = np.append(labels, NOISE)[self.voters]
-        if votes.shape[1] == 1:
-            return votes[:, 0]
-        return commonest(np.arange(len(votes)).repeat(votes.shape[1]), votes.ravel())[:-1]
+    points: Floats | None
+    """A place for each draw, unless the rows are a graph's."""
+    is_dithered: bool = False
+    """Whether rows are drawn more than once, and so were moved a little."""
+    is_thinned: bool = False
+    """Whether the draws are only a sample of rows that all count alike."""
+    voters: Indices | None = None
+    """Otherwise, the draws that may label each prepared row: its own, the nearest, or -1."""
 
 
 def draw_sample(
@@ -55,28 +51,35 @@ def draw_sample(
     """Draw the rows. Those of a graph cannot be thinned, since their edges would go with them."""
     if rows.places is None:
         drawn = random.permutation(np.flatnonzero(in_large_components(rows)))
-        return Sample(drawn, None, _own_draws(drawn, len(rows)))
-    expected = multiplicities(rows, weights)
-    most = _most_rows(expected.sum(), rows.places.points.shape[1])
-    if expected.sum() > most:
-        expected = expected * shares_keeping_islands(rows, expected, most / expected.sum())
+        return Sample(drawn, None, voters=_own_draws(drawn, len(rows)))
+    points, counts = rows.places.points, multiplicities(rows, weights)
+    expected = counts * _shares(rows, counts, is_weighted=weights is not None)
     times = (expected + random.random(len(rows))).astype(np.intp)
     times[expected.argmax()] = max(times[expected.argmax()], 1)
     drawn = random.permutation(np.arange(len(rows)).repeat(times))
-    voters = _own_draws(drawn, len(rows))
     if (times == 1).all():
-        return Sample(drawn, None, voters)
-    points = rows.places.points
-    if times.max() > 1 or points.shape[1] > AXES:
-        points = principal_components(points, AXES)
-    if times.max() > 1:
-        dithered = _dithered(rows, points[drawn], random)
-        count = least_size(len(drawn))
-        return Sample(drawn, dithered, _nearest(dithered, points, count, pool))
-    known = points[drawn]
-    for others in chop(np.flatnonzero(times == 0), _MOST_CELLS // points.shape[1]):
-        voters[others] = _nearest(known, points[others], 1, pool)
-    return Sample(drawn, None, voters)
+        return Sample(drawn, points[drawn], voters=_own_draws(drawn, len(rows)))
+    if (counts == 1).all():
+        return Sample(drawn, points[drawn], is_thinned=True)
+    points = principal_components(points, AXES)
+    is_dithered = bool(times.max() > 1)
+    places = _dithered(rows, points[drawn], random) if is_dithered else points[drawn]
+    count = least_size(len(drawn)) if is_dithered else 1
+    voters = Index(places, "euclidean", pool).nearest(points, count, pool).rows
+    return Sample(drawn, places, is_dithered, voters=voters)
+
+
+def _shares(rows: Prepared, counts: Floats, *, is_weighted: bool) -> Floats:
+    """Give each row its chance to be drawn, which is higher in a small or light mode."""
+    assert rows.places is not None
+    total = float(counts.sum())
+    share = min(_most_rows(total, rows.places.points.shape[1]) / total, 1.0)
+    if share == 1 and not is_weighted:
+        return np.ones(len(rows))
+    needed = shares_for_modes(rows, counts)
+    needed = needed if is_weighted else needed.clip(max=1)
+    widespread = float(np.quantile(needed[:: len(rows) // 10_000 + 1], _WIDESPREAD))
+    return needed.clip(max(share, min(widespread, 1)))
 
 
 def _own_draws(drawn: Indices, n: int) -> Indices:
@@ -100,9 +103,11 @@ def in_large_components(rows: Prepared) -> Flags:
 def multiplicities(rows: Prepared, weights: Floats | None) -> Floats:
     """Say how often each row counts. Copies count once, except on a grid or in a lone heap."""
     if weights is not None:
-        totals = np.bincount(rows.of_row, weights / weights.max(), len(rows))
         if rows.is_grid and (weights >= 1).all():
-            return totals * weights.max()
+            return np.bincount(rows.of_row, weights, len(rows)).astype(float)
+        # A few heavy rows would leave all others no say.
+        heavy = np.sort(weights[weights > 0])[-math.isqrt(np.count_nonzero(weights))]
+        totals = np.bincount(rows.of_row, (weights / heavy).clip(max=1), len(rows))
         # Kish's effective number of rows: no weight makes a row more evidence than it is.
         return totals * totals.sum() / (totals**2).sum()
     if rows.counts.mean() >= _MANY_COPIES:
@@ -117,22 +122,9 @@ def lone_heaps(rows: Prepared) -> Flags:
     if not is_heap.any() or len(rows) == 1:
         return np.zeros(len(rows), np.bool_)
     nearest = rows.near.of(np.arange(len(rows)), 1)[1][:, 0] ** rows.power
-    usual = np.median(np.where(is_heap, 0, rows.span.core_distances**rows.power))
+    is_known = ~is_heap | (len(rows) >= _FEW_HEAPS)
+    usual = np.median(np.where(is_known, rows.span.core_distances**rows.power, 0))
     return is_heap & (nearest > _LONE_GAP * usual)
-
-
-def shares_keeping_islands(rows: Prepared, counts: Floats, share: float) -> Floats:
-    """Give each row its chance to be drawn, which is higher in a small group that lies apart."""
-    tree = cluster_tree(rows.span)
-    nodes = tree.nodes
-    is_small = (nodes.size >= least_size(len(rows))) & (nodes.size * share < _ISLAND_ROWS)
-    small = np.flatnonzero(is_small)
-    islands = small[nodes.death[small] > _ISLAND_GAP ** (1 / rows.power) * nodes.birth[small]]
-    shares = np.full(len(rows), share)
-    for island in islands[::-1]:
-        members = tree.members(island)
-        shares[members] = np.clip(_ISLAND_ROWS / counts[members].sum(), share, 1)
-    return shares
 
 
 def _dithered(rows: Prepared, points: Floats, random: np.random.Generator) -> Floats:
@@ -142,7 +134,3 @@ def _dithered(rows: Prepared, points: Floats, random: np.random.Generator) -> Fl
         step *= NEAR_COPY  # These steps are the gaps between the heaps.
     deviation = _DITHER * step * min(math.sqrt(8 / points.shape[1]), 1)
     return points + random.normal(0, deviation, points.shape)
-
-
-def _nearest(known: Floats, new: Floats, count: int, pool: Pool) -> Indices:
-    return Index(known, "euclidean", pool).nearest(new, count, pool).rows

@@ -10,14 +10,15 @@ from mergetree.clusters.auto.borders import inner_rows, settle_borders
 from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence, evidence_of
 from mergetree.clusters.auto.hierarchy import Hierarchy
 from mergetree.clusters.auto.judging import Case
+from mergetree.clusters.auto.population import Population
+from mergetree.clusters.auto.review import spread_seeds
 from mergetree.clusters.auto.thresholds import USEFUL_SHARE, least_size
-from mergetree.hierarchy.cuts import NOISE, commonest, compact, number_groups
+from mergetree.hierarchy.cuts import NOISE, commonest, number_groups
 from mergetree.runtime.arrays import Flags, Floats, Indices
-from mergetree.spanning.flooding import flood
+from mergetree.runtime.threads import Pool
 
 _SUREST = 1e-3
 """The judge was not fitted on enough pairs to tell smaller chances apart."""
-_SMALL_BRANCH = 30
 _BACKGROUND = 5 / 6
 _PLAIN = 1 / 3
 """If no split has a lower chance of one class, an asked number is made of segments alone."""
@@ -37,23 +38,26 @@ class Selection:
     hierarchy: Hierarchy
     splits: Indices
     judged: Indices
+    stand_ins: Indices
+    """For each row of the input, the row of the population whose label it takes, or -1."""
+    n_jobs: int | None
     background: int = NOISE
     """The cluster that is reported as noise, if any is."""
 
     @cached_property
     def labels(self) -> Indices:
         """A label for each row of the input, by descending size."""
-        own = self.case.sample.of_prepared(self.judged)
-        return number_groups(
-            np.where(own == self.background, NOISE, own).take(self.case.rows.of_row)
-        )
+        return number_groups(np.where(self._own == self.background, NOISE, self._own))
+
+    @cached_property
+    def _own(self) -> Indices:
+        return np.append(self.judged, NOISE).take(self.stand_ins)
 
     @cached_property
     def is_core(self) -> Flags:
         """Whether each row of the input lies well inside its cluster."""
-        is_inner = inner_rows(self.case.graph, self.judged).astype(np.intp)
-        is_core = self.case.sample.of_prepared(is_inner) == 1
-        return is_core.take(self.case.rows.of_row) & (self.labels != NOISE)
+        is_inner = inner_rows(self.case.population.graph, self.judged)
+        return is_inner.take(self.stand_ins) & (self.labels != NOISE)
 
     def evidence(self) -> list[Evidence]:
         """Say what sets each of the input's clusters apart."""
@@ -62,8 +66,7 @@ class Selection:
             return [NO_EVIDENCE] * count
         starts = np.append(0, np.sort(self.splits) + 1)
         chances = np.minimum.reduceat(self.hierarchy.chances[: starts[-1]], starts[:-1])
-        found = evidence_of(self.case, self.judged, chances)
-        own = self.case.sample.of_prepared(self.judged).take(self.case.rows.of_row)
+        found, own = evidence_of(self.case.population, self.judged, chances), self._own
         public = np.full(len(found) + 1, NOISE)
         public[own] = self.labels
         sources = commonest(self.labels, own)[:-1]
@@ -100,8 +103,7 @@ class Selection:
     def without_weak(self, is_dispensable: Flags) -> "Selection":
         """Undo the splits that part off these clusters of the input, where the evidence is weak."""
         splits = np.sort(self.splits)
-        own = self.case.sample.of_prepared(self.judged).take(self.case.rows.of_row)
-        branches = commonest(self.labels, own)[:-1][is_dispensable] - 1
+        branches = commonest(self.labels, self._own)[:-1][is_dispensable] - 1
         is_undone = np.isin(np.arange(len(splits)), branches) & (
             self.hierarchy.chances[splits] > _WEAK
         )
@@ -109,7 +111,7 @@ class Selection:
 
     def _merged(self, splits: Indices) -> "Selection":
         """Keep only these splits. Each cluster goes whole to where most of its rows go."""
-        coarse = _with_splits(self.case, self.hierarchy, splits).judged
+        coarse = _labels(self.case, self.hierarchy, splits, self.n_jobs)
         home = commonest(self.judged, coarse)
         kept = np.searchsorted(np.sort(self.splits), np.sort(splits), "right")
         home[np.append(0, kept)] = np.arange(len(splits) + 1)
@@ -118,7 +120,7 @@ class Selection:
 
     def _divided(self, splits: Indices) -> "Selection":
         """Make more splits. Rows that they would take out of their cluster stay behind."""
-        fine = _with_splits(self.case, self.hierarchy, splits).judged
+        fine = _labels(self.case, self.hierarchy, splits, self.n_jobs)
         main = np.append(0, np.searchsorted(np.sort(splits), np.sort(self.splits), "right"))
         home = commonest(fine, self.judged)
         home[main] = np.arange(len(main))
@@ -131,18 +133,33 @@ class Selection:
         return replace(self, splits=splits, judged=judged, background=background)
 
 
-def select(case: Case, hierarchy: Hierarchy, wanted: int | None) -> Selection:
-    """Make each split that the evidence supports, or else the best for up to so many clusters."""
-    splits = np.flatnonzero(_are_supported(hierarchy))
-    if wanted is None:
-        selection = _with_splits(case, hierarchy, splits)
-        return replace(selection, background=loose_cloud(case, selection.judged))
+def select(case: Case, hierarchy: Hierarchy, wanted: int | None, n_jobs: int | None) -> Selection:
+    """Make each split that is likelier right than wrong, or the best for up to so many clusters."""
+    is_large = hierarchy.sizes >= least_size(len(hierarchy.pieces))
+    splits = np.flatnonzero((hierarchy.chances < 1 / 2) & is_large)
+    if wanted is not None:
+        splits = _best_splits(case, hierarchy, splits, wanted)
+    labels = _labels(case, hierarchy, splits, n_jobs)
+    background = loose_cloud(case.population, labels) if wanted is None else NOISE
+    return Selection(case, hierarchy, splits, labels, _stand_ins(case, labels), n_jobs, background)
+
+
+def _stand_ins(case: Case, labels: Indices) -> Indices:
+    """Tie each row to one of its voters that has their commonest label, so that levels nest."""
+    voters = case.sample.voters
+    if voters is None:
+        return case.rows.of_row
+    votes = np.append(labels, NOISE)[voters]
+    agreeing = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
+    return voters[np.arange(len(voters)), agreeing.argmax(axis=1)].take(case.rows.of_row)
+
+
+def _best_splits(case: Case, hierarchy: Hierarchy, splits: Indices, wanted: int) -> Indices:
     if case.rows.places is not None and hierarchy.chances.min(initial=1) > _PLAIN:
         splits = splits[:0]
     elif wanted <= len(splits):
         splits = np.argsort(-_worth(hierarchy, wanted), kind="stable")[: wanted - 1]
-    more = _plausible_splits(case, hierarchy, splits, wanted)
-    return _with_splits(case, hierarchy, np.append(splits, more))
+    return np.append(splits, _plausible_splits(case, hierarchy, splits, wanted))
 
 
 def _plausible_splits(case: Case, hierarchy: Hierarchy, made: Indices, count: int) -> Indices:
@@ -161,25 +178,15 @@ def _plausible_splits(case: Case, hierarchy: Hierarchy, made: Indices, count: in
     return ranked[: count - 1 - len(made)]
 
 
-def _are_supported(hierarchy: Hierarchy) -> Flags:
-    """A split must be likelier right than wrong.
-
-    Small branches are so many that some pass by chance, so each needs odds to make up for its size.
-    """
-    n, sizes = len(hierarchy.pieces), hierarchy.sizes
-    odds_needed = np.maximum(min(np.sqrt(n), _SMALL_BRANCH) / sizes, 1)
-    return (hierarchy.chances < 1 / (1 + odds_needed)) & (sizes >= least_size(n))
-
-
-def loose_cloud(case: Case, labels: Indices) -> int:
+def loose_cloud(population: Population, labels: Indices) -> int:
     """Find a cluster that holds nearly all rows, if the others are only dense spots in it."""
     largest = int(np.bincount(labels).argmax())
-    is_loose, view = labels == largest, case.runs[0].view
+    is_loose, graph, sparsity = labels == largest, population.graph, population.sparsity
     if labels.max() < 2 or is_loose.mean() <= _BACKGROUND:
         return NOISE
-    are_denser = np.median(view.reach[~is_loose]) + np.log(2) < np.median(view.reach[is_loose])
-    are_inside = (case.graph @ is_loose)[~is_loose].astype(bool).mean() > 1 / 2
-    return largest if are_denser and are_inside else NOISE
+    are_denser = np.median(sparsity[~is_loose]) + np.log(2) < np.median(sparsity[is_loose])
+    is_listed = np.bincount(graph.indices, is_loose[graph.sources], len(labels)) > 0
+    return largest if are_denser and is_listed[~is_loose].mean() > 1 / 2 else NOISE
 
 
 def _worth(hierarchy: Hierarchy, count: int) -> Floats:
@@ -192,11 +199,7 @@ def _worth(hierarchy: Hierarchy, count: int) -> Floats:
     return np.log((1 - chances) / chances * np.minimum(shares, 1 / 2)) + 1e-6 * np.log(shares)
 
 
-def _with_splits(case: Case, hierarchy: Hierarchy, splits: Indices) -> Selection:
-    seeds = hierarchy.seeds(splits)
-    if (seeds == NOISE).any():
-        seeds = flood(case.touching(hierarchy.pieces), seeds).clip(0)
-    labels = compact(seeds[hierarchy.pieces])
-    for _ in range(2 if len(splits) else 0):
-        labels = settle_borders(case.runs[0].view, case.graph, labels)
-    return Selection(case, hierarchy, splits, labels)
+def _labels(case: Case, hierarchy: Hierarchy, splits: Indices, n_jobs: int | None) -> Indices:
+    labels = spread_seeds(case.population, hierarchy.pieces, hierarchy.seeds(splits))
+    with Pool(n_jobs) as pool:
+        return settle_borders(case.population, labels, pool)

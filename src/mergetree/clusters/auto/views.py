@@ -16,7 +16,7 @@ from mergetree.clusters.auto.graph import (
     symmetric,
 )
 from mergetree.clusters.auto.places import diffused_places, principal_components
-from mergetree.clusters.auto.prepare import LONG_LIST, Prepared, whole_lists
+from mergetree.clusters.auto.prepare import LONG_LIST, MOST_JUDGED, Prepared, whole_lists
 from mergetree.clusters.auto.sample import AXES, FLAT_AXES, Sample
 from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -116,13 +116,11 @@ def views_of(
     rows: Prepared, sample: Sample, adapt: bool, pool: Pool, random: np.random.Generator
 ) -> list[tuple[Listed, View]]:
     """Give the rows as they are measured and, before that, any views that adapt to a table."""
-    if rows.places is None:
+    if sample.points is None:
         listed = Listed(None, *_lists_of_drawn(rows, sample.drawn))
         fill_lists_by_paths(listed.neighbours, listed.distances)
         return [(listed, view_of(listed, random))]
-    points = _centred(
-        rows.places.points[sample.drawn] if sample.dithered is None else sample.dithered
-    )
+    points = centred(sample.points)
     searches = [partial(_as_measured, rows, sample, points)]
     is_long = len(points) > _MOST_ROWS_FOR_ALL_VIEWS
     if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
@@ -141,7 +139,7 @@ def views_of(
 
 def _as_measured(rows: Prepared, sample: Sample, points: Floats, pool: Pool) -> Listed:
     points = principal_components(points, AXES)
-    if sample.dithered is not None:
+    if sample.is_dithered:
         return _searched(points, pool)
     if len(sample.drawn) == len(rows) and rows.has_long_lists:
         neighbours, distances = _lists_of_drawn(rows, sample.drawn)
@@ -159,12 +157,13 @@ def _searched(points: Floats, pool: Pool) -> Listed:
     return Listed(points, *whole_lists(make_points(points, "euclidean", None), pool))
 
 
-def _centred(points: Floats) -> Floats:
+def centred(points: Floats) -> Floats:
     """Centre and scale the points, and pull in any that lie absurdly far out."""
     offsets = points - np.median(points[:_PROBES], axis=0)
-    sizes = np.maximum(offsets.max(axis=1), -offsets.min(axis=1))
-    usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-    offsets /= np.maximum(sizes / _FURTHEST, usual)[:, None]
+    sizes = np.abs(offsets[:: len(points) // MOST_JUDGED + 1]).max(axis=1)
+    offsets /= np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    if max(offsets.max(), -offsets.min()) > _FURTHEST:
+        offsets /= np.maximum(np.abs(offsets).max(axis=1) / _FURTHEST, 1)[:, None]
     return offsets
 
 

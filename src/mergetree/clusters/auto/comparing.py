@@ -1,0 +1,140 @@
+"""What the review sees of two groups, on all of their rows.
+
+To try another measurement, add its line in ``measure`` and in ``NAMES``, and refit the judge.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.clusters.auto.population import Population
+from mergetree.clusters.auto.totals import SAMPLED, Border, Group
+from mergetree.clusters.auto.valleys import TINY, Valley, line_between
+from mergetree.runtime.arrays import Floats, Indices
+
+_ENOUGH = 16
+"""So many rows of the larger group are taken for each of the smaller."""
+_PAIRED, _STEPPED = 48, 64
+_SUREST = 1e-4
+_SHALLOW = 0.7
+"""A valley has about this share of the peaks between normal clouds 3 deviations apart."""
+OF_ALL_ROWS = ("dimension", "rank", "closure", "roundness")
+OF_THE_INPUT = ("axes", "is_graph")
+NAMES = (
+    *OF_ALL_ROWS,
+    *OF_THE_INPUT,
+    *("first_odds", "best_first_odds"),
+    *("size", "size_ratio", "share", "share_of_both", "rows_per_column"),
+    *("separation", "balance", "elongation", "distance"),
+    *("depth", "sure_valley", "sure_depth", "narrow_depth", "sure_narrow_valley"),
+    *("separation_when_adapted", "depth_when_adapted", "sure_valley_when_adapted"),
+    *("outflow", "loyalty", "leak", "stride", "cohesion"),
+    *("fall_from_smaller", "fall_from_larger", "sure_fall"),
+    *("unevenness_of_smaller", "unevenness_of_larger"),
+)
+
+
+class FirstLook(NamedTuple):
+    """Each row's piece, and the first look's chance of one class between each and the next."""
+
+    pieces: Indices
+    chances: Floats
+
+
+def measure(
+    population: Population, first: FirstLook | None, small: Group, large: Group, border: Border
+) -> Floats:
+    """Give the measurements, in the order of ``NAMES``."""
+    context, n = population.context, len(population)
+    enough = max(_ENOUGH * len(small.ranks), SAMPLED // 4)
+    rows = population.shuffled[small.ranks], population.shuffled[large.ranks[:enough]]
+    points = population.points.take(rows[0], axis=0), population.points.take(rows[1], axis=0)
+    weights = small.size / len(rows[0]), large.size / len(rows[1])
+    line = adapted = line_between(*points, weights)
+    if population.adapted is not population.points:
+        adapted = line_between(
+            population.adapted[rows[0]], population.adapted[rows[1]], weights, is_white=True
+        )
+    odds = np.zeros(1) if first is None else _first_odds(first, *rows)
+    part = small.size / (small.size + large.size)
+    within = part * line.variances[0] + (1 - part) * line.variances[1]
+    deviation = math.sqrt(within + part * (1 - part) * line.offset**2)
+    steps = np.concatenate([population.steps(each[:_STEPPED]) @ line.direction for each in rows])
+    stride = float(np.abs(steps).mean()) / deviation
+    link = small.volume / small.size / 12 + TINY  # About the weight of one.
+    crossing = border.weight + link
+    # So many links would cross such a cut through one Gaussian.
+    density = (4 * part * (1 - part)) ** 0.8 / math.sqrt(2 * math.pi)
+    expected = (small.inner + large.inner + border.weight) * stride * density
+    spread = sum(float(each[:_STEPPED].var(axis=0).sum()) for each in points) / 2 + TINY
+    power = min(context.dimension, 4.0)
+    falls = [
+        power * (border.sparsity - border.weight * each.sparsity / each.size) / crossing
+        for each in (small, large)
+    ]
+    return np.array(
+        [
+            math.log(context.dimension),
+            math.log(context.rank),
+            math.log(context.closure + 0.01),
+            math.log(population.roundness + 0.01),
+            context.axes,
+            context.is_graph,
+            odds.mean(),
+            odds.max(),
+            math.log(small.size),
+            math.log(large.size / small.size),
+            math.log(small.size / n),
+            math.log((small.size + large.size) / n),
+            min(math.log(small.size / context.rank), 5.0),
+            math.asinh(line.offset / line.deviation),
+            math.asinh(math.log(line.variances[0] / line.variances[1]) / 2),
+            math.log(line.deviation**2 / spread + 1e-4),
+            math.asinh(line.offset / math.sqrt(spread)),
+            _depth(line.wide),
+            _surely_below(line.wide, 1),
+            _surely_below(line.wide, _SHALLOW),
+            _depth(line.narrow),
+            _surely_below(line.narrow, 1),
+            math.asinh(adapted.offset / adapted.deviation),
+            _depth(adapted.wide),
+            _surely_below(adapted.wide, 1),
+            math.log(crossing / (small.volume + link)),
+            border.weight / (2 * (small.volume - small.inner) + border.weight + link),
+            math.log(crossing / (expected + link)),
+            math.log(stride + 1e-4),
+            small.inner / (small.volume + TINY),
+            math.asinh(2 * falls[0]),
+            math.asinh(2 * falls[1]),
+            math.asinh(min(falls) * math.sqrt(min(crossing / link, small.size)) / 3),
+            math.asinh(power * _unevenness(small)),
+            math.asinh(power * _unevenness(large)),
+        ]
+    )
+
+
+def _first_odds(first: FirstLook, small: Indices, large: Indices) -> Floats:
+    """Give the first look's log odds of one class, for some pairs of a row from each."""
+    count = min(len(small), _PAIRED)
+    ends = np.sort([first.pieces[small[:count]], first.pieces[large[:count]]], axis=0)
+    least = np.minimum.reduceat(first.chances, ends.T.ravel())[::2]
+    chances = np.where(ends[0] == ends[1], 1, least).clip(_SUREST, 0.97)
+    return np.log(chances / (1 - chances))
+
+
+def _depth(valley: Valley) -> float:
+    """The logarithm of how many times emptier the valley is than the lower peak."""
+    one = (valley.floor_variance + valley.peak_variance + 1) / (valley.floor + valley.peak + 1)
+    return math.asinh(math.log((valley.peak + one) / (valley.floor + one)))
+
+
+def _surely_below(valley: Valley, share: float) -> float:
+    """In standard errors, how far the valley lies below this share of the peak."""
+    error = math.sqrt(share**2 * valley.peak_variance + valley.floor_variance + 1)
+    return math.asinh((share * valley.peak - valley.floor) / error / 2)
+
+
+def _unevenness(group: Group) -> float:
+    mean = group.sparsity / group.size
+    return math.sqrt(max(group.sparsity_squared / group.size - mean**2, 0.0))
