@@ -57,6 +57,7 @@ nav:
       - guarantees.md
       - glossary.md
       - performance.md
+      - method.md
       - architecture.md
       - credits.md
       - Changelog: changelog.md

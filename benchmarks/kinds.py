@@ -106,14 +106,11 @@ def normal_clouds(random: Generator, n: int, d: int) -> Labelled:
     return centres[y] + random.normal(size=(len(y), d)), y
 
 
-def _cubes(random: Generator, y: Indices, d: int, spread: float) -> Labelled:
-    centres = random.uniform(0, spread, (y.max() + 1, d))
-    return centres[y] + random.uniform(-1, 1, (len(y), d)), y
-
-
 def many_groups(random: Generator, n: int, d: int) -> Labelled:
-    """A far, even cube for each hundred rows."""
-    return _cubes(random, np.arange(n) // 100, d, max(30 * (n / 100) ** (1 / d) / d**0.5, 6))
+    """An even cube for each hundred rows, each in a cell of its own."""
+    y, side = np.arange(n) // 100, int((n / 30) ** (1 / d)) + 1
+    cells = np.transpose(np.unravel_index(random.choice(side**d, y[-1] + 1, False), [side] * d))
+    return 6 * (cells + random.random(cells.shape) / 4)[y] + random.uniform(-1, 1, (n, d)), y
 
 
 def rare_groups(random: Generator, n: int, d: int) -> Labelled:

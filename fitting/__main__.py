@@ -57,7 +57,7 @@ def _first_looks(everything: list[Example]) -> list[Judge]:
         and (each.kind != "hard mixture" or len(each.data.classes) < _MOST_ROWS_FOR_THE_FIRST_LOOK)
     ]
     rough = met([each for each in chosen if each.fold is None][::4], training.first_judge())
-    judge = fit(training.pooled(rough, training.SHARES), training.INPUTS)
+    judge = fit(training.pooled(rough, training.SHARES), training.INPUTS._replace(networks=1))
     return _by_fold(met(chosen, judge), training.SHARES, training.INPUTS)
 
 
@@ -71,18 +71,18 @@ def _reviews(everything: list[Example], firsts: list[Judge]) -> list[Judge]:
     def review(path: Path, kind: str, judge: Judge) -> Pairs:
         return reviewing.pairs_reviewed(joblib.load(path), kind, judge)
 
-    def fitted(pairs: list[Pairs]) -> list[Judge]:
+    def fitted(pairs: list[Pairs], inputs: Inputs) -> list[Judge]:
         met = list(zip(everything, pairs, strict=True))
-        return _by_fold(met, reviewing.SHARES, reviewing.INPUTS)
+        return _by_fold(met, reviewing.SHARES, inputs)
 
     with TemporaryDirectory() as folder:
         paths = {Path(folder, str(number)): each for number, each in enumerate(everything)}
-        rough = fitted(Parallel(-1)(delayed(look)(*each) for each in paths.items()))
-        return fitted(
-            Parallel(-1)(
-                delayed(review)(path, each.kind, rough[_fold(each)]) for path, each in paths.items()
-            )
+        pairs = Parallel(-1)(delayed(look)(*each) for each in paths.items())
+        rough = fitted(pairs, reviewing.INPUTS._replace(networks=1))
+        pairs = Parallel(-1)(
+            delayed(review)(path, each.kind, rough[_fold(each)]) for path, each in paths.items()
         )
+    return fitted(pairs, reviewing.INPUTS)
 
 
 def _fold(example: Example) -> int:

@@ -139,6 +139,16 @@ def small_among_large(random: Generator, n: int) -> LabelledSet:
     )
 
 
+def unlike_widths(random: Generator, n: int) -> LabelledSet:
+    """A few far groups, of which some are far tighter than others, or are heaps of equal rows."""
+    y = _classes(random, n // count_between(random, 1, 40), random.integers(2, 5))
+    d, count = count_between(random, 1, 10), y.max() + 1
+    widths = 10 ** -random.uniform(0, random.choice([1, 3]), count) * (random.random(count) < 0.85)
+    centres = between(random, 7, 60) * d**0.2 * (widths.max() or 1) * _layout(random, count, d)
+    X = centres[y] + widths[y, None] * _latent(random, len(y), d)
+    return LabelledSet("unlike widths", X, y, "euclidean")
+
+
 def cut_surface(random: Generator, n: int) -> LabelledSet:
     """An even sheet, flat or bent, from which bands or rings are cut out."""
     z = random.uniform(-1, 1, (n, 2))
@@ -157,7 +167,12 @@ NO_GROUPS: list[tuple[Kind, int]] = [
     (surface, 3),
     (flags, 2),
 ]
-GROUPS: list[tuple[Kind, int]] = [(near_clouds, 9), (small_among_large, 2), (cut_surface, 1)]
+GROUPS: list[tuple[Kind, int]] = [
+    (near_clouds, 9),
+    (small_among_large, 2),
+    (unlike_widths, 4),
+    (cut_surface, 1),
+]
 """Each kind, and how many of it a round of examples holds."""
 
 

@@ -8,6 +8,8 @@ from mergetree.clusters.auto.judge import FURTHEST, Judge
 from mergetree.runtime.arrays import Flags, Floats
 
 _UNITS, _STEPS, _BATCH, _RATE = 64, 20_000, 384, 0.01
+_NEGLIGIBLE = 1e-3
+"""The decay silences many units, which are then dropped."""
 _UNIT_SIGNS = (-1.0) ** np.arange(_UNITS)
 
 
@@ -21,6 +23,7 @@ class Inputs(NamedTuple):
     """In deviations. The real sets are few, and without this noise they are learnt by heart."""
     decay: float = 3e-4
     """How hard the weights are drawn toward 0."""
+    networks: int = 4
 
 
 class Pairs(NamedTuple):
@@ -32,14 +35,34 @@ class Pairs(NamedTuple):
     are_real: Flags
 
 
-def fit(pairs: Pairs, inputs: Inputs, seed: int = 0) -> Judge:
+def fit(pairs: Pairs, inputs: Inputs) -> Judge:
+    """Average the log odds of several networks, since each has its quirks. That is a wider one."""
+    usual = np.average(pairs.values, axis=0, weights=pairs.weights)
+    squares = np.average((pairs.values - usual) ** 2, axis=0, weights=pairs.weights)
+    mean, deviation = usual.round(4), np.sqrt(squares).clip(1e-3).round(4)
+    fits = [_fit_one(pairs, inputs, mean, deviation, seed) for seed in range(inputs.networks)]
+    direct, hidden, hidden_bias, output, bias = zip(*fits, strict=True)
+    hidden, hidden_bias, output = map(np.hstack, (hidden, hidden_bias, output))
+    is_used = np.abs(output) * np.abs(hidden).sum(axis=0) > _NEGLIGIBLE
+    arrays = (
+        np.mean(direct, axis=0),
+        hidden[:, is_used],
+        hidden_bias[is_used],
+        output[is_used] / len(fits),
+    )
+    return Judge(
+        mean, deviation, *(each.round(4) for each in arrays), round(float(np.mean(bias)), 4)
+    )
+
+
+def _fit_one(
+    pairs: Pairs, inputs: Inputs, mean: Floats, deviation: Floats, seed: int
+) -> tuple[Floats, ...]:
     """Minimise the log loss by Adam, with a step that falls to nothing."""
     random = np.random.default_rng(seed)
     batches = random.choice(
         len(pairs.values), (_STEPS, _BATCH), p=pairs.weights / pairs.weights.sum()
     )
-    usual = pairs.values[batches[:100].ravel()]
-    mean, deviation = usual.mean(axis=0), usual.std(axis=0) + 1e-6
     noise = random.normal(0, inputs.blurs, (50 * _BATCH, len(mean)))
     direct, bias = np.zeros(len(mean)), np.zeros(1)
     hidden, hidden_bias = random.normal(0, 0.15, (len(mean), _UNITS)), np.zeros(_UNITS)
@@ -66,10 +89,7 @@ def fit(pairs: Pairs, inputs: Inputs, seed: int = 0) -> Judge:
             second += 0.01 * (slope**2 - second)
             parameter -= _RATE * (1 - step / _STEPS) * first / (np.sqrt(second) + 1e-6)
         _keep_monotone(direct, hidden, output, inputs.signs)
-    arrays = (
-        each.astype(float).round(4) for each in (mean, deviation.clip(1e-4), *parameters[:-1])
-    )
-    return Judge(*arrays, round(float(bias[0]), 4))
+    return parameters
 
 
 def _keep_monotone(direct: Floats, hidden: Floats, output: Floats, signs: Floats) -> None:

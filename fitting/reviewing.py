@@ -17,15 +17,15 @@ from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 
 SHARES = {
-    "labelled": 0.9,
-    "part": 0.9,
+    "labelled": 1.0,
+    "part": 1.0,
     "one class": 0.005,
     "drawn": 0.04,
     "shape": 0.3,
     "mixture": 0.16,
     "cloud": 0.3,
     "hard cloud": 0.3,
-    "hard mixture": 0.2,
+    "hard mixture": 0.3,
 }
 _BLUR, _BLUR_OF_ALL_ROWS = 0.2, 0.2
 _BLURS = dict.fromkeys(OF_ALL_ROWS, _BLUR_OF_ALL_ROWS) | dict.fromkeys(
@@ -37,7 +37,7 @@ _TRUST = 0.65
 """Real classes and drawn figures need no valley, so few pairs teach little. There, this share of
 each answer is the first look's, which was fitted on far more."""
 _FOR_ONE_CLASS = "first_odds", "outflow", "leak", "loyalty"
-_FOR_TWO = "separation", "depth", "sure_", "narrow_depth", "fall_"
+_FOR_TWO = "separation", "distance", "depth", "sure_", "narrow_depth", "fall_"
 INPUTS = Inputs(
     NAMES,
     np.array([(name in _FOR_ONE_CLASS) - name.startswith(_FOR_TWO) for name in NAMES]),

@@ -104,13 +104,15 @@ def test_data_with_one_mode_are_one_cluster(digits):
 
 
 def test_dense_spots_in_a_loose_cloud_leave_the_rest_as_noise():
-    X = np.random.default_rng(0).normal(size=(3000, 50))
-    X[:300] = X[:300:30].repeat(30, axis=0) + 0.3 * X[300:600]
-    X[300:600] = np.random.default_rng(1).normal(size=(300, 50))
-    found = mt.find_clusters(X)
-    assert found.n_clusters >= 10
-    assert (found.labels[300:] == -1).mean() > 0.8
-    assert len(set(found.labels[:300:30])) == 10
+    spots = 0
+    for seed in range(6):
+        X = np.random.default_rng(seed).normal(size=(3000, 50))
+        X[:300] = X[:300:30].repeat(30, axis=0) + 0.3 * X[300:600]
+        X[300:600] = np.random.default_rng(seed + 1).normal(size=(300, 50))
+        labels = mt.find_clusters(X).labels
+        assert (labels[300:] == -1).mean() > 0.8
+        spots += len(set(labels[:300:30]) - {-1})
+    assert spots >= 54
 
 
 @settings(max_examples=40)

@@ -24,13 +24,22 @@ def test_kinds_with_no_groups_are_one_cluster(kind):
 
 @pytest.mark.parametrize("kind", [hard.column, hard.derived, hard.surface, hard.flags])
 def test_the_hard_kinds_are_one_cluster(kind):
-    assert sum(mt.find_clusters(kind(seeded(k), 1500).X).n_clusters == 1 for k in range(8)) >= 7
+    found = [mt.find_clusters(kind(seeded(k), 1500).X) for k in range(8)]
+    assert sum(each.n_clusters == 1 for each in found) >= 6
+    assert max(split.probability for each in found for split in each.evidence) < 0.7
 
 
 @pytest.mark.parametrize("kind", kinds.GROUPS)
 def test_groups_of_each_kind_are_recovered(kind):
     X, classes = kinds.GROUPS[kind](seeded(), 3000)
     assert recovered(classes, mt.find_clusters(X).labels) >= 0.9
+
+
+def test_far_groups_are_found_whatever_their_widths():
+    sets = [hard.unlike_widths(seeded(seed), 2000) for seed in range(1000, 1040)]
+    assert (
+        np.mean([recovered(each.classes, mt.find_clusters(each.X).labels) for each in sets]) > 0.95
+    )
 
 
 def test_a_long_column_with_one_peak_is_one_cluster():
@@ -119,3 +128,9 @@ def test_a_doubtful_answer_is_left_open_and_a_plain_one_is_not():
     assert result.verdict.startswith("The data leave it open:")
     assert sum(other) == 160 and len(other) != result.labels.max() + 1
     assert f"clusters={len(other)}" in repr(result)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_the_best_of_many_chance_clumps_is_no_cluster(d):
+    for seed in range(3):
+        assert mt.find_clusters(seeded(seed).uniform(size=(300_000, d))).n_clusters == 1

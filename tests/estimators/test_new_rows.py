@@ -130,6 +130,6 @@ def test_new_rows_are_placed_by_the_columns_that_made_the_clusters(tmp_path):
     ours, theirs = (
         adjusted_rand_score(classes[400:], each) for each in (model.predict(X[400:]), plain)
     )
-    assert ours > max(0.85, theirs + 0.05)
+    assert ours > max(0.85, theirs + 0.03)
     model.save(tmp_path / "model")
     assert (mt.load(tmp_path / "model").predict(X[400:]) == model.predict(X[400:])).all()

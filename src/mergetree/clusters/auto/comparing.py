@@ -17,8 +17,16 @@ _ENOUGH = 16
 """So many rows of the larger group are taken for each of the smaller."""
 _PAIRED, _STEPPED = 48, 64
 _SUREST = 1e-4
+_NO_WAY = 2.0
+"""Where no link crosses, the logarithm of the density is taken to fall by so much."""
 _SHALLOW = 0.7
 """A valley has about this share of the peaks between normal clouds 3 deviations apart."""
+_MANY, _FEW = 20_000, 4.0
+"""Rows and dimensions."""
+_FREELY = -2.0
+"""With a higher leak, links cross about as they do within one cloud."""
+_BY_CHANCE = 5.0
+"""In standard errors: about the best of a million tries."""
 OF_ALL_ROWS = ("dimension", "rank", "closure", "roundness")
 OF_THE_INPUT = ("axes", "is_graph")
 NAMES = (
@@ -68,9 +76,10 @@ def measure(
     density = (4 * part * (1 - part)) ** 0.8 / math.sqrt(2 * math.pi)
     expected = (small.inner + large.inner + border.weight) * stride * density
     spread = sum(float(each[:_STEPPED].var(axis=0).sum()) for each in points) / 2 + TINY
-    power = min(context.dimension, 4.0)
+    power = min(context.dimension, _FEW)
     falls = [
-        power * (border.sparsity - border.weight * each.sparsity / each.size) / crossing
+        (power * (border.sparsity - border.weight * each.sparsity / each.size) + link * _NO_WAY)
+        / crossing
         for each in (small, large)
     ]
     return np.array(
@@ -112,6 +121,19 @@ def measure(
             math.asinh(power * _unevenness(large)),
         ]
     )
+
+
+def is_plainly_one(values: Floats) -> bool:
+    """Tell whether tests that could not miss a border have all found none.
+
+    That takes many rows in few dimensions. The first look has then had so many places to choose
+    from that its best one looks like a group, so a test must beat the best of as many chances.
+    """
+    seen = dict(zip(NAMES, values.tolist(), strict=True))
+    if seen["size"] + seen["size_ratio"] < math.log(_MANY) or seen["dimension"] > math.log(_FEW):
+        return False
+    valley = 2 * math.sinh(max(seen["sure_valley"], seen["sure_narrow_valley"]))
+    return seen["leak"] > _FREELY and max(valley, 3 * math.sinh(seen["sure_fall"])) < _BY_CHANCE
 
 
 def _first_odds(first: FirstLook, small: Indices, large: Indices) -> Floats:

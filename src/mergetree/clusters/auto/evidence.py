@@ -64,7 +64,10 @@ def evidence_of(population: Population, labels: Indices, chances: Floats) -> lis
     pairs = touching_pairs(links, np.bincount(labels), centres)
     together = np.array([chances[first:last].min() for first, last in pairs])
     best: dict[int, int] = {}
-    for pair in np.argsort(-together, kind="stable").tolist():
+    apart = np.zeros(len(pairs))
+    if centres is not None:
+        apart = np.linalg.norm(centres[pairs[:, 0]] - centres[pairs[:, 1]], axis=1)
+    for pair in np.lexsort((apart, -together.round(3))).tolist():
         best.setdefault(int(pairs[pair, 0]), pair)
         best.setdefault(int(pairs[pair, 1]), pair)
     shown = {

@@ -57,19 +57,26 @@ def round_clouds(points: Floats, shuffled: Indices) -> Indices | None:
 def parts_from_above(points: Floats, rows: Indices) -> Indices:
     """Number the parts of one cluster, whose rows are in a random order. Most have only one."""
     fit = _fitted(points, rows)
-    if fit is not None and fit.parts.any():
-        return fit.parts_of(points[rows])
-    if fit is None or len(rows) < _ROWS_FOR_A_CLOSER_LOOK * len(fit.fine.places):
+    if fit is None:
         return np.zeros(len(rows), np.intp)
+    are_all_apart = 0 < fit.parts.max() == len(fit.parts) - 1
+    if not are_all_apart and len(rows) >= _ROWS_FOR_A_CLOSER_LOOK * len(fit.fine.places):
+        parts = _parts_of_cells(points, rows, fit)
+        if parts.any():
+            return parts
+    return fit.parts_of(points[rows]) if fit.parts.any() else np.zeros(len(rows), np.intp)
 
-    # A crowd of small groups shows no valley from afar. If one cell has parts, all are searched.
+
+def _parts_of_cells(points: Floats, rows: Indices, fit: _Fit) -> Indices:
+    """A crowd of small groups shows no valley from afar. If one cell has parts, search all."""
+
     def cells_of(some: Indices) -> Indices:
         return fit.fine.nearest((points[some] - fit.centre) @ fit.axes)
 
     first = rows[: _FITTED_ROWS * len(fit.fine.places)]
     probed = first[(cells := cells_of(first)) == np.bincount(cells).argmax()]
     parts = np.zeros(len(rows), np.intp)
-    if len(probed) < len(rows) and parts_from_above(points, probed).any():
+    if 2 * len(probed) < len(rows) and parts_from_above(points, probed).any():
         for own in members_of(compact(cells_of(rows))):
             parts[own] = parts.max() + 1 + parts_from_above(points, rows[own])
     return compact(parts)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto.borders import settle_borders
-from mergetree.clusters.auto.comparing import FirstLook, measure
+from mergetree.clusters.auto.comparing import FirstLook, is_plainly_one, measure
 from mergetree.clusters.auto.graph import group_means, summed_edges
 from mergetree.clusters.auto.hierarchy import Hierarchy, hierarchy_of, nested_hierarchy
 from mergetree.clusters.auto.joining import Merges
@@ -35,6 +35,7 @@ _SMALL_BRANCH = 30
 _TIGHT = 2 / 3
 """A branch is tight if it keeps this share of its links."""
 _ROUNDS, _PARTNERS = 3, 2
+_PLAIN = 0.95
 _SETTLED = 0.02
 """Once no pair has a higher chance, the rest join in their order, and none is measured again."""
 
@@ -166,7 +167,8 @@ def _joined(
             border = borders[a].get(b, Border())
             known[key] = measure(population, look, groups[a], groups[b], border)
             hearings.append(Hearing((node[a], node[b]), known[key]))
-        return -chance_of_one_class(judge, known[key]), a, b, (node[a], node[b])
+        chance = chance_of_one_class(judge, known[key])
+        return -max(chance, _PLAIN * is_plainly_one(known[key])), a, b, (node[a], node[b])
 
     pairs = touching_pairs(
         links, np.bincount(parts), group_means(population.adapted, parts), _PARTNERS

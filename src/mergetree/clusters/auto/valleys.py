@@ -111,7 +111,8 @@ def _count(
                 moments[side, 1] += (places[row, line] - centre) ** 2 / max(len(places) - 2, 1)
     for side in range(2):
         moments[side, 1] = max(moments[side, 1], TINY)
-    deviation = math.sqrt(math.sqrt(moments[0, 1] * moments[1, 1]))
+    # The wide window must hold much of the wider group, and the narrow one fit beside the narrower.
+    variances = (moments[0, 1] + moments[1, 1]) / 2, math.sqrt(moments[0, 1] * moments[1, 1])
     for line in range(2):
         start, stop = _mean(small, line, 1 - line), _mean(large, line, 1 - line)
         low, high = start - 1.5 * math.sqrt(moments[0, 1]), stop + 1.5 * math.sqrt(moments[1, 1])
@@ -129,7 +130,7 @@ def _count(
         first = int(min(max((start - low) * scale, 0.0), _BINS - 1.0))
         last = int(min(max((stop - low) * scale, 0.0), _BINS - 1.0))
         for size in range(len(_WIDTHS)):
-            reach = int(min(_WIDTHS[size] * deviation * scale, _BINS / 8))
+            reach = int(min(_WIDTHS[size] * math.sqrt(variances[size]) * scale, _BINS / 8))
             _count_valley(
                 sums[line, line, 0], sums[line, 1 - line], first, last, reach, counts[size]
             )
