@@ -12,10 +12,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.measure import header, race, row
-from mergetree.analysis.cluster import find_in
-from mergetree.analysis.options import Dask, Grouping
-from mergetree.datasets.options import UNLABELLED, Labelling, Purpose, Reading
+from mergetree.analysis.cluster import Findings
+from mergetree.datasets.purpose import Purpose
 from mergetree.datasets.reading import read_dataset
+from mergetree.options.table import Options
 from mergetree.report.rows import write_rows
 
 
@@ -46,13 +46,11 @@ def _labelled_csv(source: Path, target: Path) -> None:
     X = random.normal(size=(n, 3)) + 8 * random.integers(3, size=(n, 1))
     table = pd.DataFrame(X.round(5), columns=[*"abc"]).assign(name=[f"n{k}" for k in range(n)])
     table.to_csv(source, index=False)
-    found = find_in(source, Reading(), Grouping(resamples=0), None, Labelling(), Dask(), None)
+    found = Findings.of(source, Options(resamples=0))
     added = found.columns()
 
     def ours() -> None:
-        write_rows(
-            target, read_dataset(source, Reading(), UNLABELLED, Purpose(chooses_units=False)), added
-        )
+        write_rows(target, read_dataset(source, Options(), Purpose(chooses_units=False)), added)
 
     def arrow() -> None:
         read = csv.read_csv(source)

@@ -56,10 +56,10 @@ class Looked(NamedTuple):
 
 def looked_at(example: Example, judge: Judge) -> Looked:
     """Take the first look."""
-    case = opened(example)[2]
+    proposals = opened(example)[2]
     with Pool(1) as pool:
-        first = case.first_look(judge, pool)
-    return Looked(case.population, first, population_classes(example, case))
+        first = proposals.first_look(judge, pool)
+    return Looked(proposals.population, first, population_classes(example, proposals))
 
 
 def trusting_judge() -> Judge:
@@ -74,8 +74,8 @@ def pairs_reviewed(looked: Looked, kind: str, judge: Judge) -> Pairs:
     met = [(np.empty((0, len(NAMES))), np.empty(0), np.empty(0))]
     with Pool(1) as pool:
         for review in reviews(looked.population, looked.first, judge, pool):
-            if review.hearings:
-                nodes, values = map(np.array, zip(*review.hearings, strict=True))
+            if review.judged_pairs:
+                nodes, values = map(np.array, zip(*review.judged_pairs, strict=True))
                 truths, sizes, weights = verdicts(
                     review.parts, review.merges, nodes, looked.classes
                 )

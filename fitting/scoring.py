@@ -9,9 +9,11 @@ from benchmarks.measure import header, row
 from fitting.examples import Example, family
 from fitting.training import opened
 from mergetree.clusters.auto.judge import Judges
-from mergetree.clusters.clustering import Choice, Clustering
-from mergetree.clusters.finding import clustering_of
 from mergetree.hierarchy.cuts import commonest
+from mergetree.methods.auto import partition_of
+from mergetree.methods.partition import Partition
+from mergetree.methods.problem import Problem
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 
@@ -23,12 +25,12 @@ def scores(example: Example, judges: Judges) -> tuple[list[float], Floats]:
 
     The chance that the user reads for each cluster, and whether it is right, come second.
     """
-    space, span, case = opened(example)
+    space, span, proposals = opened(example)
     with Pool(1) as pool:
-        hierarchy = case.judged_by(judges, pool)
+        hierarchy = proposals.judged_by(judges, pool)
     classes = example.data.classes
     default, told = (
-        clustering_of(space, span, case, hierarchy, Choice(count, n_jobs=1))
+        partition_of(Problem(space, Options(clusters=count, jobs=1)), span, proposals, hierarchy)
         for count in (None, example.data.count)
     )
 
@@ -39,7 +41,7 @@ def scores(example: Example, judges: Judges) -> tuple[list[float], Floats]:
     return [score(default.labels), score(told.labels), best], _claims(default, classes)
 
 
-def _claims(found: Clustering, classes: Indices) -> Floats:
+def _claims(found: Partition, classes: Indices) -> Floats:
     """A cluster is rightly set apart from its nearest if their commonest classes differ."""
     main = commonest(found.labels, classes)
     claims = [

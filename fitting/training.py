@@ -7,10 +7,11 @@ from fitting.examples import Example
 from fitting.network import Inputs, Pairs
 from mergetree.clusters.auto.joining import Merges, join
 from mergetree.clusters.auto.judge import Judge
-from mergetree.clusters.auto.judging import Case, Run
+from mergetree.clusters.auto.judging import Proposals, Run
 from mergetree.clusters.auto.measurements import NAMES, OF_ALL_ROWS, OF_THE_INPUT
-from mergetree.clusters.clustering import Choice
-from mergetree.clusters.finding import case_of
+from mergetree.methods.auto import proposals_of
+from mergetree.methods.problem import Problem
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space, make_space
@@ -45,29 +46,29 @@ INPUTS = Inputs(
 )
 
 
-def opened(example: Example) -> tuple[Space, SpanningTree, Case]:
+def opened(example: Example) -> tuple[Space, SpanningTree, Proposals]:
     """Make an example ready for the judge, as ``find_clusters`` would."""
     with Pool(1) as pool:
         space = make_space(example.data.X, example.data.metric, None, pool)
-        case, span = case_of(space, Choice(adapt=example.adapt), pool)
-    return space, span, case
+        proposals, span = proposals_of(Problem(space, Options(adapt=example.adapt)), pool)
+    return space, span, proposals
 
 
-def judged_classes(example: Example, case: Case, rows: Indices) -> Indices:
+def judged_classes(example: Example, proposals: Proposals, rows: Indices) -> Indices:
     """Give the class of each of these prepared rows."""
-    known, first = np.unique(case.rows.of_row, return_index=True)
+    known, first = np.unique(proposals.rows.of_row, return_index=True)
     classes = example.data.classes
     given = np.unique(classes, return_inverse=True)[1] - (classes.min() < 0)
-    if len(known) == len(case.rows):
+    if len(known) == len(proposals.rows):
         return given[first][rows]
-    points = case.rows.places.points  # Copies on a grid were spread out around their first.
+    points = proposals.rows.places.points  # Copies on a grid were spread out around their first.
     return KNeighborsClassifier(1).fit(points[known], given[first]).predict(points[rows])
 
 
-def population_classes(example: Example, case: Case) -> Indices:
+def population_classes(example: Example, proposals: Proposals) -> Indices:
     """Give the class of each row of the population."""
-    rows = np.arange(len(case.rows)) if case.sample.is_thinned else case.sample.drawn
-    return judged_classes(example, case, rows)
+    rows = np.arange(len(proposals.rows)) if proposals.sample.is_thinned else proposals.sample.drawn
+    return judged_classes(example, proposals, rows)
 
 
 def first_judge() -> Judge:
@@ -77,10 +78,10 @@ def first_judge() -> Judge:
     return Judge(zeros, zeros + 3, direct, np.zeros((len(NAMES), 1)), np.zeros(1), np.zeros(1), 0.0)
 
 
-def pairs_met(example: Example, case: Case, judge: Judge) -> Pairs:
+def pairs_met(example: Example, proposals: Proposals, judge: Judge) -> Pairs:
     """Record the pairs that this judge meets. Large ones weigh more, and all together 1."""
-    classes = judged_classes(example, case, case.sample.drawn)
-    met = [_met_in(run, classes, judge) for run in case.runs]
+    classes = judged_classes(example, proposals, proposals.sample.drawn)
+    met = [_met_in(run, classes, judge) for run in proposals.runs]
     values, truths, weights = map(np.concatenate, zip(*met, strict=True))
     if example.kind in REAL:
         weights = weights * np.where(truths == 0, _WEIGHT_OF_TWO, 1)
@@ -92,9 +93,9 @@ def pairs_met(example: Example, case: Case, judge: Judge) -> Pairs:
 
 
 def _met_in(run: Run, classes: Indices, judge: Judge) -> tuple[Floats, Floats, Floats]:
-    merges, hearings = join(*run, judge, 12 * len(run.pairs))
-    truths, sizes, weights = verdicts(run.pieces, merges, hearings.nodes, classes)
-    return hearings.values.astype(np.float32), truths, np.sqrt(sizes.prod(axis=1)) * weights
+    merges, judged_pairs = join(*run, judge, 12 * len(run.pairs))
+    truths, sizes, weights = verdicts(run.pieces, merges, judged_pairs.nodes, classes)
+    return judged_pairs.values.astype(np.float32), truths, np.sqrt(sizes.prod(axis=1)) * weights
 
 
 def verdicts(

@@ -7,11 +7,13 @@ import shlex
 import shutil
 from operator import attrgetter
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import matplotlib as mpl
 import pytest
 
 import mergetree as mt
+from docs.options import options_table
 from mergetree.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -52,7 +54,7 @@ def test_a_public_name_is_documented(name):
     public = attrgetter(name)(mt)
     text, listed = inspect.getdoc(public), (ROOT / "docs" / "api.md").read_text()
     assert re.search(rf"^::: .*\.{public.__name__}$", listed, re.M)
-    assert "\nExamples\n" in text
+    assert "\nExamples\n" in text or (text and name in mt._RETURNED)
     if inspect.isfunction(public):
         assert "\nReturns\n" in text
     if inspect.isfunction(public) or hasattr(public, "fit"):
@@ -63,6 +65,22 @@ def test_a_public_name_is_documented(name):
 def test_the_version_is_the_same_everywhere():
     assert f"\nversion: {mt.__version__}\n" in (ROOT / "CITATION.cff").read_text()
     assert f"\n## {mt.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_every_type_that_a_public_function_returns_is_public():
+    def types_in(hint):
+        return [hint, *(each for part in get_args(hint) for each in types_in(part))]
+
+    functions = [each for name in mt.__all__ if inspect.isfunction(each := getattr(mt, name))]
+    returned = {each for f in functions for each in types_in(get_type_hints(f)["return"])}
+    ours = [each for each in returned if getattr(each, "__module__", "").startswith("mergetree")]
+    assert len(ours) > 15
+    assert [each for each in ours if each.__name__ not in mt.__all__] == []
+
+
+def test_the_manual_has_the_table_of_options():
+    """`python docs/options.py` writes it."""
+    assert options_table() in (ROOT / "docs" / "command-line.md").read_text()
 
 
 def test_every_option_is_documented():

@@ -10,29 +10,41 @@ if TYPE_CHECKING:
     from mergetree.analysis.model import Model as Model
     from mergetree.analysis.rules import Rule as Rule
     from mergetree.api.analysis import Analysis as Analysis
+    from mergetree.api.answers import Answer as Answer
     from mergetree.api.answers import analyze_differences as analyze_differences
     from mergetree.api.answers import analyze_modes as analyze_modes
     from mergetree.api.answers import analyze_percolation as analyze_percolation
     from mergetree.api.clusters import analyze as analyze
     from mergetree.api.loading import load as load
     from mergetree.certificates.certificate import Certificate as Certificate
+    from mergetree.certificates.certificate import CutCertificate as CutCertificate
+    from mergetree.certificates.certificate import Ranking as Ranking
     from mergetree.certificates.certificate import certify as certify
-    from mergetree.clusters.clustering import Clustering as Clustering
-    from mergetree.clusters.finding import find_clusters as find_clusters
+    from mergetree.certificates.cores import ClusterCertificates as ClusterCertificates
+    from mergetree.clusters.auto.evidence import Evidence as Evidence
+    from mergetree.clusters.leaders import Leaders as Leaders
     from mergetree.clusters.leaders import butina as butina
     from mergetree.clusters.leaders import diverse_pick as diverse_pick
+    from mergetree.clusters.outliers import Outlier as Outlier
     from mergetree.clusters.outliers import outlier_scores as outlier_scores
     from mergetree.clusters.stability import Stability as Stability
     from mergetree.clusters.stability import stability as stability
+    from mergetree.clusters.support import BranchSupport as BranchSupport
     from mergetree.clusters.support import branch_support as branch_support
+    from mergetree.clusters.tendency import Tendency as Tendency
     from mergetree.clusters.tendency import tendency as tendency
     from mergetree.clusters.validity import dbcv as dbcv
+    from mergetree.clusters.zahn import ZahnCut as ZahnCut
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
     from mergetree.density.modes import DensityFit as DensityFit
+    from mergetree.density.modes import Merge as Merge
     from mergetree.density.modes import density_tree as density_tree
+    from mergetree.density.potential import PotentialClusters as PotentialClusters
     from mergetree.density.potential import potential_clusters as potential_clusters
+    from mergetree.density.rates import RateBound as RateBound
     from mergetree.density.rates import rate_bound as rate_bound
+    from mergetree.diagrams.bottleneck import Matching as Matching
     from mergetree.diagrams.bottleneck import bottleneck as bottleneck
     from mergetree.diagrams.bottleneck import bottleneck_matching as bottleneck_matching
     from mergetree.diagrams.diagram import Diagram as Diagram
@@ -42,13 +54,20 @@ if TYPE_CHECKING:
     from mergetree.estimators.dbscan import DBSCAN as DBSCAN
     from mergetree.estimators.hdbscan import HDBSCAN as HDBSCAN
     from mergetree.estimators.scoring import dbcv_scorer as dbcv_scorer
+    from mergetree.hierarchy.distortion import Distortion as Distortion
     from mergetree.hierarchy.distortion import merge_distortion as merge_distortion
+    from mergetree.hierarchy.layout import Layout as Layout
     from mergetree.hierarchy.tree import ClusterTree as ClusterTree
     from mergetree.hierarchy.tree import cluster_tree as cluster_tree
+    from mergetree.maps.flat import Map as Map
     from mergetree.maps.flat import pca_map as pca_map
     from mergetree.maps.flat import sammon_map as sammon_map
     from mergetree.maps.neighbours import neighbor_map as neighbor_map
+    from mergetree.methods.clustering import Clustering as Clustering
+    from mergetree.methods.finding import find_clusters as find_clusters
+    from mergetree.percolation.clouds import Percolation as Percolation
     from mergetree.percolation.clouds import percolation as percolation
+    from mergetree.percolation.lattices import LatticeThreshold as LatticeThreshold
     from mergetree.percolation.lattices import bethe_percolation as bethe_percolation
     from mergetree.percolation.lattices import lattice_percolation as lattice_percolation
     from mergetree.spanning.exact import spanning_tree as spanning_tree
@@ -62,7 +81,7 @@ _HOMES = {
     "Certificate": "certificates.certificate",
     "Change": "analysis.changes",
     "ClusterTree": "hierarchy.tree",
-    "Clustering": "clusters.clustering",
+    "Clustering": "methods.clustering",
     "DBSCAN": "estimators.dbscan",
     "DensityFit": "density.modes",
     "Diagram": "diagrams.diagram",
@@ -91,7 +110,7 @@ _HOMES = {
     "density_tree": "density.modes",
     "diverse_pick": "clusters.leaders",
     "field_tree": "density.fields",
-    "find_clusters": "clusters.finding",
+    "find_clusters": "methods.finding",
     "lattice_percolation": "percolation.lattices",
     "load": "api.loading",
     "merge_distortion": "hierarchy.distortion",
@@ -108,6 +127,29 @@ _HOMES = {
     "tendency": "clusters.tendency",
     "zahn_cut": "clusters.zahn",
 }
+_RETURNED = {
+    "Answer": "api.answers",
+    "BranchSupport": "clusters.support",
+    "ClusterCertificates": "certificates.cores",
+    "CutCertificate": "certificates.certificate",
+    "Distortion": "hierarchy.distortion",
+    "Evidence": "clusters.auto.evidence",
+    "LatticeThreshold": "percolation.lattices",
+    "Layout": "hierarchy.layout",
+    "Leaders": "clusters.leaders",
+    "Map": "maps.flat",
+    "Matching": "diagrams.bottleneck",
+    "Merge": "density.modes",
+    "Outlier": "clusters.outliers",
+    "Percolation": "percolation.clouds",
+    "PotentialClusters": "density.potential",
+    "Ranking": "certificates.certificate",
+    "RateBound": "density.rates",
+    "Tendency": "clusters.tendency",
+    "ZahnCut": "clusters.zahn",
+}
+"""The types that users are given, and need not make."""
+_HOMES |= _RETURNED
 __all__ = list(_HOMES)
 
 

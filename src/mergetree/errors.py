@@ -24,3 +24,11 @@ class InputError(ValueError):
     def renumbered(self, row: int, place: str | None = None) -> "InputError":
         """Make the same error for a row that the user knows by another number or name."""
         return InputError(str(self).replace(f"row {self.row}", place or f"row {row}", 1), row)
+
+
+def needs_rows(purpose: str) -> InputError:
+    """Word the refusal of a saved tree."""
+    return InputError(
+        f"{purpose} needs the rows, which a tree does not hold. Give the original file, on a "
+        "machine that it fits."
+    )

@@ -135,9 +135,9 @@ def test_the_printed_figures(birds, table):
 
 
 def test_rules_on_categories_and_odd_names(penguins):
-    frame = pd.read_csv(penguins).drop(columns="year").rename(columns={"sex": "sex of bird"})
+    frame = pd.read_csv(penguins).drop(columns="year").rename(columns={"species": "kind of bird"})
     result = mt.analyze(frame, metric="gower", clusters=6, resamples=0)
-    assert any("`sex of bird`" in rule.text for rule in result.rules)
+    assert any("`kind of bird`" in rule.text for rule in result.rules)
     for label, rule in enumerate(result.rules):
         is_met = rule.matches(frame)[result.labels >= 0]
         assert rule.coverage == pytest.approx(

@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mergetree as mt
-from mergetree.analysis.cluster import find_in
-from mergetree.analysis.options import Dask, Grouping
-from mergetree.datasets.options import Labelling, Reading
+from mergetree.analysis.cluster import Findings
+from mergetree.options.table import Options
 
 
 @given(
@@ -25,8 +24,8 @@ def test_no_change_within_a_percentage_moves_a_merge_out_of_its_interval(
     X = random.lognormal(0, random.choice([0.01, 2]), (6, d)) * (
         1 if log else random.choice([-1, 1], (6, d))
     )
-    reading = Reading(metric=metric, scale=scale, log=log)
-    found = find_in(X, reading, Grouping(height=1), f"{percent}%", Labelling(), Dask(), 1)
+    options = Options(metric=metric, scale=scale, log=log, height=1, error=f"{percent}%", jobs=1)
+    found = Findings.of(X, options)
     i, j = np.triu_indices(6, 1)
     low, high = found.survival.certificate.merge_height(i, j)
     measure = np.log if log else np.asarray

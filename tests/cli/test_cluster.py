@@ -56,7 +56,7 @@ def test_the_summary_says_what_was_read(cli, penguins):
         ("x,y\n1,2\n", ["--metric", "cosin"], "Did you mean 'cosine'"),
         ("a,b\n,\n1,\n120,2\n", ["--metric", "haversine"], "row 2 (line 4)"),
         (PLACES, ["--metric", "haversine", "--columns", "longitude,latitude"], "swapped"),
-        ("x,y\n1,2\n", ["--similarity", 0.5], "only one of"),
+        ("x,y\n1,2\n", ["--similarity", 0.5], "--height does not go with --similarity"),
         (",a,b\na,0,1\nb,5,0\n", [], "not symmetric"),
         ("source,target,distance\na,b,-1\n", [], "negative"),
     ],

@@ -9,6 +9,7 @@ import mergetree as mt
 from mergetree.clusters import stability
 from mergetree.clusters.auto import approximating
 from mergetree.clusters.auto.views import Listed
+from mergetree.methods.clustering import partition_in
 from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import Borrowed
 from mergetree.spanning import short
@@ -37,14 +38,14 @@ def test_approximate_neighbours_give_the_clusters_and_the_tree_stays_exact(colum
     X, classes = groups(columns, dtype)
     X[10], classes[10] = X[0], classes[0]
     found = mt.find_clusters(X, metric=metric)
-    assert isinstance(found.space, Borrowed) == (columns == 200)
+    assert isinstance(partition_in(found).space, Borrowed) == (columns == 200)
     assert adjusted_rand_score(classes, found.labels) == 1
     assert 0.3 < found.recall < 1
     exact = mt.spanning_tree(X, metric, 4)
     assert np.array_equal(found.span.weights, exact.weights)
     assert np.array_equal(found.tree.nodes.birth, mt.cluster_tree(exact).nodes.birth)
     assert found.tree.origin.kind == "exact"
-    assert found.searched_tree.nodes.birth.sum() > found.tree.nodes.birth.sum()
+    assert partition_in(found).searched_tree.nodes.birth.sum() > found.tree.nodes.birth.sum()
     assert mt.find_clusters(X, metric=metric, exact=True).recall is None
 
 
@@ -74,7 +75,7 @@ def test_rows_that_16_bits_would_blur_are_not_borrowed(flaw):
     X, classes = groups(200, float)
     X[5, 7] = flaw
     found = mt.find_clusters(X)
-    assert not isinstance(found.space, Borrowed)
+    assert not isinstance(partition_in(found).space, Borrowed)
     assert adjusted_rand_score(classes[6:], found.labels[6:]) == 1
 
 
@@ -133,7 +134,7 @@ def test_resamples_of_the_lists_grade_as_new_searches_do(monkeypatch):
     X[::5, 0] += 2.5 * (np.arange(2400) % 2)
     monkeypatch.setattr(approximating, "_MOST_EXACT_ROWS", 10**6)
     with monkeypatch.context() as patch:
-        patch.setattr(stability, "cluster_again", None)
+        patch.setattr(stability, "_resample_rows", None)
         quick = mt.stability(X)
     monkeypatch.setattr(stability, "FEWEST_THINNED", 10**6)
     searched = mt.stability(X)

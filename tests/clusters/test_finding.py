@@ -23,6 +23,7 @@ from sklearn.neighbors import kneighbors_graph
 import mergetree as mt
 from mergetree.clusters.auto.graph import neighbour_graph
 from mergetree.clusters.auto.prepare import Search, prepare
+from mergetree.methods.clustering import partition_in
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning.exact import exact_span
@@ -357,7 +358,7 @@ def test_no_level_has_an_empty_cluster():
     """Small samples in many clusters bring it about. The kernels of the evidence would crash."""
     for seed in range(150):
         X = np.random.default_rng(seed).normal(size=40)
-        for level in mt.find_clusters(X, 8 + seed % 5, n_jobs=1).selection.levels:
+        for level in partition_in(mt.find_clusters(X, 8 + seed % 5, n_jobs=1)).selection.levels:
             assert set(level.judged) == set(range(len(level.splits) + 1))
 
 
@@ -426,7 +427,7 @@ def test_small_far_groups_are_clusters_however_many(count, size, d):
 def test_a_small_group_is_found_among_more_rows_than_are_judged():
     X, classes = blobs([60_000, 40_000, 10], apart=14)
     found = mt.find_clusters(X)
-    assert len(found.selection.case.sample.drawn) < 20_000
+    assert len(partition_in(found).selection.proposals.sample.drawn) < 20_000
     assert adjusted_rand_score(classes, found.labels) == 1
 
 

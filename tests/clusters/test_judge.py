@@ -24,17 +24,17 @@ from mergetree.clusters.auto.hierarchy import consensus, hierarchy_of
 from mergetree.clusters.auto.joining import Merges, join
 from mergetree.clusters.auto.judge import Judges, _read, fitted_judges
 from mergetree.clusters.auto.measurements import NAMES
-from mergetree.clusters.clustering import Choice
-from mergetree.clusters.finding import case_of
+from mergetree.methods.auto import proposals_of
+from mergetree.methods.problem import Problem
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning.graph import fill_lists_by_paths
 from tests.strategies import generators
 
 
-def case_for(X):
+def proposals_for(X):
     with Pool(1) as pool:
-        return case_of(make_space(X, "euclidean", None, pool), Choice(), pool)[0]
+        return proposals_of(Problem(make_space(X, "euclidean", None, pool)), pool)[0]
 
 
 class Twin:
@@ -231,11 +231,11 @@ def members_of_nodes(pieces, merges):
 def test_each_measurement_equals_its_twin(d, apart):
     X = np.random.default_rng(0).normal(size=(520, d))
     X[:, 0] += apart * np.repeat([0, 1, 2], [260, 200, 60])
-    run = case_for(X).runs[0]
-    merges, hearings = join(*run, fitted_judges().first, 10_000)
+    run = proposals_for(X).runs[0]
+    merges, judged_pairs = join(*run, fitted_judges().first, 10_000)
     members = members_of_nodes(run.pieces, merges)
-    chosen = [0, 1, len(hearings.nodes) // 2, *range(-6, 0)]
-    for (a, b), values in zip(hearings.nodes[chosen], hearings.values[chosen], strict=True):
+    chosen = [0, 1, len(judged_pairs.nodes) // 2, *range(-6, 0)]
+    for (a, b), values in zip(judged_pairs.nodes[chosen], judged_pairs.values[chosen], strict=True):
         twin = Twin(run.view, members[a], members[b])
         for name, value in list(zip(NAMES, values, strict=True))[len(run.view.context) :]:
             method, _, side = name.partition(" of the ")
@@ -250,30 +250,30 @@ def test_each_measurement_equals_its_twin(d, apart):
 
 def test_the_context_knows_the_dimension_and_a_lattice():
     random = np.random.default_rng(0)
-    line, cube = (case_for(random.random((2000, d))).runs[0].view for d in (1, 3))
+    line, cube = (proposals_for(random.random((2000, d))).runs[0].view for d in (1, 3))
     assert (line.context.dimension, cube.context.dimension) == pytest.approx((1, 3), abs=0.3)
     assert (line.context.rank, cube.context.rank) == pytest.approx((1, 3), abs=0.05)
     even = np.arange(500) + random.normal(0, 0.01, 500)
-    assert case_for(even).runs[0].view.context.roughness < 0.6 * line.context.roughness
+    assert proposals_for(even).runs[0].view.context.roughness < 0.6 * line.context.roughness
     W = cube.matrix.toarray()
     walks = W[:300] @ W
     assert cube.context.closure == pytest.approx(walks[W[:300] > 0].sum() / walks.sum())
 
 
 def test_each_merge_has_the_chance_that_the_weights_give_its_pair():
-    run = case_for(np.random.default_rng(0).normal(size=(400, 5))).runs[0]
+    run = proposals_for(np.random.default_rng(0).normal(size=(400, 5))).runs[0]
     judge = fitted_judges().first
-    merges, hearings = join(*run, judge, 10_000)
-    scores = ((hearings.values - judge.mean) / judge.deviation).clip(-5, 5)
+    merges, judged_pairs = join(*run, judge, 10_000)
+    scores = ((judged_pairs.values - judge.mean) / judge.deviation).clip(-5, 5)
     odds = (scores @ judge.hidden + judge.hidden_bias).clip(
         0
     ) @ judge.output + scores @ judge.direct
-    chances = dict(
-        zip(map(tuple, hearings.nodes), 1 / (1 + np.exp(-odds - judge.bias)), strict=True)
+    p_same = dict(
+        zip(map(tuple, judged_pairs.nodes), 1 / (1 + np.exp(-odds - judge.bias)), strict=True)
     )
     assert len(merges.nodes) == run.pieces.max()
-    assert merges.chances == pytest.approx([chances[a, b] for a, b in merges.nodes])
-    assert merges.chances[0] == pytest.approx(max(list(chances.values())[: len(run.pairs)]))
+    assert merges.p_same == pytest.approx([p_same[a, b] for a, b in merges.nodes])
+    assert merges.p_same[0] == pytest.approx(max(list(p_same.values())[: len(run.pairs)]))
 
 
 def random_hierarchy(random, n, count):
@@ -286,21 +286,21 @@ def random_hierarchy(random, n, count):
     return pieces, merges
 
 
-def chances_between_rows(hierarchy):
+def p_same_between_rows(hierarchy):
     low, high = np.minimum.outer(*[hierarchy.pieces] * 2), np.maximum.outer(*[hierarchy.pieces] * 2)
-    return np.vectorize(lambda a, b: hierarchy.chances[a:b].min(initial=1))(low, high)
+    return np.vectorize(lambda a, b: hierarchy.p_same[a:b].min(initial=1))(low, high)
 
 
 @given(generators, st.integers(1, 12))
 def test_a_hierarchy_gives_two_rows_the_least_chance_below_their_merge(random, count):
     pieces, merges = random_hierarchy(random, 30, count)
     members, expected = members_of_nodes(pieces, merges), np.ones((30, 30))
-    for (a, b), chance in zip(merges.nodes, merges.chances, strict=True):
+    for (a, b), chance in zip(merges.nodes, merges.p_same, strict=True):
         least = min(chance, *(expected[np.ix_(members[k], members[k])].min() for k in (a, b)))
         expected[np.ix_(members[a], members[b])] = expected[np.ix_(members[b], members[a])] = least
     hierarchy = hierarchy_of(pieces, merges)
-    assert (chances_between_rows(hierarchy) == expected).all()
-    labels = hierarchy.seeds(np.flatnonzero(hierarchy.chances < 0.3))[hierarchy.pieces]
+    assert (p_same_between_rows(hierarchy) == expected).all()
+    labels = hierarchy.seeds(np.flatnonzero(hierarchy.p_same < 0.3))[hierarchy.pieces]
     assert ((labels[:, None] == labels) == (expected >= 0.3)).all()
 
 
@@ -309,9 +309,9 @@ def test_a_hierarchy_gives_two_rows_the_least_chance_below_their_merge(random, c
 def test_the_consensus_is_average_linkage_of_the_mean_odds(random):
     runs = [hierarchy_of(*random_hierarchy(random, 9, 9)) for _ in range(12)]
     mean = expit(
-        np.mean([logit(chances_between_rows(each).clip(1e-4, 0.95)) for each in runs], axis=0)
+        np.mean([logit(p_same_between_rows(each).clip(1e-4, 0.95)) for each in runs], axis=0)
     )
-    found = chances_between_rows(consensus(np.arange(9), runs, Pool(1)))
+    found = p_same_between_rows(consensus(np.arange(9), runs, Pool(1)))
     expected = 1 - cophenet(linkage(squareform(1 - mean, checks=False), "average"))
     assert squareform(found, checks=False) == pytest.approx(expected, abs=1e-6)
 
@@ -342,13 +342,15 @@ def test_a_refit_learns_and_is_written_as_the_package_reads_it(monkeypatch):
     random, classes = np.random.default_rng(0), np.arange(600) % 6
     X = random.normal(size=(600, 2)) + 7 * np.column_stack(divmod(classes, 3))
     example = Example(LabelledSet("blobs", X, classes, "euclidean"), "mixture")
-    case = training.opened(example)[2]
-    first = network.fit(training.pairs_met(example, case, training.first_judge()), training.INPUTS)
-    assert (case.first_look(first, Pool(1)).chances < 0.5).sum() == 5
+    proposals = training.opened(example)[2]
+    first = network.fit(
+        training.pairs_met(example, proposals, training.first_judge()), training.INPUTS
+    )
+    assert (proposals.first_look(first, Pool(1)).p_same < 0.5).sum() == 5
     looked = reviewing.looked_at(example, first)
     met = reviewing.pairs_reviewed(looked, example.kind, reviewing.trusting_judge())
     review = network.fit(met, reviewing.INPUTS)
-    assert (case.judged_by(Judges(first, review), Pool(1)).chances < 0.5).sum() == 5
+    assert (proposals.judged_by(Judges(first, review), Pool(1)).p_same < 0.5).sum() == 5
     saved = json.loads(json.dumps(network.as_dict(review, reviewing.INPUTS)))
     assert all(map(np.array_equal, _read(saved, reviewing.INPUTS.names), review))
 

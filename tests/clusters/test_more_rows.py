@@ -10,6 +10,7 @@ import mergetree as mt
 from benchmarks import kinds
 from benchmarks.rows import recovered
 from fitting import hard
+from mergetree.methods.clustering import partition_in
 
 
 def seeded(seed=0):
@@ -70,7 +71,7 @@ def test_a_row_of_blobs_that_shows_no_valley_from_afar_is_resolved():
 def test_small_groups_are_found_among_more_rows_than_get_a_first_look(draw, d):
     X, classes = draw(seeded(), 60_000, d)
     found = mt.find_clusters(X)
-    assert found.selection.case.sample.is_thinned
+    assert partition_in(found).selection.proposals.sample.is_thinned
     assert recovered(classes, found.labels) >= 0.95
 
 

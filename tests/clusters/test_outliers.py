@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given
 
 import mergetree as mt
+from mergetree.methods.clustering import partition_in
 from tests import oracles
 from tests.strategies import clouds, matrices, with_min_samples
 
 
 @given(with_min_samples(matrices(rows=(1, 20)), most=3))
-def test_a_score_is_the_height_at_which_a_row_has_company(case):
-    D, min_samples = case
+def test_a_score_is_the_height_at_which_a_row_has_company(proposals):
+    D, min_samples = proposals
     U, size = oracles.merge_heights(oracles.reachability(D, min_samples)), min(3, len(D))
     scores = mt.outlier_scores(mt.cluster_tree(D, "precomputed", min_samples), size)
     assert scores.tolist() == np.sort(U, axis=1)[:, size - 1].tolist()
@@ -76,7 +77,7 @@ def test_a_small_far_group_does_not_hide_itself(d, size):
 
 def test_the_furthest_rows_are_listed_even_if_none_is_flagged():
     found = mt.find_clusters(np.random.default_rng(0).normal(size=(300, 5)))
-    furthest = found.remoteness.furthest(3)
+    furthest = partition_in(found).remoteness.furthest(3)
     assert not found.outliers
     assert len(furthest) == 3
     assert all(row.columns for row in furthest)

@@ -11,8 +11,8 @@ from tests.strategies import clouds, with_min_samples
 
 
 @given(with_min_samples(clouds(rows=(1, 25)), most=3))
-def test_the_sweep_equals_a_cut_at_each_height(case):
-    X, min_samples = case
+def test_the_sweep_equals_a_cut_at_each_height(proposals):
+    X, min_samples = proposals
     found = mt.percolation(X, min_samples=min_samples)
     U = oracles.merge_heights(oracles.reachability(oracles.distances(X), min_samples))
     assert found.heights.tolist() == np.unique(U).tolist()

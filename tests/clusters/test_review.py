@@ -13,7 +13,7 @@ from mergetree.clusters.auto.population import _standing_for
 from mergetree.clusters.auto.totals import groups_and_borders
 from mergetree.clusters.auto.valleys import line_between
 from mergetree.runtime.threads import Pool
-from tests.clusters.test_judge import case_for, chances_between_rows, random_hierarchy
+from tests.clusters.test_judge import p_same_between_rows, proposals_for, random_hierarchy
 from tests.strategies import generators
 
 
@@ -50,7 +50,7 @@ def test_sheared_clouds_are_seen_along_fishers_direction():
 
 @pytest.fixture(scope="module")
 def population():
-    return case_for(np.random.default_rng(0).normal(size=(300, 5))).population
+    return proposals_for(np.random.default_rng(0).normal(size=(300, 5))).population
 
 
 def test_totals_and_borders_against_products(population):
@@ -94,13 +94,13 @@ def test_a_row_takes_a_draw_that_the_fewest_links_lead_to(random):
 @given(generators, st.integers(1, 6), st.integers(1, 9))
 def test_the_review_decides_between_parts_and_the_first_look_orders_inside(random, count, finer):
     parts, merges = random_hierarchy(random, 30, count)
-    merges = merges._replace(chances=merges.chances / 2)
+    merges = merges._replace(p_same=merges.p_same / 2)
     first = hierarchy_of(*random_hierarchy(random, 30, finer))
-    found = chances_between_rows(nested_hierarchy(parts, merges, first.pieces, first.chances))
-    inside = chances_between_rows(first)
+    found = p_same_between_rows(nested_hierarchy(parts, merges, first.pieces, first.p_same))
+    inside = p_same_between_rows(first)
     expected = np.where(
         parts[:, None] == parts,
         np.maximum(inside, 0.55 + inside / 4),
-        chances_between_rows(hierarchy_of(parts, merges)),
+        p_same_between_rows(hierarchy_of(parts, merges)),
     )
     assert found == pytest.approx(expected)

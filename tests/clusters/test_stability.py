@@ -7,9 +7,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 import mergetree as mt
-from mergetree.clusters.stability import best_matches, prepared, resample
-from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import make_space
+from mergetree.clusters.stability import best_matches
+from mergetree.methods.auto import Auto
 
 
 def blobs(places, n=60, d=5, seed=0):
@@ -141,13 +140,13 @@ def test_an_outlier_has_no_confidence():
     assert mt.analyze(X, resamples=3).to_frame().confidence.iloc[-1] == 0
 
 
-def test_one_cluster_is_as_stable_as_the_share_of_resamples_that_give_one():
-    space = make_space(np.random.default_rng(0).normal(size=(100, 2)), "euclidean", None, Pool(1))
+def test_one_cluster_is_as_stable_as_the_share_of_resamples_that_give_one(monkeypatch):
     splits = iter([0, 1] * 10)
+    found = mt.find_clusters(np.random.default_rng(0).normal(size=(100, 2)))
 
-    def shave_off_five(part, _):
+    def shave_off_five(method, found, part, pool):
         return (np.arange(len(part)) < 5) * next(splits)
 
-    rows = prepared(space, None, Pool(1))
-    steady = resample(space, np.zeros(100, int), shave_off_five, rows, 20, Pool(1))
+    monkeypatch.setattr(Auto, "refit", shave_off_five)
+    steady = mt.stability(found, n_jobs=1)
     assert (steady.clusters.tolist(), steady.grades) == ([0.5], ["unstable"])

@@ -122,10 +122,10 @@ def test_unused_categories_are_pointed_out():
     [
         ({"metric": "gower", "scale": "zscore"}, "cannot be scaled"),
         ({"metric": "gower", "transform": "sqrt"}, "does not apply"),
-        ({"transform": "clr", "log": True}, "only one of"),
+        ({"transform": "clr", "log": True}, "does not go with"),
         ({"transform": "snv", "metric": "braycurtis"}, "0 or more"),
         ({"ordered": "Al=a<b"}, "only to"),
-        ({"weights": "Al", "method": "kmeans", "clusters": 2}, "cannot use"),
+        ({"weights": "Al", "method": "kmeans", "clusters": 2}, "does not apply"),
         ({"weights": "Al", "method": "hdbscan", "transpose": True}, "does not go with"),
         ({"method": "butina"}, "needs `similarity`"),
         ({"method": "butina", "similarity": 0.5}, "has no similarity"),

@@ -2,10 +2,12 @@ import socket
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
@@ -120,6 +122,7 @@ def test_a_download_is_announced_first(monkeypatch, caplog):
         raise OSError("No such model.")
 
     monkeypatch.setattr("sentence_transformers.SentenceTransformer", load)
+    monkeypatch.setattr(texts, "_require_network", lambda name: None)
     with pytest.raises(mt.InputError, match="some/model cannot be loaded: No such model"):
         mt.analyze({"text": ["a b", "c d"]}, text="text", embedder="some/model")
 
@@ -210,3 +213,29 @@ def test_a_table_without_a_header_is_still_split(write):
     file = write('"a card, lost",x\nmy pin,y\nthe rate,z\n')
     found = mt.analyze(file, text="column1", header=False, resamples=0)
     assert found.to_frame().column2.tolist() == ["x", "y", "z"]
+
+
+def test_the_embedder_keeps_to_the_threads_that_it_is_given(known, result):
+    before, seen = torch.get_num_threads(), set()
+    hook = torch.nn.modules.module.register_module_forward_pre_hook
+    with hook(lambda *_: seen.add(torch.get_num_threads())):
+        mt.analyze(known[:20], text="text", resamples=0, jobs=1)
+    assert (seen, torch.get_num_threads()) == ({1}, before)
+
+
+def test_a_broken_download_is_finished_and_a_missing_network_is_named(monkeypatch):
+    def load(name, local_files_only=False, **_):
+        if local_files_only:
+            raise TypeError("A file is missing.")
+        return "loaded"
+
+    def head(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer", load)
+    session = SimpleNamespace(head=lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.get_session", lambda: session)
+    assert texts._load.__wrapped__("some/model", may_download=True) == "loaded"
+    session.head = head
+    with pytest.raises(mt.InputError, match="Hugging Face does not answer"):
+        texts._load.__wrapped__("some/model", may_download=True)

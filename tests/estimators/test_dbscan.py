@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -110,3 +111,18 @@ def test_the_command_line(cli):
     cli("assign", "model", "rows.csv", "-o", "again.csv")
     assert pd.read_csv("again.csv").cluster.equals(written.cluster)
     assert "needs --eps" in cli.error("cluster", "rows.csv", "--method", "dbscan")
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_of_zeros_are_noise_under_cosine(form):
+    X = np.vstack([np.eye(3)[np.arange(12) % 2], np.zeros((7, 3))])
+    model = mt.DBSCAN(0.3, metric="cosine").fit(form(X))
+    assert model.labels_.tolist() == [0, 1] * 6 + [-1] * 7
+    assert model.predict(form(X)).tolist() == model.labels_.tolist()
+
+
+@pytest.mark.parametrize("square", [2, 3, 5, 6])
+def test_labels_at_the_fitted_distance_are_the_fitted_ones_on_a_lattice(square):
+    X = np.random.default_rng(0).integers(0, 12, (600, 3)).astype(float)
+    model = mt.DBSCAN(square**0.5, min_samples=8).fit(X)
+    assert np.array_equal(model.labels_at(square**0.5), model.labels_)

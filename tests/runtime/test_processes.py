@@ -94,3 +94,10 @@ def test_a_failed_write_leaves_the_old_file(write):
         stream.write(b"half")
         raise ZeroDivisionError
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_a_limit_on_threads_holds_when_dask_is_only_imported(monkeypatch):
+    pytest.importorskip("distributed.nanny")
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert thread_count(None) == 1

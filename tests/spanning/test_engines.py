@@ -14,7 +14,7 @@ from mergetree.spanning.exact import span_space
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.tiles import blocks, engine, integers, tilers
 from mergetree.spanning.tiles.snapping import Frame
-from mergetree.spanning.tiles.survey import Question, Survey
+from mergetree.spanning.tiles.survey import Query, Survey
 from tests import oracles
 from tests.strategies import bit_rows, clouds, generators, with_min_samples
 
@@ -183,17 +183,15 @@ def test_a_screen_drops_no_pair_that_scores_low_enough(screen, random, columns, 
     if screen == "sieve" and not tilers.integers_pay(1):
         pytest.skip("needs AVX2")
     X, rows = awkward_columns(random, columns, kind), np.arange(400)
-    question = Question(rows, 4, rows.astype(np.int32), np.zeros(400), np.full(400, np.inf), None)
+    query = Query(rows, 4, rows.astype(np.int32), np.zeros(400), np.full(400, np.inf), None)
     with Pool(1) as pool, pytest.MonkeyPatch.context() as patch:
         patch.setattr(integers, "has_vnni", lambda: screen == "zoomed bytes")
         space = make_space(X, "euclidean", None, pool)
         kind = tilers.ByteSieve if screen == "sieve" else tilers.IntegerFilter
         tiler = kind(space, Frame.of(space.rows), pool)
-        survey = Survey(
-            tiler, blocks.Blocks.unbounded(np.split(rows, [37, 120, 333])), question, pool
-        )
+        survey = Survey(tiler, blocks.Blocks.unbounded(np.split(rows, [37, 120, 333])), query, pool)
         survey.visit_nearest()
-        survey.visit_within(question.horizon, "")
+        survey.visit_within(query.horizon, "")
     levels = tiler.snapped.levels.astype(np.int64)
     halves = (levels**2).sum(axis=1) // 2
     scores = (halves[:, None] + halves - levels @ levels.T).astype(np.float32)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mergetree.datasets.opening import open_input
-from mergetree.datasets.options import Reading
+from mergetree.options.table import Options
 from mergetree.tables import text
 
 RANDOM = np.random.default_rng(0)
@@ -50,7 +50,7 @@ def test_the_same_output(cli, monkeypatch, name):
         monkeypatch.setattr(text, "_BULK_LETTERS", least)
         said = cli("cluster", "in.csv", "--resamples", 0, "-o", "out.csv").stdout
         found.append((said, pd.read_csv("out.csv", sep=None, engine="python")))
-    assert open_input(Path("in.csv"), Reading()).whole.is_bulk == is_regular
+    assert open_input(Path("in.csv"), Options()).whole.is_bulk == is_regular
     assert found[0][0] == found[1][0]
     pd.testing.assert_frame_equal(found[0][1], found[1][1], check_exact=True)
 

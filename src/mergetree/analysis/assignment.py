@@ -3,29 +3,29 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mergetree.analysis.descriptions import DESCRIBED, Description, describe
+from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.profiles import Profiles
 from mergetree.analysis.variables import Variables
 from mergetree.clusters.novelty import new_groups
-from mergetree.clusters.placing import Memberships, Placement
+from mergetree.clusters.placing import Memberships, Placement, Placer
 from mergetree.datasets.dataset import Dataset
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.threads import Pool
-
-if TYPE_CHECKING:
-    from mergetree.analysis.model import Model
 
 
 @dataclass(frozen=True)
 class Assignment:
     """The usable rows, placed. The dearer parts are worked out when they are first asked for."""
 
-    model: "Model"
+    placer: Placer
+    numbering: Numbering
+    names: tuple[str, ...]
+    """Of the model's clusters, by number."""
     dataset: Dataset
     placed: Placement
     jobs: int | None
@@ -33,13 +33,13 @@ class Assignment:
     @cached_property
     def numbers(self) -> Indices:
         """The number of each row's cluster."""
-        return self.model.numbering.of(self.placed.labels)
+        return self.numbering.of(self.placed.labels)
 
     @cached_property
     def memberships(self) -> Memberships:
         """Each row's shares in the clusters, by their labels."""
         with Pool(self.jobs) as pool:
-            return self.model.placer.memberships(self.placed, pool)
+            return self.placer.memberships(self.placed, pool)
 
     @property
     def unplaced(self) -> int:
@@ -49,7 +49,7 @@ class Assignment:
     @property
     def expected(self) -> float | None:
         """The share that would fit no cluster if the rows came from the model's own source."""
-        placer = self.model.placer
+        placer = self.placer
         if placer.reach is not None:
             return None
         noise = float((placer.labels == NOISE).mean())
@@ -67,7 +67,7 @@ class Assignment:
     def new_groups(self) -> Indices:
         """For each row that fits no cluster, the group that it forms with others, or -1."""
         with Pool(self.jobs) as pool:
-            return new_groups(self.model.placer, self.placed, pool)
+            return new_groups(self.placer, self.placed, pool)
 
     @cached_property
     def new_descriptions(self) -> list[Description]:
@@ -98,5 +98,5 @@ class Assignment:
             columns["is_partial"] = self.dataset.is_partial.astype(int)
         if self.new_names:
             columns["new_group"] = np.array([*self.new_names, ""], object)[self.new_groups]
-        names = np.array([*self.model.names, ""], object)
+        names = np.array([*self.names, ""], object)
         return columns | {"cluster_name": names[self.numbers], "cluster": self.numbers}

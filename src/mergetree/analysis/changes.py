@@ -1,6 +1,7 @@
 """How the clusters of a refit follow from those of an earlier model."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +9,6 @@ from mergetree.analysis.numbering import Numbering
 from mergetree.clusters.succession import Kind, Traces, succession
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.runtime.arrays import Indices
-
-if TYPE_CHECKING:
-    from mergetree.analysis.model import Model
 
 
 class Change(NamedTuple):
@@ -59,10 +57,10 @@ class History(NamedTuple):
         return {number: name for number, name in enumerate(self.names) if number not in merged}
 
 
-def history_of(previous: "Model", traces: Traces, labels: Indices) -> History:
+def history_of(old: Numbering, names: Sequence[str], traces: Traces, labels: Indices) -> History:
     """Number the clusters, and say what became of each."""
     old_shares, shares = traces.old_shares, np.bincount(labels + 1)[1:] / len(labels)
-    found, old = succession(traces, labels), previous.numbering
+    found = succession(traces, labels)
     is_fresh = found.ancestors == NOISE
     numbers = np.where(is_fresh, old.issued + is_fresh.cumsum() - 1, old.of(found.ancestors))
     numbering = Numbering(numbers, old.issued + int(is_fresh.sum()))
@@ -86,4 +84,4 @@ def history_of(previous: "Model", traces: Traces, labels: Indices) -> History:
         )
         for label, successors in found.successors.items()
     ]
-    return History(numbering, list(previous.names), sorted(changes))
+    return History(numbering, list(names), sorted(changes))

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mergetree.clusters.auto.prepare import Prepared, Search, prepare
-from mergetree.clusters.clustering import Clustering
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.places import map_columns
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
 from mergetree.maps.neighbours import map_of
+from mergetree.methods.partition import Partition
 from mergetree.plot.networks import tree_layout
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.threads import Pool
@@ -38,7 +38,7 @@ class Chart(NamedTuple):
     """How many times longer a unit is upward than across."""
 
 
-def geography_of(dataset: Dataset) -> Chart | None:
+def geography_of(dataset: Source) -> Chart | None:
     """Place the rows by the table's latitude and longitude, or its eastings and northings."""
     if dataset.table is None:
         return None
@@ -65,7 +65,7 @@ def _on_the_globe(degrees: Floats, axes: tuple[str, ...]) -> Chart:
     return Chart("places", Map(np.column_stack([longitudes, latitudes])), None, axes, stretch)
 
 
-def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Chart | None:
+def chart_of(dataset: Source, clustering: Partition, kind: str | None) -> Chart | None:
     """Unless told, take the data's own columns if they are few, and else the neighbour map."""
     if kind:
         return _chart_of_kind(dataset, clustering, kind)
@@ -74,7 +74,9 @@ def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Char
     if isinstance(space, Periodic) and len(dataset.columns) > 1:
         return Chart("columns", Map(space.rows[:, :2]), None, dataset.columns[:2])
     if rows is not None and metric == "haversine":
-        return _on_the_globe(read_floats(dataset.data)[:, ::-1], ("longitude", "latitude"))
+        return _on_the_globe(
+            read_floats(dataset.rows_for("A map").data)[:, ::-1], ("longitude", "latitude")
+        )
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
         return _of_two_columns(dataset, clustering.origin.scaling)
     if rows is not None and rows.shape[1] <= 3:
@@ -91,7 +93,7 @@ def chart_of(dataset: Dataset, clustering: Clustering, kind: str | None) -> Char
     return Chart("tree", Map(tree_layout(clustering.span))) if clustering.span else None
 
 
-def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
+def _of_two_columns(dataset: Source, scaling: Scaling | None) -> Chart:
     places = None if dataset.recipe.log_floors else geography_of(dataset)
     if places and set(places.axes) == set(dataset.columns):
         return places
@@ -100,10 +102,10 @@ def _of_two_columns(dataset: Dataset, scaling: Scaling | None) -> Chart:
         f"ln {name}" if floor else name for name, floor in zip(dataset.columns, floors, strict=True)
     )
     stretch = scaling.divisor[0] / scaling.divisor[1] if scaling else 1.0
-    return Chart("columns", Map(read_floats(dataset.data)), None, axes, stretch)
+    return Chart("columns", Map(read_floats(dataset.rows_for("A map").data)), None, axes, stretch)
 
 
-def _chart_of_kind(dataset: Dataset, clustering: Clustering, kind: str) -> Chart:
+def _chart_of_kind(dataset: Source, clustering: Partition, kind: str) -> Chart:
     dataset.rows_for("`map`")
     assert clustering.space is not None
     with Pool(None) as pool:
@@ -118,7 +120,7 @@ def _chart_of_kind(dataset: Dataset, clustering: Clustering, kind: str) -> Chart
     raise InputError(f"`map={kind!r}` needs {needed}, which this input does not have.")
 
 
-def _prepared(clustering: Clustering, pool: Pool) -> Prepared | None:
+def _prepared(clustering: Partition, pool: Pool) -> Prepared | None:
     """Give the rows with their neighbours, from the clusters' search if that listed enough."""
     if clustering.space is None or isinstance(clustering.space, Graph):
         return None

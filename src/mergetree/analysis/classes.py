@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from mergetree.clusters.agreement import information_shares
 from mergetree.datasets.codes import is_class_name, words_of
 from mergetree.datasets.columns import find_column
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.space.categories import categories_of
@@ -51,7 +51,7 @@ class Classes(NamedTuple):
     codes: Indices
 
     @classmethod
-    def of(cls, dataset: Dataset, column: str) -> "Classes":
+    def of(cls, dataset: Source, column: str) -> "Classes":
         """Read a column."""
         if dataset.table:
             column = dataset.table.names[find_column(dataset.table, column)]
@@ -92,7 +92,7 @@ class Classes(NamedTuple):
         return table.col[best], shares[best], rests[best]
 
     @classmethod
-    def for_colours(cls, dataset: Dataset, column: str) -> "Classes":
+    def for_colours(cls, dataset: Source, column: str) -> "Classes":
         """Read a column, and part a measurement into five ranges of about equal count."""
         classes, table = cls.of(dataset, column), dataset.table
         assert table is not None
@@ -153,7 +153,7 @@ def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats
     return logs
 
 
-def _are_names(dataset: Dataset, column: str) -> bool:
+def _are_names(dataset: Source, column: str) -> bool:
     """Spare a large table the reading of a column in which a sample shows no value twice."""
     n = len(dataset.used)
     if n < _MANY_ROWS:
@@ -163,7 +163,7 @@ def _are_names(dataset: Dataset, column: str) -> bool:
     return len(set(dataset.column(column).cells(rows).tolist())) == len(rows)
 
 
-def unmeasured_classes(dataset: Dataset) -> list[Classes]:
+def unmeasured_classes(dataset: Source) -> list[Classes]:
     """Read the columns that were not measured, and whose values repeat."""
     found = []
     for column, role in dataset.recipe.left_out.items() if dataset.table else ():

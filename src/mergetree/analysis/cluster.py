@@ -1,47 +1,41 @@
 """Groups and outliers, and how far to trust them."""
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mergetree.analysis.changes import History, history_of
 from mergetree.analysis.classes import Classes, followed_batch
-from mergetree.analysis.grouping import find_clustering
+from mergetree.analysis.grouping import find_partition, opened
 from mergetree.analysis.levels import Level
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
 from mergetree.analysis.model import Model, model_of, table_model
-from mergetree.analysis.options import Dask, Grouping
-from mergetree.analysis.resampling import stability_of
 from mergetree.analysis.variables import Variables
 from mergetree.clusters.agreement import overlaps
-from mergetree.clusters.clustering import Clustering
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.column_splits import ColumnSplit, split_of
 from mergetree.clusters.doubt import other_answer
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.profiles import Category, categories
-from mergetree.clusters.stability import Stability
+from mergetree.clusters.stability import Stability, resampled
 from mergetree.clusters.succession import Traces
 from mergetree.clusters.tendency import Tendency, space_tendency
-from mergetree.datasets.column_weights import with_column_weights
-from mergetree.datasets.compatibility import (
-    DENSITY,
-    RULES,
-    check_together,
-    chosen_method,
-    refuse_options,
-)
-from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Purpose, Reading
-from mergetree.datasets.reading import checked, read_dataset
+from mergetree.datasets.dataset import Source
+from mergetree.datasets.purpose import Purpose
+from mergetree.datasets.reading import checked
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
+from mergetree.methods.method import Method
+from mergetree.methods.partition import Partition
+from mergetree.methods.registry import method_for, method_of
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Indices
-from mergetree.runtime.choices import choose, repeats, whole_number
+from mergetree.runtime.choices import choose, repeats, seed_of, whole_number
 from mergetree.runtime.files import input_files
+from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
@@ -52,56 +46,123 @@ _MOST_SPLIT_COLUMNS = 40
 _MAPS = ("neighbours", "components", "sammon")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     """What ``cluster`` found. The dearer parts are worked out when they are first asked for."""
 
-    dataset: Dataset
-    options: Grouping
-    clustering: Clustering
+    given: Any
+    """The input, as the user gave it."""
+    dataset: Source
+    options: Options
+    partition: Partition
     errors: Errors | None
-    labelling: Labelling
-    stability: Stability | None = None
-    map_kind: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    resampled: Stability | None = None
+    """The stability, by label."""
     inputs: tuple[Path, ...] = ()
     """The files that were read, which no output may replace."""
-    jobs: int | None = None
     history: History | None = None
     """What the clusters inherit from a previous model."""
     whole: "Findings | None" = None
     """Under ``within``, the first run, of which one cluster was analysed again."""
 
+    @classmethod
+    def of(cls, given: Any, options: Options) -> Self:
+        """Read the input, and find its groups."""
+        method, options = _checked(options)
+        errors = None if options.error is None else parse_error(options.error)
+        old = None if options.previous is None else table_model(options.previous)
+        purpose = Purpose(
+            chooses_units={options.height, options.eps, options.bandwidth} == {None},
+            may_log=True,
+            spreads_limits=method.seeks_density,
+        )
+        with opened(given, options, purpose, method.dask_min_samples(options)) as dataset:
+            if options.transpose:
+                options = replace(options, names=None)  # They now name the columns.
+            for column in options.label_columns:  # A misspelt name should fail before the work.
+                dataset.column(column)
+            traces = None
+            if old:
+                traces = old.traces_in(dataset.coordinates("`previous`"), options, options.jobs)
+            partition = find_partition(dataset, method, options, traces)
+            inputs = input_files(given, options.metadata, options.previous)
+            found = cls(given, dataset, options, partition, errors, inputs=inputs)
+            if options.within is not None:
+                found = found._within(options.within, method)
+            if old and traces:
+                found = found._after(old, traces)
+            if errors and found.survival:
+                found.survival.certify()
+            return replace(found, resampled=_stability_of(found.partition, options))
+
+    def _within(self, label: int, method: Method) -> Self:
+        """Run the analysis again on one cluster's rows. A level is one of the first run's."""
+        rows = self.dataset.rows_for("`within`")
+        if not whole_number("`within`", label, 0) < len(self.sizes):
+            raise InputError(
+                f"`within` is {label}, but these options give "
+                f"{counted(len(self.sizes), 'cluster')}, numbered from 0."
+            )
+        dataset = rows.within(np.flatnonzero(self.partition.labels == label)).noting(
+            f"Looked within cluster {label} of {len(self.sizes):,} "
+            f"({self.level.distinct_names[label]}), and left the other rows out. The numbers "
+            "below are those of its parts."
+        )
+        options = replace(self.options, detail=None)
+        partition = find_partition(dataset, method, options)
+        return replace(self, dataset=dataset, options=options, partition=partition, whole=self)
+
+    def _after(self, old: Model, traces: Traces) -> Self:
+        """Inherit numbers and names. A name may quote any column that the old fit could see."""
+        history, dataset = (
+            history_of(old.numbering, old.names, traces, self.partition.labels),
+            self.dataset,
+        )
+        if dataset.recipe.withholds_more_than(old.recipe):
+            history = history._replace(names=[])
+            dataset = dataset.noting(
+                "The clusters are named anew, since their old names may come from a column that is "
+                "now left out."
+            )
+        return replace(self, dataset=dataset, history=history)
+
+    @property
+    def method(self) -> Method:
+        """What made the clusters."""
+        return method_of(self.partition)
+
     @cached_property
     def model(self) -> Model:
-        """What labels new rows."""
+        """What labels new rows by these clusters, and can be saved."""
         known_as = self.level.numbering, self.level.names_by_number
-        model = model_of(self.dataset, self.clustering, self.reading, *known_as)
+        model = model_of(
+            self.dataset.coordinates("A model"), self.partition, self.options, *known_as
+        )
         return replace(model, inputs=self.inputs)
 
     @cached_property
     def row_names(self) -> Array | None:
         """A name for each used row, or None where they have only numbers."""
-        return self.dataset.shown_names(self.labelling.names)
+        return self.dataset.shown_names(self.options.names)
 
     @cached_property
     def level(self) -> Level:
         """The reported clusters, and what they are."""
-        column = self.labelling.classes
+        column = self.options.classes
         classes = Classes.of(self.dataset, column) if column else self.colours
-        is_smiles = self.dataset.recipe.holds_molecules and not self.labelling.names
+        is_smiles = self.dataset.recipe.holds_molecules and not self.options.names
         names = None if is_smiles else self.row_names  # A molecule is drawn instead.
         return Level(
-            self.clustering, Variables(self.dataset), names, classes, self.jobs, self.history
+            self.partition, Variables(self.dataset), names, classes, self.options.jobs, self.history
         )
 
     @cached_property
     def levels(self) -> list[Level]:
         """All levels from coarse to fine, of which ``level`` is one."""
-        found = map(self.clustering.at_level, range(len(self.clustering.levels)))
+        found = map(self.partition.at_level, range(len(self.partition.levels)))
         return [
             self.level
-            if each is self.clustering
+            if each is self.partition
             else replace(self.level, clustering=each, history=None)
             for each in found
         ]
@@ -112,36 +173,35 @@ class Findings:
         return self.level.sizes
 
     @cached_property
-    def stability_by_number(self) -> Stability | None:
-        """The stability, in which an unused number is not judged."""
-        if self.stability is None or self.history is None:
-            return self.stability
-        figures = self.level.numbering.spread(self.stability.clusters.tolist(), np.nan)
-        return replace(self.stability, labels=self.level.numbers, clusters=np.array(figures))
+    def stability(self) -> Stability | None:
+        """How well the used rows' clusters return in resamples. None if none were drawn."""
+        if self.resampled is None or self.history is None:
+            return self.resampled
+        figures = self.level.numbering.spread(self.resampled.clusters.tolist(), np.nan)
+        return replace(self.resampled, labels=self.level.numbers, clusters=np.array(figures))
 
     @property
-    def automatic(self) -> Clustering | None:
+    def automatic(self) -> Partition | None:
         """The clustering, if the default method found it."""
-        return self.clustering if self.clustering.is_automatic else None
+        return self.partition if self.partition.is_automatic else None
 
     @cached_property
     def other_sizes(self) -> list[int]:
         """If the data leave the number of clusters open, the sizes in the other answer."""
         is_chosen = self.options.has_cut or self.options.detail is not None
-        labels = None if is_chosen else other_answer(self.clustering, self.stability)
+        labels = None if is_chosen else other_answer(self.partition, self.resampled)
         return [] if labels is None else np.bincount(labels + 1)[1:].tolist()
 
     @property
     def is_plain(self) -> bool:
         """Whether a far row is a group of its own, or its weight says that it is not alone."""
-        is_cut = self.clustering.height is not None or self.clustering.method in RULES
-        return is_cut or self.dataset.weights is not None
+        return not self.method.finds_outliers or self.dataset.weights is not None
 
     @property
     def remoteness(self) -> Remoteness | None:
         """How far each row is from the rest."""
-        is_untold = self.clustering.space is None or self.is_plain
-        return None if is_untold else self.clustering.remoteness
+        is_untold = self.partition.space is None or self.is_plain
+        return None if is_untold else self.partition.remoteness
 
     @property
     def outliers(self) -> list[Outlier]:
@@ -151,7 +211,7 @@ class Findings:
     @cached_property
     def tendency(self) -> Tendency | None:
         """The test for gaps, for HDBSCAN, which has no evidence of its own."""
-        space, is_density = self.clustering.space, self.clustering.method in DENSITY
+        space, is_density = self.partition.space, self.method.counts_rows
         return None if space is None or self.is_plain or not is_density else space_tendency(space)
 
     @cached_property
@@ -167,7 +227,7 @@ class Findings:
     @cached_property
     def column_splits(self) -> dict[str, ColumnSplit]:
         """The columns that fall into two groups on their own, which the clusters do not follow."""
-        variables, labels = self.level.variables, self.clustering.labels
+        variables, labels = self.level.variables, self.partition.labels
         most = _MOST_SPLIT_COLUMNS if self.level.is_split else 10 * _MOST_SPLIT_COLUMNS
         is_default = self.automatic and not self.options.has_cut and self.options.detail is None
         are_measured = variables.are_telling and not self.dataset.genes
@@ -178,7 +238,7 @@ class Findings:
             (values,) = variables.some_numbers(np.array([place]))
             if split := split_of(values):
                 sides = overlaps(
-                    labels[values == values], (values[values == values] > split.bound) * 1
+                    labels[~np.isnan(values)], (values[~np.isnan(values)] > split.bound) * 1
                 )
                 if sides[:, :2].min(axis=1).sum() > min(split.sizes) / 2:
                     found[name] = split
@@ -188,37 +248,36 @@ class Findings:
     def may_be_chained(self) -> bool:
         """Whether a plain cut has put most rows into one group that dwarfs the next."""
         largest, second = self.sizes[:1].sum(), self.sizes[1:2].sum()
-        is_dominant = largest > len(self.clustering.labels) / 2 and largest > 10 * max(second, 1)
-        return self.clustering.method == "single" and is_dominant
+        is_dominant = largest > len(self.partition.labels) / 2 and largest > 10 * max(second, 1)
+        return self.method.may_chain and is_dominant
 
     @property
     def tree_length(self) -> float:
         """The sum of the heights of all merges. It is NaN where the exact tree was not built."""
-        if self.clustering.is_approximate:
+        if self.partition.is_approximate:
             return np.nan
-        return float(edge_heights(self.clustering.tree.nodes).sum())
+        return float(edge_heights(self.partition.tree.nodes).sum())
 
     @cached_property
     def survival(self) -> Survival | None:
         """The certificates or margins, where the tree has any."""
-        clustering = self.clustering
+        clustering = self.partition
         origin = clustering.origin
         is_as_measured = not (origin.partial_rows or origin.transform)
         is_provable = origin.kind in ("exact", "field") and is_as_measured
         if not self.errors and not (
-            is_provable and self.level.is_split and clustering.method not in (*RULES, "kmeans")
+            is_provable and self.level.is_split and self.method.has_certificates
         ):
             return None
         if origin.partial_rows and clustering.space is not None and origin.kind == "exact":
             return of_complete_rows(self.dataset, clustering, self.errors)
-        is_plain_cut = not self.options.clusters and clustering.method != "dbscan"
-        height = clustering.height if is_plain_cut else None
+        height = self.method.certified_height(clustering)
         return Survival(self.dataset, clustering.tree, clustering.labels, self.errors, height)
 
     @cached_property
     def colours(self) -> Classes | None:
         """The classes by which to colour the map, if a column was named for that."""
-        column = self.labelling.colours
+        column = self.options.color_by
         return Classes.for_colours(self.dataset, column) if column else None
 
     @cached_property
@@ -226,16 +285,14 @@ class Findings:
         """The map that suits the input, if any does, and its geography where it has one besides."""
         from mergetree.analysis.charts import chart_of, geography_of  # Slow to import.
 
-        chart = chart_of(self.dataset, self.clustering, self.map_kind)
+        chart = chart_of(self.dataset, self.partition, self.options.map)
         places = None if chart and chart.kind == "places" else geography_of(self.dataset)
         return [each for each in (chart, places) if each]
 
     def categories(self, count: int) -> list[list[Category]]:
         """Name the measured categories that mark each of the first clusters."""
-        labels = self.clustering.labels
-        return categories(
-            self.clustering.space, members_of(np.where(labels < count, labels, NOISE))
-        )
+        labels = self.partition.labels
+        return categories(self.partition.space, members_of(np.where(labels < count, labels, NOISE)))
 
     def furthest(self, count: int) -> list[Outlier]:
         """List the rows that come nearest to being outliers."""
@@ -243,125 +300,50 @@ class Findings:
 
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
-        clustering, columns = self.clustering, {}
+        clustering, columns = self.partition, {}
         if self.remoteness:
             is_outlier = np.zeros(len(clustering.labels), int)
             is_outlier[[outlier.row for outlier in self.outliers]] = 1
             columns = {"outlier_score": self.remoteness.scores, "is_outlier": is_outlier}
         if clustering.is_automatic or clustering.cores is not None:
             columns["is_core"] = clustering.is_core.astype(int)
-        if self.stability:
-            columns["confidence"] = self.stability.rows.round(4)
+        if self.resampled:
+            columns["confidence"] = self.resampled.rows.round(4)
         if clustering.leaders is not None:
             columns["is_representative"] = np.bincount(
                 clustering.leaders, minlength=len(clustering.labels)
             )
         if self.dataset.is_partial.any():
             columns["is_partial"] = self.dataset.is_partial.astype(int)
-        if self.map_kind:
+        if self.options.map:
             columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
         names = np.array([*self.level.distinct_names, ""], object)
         return columns | {"cluster_name": names[clustering.labels], "cluster": self.level.numbers}
 
 
-def find_in(
-    given: Any,
-    reading: Reading,
-    options: Grouping,
-    error: Any,
-    labelling: Labelling,
-    dask: Dask,
-    jobs: int | None,
-    map_kind: str | None = None,
-    previous: Any = None,
-) -> Findings:
-    """Read the input, and find its groups."""
+def _checked(options: Options) -> tuple[Method, Options]:
+    """Refuse what can be refused before anything is read, and choose the method."""
     repeats("`resamples`", options.resamples or 0, 0)
-    method = chosen_method(vars(options))
-    reading = checked(reading)
-    others = {"error": error, "classes": labelling.classes, "color_by": labelling.colours}
-    others["previous"] = previous
-    check_together(vars(reading) | vars(options) | vars(dask) | others | {"method": method})
-    if method == "single":
-        refuse_options(reading, "a plain cut")
-    map_kind = map_kind and choose("map", map_kind, _MAPS)
-    errors = None if error is None else parse_error(error)
-    if errors and method == "auto":
+    options = replace(
+        checked(options),
+        map=options.map and choose("map", options.map, _MAPS),
+        seed=options.seed and seed_of(options.seed),
+    )
+    method = method_for(options)
+    if method.may_approximate and options.error is None and options.short:
+        options = replace(options, exact=False, short=None)  # No tree is needed, short or exact.
+    elif method.may_approximate and options.error is not None and not options.short:
         options = replace(options, exact=True)  # Certificates need the exact tree anyway.
-    old = None if previous is None else table_model(previous)
-    with _read(given, reading, options, labelling, dask) as dataset:
-        labelling = _checked_labelling(labelling, dataset, reading)
-        if options.column_weights is not None:
-            dataset = with_column_weights(dataset, options.column_weights)
-        inputs = input_files(given, reading.metadata, previous)
-        if old:
-            dataset.coordinates("`previous`")
-        traces = old.traces_in(dataset, reading, jobs) if old else None
-        clustering = find_clustering(dataset, options, jobs, traces)
-        findings = Findings(
-            dataset, options, clustering, errors, labelling, None, map_kind, reading, inputs, jobs
-        )
-        if options.within is not None:
-            findings = _within(findings, options.within)
-        if old and traces:
-            findings = _with_history(findings, old, traces)
-        if errors and findings.survival:
-            findings.survival.certify()
-        stability = stability_of(findings.dataset, findings.clustering, findings.options, jobs)
-        return replace(findings, stability=stability)
+    return method, options
 
 
-def _with_history(findings: Findings, old: Model, traces: Traces) -> Findings:
-    """Inherit numbers and names. A name may quote any column that the old fit could see."""
-    history, dataset = history_of(old, traces, findings.clustering.labels), findings.dataset
-    if dataset.recipe.withholds_more_than(old.recipe):
-        history = history._replace(names=[])
-        dataset = dataset.noting(
-            "The clusters are named anew, since their old names may come from a column that is now "
-            "left out."
-        )
-    return replace(findings, dataset=dataset, history=history)
-
-
-def _within(whole: Findings, label: int) -> Findings:
-    """Run the analysis again on one cluster's rows. A level is one of the first run's."""
-    whole.dataset.rows_for("`within`")
-    if not whole_number("`within`", label, 0) < len(whole.sizes):
-        raise InputError(
-            f"`within` is {label}, but these options give {counted(len(whole.sizes), 'cluster')}, "
-            "numbered from 0."
-        )
-    rows = np.flatnonzero(whole.clustering.labels == label)
-    dataset = whole.dataset.within(rows).noting(
-        f"Looked within cluster {label} of {len(whole.sizes):,} "
-        f"({whole.level.distinct_names[label]}), and left the other rows out. The numbers "
-        "below are those of its parts."
-    )
-    options = replace(whole.options, detail=None)
-    clustering = find_clustering(dataset, options, whole.jobs)
-    return replace(whole, dataset=dataset, options=options, clustering=clustering, whole=whole)
-
-
-def _checked_labelling(labelling: Labelling, dataset: Dataset, reading: Reading) -> Labelling:
-    if reading.transpose:
-        labelling = labelling._replace(names=None)  # They now name the columns.
-    for column in filter(None, labelling):  # A misspelt name should fail before the work.
-        dataset.column(column)
-    return labelling
-
-
-def _read(
-    given: Any, reading: Reading, options: Grouping, labelling: Labelling, dask: Dask
-) -> AbstractContextManager[Dataset]:
-    method = chosen_method(vars(options))
-    purpose = Purpose(
-        chooses_units={options.height, options.eps, options.bandwidth} == {None},
-        may_log=True,
-        spreads_limits=method in ("auto", "potential", *DENSITY),
-    )
-    if not dask:
-        return nullcontext(read_dataset(given, reading, labelling, purpose))
-    from mergetree.analysis.remote import on_dask  # Dask is an extra.
-
-    min_samples = 1 if method == "single" or options.clusters else options.min_cluster_size or 5
-    return on_dask(given, reading, labelling, purpose, dask, min_samples)
+def _stability_of(found: Partition, options: Options) -> Stability | None:
+    """Resample, unless that is turned off, the method does not, or the rows are not at hand."""
+    if options.resamples == 0 or found.space is None or "resamples" not in method_of(found).takes:
+        return None
+    if found.problem.weights is not None:
+        return None  # A draw of rows would not be a draw of what they stand for.
+    if len(found.space) < LEAST_SIZE or not found.n_clusters or options.clusters == 1:
+        return None  # There is nothing that could fail to return.
+    with Pool(options.jobs) as pool:
+        return resampled(found, options.resamples, found.problem.seed, pool)

@@ -12,10 +12,9 @@ import numpy as np
 
 from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
-from mergetree.datasets.compatibility import refuse_options
-from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Purpose, Reading
+from mergetree.datasets.dataset import Dataset, Source
 from mergetree.datasets.pooling import choose_units_together, comparable_trees
+from mergetree.datasets.purpose import Purpose
 from mergetree.datasets.reading import checked, read_dataset
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
 from mergetree.errors import InputError
@@ -23,6 +22,8 @@ from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.distortion import merge_distortion
 from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.options.checks import refuse_options
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
@@ -36,7 +37,7 @@ class Side:
     """One of the compared inputs."""
 
     title: str
-    dataset: Dataset
+    dataset: Source
     tree: ClusterTree
     row_names: Array
     is_named: bool
@@ -74,7 +75,8 @@ class Comparison:
     @cached_property
     def difference(self) -> Difference | None:
         """The test against random parts of the pooled rows, if they can be pooled."""
-        return difference(self.a.dataset, self.b.dataset)
+        a, b = self.a.dataset, self.b.dataset
+        return difference(a, b) if isinstance(a, Dataset) and isinstance(b, Dataset) else None
 
     @cached_property
     def stray(self) -> Stray | None:
@@ -133,32 +135,29 @@ class Comparisons(NamedTuple):
         return [pair for pair in self.pairs if pair.a is first or pair is furthest]
 
 
-def compare_all(
-    inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
-) -> Comparisons:
+def compare_all(inputs: Sequence[Any], options: Options) -> Comparisons:
     """Compare each input with each other."""
     if len(inputs) < 2:
         raise InputError("Give at least two data sets to compare.")
-    refuse_options(reading, "a comparison")
-    sides = _read_sides(inputs, checked(reading), names, jobs)
+    refuse_options(options, "a comparison")
+    sides = _read_sides(inputs, checked(options))
     found = Comparisons(sides, [], np.zeros((len(sides), len(sides))))
     pairs = list(combinations(range(len(sides)), 2))
     for i, j in pairs:
         a, b = sides[i], sides[j]
         matching = bottleneck_matching(a.tree.mergegram(), b.tree.mergegram())
         persistence = bottleneck(a.tree.persistence(), b.tree.persistence())
-        found.pairs.append(Comparison(a, b, matching, persistence, _distortion(a, b), jobs))
+        found.pairs.append(Comparison(a, b, matching, persistence, _distortion(a, b), options.jobs))
         found.matrix[i, j] = found.matrix[j, i] = matching.value
         report("Comparing", len(found.pairs) / len(pairs))
     return found
 
 
-def _read_sides(
-    inputs: Sequence[Any], reading: Reading, names: str | None, jobs: int | None
-) -> list[Side]:
+def _read_sides(inputs: Sequence[Any], options: Options) -> list[Side]:
+    names = options.names
     purpose = Purpose(missing="drop", chooses_units=False)
-    datasets = [read_dataset(each, reading, Labelling(names), purpose) for each in inputs]
-    datasets = choose_units_together(datasets, reading)
+    datasets = [read_dataset(each, options, purpose) for each in inputs]
+    datasets = choose_units_together(datasets, options)
     row_names = [dataset.row_names(names) for dataset in datasets]
     titles = [
         Path(each).name if isinstance(each, str | os.PathLike) else f"table {k}"
@@ -166,7 +165,7 @@ def _read_sides(
     ]
     if len({title.casefold() for title in titles}) < len(inputs):
         titles = [f"{number}: {dataset.source}" for number, dataset in enumerate(datasets, 1)]
-    with Pool(jobs) as pool:
+    with Pool(options.jobs) as pool:
         trees = comparable_trees(datasets, pool)
     return [
         Side(title, dataset, tree, rows, names is not None or dataset.own_names is not None)
@@ -183,8 +182,8 @@ def _far_rows(tree: ClusterTree) -> Indices:
     return np.empty(0, np.intp)
 
 
-def _without(dataset: Dataset, rows: Indices) -> Dataset:
-    return dataset.take(np.delete(np.arange(len(dataset.used)), rows))
+def _without(dataset: Source, rows: Indices) -> Source:
+    return dataset.rows_for("Leaving rows out").take(np.delete(np.arange(len(dataset.used)), rows))
 
 
 def _distortion(a: Side, b: Side) -> tuple[float, Sequence[int]] | None:

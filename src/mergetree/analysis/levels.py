@@ -15,10 +15,10 @@ from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.profiles import Profiles
 from mergetree.analysis.rules import Rule, no_rule
 from mergetree.analysis.variables import Variables
-from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.representatives import representatives, typical_rows
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
+from mergetree.methods.partition import Partition
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.wording import cut_short
 from mergetree.space.order import content_order
@@ -30,7 +30,7 @@ _LONGEST_ROW_NAME = 30
 class Level:
     """Each part is worked out when it is first asked for."""
 
-    clustering: Clustering
+    clustering: Partition
     variables: Variables
     row_names: Array | None
     given_classes: Classes | None

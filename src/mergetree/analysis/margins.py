@@ -13,10 +13,10 @@ from mergetree.certificates.certificate import Certificate, certify
 from mergetree.certificates.cores import ClusterCertificate
 from mergetree.certificates.drift import column_shares, has_columns
 from mergetree.certificates.relative import absolute_error, error_before_logarithms
-from mergetree.clusters.clustering import Clustering
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.methods.partition import Partition
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
@@ -72,7 +72,7 @@ def _error_of(text: str) -> Error | None:
 class Survival:
     """Each group's certificate or margin."""
 
-    dataset: Dataset
+    dataset: Source
     tree: ClusterTree
     labels: Indices
     errors: Errors | None
@@ -146,13 +146,13 @@ class Survival:
     @cached_property
     def _values(self) -> Floats:
         """The rows, or enough of them to hold each column's largest size."""
-        data = self.dataset.rows_for("An `error` in per cent")
+        data = self.dataset.rows_for("An `error` in per cent").data
         if is_sparse(data):
             return abs(data).max(axis=0).toarray().reshape(1, -1)
         return read_floats(data)
 
 
-def of_complete_rows(dataset: Dataset, clustering: Clustering, errors: Errors | None) -> Survival:
+def of_complete_rows(dataset: Source, clustering: Partition, errors: Errors | None) -> Survival:
     """No error bounds what was not measured, so certify in a tree of the other rows alone."""
     rows, origin = np.flatnonzero(~dataset.is_partial), clustering.origin
     if clustering.space is None or len(rows) < max(origin.min_samples, 2):

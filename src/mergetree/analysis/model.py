@@ -11,19 +11,21 @@ import numpy as np
 from mergetree.analysis.assignment import Assignment
 from mergetree.analysis.numbering import Numbering
 from mergetree.analysis.saving import plain_recipe, recipe_header, saved_recipe
-from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.placing import Placer
 from mergetree.clusters.succession import Traces, traces_of
 from mergetree.datasets.advice import advising
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.opening import Input
-from mergetree.datasets.options import Reading
-from mergetree.datasets.reading import checked, read_by, reading_of
+from mergetree.datasets.inputs import Input
+from mergetree.datasets.reading import checked, options_of, read_by
 from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.single_cells import require_same_basis
+from mergetree.datasets.steps import KnownRows, apply_recipe, unspread
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
+from mergetree.methods.partition import Partition
+from mergetree.methods.registry import method_of
 from mergetree.models.archive import VERSION, read_placer, write_model
+from mergetree.options.table import Options
 from mergetree.runtime.archives import MODEL_ENTRY, Contents, read_archive
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.files import protect_inputs
@@ -56,6 +58,7 @@ class Model:
     """
 
     recipe: Recipe
+    known: KnownRows
     placer: Placer
     numbering: Numbering
     names: tuple[str, ...]
@@ -67,11 +70,11 @@ class Model:
             f"Model({len(self.numbering.numbers)} clusters of {len(self.placer.labels)} rows{by})"
         )
 
-    def predict(self, table: Any, **reading: Any) -> Indices:
+    def predict(self, table: Any, **options: Any) -> Indices:
         """Give each row a cluster: -1 if it fits none, and -2 if it holds too little to tell."""
-        return self._for_each_row(table, reading, lambda found: found.numbers, LEFT_OUT)
+        return self._for_each_row(table, options, lambda found: found.numbers, LEFT_OUT)
 
-    def predict_proba(self, table: Any, **reading: Any) -> Floats:
+    def predict_proba(self, table: Any, **options: Any) -> Floats:
         """Give each row's membership in each cluster. Under a half in all, it fits none."""
 
         def by_number(found: Assignment) -> Floats:
@@ -79,25 +82,26 @@ class Model:
             shares[:, self.numbering.numbers] = found.memberships.table()
             return shares
 
-        return self._for_each_row(table, reading, by_number, np.zeros(self.numbering.issued))
+        return self._for_each_row(table, options, by_number, np.zeros(self.numbering.issued))
 
-    def score_samples(self, table: Any, **reading: Any) -> Floats:
+    def score_samples(self, table: Any, **options: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
-        return self._for_each_row(table, reading, lambda found: -found.placed.remoteness, np.nan)
+        return self._for_each_row(table, options, lambda found: -found.placed.remoteness, np.nan)
 
     def _for_each_row(
-        self, table: Any, reading: dict[str, Any], values: Callable[[Assignment], Array], blank: Any
+        self, table: Any, options: dict[str, Any], values: Callable[[Assignment], Array], blank: Any
     ) -> Array:
-        dataset = self.read(table, checked(reading_of(**reading)))
+        given = checked(options_of(**options))
+        dataset = self.read(table, given)
         spread = np.full((dataset.n_rows, *np.shape(blank)), blank)
         if len(dataset.used):
-            spread[dataset.used] = values(self.assign(dataset, self.placer.n_jobs))
+            spread[dataset.used] = values(self.assign(dataset, given.jobs or self.placer.n_jobs))
         return spread
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save it for ``load`` and ``mergetree assign``. The file holds the fitted rows."""
         protect_inputs(path, self.inputs)
-        known, placed = self.recipe.known, self.placer.known
+        known, placed = self.known.numbers, self.placer.known
         are_arrays = isinstance(known, np.ndarray) and isinstance(placed, np.ndarray)
         is_shared = are_arrays and np.array_equal(known, placed, equal_nan=True)
         header = {"model": "table", "recipe": recipe_header(self.recipe), "shares_rows": is_shared}
@@ -106,9 +110,9 @@ class Model:
             path, self.placer, header, {} if known is None or is_shared else {"known": known}
         )
 
-    def read(self, given: Any, reading: Reading) -> Dataset:
+    def read(self, given: Any, options: Options) -> Dataset:
         """Read an input as the fitted one was read."""
-        return read_by(self.recipe, self._as_rows(collected(given)), reading)
+        return read_by(self.recipe, self.known, self._as_rows(collected(given)), options)
 
     def assign(self, dataset: Dataset, jobs: int | None) -> Assignment:
         """Place the rows that it has read."""
@@ -116,21 +120,24 @@ class Model:
         if jobs != self.placer.n_jobs:
             model = replace(self, placer=replace(self.placer, n_jobs=jobs))
         with Pool(jobs) as pool, dataset.naming_rows():
-            return Assignment(model, dataset, model.placer.place(_rows_of(dataset), pool), jobs)
+            placed = model.placer.place(_rows_of(dataset), pool)
+        return Assignment(model.placer, self.numbering, self.names, dataset, placed, jobs)
 
-    def traces_in(self, fitted: Dataset, reading: Reading, jobs: int | None) -> Traces:
+    def traces_in(self, fitted: Dataset, options: Options, jobs: int | None) -> Traces:
         """Place the rows that another recipe has read, without parsing or embedding them again."""
         ours, theirs = self.recipe, fitted.recipe
         require_same_basis(ours.basis, theirs.basis, ours.representation)
         if ours.embedder and ours.embedder == theirs.embedder:
             return traces_of(self.placer, self.assign(fitted, jobs).placed)
         if theirs.formats:
-            own = Reading(smiles=reading.smiles, text=ours.embedder and reading.text)
+            own = Options(smiles=options.smiles, text=ours.embedder and options.text, jobs=jobs)
             with advising(can_exclude=False):
-                dataset = ours.apply(Input(fitted.source, fitted.table, own, fitted.whole))
+                dataset = apply_recipe(
+                    ours, self.known, Input(fitted.source, fitted.table, own, fitted.whole)
+                )
         else:
-            rows = fitted.data if theirs.known is None else theirs.known
-            dataset = ours.apply(Input(fitted.source, rows, Reading()))
+            rows = fitted.data if fitted.numbers is None else fitted.numbers
+            dataset = apply_recipe(ours, self.known, Input(fitted.source, rows, Options()))
             dataset = replace(dataset, used=fitted.used[dataset.used])
         if not len(dataset.used):
             raise InputError(f"The previous model can place no row. {dataset.notes[-1]}")
@@ -155,23 +162,22 @@ class Model:
 
 def model_of(
     dataset: Dataset,
-    clustering: Clustering,
-    reading: Reading,
+    clustering: Partition,
+    options: Options,
     numbering: Numbering,
     names: list[str],
 ) -> Model:
     """Keep what places a new row."""
-    dataset.coordinates("A model")
-    if reading.transpose:
+    if options.transpose:
         raise InputError("A model labels new rows, so it does not go with `transpose`.")
-    known = _rows_of(dataset.as_read())
+    rows, numbers = _rows_of(unspread(dataset)), dataset.numbers
     # The model must not change with the caller's array.
-    known = make_mixed(known) if dataset.metric == "gower" else known.copy()
-    recipe = dataset.recipe
-    if recipe.known is not None:
-        recipe = replace(recipe, known=np.array(recipe.known, float))
-        known = known if dataset.metric == "gower" else np.asarray(known, float)
-    return Model(recipe, clustering.placer(known, dataset.metric), numbering, tuple(names))
+    rows = make_mixed(rows) if dataset.metric == "gower" else rows.copy()
+    if numbers is not None:
+        numbers = np.array(numbers, float)
+        rows = rows if dataset.metric == "gower" else np.asarray(rows, float)
+    placer = method_of(clustering).placer(clustering, rows, dataset.metric)
+    return Model(dataset.recipe, KnownRows(numbers), placer, numbering, tuple(names))
 
 
 def _rows_of(dataset: Dataset) -> Any:
@@ -184,15 +190,13 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     return read_archive(path, MODEL_ENTRY, VERSION, "a saved model", _from_saved)
 
 
-def assign_rows(
-    path: str | os.PathLike[str], given: Any, reading: Reading, jobs: int | None
-) -> Assignment:
+def assign_rows(path: str | os.PathLike[str], given: Any, options: Options) -> Assignment:
     """Apply a saved model to an input."""
     model = table_model(path)
-    dataset = model.read(given, checked(reading))
+    dataset = model.read(given, checked(options))
     if not len(dataset.used):
         raise InputError(f"No row of {dataset.source} can be placed. {dataset.notes[-1]}")
-    return model.assign(dataset, jobs)
+    return model.assign(dataset, options.jobs)
 
 
 def table_model(given: Any) -> Model:
@@ -205,13 +209,17 @@ def table_model(given: Any) -> Model:
     placer = model.table_placer()
     names, width = getattr(model, "feature_names_in_", ()), model.n_features_in_
     known = placer.known if isinstance(placer.known, np.ndarray) else None
-    return _unnamed(plain_recipe(dict.fromkeys(names, "number"), width, known, placer), placer)
+    return _unnamed(
+        plain_recipe(dict.fromkeys(names, "number"), width, known, placer), known, placer
+    )
 
 
-def _unnamed(recipe: Recipe, placer: Placer) -> Model:
+def _unnamed(recipe: Recipe, numbers: Any, placer: Placer) -> Model:
     count = int(placer.labels.max()) + 1
     names = tuple(f"cluster {label}" for label in range(count))
-    return Model(recipe, placer, Numbering.plain(count), names)
+    return Model(
+        recipe, KnownRows(numbers, recipe.fills_by_position), placer, Numbering.plain(count), names
+    )
 
 
 def _from_saved(contents: Contents) -> Any:
@@ -223,7 +231,7 @@ def _from_saved(contents: Contents) -> Any:
         kinds = {kind.__name__: kind for kind in (TreeClustering, SingleLinkage, DBSCAN, HDBSCAN)}
         return kinds[contents.header["model"]].from_saved(contents)
     placer = read_placer(contents)
-    model = _unnamed(saved_recipe(contents, placer), placer)
+    model = _unnamed(*saved_recipe(contents, placer), placer)
     if contents.header["version"] == 1:
         return model
     numbers, names = np.array(contents.header["numbers"], np.intp), contents.header["names"]

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.datasets.compatibility import refuse_options
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Labelling, Purpose, Reading
+from mergetree.datasets.purpose import Purpose
 from mergetree.datasets.reading import checked, read_dataset
 from mergetree.density.modes import DensityFit, density_tree
 from mergetree.errors import InputError
+from mergetree.options.checks import refuse_options
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.space.numbers import read_floats
 
@@ -38,28 +39,25 @@ class Peaks:
         return pca_map(rows[:, widths > 0] / widths[widths > 0]).points
 
 
-def find_peaks(
-    given: Any,
-    reading: Reading,
-    bandwidth: Any,
-    level: float,
-    seed: int,
-    names: str | None,
-    jobs: int | None,
-) -> Peaks:
+def find_peaks(given: Any, options: Options, bandwidth: Any, level: float) -> Peaks:
     """Read the input, and estimate its density."""
-    refuse_options(reading, "modes, which works on columns in their own units")
-    reading = checked(reading)
-    if reading.missing == "fill":
+    refuse_options(options, "modes, which works on columns in their own units")
+    options = checked(options)
+    if options.missing == "fill":
         raise InputError("Modes are tested on measured values only, so gaps cannot be filled.")
     purpose = Purpose(missing="drop", chooses_units=False, spreads_limits=True)
-    dataset = read_dataset(given, reading, Labelling(names), purpose)
+    dataset = read_dataset(given, options, purpose).coordinates("A density")
     if dataset.recipe.log_floors:
         dataset = dataset.recording(columns=tuple(f"ln {name}" for name in dataset.columns))
-    rows, row_names = dataset.coordinates("A density"), dataset.shown_names(names)
+    rows, row_names = dataset.data, dataset.shown_names(options.names)
     with dataset.naming_rows():
         fit = density_tree(
-            rows, _parse_bandwidth(bandwidth), level, seed, jobs, sample_weight=dataset.weights
+            rows,
+            _parse_bandwidth(bandwidth),
+            level,
+            options.seed or 0,
+            options.jobs,
+            sample_weight=dataset.weights,
         )
     return Peaks(dataset, fit, row_names)
 

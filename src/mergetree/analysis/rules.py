@@ -11,10 +11,11 @@ from mergetree.analysis.variables import Variables
 from mergetree.clusters.conditions import RuleSearch
 from mergetree.datasets.advice import advising
 from mergetree.datasets.opening import open_input
-from mergetree.datasets.options import Reading
 from mergetree.datasets.reading import read_by
 from mergetree.datasets.recipe import Recipe
+from mergetree.datasets.steps import KnownRows, as_written
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.space.frames import collected
 
@@ -90,11 +91,13 @@ class Rule:
         """Flag the rows of a frame, array or file that meet the rule. Only its columns are read."""
         recipe = self._recipe
         if recipe.representation:
-            dataset = read_by(recipe, frame, Reading())
+            dataset = read_by(recipe, KnownRows(None), frame, Options())
         else:
             with advising(can_exclude=False):
-                opened = open_input(collected(frame), Reading(), marks=recipe.na)
-                dataset = recipe.for_columns([each.column for each in self.clauses]).read(opened)
+                opened = open_input(collected(frame), Options(), marks=recipe.na)
+                dataset = as_written(
+                    recipe.for_columns([each.column for each in self.clauses]), opened
+                )
         flags = np.zeros(dataset.n_rows, np.bool_)
         flags[dataset.used] = self._met(Variables(dataset))
         return flags

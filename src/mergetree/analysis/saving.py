@@ -17,29 +17,28 @@ from mergetree.space.mixed import Mixed
 
 
 def recipe_header(recipe: Recipe) -> dict[str, Any]:
-    """Give all but the fitted rows, as JSON holds it."""
-    header = {
-        each.name: getattr(recipe, each.name) for each in fields(Recipe) if each.name != "known"
-    }
+    """Give the recipe as JSON holds it."""
+    header = {each.name: getattr(recipe, each.name) for each in fields(Recipe)}
     return header | {"formats": [asdict(each) for each in recipe.formats]}
 
 
-def saved_recipe(contents: Contents, placer: Placer) -> Recipe:
-    """Check what was saved, and put it together."""
+def saved_recipe(contents: Contents, placer: Placer) -> tuple[Recipe, Any]:
+    """Check what was saved, and put it together. The fitted rows' numbers come second."""
     header, arrays = contents
     if header["version"] == 1:
         first = _FirstRecipe(**header["recipe"])
         check_fields(first)
-        return _migrated(first, arrays.get("known", placer.known if first.least else None), placer)
+        known = arrays.get("known", placer.known if first.least else None)
+        return _migrated(first, known, placer), known
     formats = tuple(ColumnFormat(**_with_tuples(each)) for each in header["recipe"]["formats"])
     known = placer.known if header["shares_rows"] else arrays.get("known")
-    recipe = replace(Recipe(**_with_tuples(header["recipe"])), formats=formats, known=known)
+    recipe = replace(Recipe(**_with_tuples(header["recipe"])), formats=formats)
     for each in formats:
         check_fields(each)
-    check_fields(recipe, unchecked=["known"])
+    check_fields(recipe)
     if known is not None and known.shape != (len(placer.labels), recipe.n_numbers):
         raise InputError("its parts do not fit together")
-    return recipe
+    return recipe, known
 
 
 def _with_tuples(entries: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +70,6 @@ def plain_recipe(roles: dict[str, str], width: int, known: Any, placer: Placer) 
         width=n_numbers,
         fewest_values=math.ceil(ROW_SHARE * width),
         fills_by_position=placer.fills_by_position,
-        known=known,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
 from mergetree.runtime.arrays import Array, Indices
 
@@ -25,7 +25,7 @@ _FILLERS = "did didnt does doesnt doing dont got hello hi im ive just know like 
 _PARTICLES = {"up", "ups", "out", "outs", "off", "back", "down"}
 
 
-def prose_column(dataset: Dataset) -> str | None:
+def prose_column(dataset: Source) -> str | None:
     """Find the column of free text: the embedded one, or the wordiest if it mostly differs."""
     if dataset.recipe.embedder:
         return dataset.columns[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from mergetree.analysis.classes import Classes, unmeasured_classes
 from mergetree.analysis.topics import Vocabulary, prose_column
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Dataset, Source
 from mergetree.datasets.formats import NUMERIC
 from mergetree.datasets.roles import Role
 from mergetree.runtime.arrays import Array, Floats, Indices
@@ -23,7 +23,7 @@ _BESIDE = Role.BESIDE, Role.BESIDE_SERIES, Role.BESIDE_VECTORS, Role.TOTAL, Role
 class Variables:
     """Numbers as they were read, with NaN where missing, and categories. Each is read once."""
 
-    dataset: Dataset
+    dataset: Source
 
     @cached_property
     def numbers(self) -> Any:
@@ -33,12 +33,12 @@ class Variables:
             return dataset.genes.of_rows(dataset.used)
         if dataset.recipe.box:  # A median of a cluster that lies across a face would mislead.
             return np.empty((len(dataset.used), 0))
-        if dataset.recipe.known is not None:
-            return dataset.recipe.known
-        is_array = (
-            dataset.has_rows and dataset.metric != "precomputed" and not dataset.recipe.formats
-        )
-        return dataset.data if is_array else np.empty((len(dataset.used), 0))
+        if dataset.numbers is not None:
+            return dataset.numbers
+        is_array = dataset.metric != "precomputed" and not dataset.recipe.formats
+        if is_array and isinstance(dataset, Dataset):
+            return dataset.data
+        return np.empty((len(dataset.used), 0))
 
     @cached_property
     def names(self) -> list[str]:
@@ -46,7 +46,7 @@ class Variables:
         dataset, width = self.dataset, self.numbers.shape[1]
         if dataset.genes:
             return dataset.genes.names
-        if isinstance(dataset.data, dict):
+        if dataset.has_named_columns:
             return list(dataset.columns[:width])
         return [f"column {name}" for name in dataset.columns or range(width)][:width]
 
@@ -55,13 +55,13 @@ class Variables:
         """Whether the numbers mean something one by one, as those of an embedding do not."""
         if self.dataset.recipe.representation:
             return self.dataset.genes is not None
-        is_unnamed = self.dataset.metric == "cosine" and not isinstance(self.dataset.data, dict)
+        is_unnamed = self.dataset.metric == "cosine" and not self.dataset.has_named_columns
         return not (self.dataset.recipe.holds_vectors or is_unnamed)
 
     @property
     def are_named(self) -> bool:
         """Whether the numbers have names of the user's, as those of a bare array have not."""
-        return isinstance(self.dataset.data, dict) or self.dataset.genes is not None
+        return self.dataset.has_named_columns or self.dataset.genes is not None
 
     @property
     def are_markers(self) -> bool:
@@ -121,10 +121,10 @@ class Variables:
         return np.array((chosen.toarray() if is_sparse(chosen) else chosen).T, float, order="C")
 
 
-def category_cells(dataset: Dataset, name: str) -> list[str]:
+def category_cells(dataset: Source, name: str) -> list[str]:
     """Give a measured category's cells as text, which is empty where one is missing."""
     levels = next(each.levels for each in dataset.recipe.formats if each.name == name)
-    cells = dataset.data[name].tolist()
+    cells = dataset.rows_for("A profile").data[name].tolist()
     if levels:
         return [levels[int(rank) - 1] if rank == rank else "" for rank in cells]
     return ["" if cell is None else str(cell) for cell in cells]

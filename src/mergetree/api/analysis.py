@@ -2,7 +2,9 @@
 
 import html
 import os
+from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,12 @@ import numpy as np
 
 from mergetree.analysis.changes import Change
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.model import LEFT_OUT, Model
+from mergetree.analysis.model import LEFT_OUT
 from mergetree.analysis.rules import Rule, no_rule
-from mergetree.clusters.clustering import Clustering
-from mergetree.clusters.stability import Stability
 from mergetree.datasets.single_cells import is_anndata
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.methods.clustering import Clustering
+from mergetree.options.table import ABOUT
 from mergetree.report.cluster import cluster_facts, cluster_lines
 from mergetree.report.methods import cluster_sentences, paragraph
 from mergetree.report.reading import notes
@@ -27,7 +29,7 @@ from mergetree.runtime.files import protect_inputs
 from mergetree.tables.writing import text_file
 
 
-class Analysis:
+class Analysis(Findings):
     """What ``analyze`` found. It prints as the command does, and a notebook shows its page.
 
     Examples
@@ -39,11 +41,8 @@ class Analysis:
     ('2 clusters', [120, 80])
     """
 
-    def __init__(self, given: Any, findings: Findings, call: str) -> None:
-        self._given, self._findings, self._call = given, findings, call
-
     def __repr__(self) -> str:
-        return "\n".join(map(printable, cluster_lines(self._findings, str)))
+        return "\n".join(map(printable, cluster_lines(self, str)))
 
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles and scripts cannot touch the notebook.
@@ -59,53 +58,51 @@ class Analysis:
 
         After a refit with ``previous``, a cluster keeps its old number, so some may be unused.
         """
-        return np.ma.filled(
-            self._findings.dataset.for_each_row(self._findings.level.numbers), LEFT_OUT
-        )
+        return np.ma.filled(self.dataset.for_each_row(self.level.numbers), LEFT_OUT)
 
     @property
     def is_partial(self) -> Flags:
         """For each input row, whether it was placed although some value was not measured."""
-        dataset = self._findings.dataset
+        dataset = self.dataset
         return np.ma.filled(dataset.for_each_row(dataset.is_partial), False)
 
     @property
     def verdict(self) -> str:
         """What was found, in a few plain sentences."""
-        return " ".join(verdict(self._findings))
+        return " ".join(verdict(self))
 
     @property
     def notes(self) -> list[str]:
         """Each automatic choice, and each row or column that was left out."""
-        return notes(self._findings.dataset, str)
+        return notes(self.dataset, str)
 
     @property
     def names(self) -> list[str]:
         """A short name for each cluster, from a known class, its rule, or its texts' words."""
-        return self._findings.level.names_by_number
+        return self.level.names_by_number
 
     @property
     def level_names(self) -> list[list[str]]:
         """The names at each level, from coarse to fine."""
-        return [level.names_by_number for level in self._findings.levels]
+        return [level.names_by_number for level in self.levels]
 
     @property
     def typical_texts(self) -> list[list[str]]:
         """For each of the 200 largest clusters, a few texts from its middle, if there is text."""
-        level = self._findings.level
+        level = self.level
         texts = [level.typical_texts(label) for label in range(len(level.descriptions))]
         return level.numbering.spread(texts, [])
 
     @property
     def rules(self) -> list[Rule]:
         """For each cluster, up to three conditions on the measured columns that pick it out."""
-        level = self._findings.level
+        level = self.level
         return level.numbering.spread(level.rules, no_rule(level.variables))
 
     @property
     def changes(self) -> list[Change]:
         """What became of each cluster since the ``previous`` model. Empty if none was given."""
-        return self._findings.history.changes if self._findings.history else []
+        return self.history.changes if self.history else []
 
     def profiles(self) -> Any:
         """Give a pandas frame with a line for each cluster and column, the most telling first.
@@ -115,22 +112,22 @@ class Analysis:
         of the share of ``category``, the one that most sets the cluster apart. ``is_measured`` is
         false for a column that played no part in the clusters.
         """
-        return pandas_module().DataFrame(self._findings.level.profile_table())
+        return pandas_module().DataFrame(self.level.profile_table())
 
     @property
     def importance(self) -> dict[str, float]:
         """How well each measured column tells the clusters apart, from 0 to 1, the best first."""
-        return self._findings.level.profiles.importance()
+        return self.level.profiles.importance()
 
     @property
     def methods(self) -> str:
         """A paragraph for a paper: the preparation, method, seed, version and citations."""
-        return paragraph(cluster_sentences(self._findings))
+        return paragraph(cluster_sentences(self))
 
     @property
     def tree(self) -> ClusterTree:
         """The hierarchy of the rows that were used."""
-        return self._findings.clustering.tree
+        return self.partition.tree
 
     @property
     def clustering(self) -> Clustering | None:
@@ -138,17 +135,7 @@ class Analysis:
 
         Its labels always go by size, even after a refit with ``previous``.
         """
-        return self._findings.automatic
-
-    @property
-    def stability(self) -> Stability | None:
-        """How well the used rows' clusters return in resamples. None if none were drawn."""
-        return self._findings.stability_by_number
-
-    @property
-    def model(self) -> Model:
-        """What labels new rows by these clusters, and can be saved."""
-        return self._findings.model
+        return Clustering(self.partition) if self.partition.is_automatic else None
 
     def to_frame(self) -> Any:
         """Give the input's rows and index with the columns that ``-o`` adds.
@@ -156,8 +143,8 @@ class Analysis:
         It is a Polars frame or an Arrow table if one was given, and otherwise a pandas frame. A row
         that was left out has empty cells.
         """
-        given = self._given.obs if is_anndata(self._given) else self._given
-        return frame_of(given, self._findings.dataset, self._findings.columns())
+        given = self.given.obs if is_anndata(self.given) else self.given
+        return frame_of(given, self.dataset, self.columns())
 
     def annotate(self, adata: Any) -> None:
         """Write the clusters to ``obs["mergetree"]``, and the map to ``obsm["X_mergetree"]``.
@@ -168,19 +155,19 @@ class Analysis:
         """
         from mergetree.api.annotating import annotate  # Matplotlib is slow to import.
 
-        annotate(adata, self._findings)
+        annotate(adata, self)
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``--json`` prints."""
-        return cluster_facts(self._findings, str)
+        return cluster_facts(self, str)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Give the report as one page that works offline, and write it if a path is given."""
         from mergetree.report.pages.cluster import cluster_page  # Matplotlib is slow to import.
 
         if path is not None:
-            protect_inputs(path, self._findings.inputs)
-        page = cluster_page(self._findings, self._call, str).html()
+            protect_inputs(path, self.inputs)
+        page = cluster_page(self, self._call(), str).html()
         if path is not None:
             with text_file(Path(path)) as text:
                 text.write(page)
@@ -191,6 +178,16 @@ class Analysis:
         from mergetree.report.figures import write_figures  # Matplotlib is slow to import.
         from mergetree.report.pages.cluster import cluster_drawings
 
-        return write_figures(
-            folder, format, cluster_drawings(self._findings), self._findings.inputs
+        return write_figures(folder, format, cluster_drawings(self), self.inputs)
+
+    def _call(self) -> str:
+        """Spell the call that repeats the run."""
+        arguments = "".join(
+            f", {name}={value if isinstance(value, str | Real | list | tuple | Mapping) else ...!r}"
+            for name, value in (self.whole or self).options.given().items()
+            if ABOUT[name].stage != "running"
+        )
+        is_file = isinstance(self.given, str | os.PathLike)
+        return (
+            f"mergetree.analyze({repr(os.fspath(self.given)) if is_file else 'table'}{arguments})"
         )

@@ -1,14 +1,14 @@
 """The other commands: modes, differences and percolation."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from mergetree.analysis.compare import compare_all
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.percolate import sweep
-from mergetree.datasets.reading import reading_of
+from mergetree.datasets.reading import options_of
 from mergetree.report import modes, percolate
 from mergetree.report.compare import compare_facts, compare_lines, compare_verdict
 from mergetree.report.words import printable
@@ -47,7 +47,7 @@ def analyze_modes(
     level: float = 0.95,
     seed: int = 0,
     jobs: int | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Answer:
     """Find and test the peaks of a table's density, as ``mergetree modes`` does.
 
@@ -59,7 +59,7 @@ def analyze_modes(
         As in ``density_tree``.
     seed
         The seed of the bootstrap.
-    jobs, **reading
+    jobs, **options
         The number of threads, and the options that read a table, as in ``analyze``.
 
     Returns
@@ -74,13 +74,15 @@ def analyze_modes(
     >>> mt.analyze_modes({"x": values}).result.n_significant
     2
     """
-    peaks = find_peaks(table, reading_of(**reading), bandwidth, level, seed, None, jobs)
+    peaks = find_peaks(
+        table, replace(options_of(jobs=jobs, **options), seed=seed), bandwidth, level
+    )
     lines, facts = partial(modes.modes_lines, peaks, str), partial(modes.modes_facts, peaks, str)
     return Answer(" ".join(modes.verdict(peaks)), peaks.fit, lines, facts)
 
 
 def analyze_differences(
-    tables: Sequence[Any], *, names: str | None = None, jobs: int | None = None, **reading: Any
+    tables: Sequence[Any], *, names: str | None = None, jobs: int | None = None, **options: Any
 ) -> Answer:
     """Measure how far the trees of two or more tables differ, as ``mergetree compare`` does.
 
@@ -90,7 +92,7 @@ def analyze_differences(
         Two or more frames, arrays or paths.
     names
         The column by which rows are matched, if the tables describe the same items.
-    jobs, **reading
+    jobs, **options
         The number of threads, and the options that read a table, as in ``analyze``.
 
     Returns
@@ -104,13 +106,13 @@ def analyze_differences(
     >>> mt.analyze_differences([[0, 1, 3, 7, 10], [0, 1, 4, 6, 10]]).to_dict()["mergegram_distance"]
     0.5
     """
-    found = compare_all(tables, reading_of(**reading), names, jobs)
+    found = compare_all(tables, replace(options_of(jobs=jobs, **options), names=names))
     lines, facts = partial(compare_lines, found, str), partial(compare_facts, found, str)
     return Answer(" ".join(compare_verdict(found)), found.matrix, lines, facts)
 
 
 def analyze_percolation(
-    table: Any, *, along: str | None = None, jobs: int | None = None, **reading: Any
+    table: Any, *, along: str | None = None, jobs: int | None = None, **options: Any
 ) -> Answer:
     """Follow the largest cluster as the linking distance grows, as ``mergetree percolate`` does.
 
@@ -120,7 +122,7 @@ def analyze_percolation(
         A frame, an array or a path.
     along
         The column from one end of which to the other a cluster must reach. By default the first.
-    jobs, **reading
+    jobs, **options
         The number of threads, and the options that read a table, as in ``analyze``.
 
     Returns
@@ -134,7 +136,7 @@ def analyze_percolation(
     >>> mt.analyze_percolation([0, 1, 3, 7, 10]).result.threshold
     4.0
     """
-    found = sweep(table, reading_of(**reading), along, jobs)
+    found = sweep(table, options_of(jobs=jobs, **options), along)
     lines = partial(percolate.percolate_lines, found, str)
     facts = partial(percolate.percolate_facts, found, str)
     return Answer(" ".join(percolate.verdict(found)), found.found, lines, facts)

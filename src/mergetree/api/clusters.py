@@ -3,17 +3,17 @@
 import os
 import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
-from mergetree.analysis.cluster import find_in
 from mergetree.analysis.model import Model
-from mergetree.analysis.options import Dask, Grouping
 from mergetree.api.analysis import Analysis
-from mergetree.datasets.options import ColumnNames, Labelling
-from mergetree.datasets.reading import reading_of
+from mergetree.errors import InputError
+from mergetree.options.table import ABOUT, Box, ColumnNames, Options
 from mergetree.report.verdict import cautions
+from mergetree.runtime.choices import choose
 from mergetree.space.frames import collected
+
+_OF_SCIKIT_LEARN = {"n_clusters": "clusters", "n_jobs": "jobs"}
 
 
 def analyze(
@@ -46,7 +46,28 @@ def analyze(
     scheduler: str | None = None,
     workers: int | None = None,
     jobs: int | None = None,
-    **reading: Any,
+    seed: int | None = None,
+    transform: str | None = None,
+    transpose: bool | None = None,
+    missing: str | None = None,
+    ordered: str | None = None,
+    weights: str | None = None,
+    metadata: Any = None,
+    box: Box = None,
+    min_samples: int | None = None,
+    smiles: str | None = None,
+    text: str | None = None,
+    embedder: str | None = None,
+    use_rep: str | None = None,
+    values: str | None = None,
+    short: bool | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    skip: int | None = None,
+    na: str | float | list[str] | None = None,
+    **others: Any,
 ) -> Analysis:
     """Find a table's groups and outliers, exactly as ``mergetree cluster`` does.
 
@@ -96,11 +117,16 @@ def analyze(
         A value is in the column's units, or a text such as ``"5%"``.
     scheduler, workers, jobs
         Search for neighbours on Dask; the number of threads.
-    **reading
-        ``transform``, ``transpose``, ``missing``, ``ordered``, ``weights``, ``metadata``,
-        ``min_samples``, ``smiles``, ``text``, ``embedder``, ``use_rep``, ``values``, ``short``,
-        ``sheet``, ``header``, ``encoding``, ``decimal``, ``skip``, ``na`` and ``box``, as on the
-        command line.
+    seed
+        The seed of the random draws. By default 0.
+    transform, transpose, missing, ordered, weights, metadata, box, min_samples, values, short
+        How the rows are prepared and measured, as on the command line.
+    smiles, text, embedder, use_rep
+        What is measured: a column of molecules, one of text, or an entry of an AnnData object.
+    sheet, header, encoding, decimal, skip, na
+        What a file leaves in doubt, as on the command line.
+    **others
+        Only ``n_clusters`` and ``n_jobs``, which are scikit-learn's names for two of the above.
 
     Returns
     -------
@@ -115,38 +141,13 @@ def analyze(
     >>> result.to_dict()["clusters"], result.notes[-1]
     (3, 'Columns left out: target (category)')
     """
-    clusters, jobs = reading.pop("n_clusters", clusters), reading.pop("n_jobs", jobs)
-    options = reading_of(
-        columns=columns, exclude=exclude, metric=metric, scale=scale, log=log, **reading
-    )
-    grouping = Grouping(
-        height,
-        similarity,
-        clusters,
-        detail,
-        method,
-        min_cluster_size,
-        bandwidth,
-        resamples,
-        adapt,
-        within,
-        column_weights,
-        eps,
-        exact,
-    )
-    labelling, dask = Labelling(names, color_by, classes), Dask(scheduler, workers)
-    table = collected(table)
-    findings = find_in(table, options, grouping, error, labelling, dask, jobs, map, previous)
-    for message in cautions(findings):
+    given = {name: value for name, value in locals().items() if name in ABOUT}
+    for name, value in others.items():
+        own = _OF_SCIKIT_LEARN.get(name) or choose("option", name, list(given))
+        if given[own] is not None:
+            raise InputError(f"`{name}` and `{own}` are one option. Give only one of them.")
+        given[own] = value
+    result = Analysis.of(collected(table), Options(**given))
+    for message in cautions(result):
         warnings.warn(message, stacklevel=2)
-    labels = {"names": names, "color_by": color_by, "classes": classes}
-    given = (
-        vars(options) | vars(grouping) | labels | {"map": map, "error": error, "previous": previous}
-    )
-    arguments = "".join(
-        f", {name}={value if isinstance(value, str | Real | list | tuple | Mapping) else ...!r}"
-        for name, value in given.items()
-        if value is not None
-    )
-    source = repr(os.fspath(table)) if isinstance(table, str | os.PathLike) else "table"
-    return Analysis(table, findings, f"mergetree.analyze({source}{arguments})")
+    return result

@@ -2,17 +2,17 @@
 
 import atexit
 import gc
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from mergetree.analysis.options import Dask, Grouping
 from mergetree.cli.commands import command_of
-from mergetree.cli.options import Showing, as_flags
+from mergetree.cli.options import as_flags
 from mergetree.cli.terminal import prepare_process, say, show
-from mergetree.datasets.options import Labelling, Reading
 from mergetree.errors import InputError
+from mergetree.options.table import ABOUT, Options, of_stages
 from mergetree.runtime.files import input_files
 
 app = Typer(
@@ -31,94 +31,80 @@ File = Annotated[
         metavar="FILE",
     ),
 ]
+_OF_ALL = "jobs", "json"
+_OF_FILES = "sheet", "header", "encoding", "decimal", "skip", "na"
+_OF_PAGES = "report", "figures", "figure_format"
+_FORMATS = (
+    "edges, linkage, mergegram, newick, tour or saved. Default: by the name of the output: edges "
+    "for a table, newick for .nwk and .newick, otherwise saved."
+)
 
 
 def _output(description: str) -> Any:
     return Option("--output", "-o", help=description)
 
 
-@command_of(app)
+@command_of(app, *of_stages("reading", "method", "clusters", "describing", "running", "writing"))
 def cluster(
     file: File,
     *,
-    grouping: Grouping,
-    error: str | None = None,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
-    names: str | None = None,
-    showing: Showing,
-    color_by: str | None = None,
-    classes: str | None = None,
-    map: str | None = None,
-    profiles: Path | None = None,
-    save_model: Path | None = None,
-    previous: Path | None = None,
-    reading: Reading,
-    dask: Dask,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
     command: str,
 ) -> None:
     """Find groups and outliers, and say how far to trust them."""
-    from mergetree.analysis.cluster import find_in
+    from mergetree.api.analysis import Analysis
     from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.cluster import cluster_facts, cluster_lines
     from mergetree.report.rows import write_profiles, write_rows
     from mergetree.report.verdict import cautions
 
-    inputs = input_files(file, reading.metadata, previous)
-    check_outputs(inputs, output, showing, model=save_model, profiles=profiles)
-    if map and not (showing or output):
+    inputs = input_files(file, options.metadata, options.previous)
+    check_outputs(inputs, output, options)
+    if options.map and not (options.is_shown or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
-    if color_by and not showing:
+    if options.color_by and not options.is_shown:
         raise InputError("--color-by colours the report. Name one with --report.")
-    with showing_progress(is_exact=not reading.short):
-        labelling = Labelling(names, color_by, classes)
-        found = find_in(file, reading, grouping, error, labelling, dask, jobs, map, previous)
-        result = cluster_facts(found, as_flags) if json else list(cluster_lines(found, as_flags))
-        model, written = found.model if save_model else None, []
-        if showing:
+    with showing_progress(is_exact=not options.short):
+        found = Analysis.of(file, options)
+        result = (
+            cluster_facts(found, as_flags) if options.json else list(cluster_lines(found, as_flags))
+        )
+        model, written = found.model if options.save_model else None, []
+        if options.is_shown:
             from mergetree.report.pages.cluster import cluster_drawings, cluster_page
 
             written = write_shown(
-                showing,
+                options,
                 inputs,
                 lambda: cluster_page(found, command, as_flags),
                 lambda: cluster_drawings(found),
             )
         if output:
             written += write_rows(output, found.dataset, found.columns())
-        if profiles:
-            written += write_profiles(profiles, found.level.profile_table())
-    if model and save_model:
-        model.save(save_model)
+        if options.profiles:
+            written += write_profiles(options.profiles, found.level.profile_table())
+    if model and options.save_model:
+        model.save(options.save_model)
         caution = "It holds the fitted rows, so guard it as you do the data."
-        written += ["", f"Wrote the model {save_model}. {caution}"]
+        written += ["", f"Wrote the model {options.save_model}. {caution}"]
     for message in cautions(found):
         say(f"Warning: {message}")
     show(result, written)
 
 
-@command_of(app)
+@command_of(app, "metadata", "smiles", *_OF_FILES, *_OF_ALL)
 def assign(
     model: Annotated[Path, Argument(help="What cluster --save-model wrote.", metavar="MODEL")],
     file: File,
     *,
     output: Annotated[Path | None, _output("Write the rows with a column 'cluster'.")] = None,
-    metadata: str | None = None,
-    smiles: str | None = None,
     text: Annotated[str | None, Option(help="The column of text, if it has another name.")] = None,
     embedder: Annotated[
         str | None, Option(help="The model's own embedder: its folder, or its name to download it.")
     ] = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    skip: int | None = None,
-    na: list[str] | None = None,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
 ) -> None:
     """Label new rows by a saved model, and say how many fit none of its clusters."""
     from mergetree.analysis.model import assign_rows
@@ -127,40 +113,25 @@ def assign(
     from mergetree.report.assign import assign_facts, assign_lines
     from mergetree.report.rows import write_rows
 
-    check_outputs(input_files(model, file, metadata), output)
-    reading = Reading(
-        metadata=metadata,
-        smiles=smiles,
-        text=text,
-        embedder=embedder,
-        sheet=sheet,
-        header=header,
-        encoding=encoding,
-        decimal=decimal,
-        skip=skip,
-        na=na,
-    )
+    check_outputs(input_files(model, file, options.metadata), output, options)
+    options = replace(options, text=text, embedder=embedder)
     with showing_progress():
-        found = assign_rows(model, file, reading, jobs)
-        result = assign_facts(found, as_flags) if json else assign_lines(found, as_flags)
+        found = assign_rows(model, file, options)
+        result = assign_facts(found, as_flags) if options.json else assign_lines(found, as_flags)
         written = write_rows(output, found.dataset, found.columns()) if output else []
     show(result, written)
 
 
-@command_of(app)
+@command_of(app, "names", *of_stages("reading", "running"), "json")
 def tree(
     file: File,
     *,
     output: Annotated[Path | None, _output("Where to write it.")] = None,
-    format: str | None = None,
+    format: Annotated[str | None, Option(help=_FORMATS)] = None,
     method: Annotated[
         str | None, Option(help="single (the default), ward, average or complete.")
     ] = None,
-    names: str | None = None,
-    reading: Reading,
-    dask: Dask,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
 ) -> None:
     """Build the tree, and write it for other programs or for later cuts."""
     from mergetree.analysis.tree import build
@@ -171,28 +142,23 @@ def tree(
     form = chosen_format(output, format, method)
     if format and not output:
         raise InputError("--format needs a file to write. Name one with -o.")
-    if names and form not in ("edges", "newick", "tour") and not reading.transpose:
+    if options.names and form not in ("edges", "newick", "tour") and not options.transpose:
         raise InputError("--names applies only to the formats edges, newick and tour.")
-    check_outputs(input_files(file, reading.metadata), output, form=form)
-    with showing_progress(is_exact=not reading.short):
-        built = build(file, reading, method, names, dask, jobs)
+    check_outputs(input_files(file, options.metadata), output, options, form)
+    with showing_progress(is_exact=not options.short):
+        built = build(file, replace(options, method=method))
         written = write_tree(output, form, built) if output else []
-    show(tree_facts(built, as_flags) if json else tree_lines(built, as_flags), written)
+    show(tree_facts(built, as_flags) if options.json else tree_lines(built, as_flags), written)
 
 
-@command_of(app)
+@command_of(app, "names", "seed", *_OF_PAGES, *of_stages("reading"), *_OF_ALL)
 def modes(
     file: File,
     *,
-    bandwidth: str | None = None,
-    level: float = 0.95,
-    seed: int = 0,
+    bandwidth: Annotated[str | None, Option(help=ABOUT["bandwidth"].help)] = None,
+    level: Annotated[float, Option(help="The confidence of each statement.")] = 0.95,
     output: Annotated[Path | None, _output("Write the rows with a column 'mode'.")] = None,
-    showing: Showing,
-    names: str | None = None,
-    reading: Reading,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
     command: str,
 ) -> None:
     """Find the peaks of the columns' density, and test them. It takes no metric."""
@@ -202,32 +168,28 @@ def modes(
     from mergetree.report.modes import modes_facts, modes_lines
     from mergetree.report.rows import write_rows
 
-    inputs = input_files(file, reading.metadata)
-    check_outputs(inputs, output, showing)
+    inputs = input_files(file, options.metadata)
+    check_outputs(inputs, output, options)
     with showing_progress():
-        peaks, written = find_peaks(file, reading, bandwidth, level, seed, names, jobs), []
-        result = modes_facts(peaks, as_flags) if json else modes_lines(peaks, as_flags)
-        if showing:
+        peaks, written = find_peaks(file, options, bandwidth, level), []
+        result = modes_facts(peaks, as_flags) if options.json else modes_lines(peaks, as_flags)
+        if options.is_shown:
             from mergetree.report.pages.modes import modes_page
 
-            written = write_shown(showing, inputs, lambda: modes_page(peaks, command, as_flags))
+            written = write_shown(options, inputs, lambda: modes_page(peaks, command, as_flags))
         if output:
             written += write_rows(output, peaks.dataset, {"mode": peaks.fit.labels})
     show(result, written)
 
 
-@command_of(app)
+@command_of(app, "names", *_OF_PAGES, *of_stages("reading"), *_OF_ALL)
 def compare(
     files: Annotated[
         list[Path], Argument(help="Two or more files, of any kind that cluster reads.")
     ],
     *,
     output: Annotated[Path | None, _output("Write the matrix of mergegram distances.")] = None,
-    names: str | None = None,
-    showing: Showing,
-    reading: Reading,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
     command: str,
 ) -> None:
     """Measure how far the data sets' cluster trees differ. --names matches their rows."""
@@ -236,28 +198,28 @@ def compare(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.compare import compare_facts, compare_lines, write_matrix
 
-    inputs = input_files(*files, reading.metadata)
-    check_outputs(inputs, output, showing)
-    with showing_progress(is_exact=not reading.short):
-        found, written = compare_all(files, reading, names, jobs), []
-        if showing:
+    inputs = input_files(*files, options.metadata)
+    check_outputs(inputs, output, options)
+    with showing_progress(is_exact=not options.short):
+        found, written = compare_all(files, options), []
+        if options.is_shown:
             from mergetree.report.pages.compare import compare_page
 
-            written = write_shown(showing, inputs, lambda: compare_page(found, command, as_flags))
+            written = write_shown(options, inputs, lambda: compare_page(found, command, as_flags))
     if output:
         written += write_matrix(output, found)
-    show(compare_facts(found, as_flags) if json else compare_lines(found, as_flags), written)
+    show(
+        compare_facts(found, as_flags) if options.json else compare_lines(found, as_flags), written
+    )
 
 
-@command_of(app)
+@command_of(app, *of_stages("reading"), *_OF_ALL)
 def percolate(
     file: File,
     *,
-    along: str | None = None,
+    along: Annotated[str | None, Option(help="The column to span. Default: the first.")] = None,
     output: Annotated[Path | None, _output("Write the whole curve.")] = None,
-    reading: Reading,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
 ) -> None:
     """Follow the largest cluster as the linking distance grows, and find the threshold."""
     from mergetree.analysis.percolate import sweep
@@ -265,14 +227,17 @@ def percolate(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.percolate import percolate_facts, percolate_lines, write_curve
 
-    check_outputs(input_files(file, reading.metadata), output)
-    with showing_progress(is_exact=not reading.short):
-        found = sweep(file, reading, along, jobs)
+    check_outputs(input_files(file, options.metadata), output, options)
+    with showing_progress(is_exact=not options.short):
+        found = sweep(file, options, along)
     written = write_curve(output, found.found) if output else []
-    show(percolate_facts(found, as_flags) if json else percolate_lines(found, as_flags), written)
+    show(
+        percolate_facts(found, as_flags) if options.json else percolate_lines(found, as_flags),
+        written,
+    )
 
 
-@command_of(app)
+@command_of(app, "seed", *_OF_ALL)
 def lattice(
     shape: Annotated[
         str,
@@ -282,12 +247,10 @@ def lattice(
         ),
     ],
     *,
-    kind: str = "bond",
-    runs: int = 100,
-    seed: int = 0,
+    kind: Annotated[str, Option(help="bond or site.")] = "bond",
+    runs: Annotated[int, Option(help="How many random lattices to average.")] = 100,
     output: Annotated[Path | None, _output("Write the first run's curve.")] = None,
-    jobs: int | None = None,
-    json: bool = False,
+    options: Options,
 ) -> None:
     """Find the share of open bonds or sites at which a lattice percolates."""
     from mergetree.analysis.lattice import simulate
@@ -295,11 +258,11 @@ def lattice(
     from mergetree.cli.waiting import showing_progress
     from mergetree.report.percolate import lattice_facts, lattice_lines, write_curve
 
-    check_outputs([], output)
+    check_outputs([], output, options)
     with showing_progress():
-        found = simulate(shape, kind, runs, seed, jobs)
+        found = simulate(shape, kind, runs, options.seed or 0, options.jobs)
     written = write_curve(output, found.example) if output else []
-    show(lattice_facts(found) if json else lattice_lines(found), written)
+    show(lattice_facts(found) if options.json else lattice_lines(found), written)
 
 
 def main() -> None:

@@ -1,65 +1,59 @@
-"""Turn functions that take groups of options into commands."""
+"""Turn functions into commands, with flags from the table of options."""
 
 import shlex
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, get_origin
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from mergetree.analysis.options import ColumnWeights
-from mergetree.cli.options import HELP, SWITCHES, flag
+from mergetree.cli.options import flag
 from mergetree.cli.terminal import errors_as_messages
-from mergetree.datasets.options import Box, ColumnNames
+from mergetree.options.table import ABOUT, Options
+
+_TYPES = str | None, int | None, float | None, bool | None, list[str] | None, Path | None
+"""Those that a flag can take. Any other option is given as text."""
 
 
-def command_of(app: Typer) -> Callable[[Callable[..., None]], None]:
-    """Register a command, in which a dataclass parameter stands for the options that it holds.
+def command_of(app: Typer, *names: str) -> Callable[[Callable[..., None]], None]:
+    """Register a command, whose parameter ``options`` receives these lines of the table.
 
-    A parameter named ``command`` is no option: it receives the line that repeats the run.
+    A parameter of its own may give one of them another help or type, and one named ``command``
+    receives the line that repeats the run.
     """
 
     def register(function: Callable[..., None]) -> None:
         own = signature(function).parameters
-        groups: dict[str, Any] = {
-            n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)
-        }
-        flat = [
-            _with_help(option).replace(kind=Parameter.KEYWORD_ONLY)
-            for name in own
-            for option in (
-                signature(groups[name]).parameters.values() if name in groups else [own[name]]
-            )
-            if name != "command"
-        ]
+        flags = [each for name, each in own.items() if name not in ("options", "command")]
+        flags += [_flag_for(name) for name in names]
+        flags = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in sorted(flags, key=_rank)]
 
         def run(**given: Any) -> None:
             if "command" in own:
-                given["command"] = _command_line(function.__name__, flat, given)
-            for name, group in groups.items():
-                options = {field.name: given.pop(field.name) for field in fields(group)}
-                given[name] = group(**options)
+                given["command"] = _command_line(function.__name__, flags, given)
+            chosen = {name: given.pop(name) for name in names}
             with errors_as_messages():
-                function(**given)
+                function(options=Options(**chosen), **given)
 
-        run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+        run.__signature__ = Signature(flags)  # type: ignore[attr-defined]
         app.command(function.__name__, help=function.__doc__)(run)
 
     return register
 
 
-def _with_help(parameter: Parameter) -> Parameter:
-    name = parameter.name
-    if name not in HELP or get_origin(parameter.annotation) is Annotated:
-        return parameter
-    kind = (
-        str | None
-        if parameter.annotation in (Box, ColumnNames, ColumnWeights)
-        else parameter.annotation
-    )
-    option = Option(SWITCHES.get(name, flag(name)), help=HELP[name])
-    return parameter.replace(annotation=Annotated[kind, option])
+def _flag_for(name: str) -> Parameter:
+    about, kind = ABOUT[name], Options.__annotations__[name]
+    spelling = f"{flag(name)}/{flag(name, False)}" if about.has_opposite else flag(name)
+    annotation: Any = Annotated[
+        kind if kind in _TYPES else str | None, Option(spelling, help=about.help)
+    ]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _rank(parameter: Parameter) -> bool:
+    """A command's own parameters lead, and then the options that most users need."""
+    return parameter.name in ABOUT and not ABOUT[parameter.name].is_common
 
 
 def _command_line(name: str, parameters: list[Parameter], given: dict[str, Any]) -> str:

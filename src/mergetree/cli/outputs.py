@@ -5,8 +5,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mergetree.cli.options import Showing
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.choices import choose
 from mergetree.runtime.files import STANDARD_INPUT, is_same_file, protect_inputs
 from mergetree.tables.writing import text_file
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from mergetree.report.figures import Drawing
     from mergetree.report.page import Page
 
-_NOTHING = Showing()
 _TABLES, _PAGES, _TREES = {"csv", "tsv", "xlsx", "parquet"}, {"html", "htm"}, {"nwk", "newick"}
 _OTHERS = (
     "png jpg jpeg gif svg pdf eps ps tif tiff webp bmp doc docx ppt pptx odt rtf tex md ipynb xls "
@@ -30,15 +29,12 @@ _FORMATS = _TABLES | _PAGES | _TREES | set(_OTHERS.split())
 def check_outputs(
     inputs: Sequence[Path],
     output: Path | None,
-    showing: Showing = _NOTHING,
-    *,
+    options: Options,
     form: str = "table",
-    model: Path | None = None,
-    profiles: Path | None = None,
 ) -> None:
     """Refuse an output that cannot be written, has a misleading name, or would destroy a file."""
-    report = showing.report
-    _check_figures(showing)
+    report, model, profiles = options.report, options.save_model, options.profiles
+    _check_figures(options)
     named = {"-o": output, "--report": report, "--save-model": model, "--profiles": profiles}
     for (one, path), (other, second) in combinations(named.items(), 2):
         if path and second and is_same_file(path, second):
@@ -60,18 +56,18 @@ def check_outputs(
             raise InputError(f"The folder {path.parent} for the output does not exist.")
 
 
-def _check_figures(showing: Showing) -> None:
+def _check_figures(options: Options) -> None:
     """Refuse a format without a folder, or a folder that is a file."""
-    if showing.figure_format is not None:
-        choose("figure format", showing.figure_format, ("svg", "pdf", "png"))
-        if showing.figures is None:
+    if options.figure_format is not None:
+        choose("figure format", options.figure_format, ("svg", "pdf", "png"))
+        if options.figures is None:
             raise InputError("--figure-format needs a folder to write in. Name one with --figures.")
-    if showing.figures and showing.figures.exists() and not showing.figures.is_dir():
-        raise InputError(f"--figures takes a folder, and {showing.figures} is a file.")
+    if options.figures and options.figures.exists() and not options.figures.is_dir():
+        raise InputError(f"--figures takes a folder, and {options.figures} is a file.")
 
 
 def write_shown(
-    showing: Showing,
+    options: Options,
     inputs: Sequence[Path],
     page: Callable[[], "Page"],
     drawings: Callable[[], list["Drawing"]] | None = None,
@@ -79,15 +75,15 @@ def write_shown(
     """Write the report and the figures that were asked for, and return the lines that say so."""
     from mergetree.report.figures import figure_lines, write_figures
 
-    html, lines = page().html() if showing.report else "", []
-    if showing.figures:
+    html, lines = page().html() if options.report else "", []
+    if options.figures:
         figures = drawings() if drawings else page().drawings
-        paths = write_figures(showing.figures, showing.figure_format or "svg", figures, inputs)
+        paths = write_figures(options.figures, options.figure_format or "svg", figures, inputs)
         lines += figure_lines(paths)
-    if showing.report:
-        with text_file(showing.report) as text:
+    if options.report:
+        with text_file(options.report) as text:
             text.write(html)
-        lines += ["", f"Wrote the report {showing.report}."]
+        lines += ["", f"Wrote the report {options.report}."]
     return lines
 
 

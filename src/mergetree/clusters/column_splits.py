@@ -22,7 +22,7 @@ class ColumnSplit(NamedTuple):
 
 def split_of(values: Floats) -> ColumnSplit | None:
     """Look for a deep valley in the histogram. A few codes or ratings always have some."""
-    values = np.sort(values[values == values])
+    values = np.sort(values[~np.isnan(values)])
     if not len(values):
         return None
     edge = len(values) // 200

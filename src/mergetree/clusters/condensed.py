@@ -12,7 +12,7 @@ from mergetree.runtime.compiling import kernel
 from mergetree.space.weights import SLACK
 
 
-class Selection(NamedTuple):
+class SelectionRule(NamedTuple):
     """scikit-learn's options for the choice. Sizes are in rows, and epsilon is a height."""
 
     min_cluster_size: int = 5
@@ -45,7 +45,9 @@ class _Condensed(NamedTuple):
     weights: Floats | None
 
 
-def select_clusters(nodes: Nodes, options: Selection, weights: Floats | None = None) -> Selected:
+def select_clusters(
+    nodes: Nodes, options: SelectionRule, weights: Floats | None = None
+) -> Selected:
     """Condense the tree, and select by excess of mass or by leaves. Weights count as copies."""
     tree = _condense(nodes, options.min_cluster_size, weights)
     root = len(tree.parent) - 1
@@ -111,7 +113,7 @@ def _condense(nodes: Nodes, least: int, weights: Floats | None) -> _Condensed:
     )
 
 
-def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: Selection) -> Flags:
+def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: SelectionRule) -> Flags:
     """Flag clusters, of which the highest on each way up are the selected ones."""
     count, parent = len(tree.parent), tree.parent
     is_allowed = np.ones(count, np.bool_)

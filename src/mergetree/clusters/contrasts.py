@@ -37,7 +37,7 @@ def contrasts(numbers: Any, labels: Indices, weights: Floats | None, pool: Pool)
         def compare(start: int, stop: int) -> None:
             for column in range(start, stop):
                 values = np.array(numbers[:, column], float)
-                rows = np.flatnonzero(values == values)
+                rows = np.flatnonzero(~np.isnan(values))
                 _compare_entries(values[rows], groups[rows], weights[rows], found[column])
 
         pool.ranges(compare, width, 20_000 // len(labels) + 1)

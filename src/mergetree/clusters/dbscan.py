@@ -71,20 +71,29 @@ class Dbscan:
         """Cluster once. In few columns that takes a fraction of the time that the tree does."""
         space = self.space
         if not isinstance(space, Points | Periodic) or space.norm.key >= ARC:
-            return self.cut(eps)
+            return self._cut(eps)
         with Pool(self.n_jobs) as pool:
             twins = find_duplicates(space.rows, pool)
             distinct = space.take(twins.distinct) if len(twins.repeats) else space
             weights = twins.copies if self.weights is None else twins.total(self.weights * SLACK)
             if (search := paying_kd_tree(distinct, twins.copies, 1, pool)) is None:
-                return self.cut(eps)
+                return self._cut(eps)
             found = _within_balls(search, weights, eps, self.min_samples)
         return Reached(*map(twins.spread, found))
 
-    def cut(self, eps: float) -> Reached:
+    def at(self, eps: float) -> Reached:
+        """Give what ``quickest`` does, from the tree unless rounding could tell the two apart."""
+        if self._has_too_few:
+            return self._cut(eps)
+        near = self._searched[1].of(np.flatnonzero(self.span.core_distances >= eps))[1]
+        lengths = self.span.weights, self.span.core_distances, near
+        is_tied = any(np.isclose(each, eps, rtol=1e-14, atol=0).any() for each in lengths)
+        return self.quickest(eps) if is_tied else self._cut(eps)
+
+    def _cut(self, eps: float) -> Reached:
         """Read the clusters from the tree, and the border rows' nearest from their lists."""
         n = len(self.space)
-        if (n if self.weights is None else self.weights.sum() * SLACK) < self.min_samples:
+        if self._has_too_few:
             return Reached(np.full(n, NOISE), np.zeros(n, np.bool_))
         groups = labels_at(self.tree.nodes, eps)
         is_core = groups != NOISE
@@ -96,6 +105,11 @@ class Dbscan:
         nearest = listed[np.arange(len(others)), first]
         groups[others] = np.where(is_nearest.any(axis=1), groups[nearest], NOISE)
         return Reached(groups, is_core)
+
+    @property
+    def _has_too_few(self) -> bool:
+        total = len(self.space) if self.weights is None else self.weights.sum() * SLACK
+        return bool(total < self.min_samples)
 
     @cached_property
     def _ranks(self) -> Indices:

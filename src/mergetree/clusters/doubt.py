@@ -4,8 +4,8 @@ import numpy as np
 
 from mergetree.clusters.auto.select import select
 from mergetree.clusters.auto.thresholds import USEFUL_SHARE
-from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.stability import Stability
+from mergetree.methods.partition import Partition
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 
@@ -15,7 +15,7 @@ _DIFFERENT = 0.2
 """Two numbers of clusters are different answers if they differ by this share."""
 
 
-def other_answer(found: Clustering, stability: Stability | None) -> Indices | None:
+def other_answer(found: Partition, stability: Stability | None) -> Indices | None:
     """Give the labels that the chances, or most resamples, make about as plausible as these."""
     if found.selection is None:
         return None
@@ -24,18 +24,18 @@ def other_answer(found: Clustering, stability: Stability | None) -> Indices | No
         return None
     own = found.selection
     with one_blas_thread():
-        labels = select(own.case, own.hierarchy, count, own.n_jobs).labels
+        labels = select(own.proposals, own.hierarchy, count, own.n_jobs).labels
     if labels.max() + 1 < count and found.cloud:
         labels = found.cloud.divided(labels, count)
     return None if labels.max() == found.labels.max() else labels
 
 
-def _by_chances(found: Clustering) -> int | None:
+def _by_chances(found: Partition) -> int | None:
     """Count the clusters if the splits that are near even went the other way."""
     assert found.selection is not None
     hierarchy, count = found.selection.hierarchy, found.n_clusters
     matters = hierarchy.sizes >= USEFUL_SHARE * len(hierarchy.pieces) / (count + 1)
-    margins = hierarchy.chances[matters] - 1 / 2
+    margins = hierarchy.p_same[matters] - 1 / 2
     weak = int(((margins > -_NEAR_EVEN) & (margins < 0)).sum())
     undone = int(((margins >= 0) & (margins < _NEAR_EVEN / 3)).sum())
     if max(weak, undone) < _DIFFERENT * count:

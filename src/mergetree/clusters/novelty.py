@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.clustering import Choice
-from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.placing import Placement, Placer
 from mergetree.hierarchy.cuts import NOISE, number_groups
+from mergetree.methods.auto import Auto
+from mergetree.methods.problem import Problem
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
@@ -36,5 +36,5 @@ def new_groups(placer: Placer, placed: Placement, pool: Pool) -> Indices:
     if len(novel) >= LEAST_SIZE:
         rows = taken(placed.rows, novel)
         space = rows if isinstance(rows, Mixed) else make_space(rows, placer.metric, None, pool)
-        groups[novel] = cluster_space(space, Choice(), pool).labels
+        groups[novel] = Auto().fit(Problem(space), pool).labels
     return number_groups(np.where(np.bincount(groups + 1)[groups + 1] < LEAST_SIZE, NOISE, groups))

@@ -10,28 +10,27 @@ from scipy.sparse import coo_array, diags_array
 
 from mergetree.clusters.auto.graph import neighbour_graph
 from mergetree.clusters.auto.judge import fitted_judges
-from mergetree.clusters.auto.judging import thinned_case
+from mergetree.clusters.auto.judging import thinned_proposals
 from mergetree.clusters.auto.prepare import FEWEST_THINNED, Prepared, Search, prepare
 from mergetree.clusters.auto.sample import lone_heaps
 from mergetree.clusters.auto.select import select
-from mergetree.clusters.clustering import Choice, Clustering
-from mergetree.clusters.finding import cluster_space
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, compact
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.methods.clustering import Clustering, partition_in
+from mergetree.methods.finding import find_clusters
+from mergetree.methods.partition import Partition
+from mergetree.methods.registry import method_of
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import repeats, seed_of
 from mergetree.runtime.progress import listening
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, Space, make_filled_space
+from mergetree.space.metrics import Metric
 from mergetree.space.order import content_order
-from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.tree import SpanningTree
 
-Method: TypeAlias = Callable[[Space, Pool], Indices]
-"""Labels the rows of a resample."""
 Trial: TypeAlias = Callable[[Pool], tuple[Indices, Indices]]
 """Gives the rows of one resample, and their labels."""
 
@@ -45,6 +44,7 @@ _FEWEST, _MOST, _ROWS_IN_ALL = 4, 20, 40_000
 """Clusters of many rows vary less, so fewer resamples will do."""
 _MOST_ROWS, _MOST_ROWS_IN_FEW_COLUMNS = 16_000, 200_000
 _SMOOTHINGS = 3
+_NOT_GIVEN = None, "euclidean", None, None, True, None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,18 +116,21 @@ def stability(
     n_resamples: int | None = None,
     random_state: int = 0,
 ) -> Stability:
-    """Find clusters as ``find_clusters`` does, and measure how well they return in resamples.
+    """Measure how well clusters return in resamples.
 
     Parameters
     ----------
-    X, n_clusters, metric, min_samples, scale, n_jobs, adapt, exact
+    X
+        A ``Clustering``, which is graded as it is. Or rows, whose clusters are found first.
+    n_clusters, metric, min_samples, scale, n_jobs, adapt, exact
         As in ``find_clusters``.
     n_resamples
         By default 20, falling to 4 for many rows. Each holds 70% of the rows, drawn without
         replacement, but at most 16,000, or 200,000 in up to three columns. Where the judge saw
         10,000 rows or more, it holds 70% of those.
     random_state
-        The seed of the draws. The rows' order and the number of threads do not change them.
+        The seed of the draws, and of clusters that are found here.
+        The rows' order and the number of threads do not change them.
 
     Returns
     -------
@@ -144,82 +147,65 @@ def stability(
     if isinstance(X, ClusterTree | SpanningTree):
         raise InputError("stability needs the rows, and a tree holds none.")
     count = None if n_resamples is None else repeats("n_resamples", n_resamples, 1)
-    seed = seed_of(random_state)
-    with Pool(n_jobs, serial=callable(metric)) as pool:
-        space = make_filled_space(X, metric, scale, pool)[0]
-        choice = Choice(n_clusters, min_samples, adapt, n_jobs=n_jobs, exact=exact)
-        found = cluster_space(space, choice, pool)
-
-        def again(part: Space, own: Pool) -> Indices:
-            return cluster_again(part, choice, own).labels
-
-        rows = prepared(space, found, pool)
-        steady = resample_lists(found, count, seed, pool) or resample(
-            space, found.labels, again, rows, count, pool, seed
-        )
-    return steady.doubting(found.outliers)
+    if not isinstance(X, Clustering):
+        options = n_clusters, metric, min_samples, scale, n_jobs
+        X = find_clusters(X, *options, adapt=adapt, exact=exact, random_state=random_state)
+    elif (n_clusters, metric, min_samples, scale, adapt, exact) != _NOT_GIVEN:
+        raise InputError("A Clustering has its options already. Give those to find_clusters.")
+    found = partition_in(X)
+    if found.problem.weights is not None:
+        raise InputError("Rows with weights have no stability: they stand for others.")
+    with Pool(n_jobs, serial=found.origin.metric == "callable") as pool:
+        return resampled(found, count, seed_of(random_state), pool)
 
 
-def cluster_again(
-    part: Space, choice: Choice, pool: Pool, spanner: Spanner = exact_span
-) -> Clustering:
-    """Cluster a resample, which may have fewer rows than the options ask for."""
-    n_clusters, min_samples = (
-        each and min(each, len(part)) for each in (choice.n_clusters, choice.min_samples)
-    )
-    choice = choice._replace(n_clusters=n_clusters, min_samples=min_samples)
-    return cluster_space(part, choice, pool, spanner)
+def resampled(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability:
+    """Let the method make its choice again, on parts of the rows."""
+    steady = _resample_lists(found, count, seed, pool) or _resample_rows(found, count, seed, pool)
+    return steady.doubting(found.outliers if method_of(found).finds_outliers else [])
 
 
-def prepared(
-    space: Space, found: Clustering | None, pool: Pool, spanner: Spanner = exact_span
-) -> Prepared:
-    """Give the rows' canonical order and neighbours, from the clusters' search if there was one."""
-    return found.rows if found and found.rows else prepare(space, Search(pool, spanner))[0]
-
-
-def resample(
-    space: Space,
-    labels: Indices,
-    method: Method,
-    rows: Prepared,
-    count: int | None,
-    pool: Pool,
-    seed: int = 0,
-    most_rows: int | None = None,
-) -> Stability:
+def _resample_rows(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability:
     """Run the method on parts of the space, and match their clusters with the labels."""
+    space, method = found.problem.rows_for("`resamples`"), method_of(found)
+    rows = found.rows or prepare(space, Search(pool, found.problem.spanner))[0]
     order = content_order(space)
     order = order[np.argsort(rows.of_row[order], kind="stable")]
     units = _observations(rows, order)
     is_quick = 0 < space.origin.n_columns <= 3
-    most_rows = most_rows or (_MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS)
+    most_rows = method.most_resampled_rows or (
+        _MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS
+    )
     share, n_units = min(SHARE, most_rows / len(order)), int(units.max()) + 1
     random = np.random.default_rng(seed)
 
     def trial(drawn: Indices, own: Pool) -> tuple[Indices, Indices]:
-        return drawn, method(space.take(drawn), own)
+        return drawn, method.refit(found, space.take(drawn), own)
 
     trials = [
         partial(trial, order[random.permutation(n_units)[units] < max(round(share * n_units), 1)])
         for _ in range(count or _usual_count(len(order)))
     ]
-    return _matched(labels, trials, rows, share, pool)
+    return _matched(found.labels, trials, rows, share, pool)
 
 
-def resample_lists(found: Clustering, count: int | None, seed: int, pool: Pool) -> Stability | None:
+def _resample_lists(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability | None:
     """Judge parts of many judged rows again, with the lists that they have. None for other rows."""
-    if found.selection is None or found.choice.n_clusters:
+    if (
+        found.selection is None
+        or found.problem.options.clusters
+        or found.problem.options.detail is not None
+    ):
         return None
-    case = found.selection.case
-    n = len(case.sample.drawn)
-    if n < FEWEST_THINNED or case.sample.is_dithered or case.rows.places is None:
+    proposals = found.selection.proposals
+    n = len(proposals.sample.drawn)
+    if n < FEWEST_THINNED or proposals.sample.is_dithered or proposals.rows.places is None:
         return None
-    voters = case.population.draws[found.selection.stand_ins]
+    voters = proposals.population.draws[found.selection.stand_ins]
 
     def trial(random: np.random.Generator, own: Pool) -> tuple[Indices, Indices]:
         is_kept = random.permutation(n) < SHARE * n
-        part = thinned_case(case, is_kept, random, own)
+        part = thinned_proposals(proposals, is_kept, random, own)
         chosen = select(part, part.judged_by(fitted_judges(), own), None, own.threads)
         labels = np.full(n, NOISE)
         labels[is_kept] = compact(
@@ -230,7 +216,7 @@ def resample_lists(found: Clustering, count: int | None, seed: int, pool: Pool) 
 
     generators = np.random.default_rng(seed).spawn(count or _usual_count(n))
     trials = [partial(trial, each) for each in generators]
-    return _matched(found.labels, trials, case.rows, SHARE * n / len(case.rows), pool)
+    return _matched(found.labels, trials, proposals.rows, SHARE * n / len(proposals.rows), pool)
 
 
 def _usual_count(n: int) -> int:

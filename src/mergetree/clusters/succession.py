@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from mergetree.clusters.clustering import Clustering
 from mergetree.clusters.placing import Placement, Placer
 from mergetree.hierarchy.cuts import NOISE
+from mergetree.methods.partition import Partition
 from mergetree.runtime.arrays import Flags, Floats, Indices
 
 Kind = Literal["same", "new", "split", "merged", "gone"]
@@ -56,7 +56,7 @@ class Succession(NamedTuple):
     """For each old cluster that none continues, where its rows are now. Empty if it is gone."""
 
 
-def steadied(found: Clustering, traces: Traces) -> Clustering:
+def steadied(found: Partition, traces: Traces) -> Partition:
     """Keep an old cluster whole where the evidence for a split is weak, or it would come and go."""
     if found.selection is None or found.n_clusters < 2:
         return found

@@ -6,10 +6,10 @@ Messages name options as Python does, between backticks. The command line respel
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mergetree.datasets.options import Reading
 from mergetree.datasets.places import pair_named
 from mergetree.datasets.roles import Roles
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.wording import listed
 from mergetree.space.sphere import LATITUDE, LONGITUDE
 from mergetree.tables.table import DoubtError, Table
@@ -47,11 +47,11 @@ def notes_of(table: Table) -> tuple[str, ...]:
     return tuple(text + _AFTER_REMARK.get(subject, "") for text, subject in table.remarks)
 
 
-def hints(table: Table, roles: Roles, names: tuple[str, ...], reading: Reading) -> Iterator[str]:
+def hints(table: Table, roles: Roles, names: tuple[str, ...], options: Options) -> Iterator[str]:
     """Point to options that would suit the table better."""
     if any(name.casefold() in ("smiles", "canonical_smiles") for name in roles.left_out):
         yield "To compare the molecules themselves, name their column with `smiles`."
-    if reading.metric:
+    if options.metric:
         return
     if pair_named(names, LATITUDE, LONGITUDE) and len(names) <= 3:
         yield "These look like places: `metric='haversine'` measures them in km."

@@ -8,10 +8,11 @@ import dask.array as da
 import numpy as np
 from pyarrow import parquet
 
-from mergetree.datasets.opening import Input
-from mergetree.datasets.options import Reading
+from mergetree.datasets.inputs import Input
 from mergetree.datasets.recipe import Recipe
+from mergetree.datasets.steps import KnownRows, apply_recipe
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array
 from mergetree.tables.arrow import table_of_arrow
 from mergetree.tables.parquet import naming_damage
@@ -53,7 +54,7 @@ def _read_group(name: str, group: int, recipe: Recipe) -> Array:
         table = table_of_arrow(name, parquet.ParquetFile(name).read_row_group(group))
     if lacking := [each.name for each in recipe.formats if each.name not in table.names]:
         raise InputError(f"{name} lacks the column {lacking[0]!r}, which the first file has.")
-    dataset = recipe.apply(Input(name, table, Reading(), table))
+    dataset = apply_recipe(recipe, KnownRows(None), Input(name, table, Options(), table))
     if len(dataset.used) < len(table):
         raise InputError(f"{name} has rows with missing values, which Dask cannot leave out.")
     return dataset.values()

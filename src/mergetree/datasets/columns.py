@@ -3,8 +3,8 @@
 import re
 from fnmatch import fnmatchcase
 
-from mergetree.datasets.options import ColumnNames
 from mergetree.errors import InputError
+from mergetree.options.table import ColumnNames
 from mergetree.runtime.choices import choose
 from mergetree.tables.table import Table
 

@@ -1,14 +1,15 @@
 """The usable rows of an input, ready for the library."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
 from mergetree.datasets.genes import Genes
 from mergetree.datasets.limits import Limits
+from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.rows import Rows
-from mergetree.errors import InputError
+from mergetree.errors import InputError, needs_rows
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
@@ -17,24 +18,21 @@ from mergetree.space.metrics import Space, check_scalable, make_space
 from mergetree.space.numbers import is_sparse, read_numbers
 from mergetree.space.origin import Origin
 from mergetree.space.scaling import Scaling, scale_columns
-from mergetree.spanning.exact import Spanner, exact_span, span_space
+from mergetree.spanning.exact import Spanner, exact_span, weighted_span
 from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
 
-if TYPE_CHECKING:
-    from mergetree.datasets.recipe import Recipe
-
 
 @dataclass(frozen=True, kw_only=True)
-class Dataset(Rows):
-    """The rows' values, and the recipe that made them."""
+class Source(Rows):
+    """What is known of an input, whether it holds its rows or only their tree."""
 
-    data: Any
-    """Columns by name, an array, or given distances. Without rows at hand, their tree."""
-    recipe: "Recipe"
+    recipe: Recipe
     notes: tuple[str, ...] = ()
     missing: Flags | None = None
     """Whether each cell was missing. None if none was."""
+    numbers: Any = None
+    """The numbers as they were read, before any filling or transform. Bits have none."""
     limits: Limits | None = None
     """The cells that lie beyond a limit of detection, if any do."""
     weights: Floats | None = None
@@ -60,17 +58,6 @@ class Dataset(Rows):
         return self.spanner is short_span
 
     @property
-    def has_rows(self) -> bool:
-        """Whether the rows themselves are at hand."""
-        return not isinstance(self.data, ClusterTree | SpanningTree)
-
-    @property
-    def has_dense_rows(self) -> bool:
-        """Whether the data are columns of numbers that can be pooled, or lose a row."""
-        is_numeric = self.metric not in ("precomputed", "gower")
-        return self.has_rows and is_numeric and not is_sparse(self.data)
-
-    @property
     def is_partial(self) -> Flags:
         """Whether each used row holds a value that was not measured."""
         flags = np.zeros(len(self.used), np.bool_)
@@ -89,13 +76,78 @@ class Dataset(Rows):
         cells[:, : is_limit.shape[1]] = is_limit & (is_limit.sum(axis=0) > 2)
         return cells if self.missing is None else cells | self.missing
 
-    def noting(self, *notes: str) -> "Dataset":
+    def noting(self, *notes: str) -> Self:
         """Add notes."""
         return replace(self, notes=(*self.notes, *notes))
 
-    def recording(self, **choices: Any) -> "Dataset":
+    def recording(self, **choices: Any) -> Self:
         """Enter choices in the recipe."""
         return replace(self, recipe=replace(self.recipe, **choices))
+
+    def shown_names(self, column: str | None) -> Array | None:
+        """Name the used rows for a reader: as asked, by a column of names, or as the input does."""
+        if column is None and (self.own_names is None or self.own_names[self.used[0]].isdecimal()):
+            column = self._column_of_names(self.columns)
+        return self.row_names(column) if column or self.own_names is not None else None
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether the data are columns of numbers that can be pooled, or lose a row."""
+        return False
+
+    @property
+    def has_named_columns(self) -> bool:
+        """Whether the rows came as a table, and not as an array."""
+        return False
+
+    def rows_for(self, purpose: str) -> "Dataset":
+        """Give the data set, which a saved tree is not."""
+        raise needs_rows(purpose)
+
+    def coordinates(self, purpose: str) -> "Dataset":
+        """Give the data set, if it is columns of numbers."""
+        dataset = self.rows_for(purpose)
+        if self.metric == "precomputed":
+            raise InputError(
+                f"{purpose} needs columns of numbers, and {self.source} holds distances."
+            )
+        return dataset
+
+    def hierarchy(self, pool: Pool, space: Space | None = None) -> SpanningTree | ClusterTree:
+        """Build the spanning tree, of this space if it is made already."""
+        raise NotImplementedError
+
+    def cluster_tree(self, pool: Pool) -> ClusterTree:
+        """Build the hierarchy, unless the input is one."""
+        return tree_of(self.hierarchy(pool))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedTree(Source):
+    """A tree that stands for rows which are not at hand."""
+
+    tree: SpanningTree | ClusterTree
+
+    def hierarchy(self, pool: Pool, space: Space | None = None) -> SpanningTree | ClusterTree:
+        return self.tree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Source):
+    """The rows' values, and the recipe that made them."""
+
+    data: Any
+    """Columns by name, an array, or given distances."""
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether the data are columns of numbers that can be pooled, or lose a row."""
+        is_numeric = self.metric not in ("precomputed", "gower")
+        return is_numeric and not is_sparse(self.data)
+
+    @property
+    def has_named_columns(self) -> bool:
+        return isinstance(self.data, dict)
 
     def values(self) -> Floats:
         """Give the columns of numbers as rows. Categories, which come after them, are left out."""
@@ -109,12 +161,6 @@ class Dataset(Rows):
         if not isinstance(self.data, dict):
             return replace(self, data=values)
         return replace(self, data=self.data | dict(zip(self.columns, values.T, strict=False)))
-
-    def as_read(self) -> "Dataset":
-        """Give the rows as the recipe makes them one by one, with their limits not spread."""
-        if self.limits is None:
-            return self
-        return self.recipe.measurable(self.with_values(self.recipe.known))
 
     def take(self, rows: Indices) -> "Dataset":
         """Keep only these rows."""
@@ -131,30 +177,6 @@ class Dataset(Rows):
             limits=self.limits and self.limits.take(rows, slice(None)),
             weights=None if self.weights is None else self.weights[rows],
         )
-
-    def shown_names(self, column: str | None) -> Array | None:
-        """Name the used rows for a reader: as asked, by a column of names, or as the input does."""
-        if column is None and (self.own_names is None or self.own_names[self.used[0]].isdecimal()):
-            column = self._column_of_names(self.columns)
-        return self.row_names(column) if column or self.own_names is not None else None
-
-    def rows_for(self, purpose: str) -> Any:
-        """Return the data, which a saved tree does not have."""
-        if not self.has_rows:
-            raise InputError(
-                f"{purpose} needs the rows, which a tree does not hold. Give the original file, "
-                "on a machine that it fits."
-            )
-        return self.data
-
-    def coordinates(self, purpose: str) -> Any:
-        """Return the data, if they are columns of numbers."""
-        data = self.rows_for(purpose)
-        if self.metric == "precomputed":
-            raise InputError(
-                f"{purpose} needs columns of numbers, and {self.source} holds distances."
-            )
-        return data
 
     def measured(self) -> Any:
         """Give the data. Gower's distance weighs a column by holding it several times."""
@@ -175,8 +197,9 @@ class Dataset(Rows):
         """Keep only these rows, as if no others had been fitted."""
         if self.metric == "precomputed":
             return replace(self, data=distances_among(self.data, rows), used=self.used[rows])
-        known = self.recipe.known
-        return self.take(rows).recording(known=None if known is None else known[rows])
+        return replace(
+            self.take(rows), numbers=None if self.numbers is None else self.numbers[rows]
+        )
 
     def space(self, pool: Pool) -> Space:
         """Check and scale the rows. Its origin, and so each tree's, says what was done to them."""
@@ -210,18 +233,12 @@ class Dataset(Rows):
             partial_rows=int(self.is_partial.sum()),
         )
 
-    def hierarchy(
-        self, space: Space | None, pool: Pool, min_samples: int = 1
-    ) -> SpanningTree | ClusterTree:
-        """Build the spanning tree. A saved tree is a hierarchy already."""
-        if not self.has_rows:
-            return self.data
-        min_samples = min_samples if self.min_samples is None else self.min_samples
-        space = self.space(pool) if space is None else space
-        if self.weights is None:
-            return self.spanner(space, min_samples, pool, None)
-        return span_space(space, min_samples, pool, weights=self.weights)
+    def rows_for(self, purpose: str) -> "Dataset":
+        return self
 
-    def cluster_tree(self, pool: Pool, space: Space | None = None) -> ClusterTree:
-        """Build the hierarchy, unless the input is one."""
-        return tree_of(self.hierarchy(space, pool))
+    def hierarchy(self, pool: Pool, space: Space | None = None) -> SpanningTree:
+        space, count = (
+            space or self.space(pool),
+            1 if self.min_samples is None else self.min_samples,
+        )
+        return weighted_span(self.spanner, space, count, self.weights, pool)

@@ -9,9 +9,9 @@ import numpy as np
 from mergetree.datasets.categories import orders_of, read_category
 from mergetree.datasets.codes import is_named_code, is_nines, missing_codes
 from mergetree.datasets.limits import Limits, has_negative_limits
-from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import Roles
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.missing import ERRORS
 from mergetree.runtime.wording import counted, listed
@@ -42,7 +42,7 @@ class ColumnFormat:
     most: float = np.nan
 
 
-class Cells(NamedTuple):
+class WrittenCells(NamedTuple):
     """The records' cells as they are written: numbers first, then vectors, then categories."""
 
     names: tuple[str, ...]
@@ -58,13 +58,13 @@ class Cells(NamedTuple):
     notes: list[str]
 
 
-def formats_by_role(table: Table, roles: Roles, reading: Reading) -> list[ColumnFormat]:
+def formats_by_role(table: Table, roles: Roles, options: Options) -> list[ColumnFormat]:
     """Start a format for each measured column. Only Gower's distance measures categories."""
-    orders = orders_of(table, reading.ordered)
+    orders = orders_of(table, options.ordered)
     formats = []
     for column in roles.used:
         role = "vector" if column in roles.vectors else "number"
-        if reading.metric == "gower" and role == "number":
+        if options.metric == "gower" and role == "number":
             role = "ordered" if column in orders else _role_under_gower(table, column, roles)
         levels = orders[column] if role == "ordered" else ()
         formats.append(ColumnFormat(table.names[column], role, levels=levels))
@@ -73,7 +73,7 @@ def formats_by_role(table: Table, roles: Roles, reading: Reading) -> list[Column
 
 def _role_under_gower(table: Table, column: int, roles: Roles) -> str:
     kind, numbers = sample_column(table.columns[column], np.flatnonzero(table.is_record))
-    numbers = numbers[numbers == numbers]
+    numbers = numbers[~np.isnan(numbers)]
     if kind == Kind.BOOLEAN:
         return "flag"
     is_coded = not len(numbers) or is_named_code(table.names[column], numbers)
@@ -82,7 +82,7 @@ def _role_under_gower(table: Table, column: int, roles: Roles) -> str:
 
 def read_cells(
     source: str, table: Table, formats: Sequence[ColumnFormat], usual_mark: str | None = None
-) -> Cells:
+) -> WrittenCells:
     """Read the columns of these formats, by name. The usual decimal mark settles a doubt."""
     places = find_required(source, table, [each.name for each in formats])
     pairs = list(zip(formats, places, strict=True))
@@ -108,7 +108,7 @@ def read_cells(
         for each, place in pairs
         if each.role not in NUMERIC
     }
-    return Cells(
+    return WrittenCells(
         tuple(names),
         values[records],
         None if sides is None else sides[records],
@@ -118,7 +118,7 @@ def read_cells(
     )
 
 
-def completed(formats: Sequence[ColumnFormat], cells: Cells) -> tuple[ColumnFormat, ...]:
+def completed(formats: Sequence[ColumnFormat], cells: WrittenCells) -> tuple[ColumnFormat, ...]:
     """Guess from the numbers which of them are marks, and record the range of the rest."""
     count = len(cells.units)
     measured = cells.values[:, :count]
@@ -139,7 +139,7 @@ def completed(formats: Sequence[ColumnFormat], cells: Cells) -> tuple[ColumnForm
 
 
 def interpreted(
-    cells: Cells, formats: Sequence[ColumnFormat]
+    cells: WrittenCells, formats: Sequence[ColumnFormat]
 ) -> tuple[Floats, Limits | None, list[str]]:
     """Turn the marks of a missing value into NaN, and limits into their substitutes."""
     values, sides = cells.values, cells.sides

@@ -101,6 +101,7 @@ def _are_numbers(names: list[str]) -> bool:
 
 
 def in_memory(values: Any) -> Any:
-    """A file that was opened as backed holds its matrices on disk."""
+    """A file that was opened as backed holds its matrices on disk, and Dask has yet to make its."""
+    values = values.compute() if hasattr(values, "compute") else values
     values = values.to_memory() if hasattr(values, "to_memory") else values
     return values if is_sparse(values) else np.asarray(values)

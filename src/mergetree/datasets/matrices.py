@@ -9,10 +9,10 @@ from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import is_identifier
 from mergetree.datasets.columns import find_columns, has_row_names
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
 from mergetree.datasets.recipe import GIVEN
 from mergetree.datasets.similarities import SIMILARITIES, as_distances
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.space.given import looks_like_distances
 from mergetree.tables.cells import TEXT, is_number, is_word
@@ -71,32 +71,32 @@ def warn_of_matrix(metric: str | None) -> None:
     )
 
 
-def read_matrix(source: str, table: Table, reading: Reading) -> Dataset | None:
+def read_matrix(source: str, table: Table, options: Options) -> Dataset | None:
     """Read the table as a matrix, if it is one."""
     used, width = np.flatnonzero(table.is_record), len(table.names)
-    is_narrowed = bool(reading.columns or reading.exclude)
+    is_narrowed = bool(options.columns or options.exclude)
     if not 1 < len(used) <= width + _STRAY or (len(used) < width - _STRAY and not is_narrowed):
         return None
     used = _rows_of_matrix(table, used)
     if len(used) < 2:
         return None
-    labels, columns = (None, None) if reading.columns else _by_names(table, used)
+    labels, columns = (None, None) if options.columns else _by_names(table, used)
     if columns is None:
-        labels, columns = _by_position(table, used, reading)
-    elif reading.exclude:
+        labels, columns = _by_position(table, used, options)
+    elif options.exclude:
         raise InputError("`exclude` does not apply to a labelled matrix of distances.")
     else:
-        reading = replace(reading, metric="precomputed")
+        options = replace(options, metric="precomputed")
     if len(columns) != len(used):
         return None
     table = replace(table, is_record=np.isin(np.arange(len(table)), used))
-    is_told = bool(reading.metric or reading.values)
+    is_told = bool(options.metric or options.values)
     if not is_told and any(split_limits(table.columns[c]) for c in columns):
         return None
-    values = _filled_in(read_columns(table, columns)[used], reading.values)
+    values = _filled_in(read_columns(table, columns)[used], options.values)
     if not (is_told or is_matrix(values)):
         return None
-    values, note = matrix_distances(values, reading.values)
+    values, note = matrix_distances(values, options.values)
     notes = (*notes_of(table), note)
     return Dataset(
         source, len(table), used, table, None, labels, data=values, recipe=GIVEN, notes=notes
@@ -139,13 +139,13 @@ def _by_names(table: Table, used: Indices) -> tuple[Array | None, list[int] | No
     return (labels, list(range(1, len(titles)))) if is_alike else (None, None)
 
 
-def _by_position(table: Table, used: Indices, reading: Reading) -> tuple[Array | None, list[int]]:
+def _by_position(table: Table, used: Indices, options: Options) -> tuple[Array | None, list[int]]:
     """Take the columns of numbers in their order. The rows' names are beside or above them."""
-    excluded = set(find_columns(table, reading.exclude))
+    excluded = set(find_columns(table, options.exclude))
     kinds = [sample_column(column, used).kind for column in table.columns]
     numeric = [c for c, kind in enumerate(kinds) if kind == Kind.NUMBER]
-    columns = [c for c in find_columns(table, reading.columns) or numeric if c not in excluded]
-    if len(columns) == len(used) + 1 and not reading.columns:
+    columns = [c for c in find_columns(table, options.columns) or numeric if c not in excluded]
+    if len(columns) == len(used) + 1 and not options.columns:
         first = table.names[columns[0]]
         if has_row_names(table) or is_identifier(first, np.zeros(1)):
             columns = columns[1:]

@@ -2,12 +2,14 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.inputs import Input
+from mergetree.datasets.recipe import Recipe
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags
 from mergetree.runtime.progress import report
@@ -16,14 +18,10 @@ from mergetree.tables.assembly import distinct_names
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Column, Kind, Table
 
-if TYPE_CHECKING:
-    from mergetree.datasets.opening import Input
-    from mergetree.datasets.recipe import Recipe
-
 _RADIUS, _BITS = 2, 2048
 
 
-def read_molecules(given: "Input", column: int, recipe: "Recipe") -> Dataset:
+def read_molecules(given: Input, column: int, recipe: Recipe) -> Dataset:
     """Fingerprint the molecules that parse, and list the others."""
     table = given.content
     smiles = np.strings.strip(table.columns[column].text)

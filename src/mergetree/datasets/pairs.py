@@ -8,7 +8,6 @@ from mergetree.datasets.advice import notes_of
 from mergetree.datasets.codes import are_whole
 from mergetree.datasets.columns import find_columns, has_row_names
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
 from mergetree.datasets.recipe import GIVEN
 from mergetree.datasets.similarities import (
     DISTANCES,
@@ -18,6 +17,7 @@ from mergetree.datasets.similarities import (
     kind_by_name,
 )
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.wording import counted
 from mergetree.tables.cells import TEXT
@@ -32,14 +32,14 @@ _NAMED_ENDS = re.compile(
 _JUDGED_ROWS = 2000
 
 
-def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
+def read_pairs(source: str, table: Table, options: Options) -> Dataset | None:
     """Read the table as a graph, if the options, the header or the names in it say so."""
-    rows, is_told = np.flatnonzero(table.is_record), bool(reading.metric or reading.values)
-    excluded = find_columns(table, reading.exclude)
+    rows, is_told = np.flatnonzero(table.is_record), bool(options.metric or options.values)
+    excluded = find_columns(table, options.exclude)
     if has_row_names(table):
         excluded.append(0)
     others = [column for column in range(len(table.names)) if column not in excluded]
-    columns = find_columns(table, reading.columns) or others
+    columns = find_columns(table, options.columns) or others
     has_ends = [table.names[column].casefold() for column in columns[:2]] in _ENDS
     is_evident = len(columns) >= 3 and _has_named_ends(table, columns, rows)
     is_evident = is_evident or (len(columns) == 3 and _has_numbered_ends(table, columns, rows))
@@ -53,7 +53,7 @@ def read_pairs(source: str, table: Table, reading: Reading) -> Dataset | None:
         )
     name, values = table.names[columns[2]], read_columns(table, [columns[2]])[rows, 0]
     labels, ends = _ends(table, columns, rows)
-    kind = reading.values or _kind(name, values[ends[:, 0] == ends[:, 1]], is_told or has_ends)
+    kind = options.values or _kind(name, values[ends[:, 0] == ends[:, 1]], is_told or has_ends)
     note = f"Read as {counted(len(rows), 'edge')} with the {kind} in {name!r}. Each node is a row."
     if kind == SIMILARITIES:
         values, how = as_distances(values)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
+from mergetree.datasets.dataset import Dataset, Source
 from mergetree.datasets.units import with_chosen_units
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.options.table import Options
 from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import listed
 from mergetree.space.metrics import check_scalable
@@ -16,13 +16,15 @@ from mergetree.space.numbers import Numbers, read_numbers
 from mergetree.space.scaling import scale_columns
 
 
-def choose_units_together(datasets: list[Dataset], reading: Reading) -> list[Dataset]:
+def choose_units_together(datasets: list[Source], options: Options) -> list[Source]:
     """Make an automatic choice only where every file, on its own, would get the same."""
-    chosen = [with_chosen_units(each, reading) if each.has_rows else each for each in datasets]
+    chosen = [
+        with_chosen_units(each, options) if isinstance(each, Dataset) else each for each in datasets
+    ]
     return chosen if len({(each.metric, each.recipe.scale) for each in chosen}) == 1 else datasets
 
 
-def comparable_trees(datasets: list[Dataset], pool: Pool) -> list[ClusterTree]:
+def comparable_trees(datasets: list[Source], pool: Pool) -> list[ClusterTree]:
     """Build each file's tree, with one scaling from all their rows."""
     _check_read_alike(datasets)
     if datasets[0].metric == "gower" or datasets[0].recipe.transform == "rank":
@@ -31,7 +33,8 @@ def comparable_trees(datasets: list[Dataset], pool: Pool) -> list[ClusterTree]:
             "be compared. Choose another metric or transform."
         )
     if datasets[0].recipe.scale:
-        trees = _scaled_together(datasets, datasets[0].recipe.scale, pool)
+        tables = [dataset.rows_for("One scaling") for dataset in datasets]
+        trees = _scaled_together(tables, datasets[0].recipe.scale, pool)
     else:
         trees = [dataset.cluster_tree(pool) for dataset in datasets]
     for dataset, tree in zip(datasets, trees, strict=True):
@@ -44,7 +47,7 @@ def comparable_trees(datasets: list[Dataset], pool: Pool) -> list[ClusterTree]:
     return trees
 
 
-def _check_read_alike(datasets: list[Dataset]) -> None:
+def _check_read_alike(datasets: list[Source]) -> None:
     """Each file's columns were chosen from its own values, and the choices may differ."""
     measured = {name.casefold(): dataset for dataset in datasets for name in dataset.columns}
     for dataset in datasets:

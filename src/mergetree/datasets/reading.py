@@ -1,63 +1,69 @@
 """From an input of any kind, and the options, to a data set."""
 
 import os
-from collections.abc import Callable
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mergetree.datasets.advice import advising
 from mergetree.datasets.columns import find_columns
-from mergetree.datasets.compatibility import check_together, refuse_options
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Dataset, SavedTree, Source
 from mergetree.datasets.distances import read_distances
-from mergetree.datasets.opening import Input, open_input
-from mergetree.datasets.options import UNLABELLED, ColumnNames, Labelling, Purpose, Reading
+from mergetree.datasets.inputs import Input
+from mergetree.datasets.opening import open_input
+from mergetree.datasets.purpose import Purpose
 from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.roles import roles_beside
 from mergetree.datasets.rows import own_names
 from mergetree.datasets.similarities import KINDS
 from mergetree.datasets.single_cells import require_same_basis, single_cells_of
+from mergetree.datasets.steps import KnownRows, WeighColumns, apply_recipe, fit_recipe
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.datasets.units import with_given_units
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.options.checks import check_together, refuse_options
+from mergetree.options.table import ColumnNames, Options, of_stages
 from mergetree.runtime.choices import choose, whole_number
 from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import SCALINGS
 from mergetree.spanning.exact import exact_span
 from mergetree.spanning.short import short_span
 
+Read = TypeVar("Read", bound=Source)
+_FOR_ANY_INPUT = (*of_stages("reading"), "jobs")
 
-def reading_of(**options: Any) -> Reading:
+
+def options_of(known: Sequence[str] = _FOR_ANY_INPUT, /, **given: Any) -> Options:
     """Take keywords, and name the nearest option for one that is misspelt."""
-    known = [field.name for field in fields(Reading)]
-    return Reading(**{choose("option", name, known): value for name, value in options.items()})
+    return Options(**{choose("option", name, known): value for name, value in given.items()})
 
 
-def checked(reading: Reading) -> Reading:
+def checked(options: Options) -> Options:
     """Check the options that take one of a few words, and spell those as the code does."""
-    if reading.decimal is not None:
-        choose("decimal mark", reading.decimal, (".", ","))
-    scale = choose("scale", reading.scale or "auto", ("auto", "none", *SCALINGS))
-    reading = replace(
-        reading,
-        columns=_names(reading.columns),
-        exclude=_names(reading.exclude),
-        metric=None if reading.metric is None else metric_name(str(reading.metric)),
+    if options.decimal is not None:
+        choose("decimal mark", options.decimal, (".", ","))
+    scale = choose("scale", options.scale or "auto", ("auto", "none", *SCALINGS))
+    options = replace(
+        options,
+        columns=_names(options.columns),
+        exclude=_names(options.exclude),
+        metric=None if options.metric is None else metric_name(str(options.metric)),
         scale=None if scale == "auto" else scale,
-        values=reading.values and choose("kind of values", reading.values, KINDS),
-        transform=reading.transform and choose("transform", reading.transform, TRANSFORMS),
-        missing=reading.missing
-        and choose("rule for missing values", reading.missing, ("fill", "drop")),
-        transpose=reading.transpose or None,
-        skip=None if reading.skip is None else whole_number("`skip`", reading.skip, 0),
-        na=_marks(reading.na),
-        box=_lengths(reading.box),
+        values=options.values and choose("kind of values", options.values, KINDS),
+        transform=options.transform and choose("transform", options.transform, TRANSFORMS),
+        missing=options.missing
+        and choose("rule for missing values", options.missing, ("fill", "drop")),
+        transpose=options.transpose or None,
+        skip=None if options.skip is None else whole_number("`skip`", options.skip, 0),
+        na=_marks(options.na),
+        box=_lengths(options.box),
     )
-    check_together(vars(reading))
-    return reading
+    check_together(options)
+    return options
 
 
 def _names(given: Any) -> ColumnNames:
@@ -81,55 +87,54 @@ def _marks(given: Any) -> list[str] | None:
     return [names] if isinstance(names, str) else list(names or ()) or None
 
 
-def read_dataset(given: Any, reading: Reading, labelling: Labelling, purpose: Purpose) -> Dataset:
+def read_dataset(given: Any, options: Options, purpose: Purpose) -> Source:
     """Read whichever kind of input this is."""
-    if reading.text is None:
-        refuse_options(reading, "an input without `text`")
+    if options.text is None:
+        refuse_options(options, "an input without `text`")
 
-    def guessing(opened: Input) -> Dataset:
+    def guessing(opened: Input) -> Source:
         if isinstance(opened.content, ClusterTree):
             return _of_tree(opened)
-        if opened.reading.text is None and (dataset := read_distances(opened)):
-            return with_given_units(dataset, opened.reading)
-        return Recipe.fit(opened, labelling, purpose)[1]
+        if opened.options.text is None and (dataset := read_distances(opened)):
+            return WeighColumns().fit(with_given_units(dataset, opened.options), options, purpose)
+        return fit_recipe(opened, purpose)
 
     with advising():
-        dataset = _read_with(guessing, given, reading, labelling)
-    spanner = short_span if reading.short else exact_span
-    return replace(dataset, min_samples=reading.min_samples, spanner=spanner)
+        dataset = _read_with(guessing, given, options)
+    spanner = short_span if options.short else exact_span
+    return replace(dataset, min_samples=options.min_samples, spanner=spanner)
 
 
-def read_by(recipe: Recipe, given: Any, reading: Reading) -> Dataset:
+def read_by(recipe: Recipe, known: KnownRows, given: Any, options: Options) -> Dataset:
     """Read an input as a fitted one was read."""
     if not recipe.embedder:
-        refuse_options(reading, "a model that is not of text")
+        refuse_options(options, "a model that is not of text")
     else:
-        reading = replace(reading, text=reading.text or recipe.formats[0].name)
+        options = replace(options, text=options.text or recipe.formats[0].name)
     with advising(can_exclude=False):
-        return _read_with(recipe.apply, given, reading, UNLABELLED, recipe)
+        return _read_with(partial(apply_recipe, recipe, known), given, options, recipe)
 
 
 def _read_with(
-    read: Callable[[Input], Dataset],
+    read: Callable[[Input], Read],
     given: Any,
-    reading: Reading,
-    labelling: Labelling,
+    options: Options,
     fitted: Recipe | None = None,
-) -> Dataset:
+) -> Read:
     """Open the input, read it, and attach whatever describes its rows."""
-    cells = single_cells_of(given, fitted.representation if fitted else reading.use_rep)
-    refuse_options(reading, "AnnData" if cells else "an input that is not AnnData")
+    cells = single_cells_of(given, fitted.representation if fitted else options.use_rep)
+    refuse_options(options, "AnnData" if cells else "an input that is not AnnData")
     if cells and fitted:
         require_same_basis(fitted.basis, cells.basis, cells.representation)
-    metadata = cells.obs if cells else reading.metadata
+    metadata = cells.obs if cells else options.metadata
     if cells:  # Components are on one scale, in which the first rightly weigh most.
-        given, reading = cells.rows, replace(reading, scale=reading.scale or "none")
+        given, options = cells.rows, replace(options, scale=options.scale or "none")
     # An array's columns have no names, so those that are excluded are the table's.
-    own = reading if metadata is None else replace(reading, exclude=None)
-    opened = open_input(given, own, labelling, fitted.na if fitted else ())
+    own = options if metadata is None else replace(options, exclude=None)
+    opened = open_input(given, own, fitted.na if fitted else ())
     dataset = read(opened._replace(source=cells.source) if cells else opened)
     if metadata is not None:
-        dataset = with_metadata(dataset, metadata, Reading(exclude=reading.exclude), labelling)
+        dataset = with_metadata(dataset, metadata, options)
     if cells:
         dataset = dataset.recording(representation=cells.representation, basis=cells.basis)
         dataset = replace(dataset, genes=cells.genes)
@@ -139,10 +144,11 @@ def _read_with(
     return dataset
 
 
-def with_metadata(dataset: Dataset, given: Any, reading: Reading, labelling: Labelling) -> Dataset:
+def with_metadata(dataset: Read, given: Any, options: Options) -> Read:
     """Let a table stand beside an array, to name its rows and to take the labels."""
     header = True if isinstance(given, str | os.PathLike) else None
-    source, table, _, whole = open_input(given, replace(reading, header=header), labelling)
+    own = Options(exclude=options.exclude, header=header, **options.given("describing"))
+    source, table, _, whole = open_input(given, own)
     if dataset.table is not None or whole is None:
         raise InputError("`metadata` is a table that describes the rows of an array.")
     records = np.flatnonzero(whole.is_record)
@@ -151,22 +157,22 @@ def with_metadata(dataset: Dataset, given: Any, reading: Reading, labelling: Lab
             f"{source} has {len(records):,} rows, and {dataset.source} has {dataset.n_rows:,}."
         )
     used = dataset.used if dataset.n_rows == len(table) else records[dataset.used]
-    roles = roles_beside(table, find_columns(table, reading.exclude))
+    roles = roles_beside(table, find_columns(table, options.exclude))
     return replace(
         dataset, table=table, whole=whole, n_rows=len(table), used=used, own_names=own_names(table)
     ).recording(left_out=dataset.recipe.left_out | roles)
 
 
-def _of_tree(opened: Input) -> Dataset:
-    refuse_options(opened.reading, "a saved tree, which is built already and holds no rows")
+def _of_tree(opened: Input) -> SavedTree:
+    refuse_options(opened.options, "a saved tree, which is built already and holds no rows")
     tree, origin = opened.content, opened.content.origin
     n_rows = tree.n_points + len(origin.skipped_rows)
     units = "natural logarithms" if origin.log_floors else TRANSFORMS.get(origin.transform or "")
-    return Dataset(
+    return SavedTree(
         opened.source,
         n_rows,
         np.delete(np.arange(n_rows), list(origin.skipped_rows)),
-        data=tree,
+        tree=tree,
         recipe=Recipe(origin.metric, origin.column_names, log_floors=origin.log_floors),
         notes=(f"The tree is of {units}.",) if units else (),
     )

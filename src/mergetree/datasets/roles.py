@@ -9,9 +9,9 @@ import numpy as np
 from mergetree.datasets import codes
 from mergetree.datasets.categories import holds_categories
 from mergetree.datasets.columns import find_column, find_columns, has_row_names
-from mergetree.datasets.options import UNLABELLED, Labelling, Reading
 from mergetree.datasets.places import axis_columns, pair_named, place_columns, position_columns
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.wording import listed
 from mergetree.space.sphere import LATITUDE, LONGITUDE, MAP_X, MAP_Y
@@ -91,27 +91,27 @@ def series_of(names: list[str]) -> list[int]:
     return largest if len(largest) >= _LONG_SERIES else []
 
 
-def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELLED) -> Roles:
+def assign_roles(table: Table, options: Options) -> Roles:
     """Give each column its role. Columns that the user named are measured, whatever they hold."""
     everything, records = range(len(table.names)), np.flatnonzero(table.is_record)
-    excluded, asked = find_columns(table, reading.exclude), find_columns(table, reading.columns)
+    excluded, asked = find_columns(table, options.exclude), find_columns(table, options.columns)
     given = dict.fromkeys(excluded, Role.EXCLUDED)
-    if reading.weights:
-        given[find_column(table, reading.weights)] = Role.WEIGHT
+    if options.weights:
+        given[find_column(table, options.weights)] = Role.WEIGHT
     if asked:
         roles = dict.fromkeys(everything, Role.NOT_ASKED) | {
-            c: _as_asked(table, c, records, reading.metric) for c in asked if c not in given
+            c: _as_asked(table, c, records, options.metric) for c in asked if c not in given
         }
     else:
-        roles = _inferred_roles(table, records, labelling, set(given), reading.metric)
+        roles = _inferred_roles(table, records, set(given), options)
     roles |= given
-    if labelling.classes:
-        roles[find_column(table, labelling.classes)] = Role.CATEGORY
-    labels = {find_column(table, name) for name in labelling if name}
+    if options.classes:
+        roles[find_column(table, options.classes)] = Role.CATEGORY
+    labels = {find_column(table, name) for name in options.label_columns}
     roles |= {c: Role.LABEL for c in labels if roles[c] in WITHHELD}
     categories = [c for c in everything if c not in labels and _is_category(table, c, roles[c])]
     measured = {c for c in everything if roles[c] in (Role.MEASUREMENT, Role.VECTOR)}
-    if reading.metric == "gower":
+    if options.metric == "gower":
         measured.update(categories)
     used = [c for c in asked or everything if c in measured]
     left_out = {table.names[c]: str(roles[c]) for c in everything if c not in measured}
@@ -129,9 +129,9 @@ def assign_roles(table: Table, reading: Reading, labelling: Labelling = UNLABELL
             "calculated them. Open the file in one and save it, or leave them out with `exclude`."
         )
     found = Roles(used, left_out, [c for c in used if roles[c] == Role.VECTOR], tuple(categories))
-    if reading.metric == "haversine":
+    if options.metric == "haversine":
         return _as_coordinates(table, found, is_asked=bool(asked))
-    return found if reading.box is None or asked else _in_a_box(table, found, np.size(reading.box))
+    return found if options.box is None or asked else _in_a_box(table, found, np.size(options.box))
 
 
 def _in_a_box(table: Table, roles: Roles, lengths: int) -> Roles:
@@ -200,7 +200,7 @@ def _as_asked(table: Table, column: int, records: Indices, metric: str | None) -
 
 
 def _inferred_roles(
-    table: Table, records: Indices, labelling: Labelling, excluded: set[int], metric: str | None
+    table: Table, records: Indices, excluded: set[int], options: Options
 ) -> dict[int, Role]:
     roles: dict[int, Role] = {}
     numbers: dict[int, Floats] = {}
@@ -218,8 +218,8 @@ def _inferred_roles(
     if vectors:
         return roles | dict.fromkeys(numbers, Role.BESIDE_VECTORS)
     if len(numbers) > 1:
-        roles |= _roles_among_others(table, numbers, records, metric)
-        roles |= _roles_of_labels(table, labelling, numbers)
+        roles |= _roles_among_others(table, numbers, records, options.metric)
+        roles |= _roles_of_labels(table, options, numbers)
     return roles
 
 
@@ -239,7 +239,7 @@ def _role_alone(table: Table, column: int, records: Indices) -> tuple[Role, Floa
         return Role.IDENTIFIER, None
     if kind in _BY_KIND:
         return _BY_KIND[kind], None
-    if not len(values := values[values == values]):
+    if not len(values := values[~np.isnan(values)]):
         is_censored = kind == Kind.NUMBER and _has_quantities(table, column)
         return Role.MEASUREMENT if is_censored else Role.EMPTY, None
     if codes.is_date(name, values):
@@ -306,17 +306,15 @@ def _total_columns(table: Table, columns: list[int], records: Indices) -> list[i
     return [c for c in named if np.isclose(2 * values[c], twice, rtol=0.005).mean() > 0.95]
 
 
-def _roles_of_labels(
-    table: Table, labelling: Labelling, numbers: dict[int, Floats]
-) -> dict[int, Role]:
+def _roles_of_labels(table: Table, options: Options, numbers: dict[int, Floats]) -> dict[int, Role]:
     """Colours may stand for a measurement, but codes that count up from 0 or 1 are classes."""
     found = {}
-    if labelling.colours:
-        column = find_column(table, labelling.colours)
+    if options.color_by:
+        column = find_column(table, options.color_by)
         if column in numbers and codes.are_whole(levels := np.unique(numbers[column])):
             counts_up = levels[0] in (0, 1) and levels[-1] <= len(levels)
             if len(levels) <= min(_MOST_CODES if counts_up else _HANDFUL, len(table) / 3):
                 found[column] = Role.CATEGORY
-    if labelling.names and (column := find_column(table, labelling.names)) in numbers:
+    if options.names and (column := find_column(table, options.names)) in numbers:
         found[column] = Role.IDENTIFIER
     return found

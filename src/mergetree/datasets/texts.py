@@ -1,44 +1,46 @@
 """Free text: a column of it is turned into embeddings, by a model that runs on this machine."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unicodedata import category
 
 import numpy as np
 
 from mergetree.datasets.advice import notes_of
 from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.inputs import Input
 from mergetree.datasets.languages import NEEDS_EXTRA, embedder_for
+from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.rows import own_names
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.missing import is_missing
 from mergetree.runtime.progress import report
+from mergetree.runtime.threads import thread_count
 from mergetree.runtime.wording import counted
 from mergetree.tables.table import Table
-
-if TYPE_CHECKING:
-    from mergetree.datasets.opening import Input
-    from mergetree.datasets.recipe import Recipe
 
 _PROBE, _PROBED = "A short sentence, by which an embedder is known again.", 16
 _TEXTS_AT_ONCE = 256
 _JUDGED_LETTERS = 500
+_SECONDS_TO_CONNECT = 10
 
 
-def read_first_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
+def read_first_texts(given: Input, column: int, recipe: Recipe) -> Dataset:
     """Choose an embedder unless one is named, and record enough of its work to know it again."""
-    name, notes = given.reading.embedder, []
+    name, notes = given.options.embedder, []
     if name is None:
         name, why = embedder_for(_texts_of(given.content, column)[1].tolist())
         notes = [f"{why}; `embedder` names another."]
     name = str(Path(name).resolve()) if Path(name).is_dir() else name
     probe = _probe(_load(name, may_download=True))
     recipe = replace(recipe, embedder=name, embedder_probe=tuple(probe.tolist()))
-    given = given._replace(reading=replace(given.reading, embedder=name))
+    given = given._replace(options=replace(given.options, embedder=name))
     dataset = read_texts(given, column, recipe)
     if not len(dataset.used):
         raise InputError(f"No rows are left. {dataset.notes[-1]}")
@@ -52,12 +54,12 @@ def _texts_of(table: Table, column: int) -> tuple[Indices, Array, Indices]:
     return used, *np.unique(cells[used], return_inverse=True)
 
 
-def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
+def read_texts(given: Input, column: int, recipe: Recipe) -> Dataset:
     """Embed the cells that hold any text."""
-    table, reading = given.content, given.reading
-    name = reading.embedder or str(recipe.embedder)
+    table, options = given.content, given.options
+    name = options.embedder or str(recipe.embedder)
     # The name in a saved model is somebody else's word, and no leave to download.
-    embedder = _load(name, may_download=bool(reading.embedder))
+    embedder = _load(name, may_download=bool(options.embedder))
     if not np.allclose(_probe(embedder), recipe.embedder_probe, rtol=0, atol=0.005):
         raise InputError(f"{name} does not embed as the model's own, {recipe.embedder}, did.")
     used, texts, of_row = _texts_of(table, column)
@@ -74,7 +76,7 @@ def read_texts(given: "Input", column: int, recipe: "Recipe") -> Dataset:
             f"Of {counted(cut, 'long text')}, the embedder read only the first "
             f"{embedder.max_seq_length} tokens (words or parts of words)."
         )
-    vectors = _embedded(embedder, texts.tolist())[of_row]
+    vectors = _embedded(embedder, texts.tolist(), options.jobs)[of_row]
     rows = given.source, len(table), used, table, given.whole, own_names(table)
     return Dataset(*rows, data=vectors, recipe=recipe, notes=tuple(notes))
 
@@ -90,23 +92,26 @@ def _can_read(embedder: Any, text: str) -> bool:
     return not starts or 2 * starts.count(unknown) < len(starts)
 
 
-def _embedded(embedder: Any, texts: list[str]) -> Floats:
+def _embedded(embedder: Any, texts: list[str], jobs: int | None) -> Floats:
     """Texts of like length go together, since each batch is padded to its longest."""
     order = np.argsort([len(text) for text in texts], kind="stable")
-    vectors = np.empty((len(texts), len(_encode(embedder, [_PROBE])[0])), np.float32)
+    vectors = np.empty((len(texts), len(_encode(embedder, [_PROBE], jobs)[0])), np.float32)
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         report("Embedding", start / len(texts))
         part = order[start : start + _TEXTS_AT_ONCE]
-        vectors[part] = _encode(embedder, [texts[k] for k in part])
+        vectors[part] = _encode(embedder, [texts[k] for k in part], jobs)
     return vectors
 
 
-def _encode(embedder: Any, texts: list[str]) -> Floats:
-    return embedder.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+def _encode(embedder: Any, texts: list[str], jobs: int | None) -> Floats:
+    with _threads(jobs):
+        return embedder.encode(
+            texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+        )
 
 
 def _probe(embedder: Any) -> Floats:
-    return _encode(embedder, [_PROBE])[0, :_PROBED]
+    return _encode(embedder, [_PROBE], 1)[0, :_PROBED]
 
 
 def _count_too_long(embedder: Any, texts: list[str]) -> int:
@@ -125,20 +130,51 @@ def _load(name: str, *, may_download: bool) -> Any:
         raise InputError(NEEDS_EXTRA) from error
     disable_progress_bar()
     try:
-        try:
-            return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)
-        except OSError:
-            if not may_download:
-                raise InputError(
-                    f"The model was fitted with the embedder {name}, which is not on this machine. "
-                    "Name it with `embedder` to allow its download, or give its folder."
-                ) from None
-        logging.getLogger("mergetree").warning(
-            "Downloading the embedder %r from Hugging Face, once. Your texts stay here.", name
+        return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)
+    except Exception as error:  # After a broken download, its loaders raise whatever they meet.
+        if Path(name).is_dir():
+            raise _cannot_load(name, error) from error
+    if not may_download:
+        raise InputError(
+            f"The model was fitted with the embedder {name}, which is not on this machine. "
+            "Name it with `embedder` to allow its download, or give its folder."
         )
+    _require_network(name)
+    logging.getLogger("mergetree").warning(
+        "Downloading the embedder %r from Hugging Face, once. Your texts stay here.", name
+    )
+    try:
         return SentenceTransformer(name, trust_remote_code=False)
-    except InputError:
-        raise
     except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"The embedder {name} cannot be loaded: {reason}") from error
+        raise _cannot_load(name, error) from error
+
+
+def _require_network(name: str) -> None:
+    """Ask once, since the download would try each of its files again for over a minute."""
+    from huggingface_hub import constants, get_session
+
+    try:
+        get_session().head(constants.ENDPOINT, timeout=_SECONDS_TO_CONNECT)
+    except Exception as error:  # The kind of error hangs on the hub's HTTP library.
+        raise InputError(
+            f"The embedder {name} is not on this machine, and Hugging Face does not answer. "
+            "Connect once, or give the folder of a copy with `embedder`."
+        ) from error
+
+
+def _cannot_load(name: str, error: Exception) -> InputError:
+    reason = str(error).strip().partition("\n")[0]
+    return InputError(f"The embedder {name} cannot be loaded: {reason}")
+
+
+@contextmanager
+def _threads(jobs: int | None) -> Iterator[None]:
+    """Hold PyTorch to our number of threads, and leave it as it was."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(thread_count(jobs) if jobs else min(before, thread_count(None)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import series_of
 from mergetree.datasets.transforms import TRANSFORMS, logarithms, transformed
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Flags, Floats
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.numbers import read_floats
@@ -26,21 +26,21 @@ _POWERS_SPANNED, _TAIL = 300, 20
 _AXES = {"x", "y", "z", "xcoo", "ycoo", "easting", "northing"}
 
 
-def with_given_units(dataset: Dataset, reading: Reading) -> Dataset:
+def with_given_units(dataset: Dataset, options: Options) -> Dataset:
     """Apply only the logarithms, transform and scaling that were asked for."""
-    if (reading.log or reading.transform) and dataset.metric not in (*FOLDS, *ANGLES, "braycurtis"):
-        option = "log" if reading.log else "transform"
+    if (options.log or options.transform) and dataset.metric not in (*FOLDS, *ANGLES, "braycurtis"):
+        option = "log" if options.log else "transform"
         raise InputError(f"`{option}` does not apply under the metric {dataset.metric}.")
-    if reading.transform:
-        dataset = _transformed(dataset, reading.transform)
-    if reading.log:
+    if options.transform:
+        dataset = _transformed(dataset, options.transform)
+    if options.log:
         dataset = _with_logarithms(dataset, None, "Took natural logarithms.")
     return (
-        dataset if reading.scale is None else dataset.recording(scale=scale_method(reading.scale))
+        dataset if options.scale is None else dataset.recording(scale=scale_method(options.scale))
     )
 
 
-def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = False) -> Dataset:
+def with_chosen_units(dataset: Dataset, options: Options, *, may_log: bool = False) -> Dataset:
     """Choose cosine for rows of unit length, and z-scores for columns in different units."""
     if dataset.metric not in FOLDS or not dataset.columns:
         return dataset
@@ -49,7 +49,7 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         return dataset
     lengths = np.linalg.norm(values, axis=1)
     is_unit = values.shape[1] > 1 and np.allclose(lengths, 1, rtol=0, atol=0.005)
-    if is_unit and reading.metric is None and not dataset.recipe.scale:
+    if is_unit and options.metric is None and not dataset.recipe.scale:
         note = "The rows have unit length, so the metric is cosine; `metric` overrides that."
         return dataset.recording(metric="cosine").noting(note)
     is_alike = (
@@ -59,8 +59,8 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         or _are_coordinates(dataset.columns)
         or _is_signal(dataset.columns, values)
     )
-    is_raw = reading.log is None and not dataset.recipe.transform
-    may_log = may_log and is_raw and reading.scale != "none" and not is_alike
+    is_raw = options.log is None and not dataset.recipe.transform
+    may_log = may_log and is_raw and options.scale != "none" and not is_alike
     has_few_columns = values.shape[1] <= _FEW_COLUMNS
     if may_log and has_few_columns and (is_logged := _need_logarithms(dataset, values)).any():
         names = listed([dataset.columns[column] for column in np.flatnonzero(is_logged)])
@@ -72,7 +72,7 @@ def with_chosen_units(dataset: Dataset, reading: Reading, *, may_log: bool = Fal
         values = _judged_values(dataset)
     elif is_raw and values.shape[1] > 1 and _is_skewed(values):
         dataset = dataset.noting("Most columns are positive and skewed: consider `log=True`.")
-    if reading.scale is not None or values.shape[1] < 2:
+    if options.scale is not None or values.shape[1] < 2:
         return dataset
     if 0 in dataset.recipe.log_floors or (not is_alike and _differ_in_units(values)):
         note = "The columns differ widely in spread, so they are z-scored; `scale` overrides that."

@@ -8,9 +8,9 @@ from itertools import compress
 import numpy as np
 
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.options import Reading
 from mergetree.datasets.roles import Role
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Flags
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.numbers import is_sparse
@@ -22,7 +22,7 @@ _COLUMN_SHARE, ROW_SHARE = 1 / 2, 1 / 3
 _BLANK_SHARE = 1 / 10
 
 
-def choose(dataset: Dataset, reading: Reading, policy: str) -> Dataset:
+def choose(dataset: Dataset, options: Options, policy: str) -> Dataset:
     """Drop the columns that hold too little, and record how many values a row needs."""
     dataset = _without_undetected(dataset)
     missing = _missing_cells(dataset)
@@ -35,7 +35,7 @@ def choose(dataset: Dataset, reading: Reading, policy: str) -> Dataset:
         width = len(dataset.columns)
         return dataset.recording(fewest_values=width if needs_all else math.ceil(ROW_SHARE * width))
     counts = (~missing).sum(axis=0)
-    is_kept = counts >= (1 if reading.columns else max(_COLUMN_SHARE * counts.max(), 1))
+    is_kept = counts >= (1 if options.columns else max(_COLUMN_SHARE * counts.max(), 1))
     if not is_kept.any():
         raise InputError("No rows are left: all values are missing (NaN or empty).")
     held = (~missing[:, is_kept]).sum(axis=1)

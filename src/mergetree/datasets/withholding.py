@@ -5,21 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from mergetree.datasets.columns import find_columns
-from mergetree.datasets.options import Labelling, Reading
+from mergetree.options.table import Options
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Column, Kind, Table
 
 
-def without_left_out(table: Table, reading: Reading, labelling: Labelling) -> Table:
+def without_left_out(table: Table, options: Options) -> Table:
     """Empty each column that ``exclude`` or ``columns`` leaves out, unless another option names it.
 
     The columns keep their titles and places, by which options name them.
     """
-    left_out = set(find_columns(table, reading.exclude))
-    if reading.columns:
-        left_out |= set(range(len(table.names))) - set(find_columns(table, reading.columns))
+    left_out = set(find_columns(table, options.exclude))
+    if options.columns:
+        left_out |= set(range(len(table.names))) - set(find_columns(table, options.columns))
     named = [
-        str(name) for name in (*labelling, reading.weights, reading.smiles, reading.text) if name
+        str(name)
+        for name in (*options.label_columns, options.weights, options.smiles, options.text)
+        if name
     ]
     for name in named if left_out else ():
         left_out -= set(find_columns(table, [name]))

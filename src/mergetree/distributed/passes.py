@@ -12,20 +12,23 @@ from mergetree.distributed.tasks import survey
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.progress import report
 from mergetree.spanning.boruvka import Lists
-from mergetree.spanning.tiles.survey import Answer, Question, reach_of
+from mergetree.spanning.tiles.survey import Query, QueryResult, reach_of
 
 _WAITING_PER_THREAD, _SQUARE = 2, 4
 
 
-def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> Answer:
+def ask_workers(client: Client, bands: Bands, tier: int, query: Query) -> QueryResult:
     """Submit a few tasks at a time, so that the graph stays small, and merge what they find."""
-    asking, length = question.asking, question.length
+    query_rows, length = query.query_rows, query.length
     blank = Lists(
-        asking.astype(np.int32)[:, None].repeat(length, 1),
-        np.full((len(asking), length), np.inf),
-        np.full(len(asking), np.inf),
+        query_rows.astype(np.int32)[:, None].repeat(length, 1),
+        np.full((len(query_rows), length), np.inf),
+        np.full(len(query_rows), np.inf),
     )
-    merged, first_asker = Answer(blank, blank.radius.copy()), np.searchsorted(asking, bands.starts)
+    merged, first_asker = (
+        QueryResult(blank, blank.radius.copy()),
+        np.searchsorted(query_rows, bands.starts),
+    )
     singles, pairs = _tasks((np.diff(first_asker) > 0).tolist())
     running, finished, done = dict[Any, tuple[Indices, Indices]](), as_completed(), 0
 
@@ -36,9 +39,9 @@ def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> 
                 np.concatenate([np.arange(ends[k], ends[k + 1]) for k in task])
                 for ends in (bands.starts, first_asker)
             )
-            asked = _narrowed(question, rows, places)
+            asked = _narrowed(query, rows, places)
             # A ceiling can round a radius down, so a pass that must settle a doubt has none.
-            if tier == 0 and question.known is None:
+            if tier == 0 and query.known is None:
                 asked = asked._replace(ceiling=merged.lists.weight[places, -1])
             first, second, *_ = *(bands.futures[k] for k in task), None
             future = client.submit(survey, tier, asked, first, second, pure=False)
@@ -50,9 +53,9 @@ def ask_workers(client: Client, bands: Bands, tier: int, question: Question) -> 
         for waiting in map(iter, (singles, pairs)):
             submit(waiting)
             for future in finished:
-                _merge(merged, question, future.result(), *running.pop(future))
+                _merge(merged, query, future.result(), *running.pop(future))
                 done += 1
-                report(question.stage, done / (len(singles) + len(pairs)))
+                report(query.stage, done / (len(singles) + len(pairs)))
                 submit(waiting)
     finally:
         client.cancel(list(running))
@@ -67,22 +70,20 @@ def _tasks(is_asked: list[bool]) -> tuple[list[tuple[int, ...]], list[tuple[int,
     return [(k,) for k in bands if is_asked[k]], [*pairs]
 
 
-def _narrowed(question: Question, rows: Indices, places: Indices) -> Question:
-    asking, known = np.searchsorted(rows, question.asking[places]), question.known
-    facts = question.component[rows], question.core[rows], question.horizon[places]
-    return Question(asking, question.length, *facts, None if known is None else known[places])
+def _narrowed(query: Query, rows: Indices, places: Indices) -> Query:
+    query_rows, known = np.searchsorted(rows, query.query_rows[places]), query.known
+    facts = query.component[rows], query.core[rows], query.horizon[places]
+    return Query(query_rows, query.length, *facts, None if known is None else known[places])
 
 
 def _merge(
-    merged: Answer, question: Question, found: Answer, rows: Indices, places: Indices
+    merged: QueryResult, query: Query, found: QueryResult, rows: Indices, places: Indices
 ) -> None:
     """Keep each row's best edges. The best of those dropped bounds what is no longer listed."""
-    ours, theirs, length = merged.lists, found.lists, question.length
+    ours, theirs, length = merged.lists, found.lists, query.length
     neighbour = np.hstack([ours.neighbour[places], rows[theirs.neighbour]])
     weight = np.hstack([ours.weight[places], theirs.weight])
-    reach = reach_of(
-        Lists(neighbour, weight, theirs.radius), question.asking[places], question.core
-    )
+    reach = reach_of(Lists(neighbour, weight, theirs.radius), query.query_rows[places], query.core)
     order = reach.argsort(axis=1)
     dropped = reach[np.arange(len(places)), order[:, length]]
     ours.neighbour[places] = np.take_along_axis(neighbour, order[:, :length], 1)

@@ -15,7 +15,7 @@ from mergetree.space.norms import CAREFUL
 from mergetree.space.origin import Origin
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.blocks import Division, bound_blocks, divide
-from mergetree.spanning.tiles.survey import Answer, Question, answer
+from mergetree.spanning.tiles.survey import Query, QueryResult, answer
 from mergetree.spanning.tiles.tilers import tilers_for
 
 
@@ -56,7 +56,7 @@ def origin_of(band: Band | InputError) -> Origin | InputError:
     return band if isinstance(band, InputError) else band.space.origin
 
 
-def survey(tier: int, question: Question, first: Band, second: Band | None) -> Answer:
+def survey(tier: int, query: Query, first: Band, second: Band | None) -> QueryResult:
     """Make one pass within a band, or across two. Rows are numbered from the first band's start."""
     with Pool(1) as pool, one_blas_thread():
         space, division = (
@@ -67,7 +67,7 @@ def survey(tier: int, question: Question, first: Band, second: Band | None) -> A
         blocks = bound_blocks(space, division, pool)
         blocks = blocks if second is None else blocks.across(len(first.division.members))
         tilers = tilers_for(space, blocks, pool)
-        return answer(tilers[min(tier, len(tilers) - 1)], blocks, question, pool)
+        return answer(tilers[min(tier, len(tilers) - 1)], blocks, query, pool)
 
 
 def _joined(first: Band, second: Band, pool: Pool) -> tuple[Any, Division]:

@@ -140,20 +140,21 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _own_metric(self) -> Metric:
         return self.metric
 
-    def _keep(self, rows: Any, labels: Indices, tree: ClusterTree, **rule: Any) -> None:
-        """Keep a copy of the rows, and the tree with the names of its columns."""
+    def _keep(self, tree: ClusterTree, placer: Placer) -> None:
+        """Keep the tree, with the names of its columns, and what places new rows."""
         names = tuple(getattr(self, "feature_names_in_", ())) if tree.origin.n_columns else ()
         self.tree_ = replace(tree, origin=replace(tree.origin, column_names=names))
-        own = rows if self.metric in ("precomputed", "gower") else rows.copy()
-        self._placer = self._placer_of(own, labels, tree.origin, **rule)
+        self._placer = replace(placer, labels=placer.labels.copy(), n_jobs=self.n_jobs)
 
-    def _placer_of(self, rows: Any, labels: Indices, origin: Origin, **rule: Any) -> Placer:
+    def _known(self, rows: Any, *, is_own: bool = False) -> Any:
+        """Give the rows as a placer holds them. They must not change with the caller's array."""
         if self.metric == "precomputed":
-            rows = own_neighbours(rows)
-        elif self.metric == "gower":
-            rows = make_mixed(rows)
+            return own_neighbours(rows)
+        return make_mixed(rows) if self.metric == "gower" else rows if is_own else rows.copy()
+
+    def _placer_of(self, known: Any, labels: Indices, origin: Origin, **rule: Any) -> Placer:
         rule |= {"n_jobs": self.n_jobs, "box": origin.box or None}
-        return Placer(rows, labels.copy(), self._own_metric(), origin.scaling, **rule)
+        return Placer(known, labels.copy(), self._own_metric(), origin.scaling, **rule)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         X = collected(X)

@@ -6,14 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.finding import find_clusters
 from mergetree.clusters.placing import CONTAMINATION
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.methods.clustering import partition_in
+from mergetree.methods.finding import find_clusters
+from mergetree.methods.problem import Problem
+from mergetree.methods.registry import method_of
+from mergetree.methods.single import Single
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import positive
-from mergetree.space.metrics import Metric
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Metric, make_space
 
 
 class TreeClustering(TreeEstimator):
@@ -58,31 +64,27 @@ class TreeClustering(TreeEstimator):
         self.scale, self.contamination, self.n_jobs = scale, contamination, n_jobs
         self.adapt, self.exact, self.random_state = adapt, exact, random_state
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Cluster the rows."""
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows, each of which counts as often as its weight says."""
         options = self.metric, self.min_samples, self.scale, self.n_jobs
         if not positive("contamination", self.contamination, or_zero=True) <= 0.5:
             raise InputError(f"contamination must be from 0 to 0.5, not {self.contamination!r}.")
         rows = self._checked(X, reset=True)
-        found = find_clusters(
+        clustering = find_clusters(
             rows,
             self.n_clusters,
             *options,
             adapt=self.adapt,
             exact=self.exact,
+            sample_weight=sample_weight,
             random_state=self.random_state,
         )
+        found = partition_in(clustering)
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.is_core_ = found.is_core
         self.alternatives_, self.outlier_scores_ = found.alternatives, found.outlier_scores
-        self._keep(
-            rows,
-            found.labels,
-            found.searched_tree,
-            contamination=float(self.contamination),
-            is_adapted=found.is_adapted,
-            is_compact=found.is_compact,
-        )
+        placer = method_of(found).placer(found, self._known(rows), self.metric)
+        self._keep(found.searched_tree, replace(placer, contamination=float(self.contamination)))
         if found.is_approximate:
             del self.tree_
         return self
@@ -143,12 +145,14 @@ class SingleLinkage(TreeEstimator):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Build the tree, and cut it."""
-        options = self.metric, self.min_samples, self.scale, self.n_jobs
-        rows = self._checked(X, reset=True)
-        tree = cluster_tree(rows, *options, box=self.box)
-        is_counted = self.height is None
-        self.labels_ = tree.cut(self.height, n_clusters=self.n_clusters if is_counted else None)
-        self.n_clusters_ = int(self.labels_.max()) + 1
-        reach = np.full(len(self.labels_), np.inf if is_counted else self.height, float)
-        self._keep(rows, self.labels_, tree, reach=reach, contamination=0.0)
+        rows, is_counted = self._checked(X, reset=True), self.height is None
+        count = self.n_clusters if is_counted else None
+        options = Options(height=self.height, clusters=count, min_samples=self.min_samples)
+        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+            space = make_space(rows, self.metric, self.scale, pool, self.box)
+            found = Single().fit(Problem(space, options), pool)
+        self.labels_, self.n_clusters_ = found.labels, found.n_clusters
+        if is_counted:
+            found = replace(found, reach=np.full(len(found.labels), np.inf))
+        self._keep(found.tree, Single().placer(found, self._known(rows), self.metric))
         return self

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import hstack, issparse
 from sklearn.utils.validation import check_is_fitted
 
 from mergetree.clusters.dbscan import Dbscan, Reached
@@ -85,6 +85,10 @@ class DBSCAN(TreeEstimator):
         eps, given = self._own_distance(self.eps), self._checked(X, reset=True)
         n = np.shape(given)[0]
         self.weights_ = None if sample_weight is None else check_weights(sample_weight, n).copy()
+        is_empty = _are_empty(given) if self.metric == "cosine" else np.zeros(n, np.bool_)
+        self.has_empty_rows_ = bool(is_empty.any())
+        if self.has_empty_rows_ and eps < 1:  # Each is at the distance 1 from all others.
+            self.weights_ = ~is_empty * (1.0 if self.weights_ is None else self.weights_)
         self.linear_map_ = linear_map(given, self.metric, self._parameters)
         rows = self._own_rows(given if self.metric == "precomputed" else given.copy())
         self.__dict__.pop("tree_", None)
@@ -95,7 +99,7 @@ class DBSCAN(TreeEstimator):
         if self.metric != "gower":
             self.components_ = given[cores] if issparse(given) else given.take(cores, axis=0)
         self._placer = self._placer_of(
-            rows,
+            self._known(rows, is_own=True),
             self.labels_,
             self._search.space.origin,
             contamination=0.0,
@@ -107,7 +111,7 @@ class DBSCAN(TreeEstimator):
     def labels_at(self, eps: float) -> Indices:
         """Give the labels for another ``eps``. The first call builds ``tree_``, and all read it."""
         check_is_fitted(self)
-        return _numbered(self._search.cut(self._own_distance(eps)))
+        return _numbered(self._search.at(self._own_distance(eps)))
 
     def _exact_tree(self) -> ClusterTree:
         return self._search.tree
@@ -146,7 +150,16 @@ class DBSCAN(TreeEstimator):
         return own_metric(self.metric, self._parameters)
 
     def _own_rows(self, rows: Any) -> Any:
-        return own_rows(rows, self.metric, self.linear_map_)
+        rows = own_rows(rows, self.metric, self.linear_map_)
+        if not getattr(self, "has_empty_rows_", False):
+            return rows
+        # A column of their own gives rows of zeros a direction, at right angles to all others.
+        flags = _are_empty(rows)[:, None] * 1.0
+        return hstack([rows, flags], "csr") if issparse(rows) else np.hstack([rows, flags])
+
+
+def _are_empty(rows: Any) -> Flags:
+    return np.asarray(abs(rows).sum(axis=1)).ravel() == 0
 
 
 def _numbered(found: Reached) -> Indices:

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
-from mergetree.clusters.condensed import Selection, select_clusters
+from mergetree.clusters.condensed import SelectionRule, select_clusters
 from mergetree.clusters.placing import Placement
 from mergetree.clusters.representatives import weighted_medoid
 from mergetree.errors import InputError
@@ -125,7 +125,8 @@ class HDBSCAN(TreeEstimator):
             space, span = self._span(rows, len(used), weights, pool)
         tree = cluster_tree(span)
         found = select_clusters(tree.nodes, selection, weights)
-        self._keep(rows, found.labels, tree, reach=found.reach * self.alpha, contamination=0.0)
+        rule = {"reach": found.reach * self.alpha, "contamination": 0.0}
+        self._keep(tree, self._placer_of(self._known(rows), found.labels, tree.origin, **rule))
         self.probabilities_ = np.where(labels == MISSING, np.nan, 0.0)
         self.outlier_scores_ = np.where(labels == MISSING, np.nan, 1.0)
         labels[used], self.probabilities_[used], self.outlier_scores_[used] = found[:3]
@@ -260,12 +261,12 @@ class HDBSCAN(TreeEstimator):
             medoids = medoids.toarray() if issparse(medoids) else medoids
             self.medoids_: Array = medoids.astype(float)
 
-    def _selection(self) -> Selection:
+    def _selection(self) -> SelectionRule:
         epsilon = positive(
             "cluster_selection_epsilon", self.cluster_selection_epsilon, or_zero=True
         )
         most = self.max_cluster_size
-        return Selection(
+        return SelectionRule(
             whole_number("min_cluster_size", self.min_cluster_size, 2),
             choose("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf")),
             epsilon * self._unit,

@@ -17,7 +17,7 @@ _SHOWN, _SHOWN_NEW, _LONGEST_NAME, _LONGEST_TEXT = 20, 10, 60, 120
 
 def assign_lines(found: Assignment, spell: Spelling) -> list[str]:
     """Say it for a person, with each cluster's share among the fitted rows beside its new one."""
-    model, fitted = found.model, found.model.placer.labels
+    fitted = found.placer.labels
     sizes, before = _sizes(found.placed.labels, fitted), _sizes(fitted, fitted)
     rows = [
         (
@@ -25,9 +25,9 @@ def assign_lines(found: Assignment, spell: Spelling) -> list[str]:
             f"{sizes[label]:,}",
             f"{sizes[label] / len(found.numbers):.1%}",
             f"{before[label] / len(fitted):.1%}",
-            shortened(model.names[number], _LONGEST_NAME),
+            shortened(found.names[number], _LONGEST_NAME),
         )
-        for label, number in enumerate(model.numbering.numbers[:_SHOWN].tolist())
+        for label, number in enumerate(found.numbering.numbers[:_SHOWN].tolist())
     ]
     table = aligned([("cluster", "rows", "share", "when fitted", "name"), *rows], ">>>><")
     more = [f"... and {len(sizes) - _SHOWN:,} more."] if len(sizes) > _SHOWN else []
@@ -37,12 +37,11 @@ def assign_lines(found: Assignment, spell: Spelling) -> list[str]:
 
 def assign_facts(found: Assignment, spell: Spelling) -> dict[str, Any]:
     """Say it for a program."""
-    model = found.model
-    sizes = _sizes(found.placed.labels, model.placer.labels).tolist()
+    sizes = _sizes(found.placed.labels, found.placer.labels).tolist()
     return reading_facts(found.dataset, None, spell) | {
         "verdict": " ".join(verdict(found)),
-        "sizes": model.numbering.spread(sizes, 0),
-        "names": list(model.names),
+        "sizes": found.numbering.spread(sizes, 0),
+        "names": list(found.names),
         "noise": found.unplaced,
         "noise_share": found.unplaced / len(found.numbers),
         "expected_noise_share": found.expected,

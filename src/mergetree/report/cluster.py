@@ -8,6 +8,7 @@ import numpy as np
 
 from mergetree.analysis.cluster import Findings
 from mergetree.analysis.levels import Level
+from mergetree.methods.wording import length_unit
 from mergetree.report.changes import HEADER as CHANGES_HEADER
 from mergetree.report.changes import changes_table
 from mergetree.report.descriptions import (
@@ -19,7 +20,7 @@ from mergetree.report.descriptions import (
 from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
 from mergetree.report.stability import graded, stability_facts, stability_notes
-from mergetree.report.verdict import advice, length_unit, verdict
+from mergetree.report.verdict import advice, verdict
 from mergetree.report.words import Spelling, aligned, chance, finite
 from mergetree.runtime.wording import counted
 
@@ -37,7 +38,7 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     """Say it for a person."""
     yield from read_lines(findings, spell)
     yield from ["", *verdict(findings), *map(spell, advice(findings))]
-    if findings.level.is_split or findings.clustering.height is not None:
+    if findings.level.is_split or findings.partition.height is not None:
         yield from ["", *_group_table(findings)]
     if findings.level.is_split:
         yield from _group_descriptions(findings)
@@ -49,8 +50,8 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
     if rows:
         yield from ["", f"{heading}:"]
         yield from (f"  {title(findings, each.row)}: {reason(findings, each)}" for each in rows)
-    if findings.stability:
-        yield from ["", *stability_notes(findings.stability)]
+    if findings.resampled:
+        yield from ["", *stability_notes(findings.resampled)]
     if findings.survival and findings.errors:
         yield from [
             "",
@@ -60,16 +61,16 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
 
 def read_lines(findings: Findings, spell: Spelling) -> list[str]:
     """Say what was read. The default method's clusters do not hang on the tree's neighbourhoods."""
-    clustering = findings.clustering
+    clustering = findings.partition
     is_of_the_tree = not clustering.is_automatic or findings.errors is not None
     return describe(findings.dataset, clustering.origin, spell, says_min_samples=is_of_the_tree)
 
 
 def cluster_facts(findings: Findings, spell: Spelling) -> dict[str, Any]:
     """Say it all for a program."""
-    clustering, used = findings.clustering, findings.dataset.used
+    clustering, used = findings.partition, findings.dataset.used
     found, tendency, level = findings.automatic, findings.tendency, findings.level
-    spread, stability = level.numbering.spread, findings.stability_by_number
+    spread, stability = level.numbering.spread, findings.stability
     has_texts = level.variables.texts is not None
     facts = reading_facts(findings.dataset, clustering.origin, spell) | {
         "version": version("mergetree"),
@@ -158,7 +159,7 @@ def the_rest(level: Level, shown: int) -> list[str]:
 
 def trust(findings: Findings, level: Level, count: int) -> dict[str, list[str]]:
     """Say how far to trust each of a level's first clusters, under the titles of a table."""
-    found, stability = level.clustering, findings.stability if level is findings.level else None
+    found, stability = level.clustering, findings.resampled if level is findings.level else None
     apart = [
         "no (a segment)"
         if is_segment
@@ -183,14 +184,14 @@ def far_rows(findings: Findings, most: int) -> tuple[str, list["Outlier"]]:
 
 def reason(findings: Findings, outlier: "Outlier") -> str:
     """Say why a row is far."""
-    distance = f"{outlier.distance:.3g}{length_unit(findings)} from the rest"
+    distance = f"{outlier.distance:.3g}{length_unit(findings.partition)} from the rest"
     if outlier.distance == np.inf:
         distance = "cut off from the rest"
     return "; ".join(filter(None, [distance, _in_words(outlier.columns)]))
 
 
 def _group_table(findings: Findings) -> list[str]:
-    shown, clustering = findings.sizes[:_SHOWN], findings.clustering
+    shown, clustering = findings.sizes[:_SHOWN], findings.partition
     columns = {
         "cluster": list(map(str, findings.level.numbering.numbers[:_SHOWN])),
         "rows": [f"{size:,}" for size in shown],

@@ -16,16 +16,16 @@ from mergetree.analysis.cluster import Findings
 from mergetree.analysis.descriptions import DESCRIBED
 from mergetree.analysis.levels import Level
 from mergetree.analysis.topics import prose_column
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
 from mergetree.hierarchy.cuts import NOISE
+from mergetree.methods.wording import groups
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours
 from mergetree.report.cluster import reason, trust
 from mergetree.report.descriptions import description
 from mergetree.report.pages.map import axis_titles, caption_of, title_of
 from mergetree.report.stability import GRADES
-from mergetree.report.verdict import groups
 from mergetree.report.words import finite
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.wording import counted, listed
@@ -49,8 +49,8 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
     table, notes = dataset.table, []
     lines = None if table is None or table.lines is None else table.lines[dataset.used]
     confidence = None
-    if findings.stability:
-        confidence = _packed(np.floor(100 * findings.stability.rows[rows]).astype(int))
+    if findings.resampled:
+        confidence = _packed(np.floor(100 * findings.resampled.rows[rows]).astype(int))
     data: dict[str, Any] = {
         "source": Path(dataset.source).name.partition(".")[0].removeprefix("the "),
         "count": len(rows),
@@ -68,7 +68,7 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
             }
             for each in outliers
         ],
-        "grades": findings.stability and f"{_STABILITY} {GRADES}",
+        "grades": findings.resampled and f"{_STABILITY} {GRADES}",
         "hasMolecules": dataset.recipe.holds_molecules,
         "isPeriodic": bool(dataset.recipe.box),
         "confidence": confidence,
@@ -149,7 +149,7 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
     sides = np.where(sides > 1e-9 * sides.max(), sides, sides.max() or 1)
     x, y = np.rint((points - low) / sides * _STEPS).astype(int).T
     shows_edges = chart.kind == "tree" and len(rows) == len(chart.map.points)
-    span = findings.clustering.span if shows_edges else None
+    span = findings.partition.span if shows_edges else None
     return {
         "title": title_of(chart),
         "caption": caption_of(chart),
@@ -191,14 +191,14 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
 def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any, str]]:
     """Yield the columns that the page may hold, the most telling first, with their cells."""
     dataset, names = findings.dataset, findings.row_names
-    table, known = dataset.table, dataset.recipe.known
+    table, known = dataset.table, dataset.numbers
     prose = prose_column(dataset)
     if names is not None:
         yield _title_of_names(dataset, names), lambda: names, "name"
     first = [prose] if prose else []
     if findings.colours:
         first.append(findings.colours.column)
-    if findings.labelling.classes:
+    if findings.options.classes:
         first.append(findings.level.classes[0].column)
     telling = {
         mark.column for level in levels for each in level.descriptions[:20] for mark in each.marks
@@ -229,11 +229,11 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
             if names is None or not np.array_equal(cells[:50], names[:50]):
                 yield name, lambda cells=cells: cells, role
         elif isinstance(known, np.ndarray) and name in place:
-            title = name if isinstance(dataset.data, dict) else f"column {name}"
+            title = name if dataset.has_named_columns else f"column {name}"
             yield title, lambda name=name: known[:, place[name]], role
 
 
-def _title_of_names(dataset: Dataset, names: Array) -> str:
+def _title_of_names(dataset: Source, names: Array) -> str:
     """Give the names the user's own header, if they are one of the table's columns."""
     first = dataset.used[:50]
     for title, column in (

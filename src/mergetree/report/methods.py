@@ -4,11 +4,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.compatibility import RULES
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
 from mergetree.datasets.transforms import TRANSFORMS
-from mergetree.report.verdict import by_rule, dbscan_rule, groups
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 
@@ -31,16 +29,6 @@ _REFERENCES = {
     "Reimers and Gurevych, 2019": "Reimers and Gurevych (2019), EMNLP-IJCNLP, 3982-3992.",
     "Ward, 1963": "Ward (1963), J. Am. Stat. Assoc. 58, 236-244.",
 }
-_DISTANCES = {
-    "precomputed": "the given distances",
-    "haversine": "great-circle distance",
-    "jaccard": "Tanimoto (Jaccard) distance",
-    "cosine": "cosine distance",
-    "correlation": "one minus Pearson's correlation",
-    "spearman": "one minus Spearman's correlation",
-    "braycurtis": "Bray-Curtis dissimilarity",
-    "gower": "Gower's distance (Gower, 1971)",
-}
 
 
 def paragraph(sentences: list[str]) -> str:
@@ -50,7 +38,7 @@ def paragraph(sentences: list[str]) -> str:
     return f"{text} References: {' '.join(cited)}" if cited else text
 
 
-def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
+def data_sentences(dataset: Source, origin: Origin | None) -> list[str]:
     """Say which rows were used, and how they were prepared."""
     unused = dataset.n_rows - len(dataset.used)
     width = len(dataset.columns)
@@ -98,7 +86,7 @@ def data_sentences(dataset: Dataset, origin: Origin | None) -> list[str]:
     return sentences
 
 
-def _missing_sentences(dataset: Dataset) -> list[str]:
+def _missing_sentences(dataset: Source) -> list[str]:
     """Say what became of the missing values."""
     recipe, sentences = dataset.recipe, []
     if codes := sorted({code for each in recipe.formats for code in each.codes}):
@@ -121,48 +109,37 @@ def _missing_sentences(dataset: Dataset) -> list[str]:
 
 def _options_sentence(findings: Findings) -> list[str]:
     """List whatever was given, so that no option can change the result unsaid."""
-    given = vars(findings.reading) | vars(findings.options)
-    given["embedder"] = given["embedder"] and Path(given["embedder"]).name
-    shown = [
-        f"{name}={value!r}"
-        for name, value in given.items()
-        if value is not None and name != "metadata"  # It only describes, and may be a whole table.
-    ]
+    given = findings.options.given("reading", "method", "clusters")
+    given.pop("metadata", None)  # It only describes, and may be a whole table.
+    if "embedder" in given:
+        given["embedder"] = Path(given["embedder"]).name
+    shown = [f"{name}={value!r}" for name, value in given.items()]
     return [f"Options that differ from the defaults were {', '.join(shown)}."] if shown else []
-
-
-def distance_name(origin: Origin, *, is_plain: bool = False) -> str:
-    """Name the distance that the tree was built under."""
-    name = _DISTANCES.get(origin.metric, f"{origin.metric.capitalize()} distance")
-    name += " to the nearest periodic image" if origin.box else ""
-    if origin.min_samples == 1 or is_plain:
-        return name
-    return f"the mutual reachability of {name} (minimum samples {origin.min_samples})"
 
 
 def cluster_sentences(findings: Findings) -> list[str]:
     """Describe a run of ``cluster``."""
-    clustering, origin = findings.clustering, findings.clustering.origin
+    clustering, origin = findings.partition, findings.partition.origin
     sentences = data_sentences(findings.dataset, origin)
     if findings.options.within is not None:
         sentences[0] = (
             f"We analysed again the {counted(len(clustering.labels), 'observation')} of cluster "
             f"{findings.options.within} of a first run with the same settings."
         )
-    sentences += _method_sentences(findings)
+    sentences += findings.method.procedure(clustering)
     if findings.tendency and findings.tendency.rows_tested:
         sentences.append(
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
             f"of two fitted nulls: {findings.tendency.summary()}."
         )
-    if stability := findings.stability:
+    if stability := findings.resampled:
         sentences.append(
             f"The clustering was repeated on {counted(len(stability.counts), 'subsample')} of "
             f"{100 * stability.share:.2g}% of the observations, drawn without replacement. A "
             "cluster's stability is its mean Jaccard index with its best match (Hennig, 2007)."
         )
-    if findings.stability or clustering.method in ("auto", "kmeans"):
-        sentences.append(f"All random draws had the seed {clustering.choice.seed}.")
+    if findings.resampled or findings.method.is_random:
+        sentences.append(f"All random draws had the seed {clustering.problem.seed}.")
     if findings.errors:
         sentences.append(
             "Robustness to measurement error is a worst-case bound on the merge heights, not a "
@@ -176,87 +153,3 @@ def cluster_sentences(findings: Findings) -> list[str]:
             else "Clusters were matched with those of an earlier fit."
         )
     return sentences + _options_sentence(findings)
-
-
-def _method_sentences(findings: Findings) -> list[str]:
-    clustering, origin = findings.clustering, findings.clustering.origin
-    result, distance = groups(clustering), distance_name(origin, is_plain=True)
-    number = (
-        "fixed beforehand" if findings.options.has_cut else "that of mergetree's default method"
-    )
-    if clustering.is_automatic:
-        return [
-            f"Observations were compared by {distance}{_approximation(origin)}.",
-            _rule(findings),
-            f"This gave {result}.",
-        ]
-    if clustering.method == "kmeans":
-        return [
-            f"We formed {result} by k-means (Lloyd, 1982) under {distance}, as the best of 10 "
-            f"starts in scikit-learn (Pedregosa et al., 2011). Their number was {number}."
-        ]
-    if clustering.method == "dbscan":
-        return [
-            f"DBSCAN (Ester et al., 1996) under {distance} gave {result}.",
-            dbscan_rule(findings),
-        ]
-    built = {
-        "exact": "The exact minimum spanning tree",
-        "short": "An approximate minimum spanning tree",
-    }
-    linkage = (
-        "Ward's linkage (Ward, 1963)"
-        if clustering.method == "ward"
-        else f"{clustering.method} linkage"
-    )
-    tree = (
-        f"{built.get(origin.kind, f'A hierarchy by {linkage}')} was computed under "
-        f"{distance_name(origin)}."
-    )
-    if clustering.method in RULES:
-        cited = " (Butina, 1999)" if clustering.method == "butina" else ""
-        return [tree, f"We formed {result} {by_rule(findings)}{cited}."]
-    if clustering.height is not None:
-        why = (
-            ""
-            if findings.options.has_cut
-            else ", where it agreed best with mergetree's default method,"
-        )
-        return [tree, f"Cutting it at the height {clustering.height:g}{why} gave {result}."]
-    how = "leaves" if clustering.method == "leaf" else "excess of mass"
-    return [
-        tree,
-        f"HDBSCAN selection (Campello et al., 2013) by {how}, with a minimum cluster size of "
-        f"{clustering.min_cluster_size}, gave {result}.",
-    ]
-
-
-def _approximation(origin: Origin) -> str:
-    if origin.recall is None:
-        return ""
-    return f", in an approximate search that found {origin.recall:.1%} of the nearest neighbours"
-
-
-def _rule(findings: Findings) -> str:
-    found = findings.automatic
-    if found is None or found.selection is None:
-        return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
-    rule = (
-        "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
-        "in the order of a fitted model's probability that two groups are parts of one class. "
-        "The resulting groups, and any that k-means proposed inside them, were then joined again "
-        "by a second model, from tests for a valley in the density of all observations."
-    )
-    if found.is_adapted:
-        rule += (
-            " The log odds were averaged over views of the data: as measured, and with their tails "
-            "drawn in and their variables weighted by how well neighbours agree on them."
-        )
-    told = " The number of clusters was fixed beforehand." if findings.options.clusters else ""
-    if findings.options.detail is not None:
-        told = f" Level {findings.options.detail} of the hierarchy was chosen by hand."
-    if found.has_segments:
-        rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
-    if findings.dataset.metric == "gower":
-        rule = f"To choose clusters, each category was predicted from the other variables. {rule}"
-    return rule + told

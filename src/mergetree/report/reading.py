@@ -1,6 +1,6 @@
 """What was read, left out and scaled."""
 
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
 from mergetree.datasets.transforms import TRANSFORMS
 from mergetree.report.words import Spelling, finite
@@ -28,7 +28,7 @@ _SCALED = {
 }
 
 
-def notes(dataset: Dataset, spell: Spelling) -> list[str]:
+def notes(dataset: Source, spell: Spelling) -> list[str]:
     """List each automatic choice, and each column's role."""
     lines = list(map(spell, dataset.notes))
     if representation := dataset.recipe.representation:
@@ -50,7 +50,7 @@ def notes(dataset: Dataset, spell: Spelling) -> list[str]:
 
 
 def describe(
-    dataset: Dataset, origin: Origin | None, spell: Spelling, *, says_min_samples: bool = True
+    dataset: Source, origin: Origin | None, spell: Spelling, *, says_min_samples: bool = True
 ) -> list[str]:
     """Say it all in lines."""
     rows, unused = counted(dataset.n_rows, "row"), dataset.n_rows - len(dataset.used)
@@ -82,7 +82,7 @@ def describe(
     return lines
 
 
-def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> dict[str, object]:
+def reading_facts(dataset: Source, origin: Origin | None, spell: Spelling) -> dict[str, object]:
     """Say the same for a program."""
     facts: dict[str, object] = {
         "rows": dataset.n_rows,
@@ -105,7 +105,7 @@ def reading_facts(dataset: Dataset, origin: Origin | None, spell: Spelling) -> d
     }
 
 
-def height_units(dataset: Dataset, origin: Origin) -> str:
+def height_units(dataset: Source, origin: Origin) -> str:
     """Name the units of the tree's heights."""
     if origin.kind == "field":
         return "the field's values"
@@ -121,7 +121,7 @@ def height_units(dataset: Dataset, origin: Origin) -> str:
     return "natural logarithms" if dataset.recipe.log_floors else "the columns' own"
 
 
-def row_title(dataset: Dataset, row: int, names: Array | None) -> str:
+def row_title(dataset: Source, row: int, names: Array | None) -> str:
     """Name a used row, and say where to find it."""
     place, name = int(dataset.used[row]), "" if names is None else str(names[row]).strip()
     if not name:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.datasets.dataset import Dataset
+from mergetree.datasets.dataset import Source
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.wording import listed
+from mergetree.space.frames import has_items, is_arrow
 from mergetree.tables.writing import (
     Columns,
     typed_columns,
@@ -18,7 +19,7 @@ from mergetree.tables.writing import (
 )
 
 
-def write_rows(path: Path, dataset: Dataset, found: dict[str, Array]) -> list[str]:
+def write_rows(path: Path, dataset: Source, found: dict[str, Array]) -> list[str]:
     """Write a value of each kind for each row, and return the lines that say so."""
     columns = {name: dataset.for_each_row(values) for name, values in found.items()}
     if dataset.whole:
@@ -48,10 +49,15 @@ def pandas_module() -> Any:
     return pandas
 
 
-def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
+def frame_of(given: Any, dataset: Source, found: dict[str, Array]) -> Any:
     """Add the values to a copy of the given frame, or to a pandas frame of any other input."""
     is_rowwise = dataset.table is not None and hasattr(given, "columns")
-    if is_rowwise and not hasattr(given, "index"):
+    if is_rowwise and is_arrow(given):  # narwhals refuses names that repeat.
+        for name, values in found.items():
+            cells = dataset.for_each_row(values).tolist()
+            given = given.append_column(unused_name(name, given.column_names), [cells])
+        return given
+    if is_rowwise and not has_items(given):
         import narwhals  # Slow to import.
 
         other = narwhals.from_native(given, eager_only=True)
@@ -76,7 +82,7 @@ def frame_of(given: Any, dataset: Dataset, found: dict[str, Array]) -> Any:
     return frame.assign(**columns)
 
 
-def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
+def _pandas_frame(pandas: Any, given: Any, dataset: Source) -> Any:
     table = dataset.whole
     if table is not None and table.arrow is not None:
         return table.arrow.to_pandas()
@@ -90,7 +96,7 @@ def _pandas_frame(pandas: Any, given: Any, dataset: Dataset) -> Any:
     return pandas.DataFrame(given if is_array else _key(dataset))
 
 
-def _key(dataset: Dataset) -> Columns:
+def _key(dataset: Source) -> Columns:
     if dataset.own_names is None:
         return {"row": list(range(dataset.n_rows))}
     return {dataset.noun: dataset.own_names.tolist()}

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.compatibility import RULES
+from mergetree.methods.wording import and_noise, groups
 from mergetree.report.changes import changes_sentence
 from mergetree.report.stability import stability_sentence
 from mergetree.report.words import chance
@@ -12,7 +12,7 @@ from mergetree.runtime.wording import counted, figure, listed
 
 if TYPE_CHECKING:
     from mergetree.clusters.auto.evidence import Evidence
-    from mergetree.clusters.clustering import Clustering
+    from mergetree.methods.partition import Partition
 
 _FEW_ROWS, _WEAK, _RETURNS = 30, 2 / 3, 1 / 3
 
@@ -21,7 +21,7 @@ def verdict(findings: Findings) -> list[str]:
     """Say what was found, whether it returns in resamples, and on what evidence it rests."""
     lead, *evidence = _finding(findings)
     numbers = findings.level.numbering.numbers
-    stability = stability_sentence(findings.stability, numbers) if findings.stability else []
+    stability = stability_sentence(findings.resampled, numbers) if findings.resampled else []
     changes = [changes_sentence(findings.history.changes)] if findings.history else []
     batch, splits = _batch_warning(findings), _split_columns(findings)
     leads = _left_open(findings) if findings.other_sizes else [lead]
@@ -49,20 +49,13 @@ def _left_open(findings: Findings) -> list[str]:
 
 def other_level_verdict(findings: Findings, place: int) -> list[str]:
     """Say what a level is that was not reported."""
-    level, reported = findings.levels[place], findings.clustering
+    level, reported = findings.levels[place], findings.partition
     side = "coarser" if len(level.sizes) < reported.n_clusters else "finer"
     return [
         f"{groups(level.clustering)}, at a {side} level than the reported one.",
         *evidence_sentences(level.clustering, level.numbering.numbers),
         f"To report this level, with its stability, run again with `detail={place}`.",
     ]
-
-
-def groups(clustering: "Clustering") -> str:
-    """Count the clusters, which have evidence, and the segments, which have none."""
-    segments = int(clustering.is_segment.sum())
-    parts = {"cluster": clustering.n_clusters - segments, "segment": segments}
-    return " and ".join(counted(n, noun) for noun, n in parts.items() if n) or "0 clusters"
 
 
 def _batch_warning(findings: Findings) -> list[str]:
@@ -89,36 +82,20 @@ def _split_columns(findings: Findings) -> list[str]:
 
 
 def _finding(findings: Findings) -> list[str]:
-    clustering, count = findings.clustering, len(findings.sizes)
-    noise = (
-        f", and {counted(findings.level.noise, 'row')} of noise (label -1)"
-        if findings.level.noise
-        else ""
-    )
-    if clustering.method in RULES:
-        return [f"{counted(count, 'group')} {by_rule(findings)}."]
-    if clustering.method == "kmeans":
-        return [f"{counted(count, 'group')} by k-means.", *_suggested(findings)]
-    if clustering.method == "dbscan":
-        return [f"{counted(count, 'cluster')} by DBSCAN{noise}.", dbscan_rule(findings)]
-    if clustering.height is not None:
-        level = f"height {clustering.height:g}{length_unit(findings)}"
-        if findings.options.similarity is not None:
-            level = f"similarity {findings.options.similarity:g}"
-        by = "" if clustering.method == "single" else f" of {clustering.method} linkage"
-        return [f"{counted(count, 'group')} at {level}{by}{noise}.", *_suggested(findings)]
-    if clustering.is_automatic:
-        if count > 1 or findings.options.clusters:
-            return _by_evidence(findings, noise)
-        return _of_one(findings, noise)
-    tendency, size = findings.tendency, clustering.min_cluster_size
-    if findings.dataset.weights is not None:
-        return [
-            f"{counted(count, 'cluster')} of weight {size} or more by HDBSCAN{noise}.",
-            "With weights, there is no test for gaps, no resampling and no search for outliers.",
-        ]
-    lines = [f"{counted(count, 'cluster')} of at least {size} rows by HDBSCAN{noise}."]
-    if count > 1 and tendency and tendency.rows_tested:
+    found, method = findings.partition, findings.method
+    if found.is_automatic and found.n_clusters <= 1 and not findings.options.clusters:
+        return _of_one(findings, and_noise(found))
+    lines = method.headline(found)
+    if found.is_automatic:
+        return lines + evidence_sentences(found, findings.level.numbering.numbers)
+    if method.counts_rows and found.problem.weights is None:
+        return lines + _gap_test(findings)
+    return lines
+
+
+def _gap_test(findings: Findings) -> list[str]:
+    tendency, lines = findings.tendency, []
+    if len(findings.sizes) > 1 and tendency and tendency.rows_tested:
         lines.append(
             "The data are clustered: their widest gap is wider than in data without clusters."
             if tendency.clustered
@@ -126,43 +103,6 @@ def _finding(findings: Findings) -> list[str]:
         )
     summary = tendency.summary() if tendency else "not tested: it needs the rows"
     return [*lines, f"Gap test: {summary}."]
-
-
-def dbscan_rule(findings: Findings) -> str:
-    """Say what DBSCAN was told."""
-    clustering = findings.clustering
-    return (
-        f"A core row has {counted(clustering.origin.min_samples, 'row')} within "
-        f"{clustering.height:g}{length_unit(findings)}, itself included. Other rows join their "
-        "nearest core row, if it is as near."
-    )
-
-
-def _suggested(findings: Findings) -> list[str]:
-    if findings.options.has_cut:
-        return []
-    return ["That number is a suggestion: it agrees best with the default method."]
-
-
-def by_rule(findings: Findings) -> str:
-    """Say how a fixed rule made the groups."""
-    options = findings.options
-    match findings.clustering.method:
-        case "butina":
-            near = (
-                f"at least {options.similarity:g} similar to"
-                if options.height is None
-                else f"within {options.height:g} of"
-            )
-            return f"by Butina's method: each row is {near} its group's representative"
-        case "diverse":
-            return (
-                "around a diverse pick: each representative is the row furthest from those "
-                "picked before"
-            )
-        case "potential":
-            return f"around the peaks of the potential at the bandwidth {options.bandwidth:g}"
-    return "by Zahn's cut of the edges that are much longer than those around them"
 
 
 def advice(findings: Findings) -> list[str]:
@@ -195,18 +135,13 @@ def cautions(findings: Findings) -> list[str]:
     """Warn where a plain cut has put most rows into one group."""
     if not findings.may_be_chained:
         return []
-    share = findings.sizes[0] / len(findings.clustering.labels)
+    share = findings.sizes[0] / len(findings.partition.labels)
     return [
         f"One group holds {share:.1%} of the rows. That may be chaining: a string of close "
         "rows is enough to join distant ones. Cut at a lower height or a higher similarity, "
-        f"or raise `min_samples` from {findings.clustering.origin.min_samples}. "
+        f"or raise `min_samples` from {findings.partition.origin.min_samples}. "
         "`method='butina'` cannot chain."
     ]
-
-
-def length_unit(findings: Findings) -> str:
-    """Give the unit to write after a distance, if it has a short one."""
-    return " km" if findings.clustering.origin.metric == "haversine" else ""
 
 
 def _of_one(findings: Findings, noise: str) -> list[str]:
@@ -215,20 +150,12 @@ def _of_one(findings: Findings, noise: str) -> list[str]:
     lines = [f"{lead} cluster{noise}: no group of rows stands apart.", "Gradients may exist."]
     if findings.column_splits:
         lines = [f"{lead} cluster{noise}: no group of rows stands apart in the columns together."]
-    if len(findings.clustering.labels) < _FEW_ROWS:
+    if len(findings.partition.labels) < _FEW_ROWS:
         lines.append("With so few rows, even a wide gap could be chance: look at the tree.")
     return lines
 
 
-def _by_evidence(findings: Findings, noise: str) -> list[str]:
-    found, options = findings.automatic, findings.options
-    assert found is not None
-    is_asked = options.clusters or options.detail is not None
-    lead = f"{groups(found)}{', as asked' if is_asked else ''}{noise}."
-    return [lead, *evidence_sentences(found, findings.level.numbering.numbers)]
-
-
-def evidence_sentences(found: "Clustering", numbers: Indices) -> list[str]:
+def evidence_sentences(found: "Partition", numbers: Indices) -> list[str]:
     """Say which groups have evidence, and how much the weakest has."""
     if (found.labels < 0).mean() > 1 / 2:
         return ["The clusters are dense spots in a cloud that does not fall into parts."]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from types import UnionType
@@ -77,10 +77,10 @@ def read_archive(
     )
 
 
-def check_fields(value: Any, unchecked: Container[str] = ()) -> None:
+def check_fields(value: Any) -> None:
     """Refuse a dataclass that was filled from JSON, unless each field has its declared type."""
     for field in fields(value):
-        if field.name not in unchecked and not _has_type(getattr(value, field.name), field.type):
+        if not _has_type(getattr(value, field.name), field.type):
             raise InputError(f"its entry {field.name!r} is of the wrong kind")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from itertools import pairwise
@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 
 # joblib and Dask hand each of their workers its share of the cores through these.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
+_SET_BY_DASK = "MALLOC_TRIM_THRESHOLD_"
+"""Dask sets it together with its workers' limit."""
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -30,7 +32,10 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     # Dask leaves its workers' limit behind in the process that started them.
-    variables = psutil.Process().environ() if "distributed.nanny" in sys.modules else os.environ
+    variables: Mapping[str, str] = os.environ
+    if "distributed.nanny" in sys.modules and _SET_BY_DASK in variables:
+        at_start = psutil.Process().environ()
+        variables = variables if _SET_BY_DASK in at_start else at_start
     limits = [int(text) for name in _THREAD_LIMITS if (text := variables.get(name, "")).isdecimal()]
     allowed: int = min([_cores(os.getpid()), *filter(None, limits)])
     return max(1, allowed + 1 + (n_jobs or -1))

@@ -15,7 +15,7 @@ WIDEST_STEP = 10
 _SAMPLE = 4096
 
 
-class Cells(NamedTuple):
+class RoundingCells(NamedTuple):
     """How far below and above each value of a rounded column its true value may lie."""
 
     below: Floats
@@ -39,18 +39,18 @@ def unrounded(points: Points, negligible: float, random: np.random.Generator) ->
     return make_points(spread.clip(-limits, limits), points.origin.metric, None)
 
 
-def rounding_cells(values: Floats) -> Cells | None:
+def rounding_cells(values: Floats) -> RoundingCells | None:
     """Find the cells of a column that was rounded, evenly or before a change of scale."""
     levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     is_repeated = counts > 1
     if step := heap_step(levels.repeat(counts)):
         half = step / 2 * is_repeated[level]
-        return Cells(half, half, step)
+        return RoundingCells(half, half, step)
     if 2 * counts[is_repeated].sum() < len(values) or not _is_rounded(counts[is_repeated]):
         return None
     below, above = np.zeros((2, len(levels)))
     below[is_repeated], above[is_repeated] = _reach(levels[is_repeated])
-    return Cells(below[level], above[level], float(np.median((below + above)[is_repeated])))
+    return RoundingCells(below[level], above[level], float(np.median((below + above)[is_repeated])))
 
 
 def narrowed(points: Points, negligible: float) -> Points:
@@ -71,7 +71,7 @@ def spread_rounded(rows: Floats, negligible: float, random: np.random.Generator)
     return result
 
 
-def _rounded_columns(rows: Floats, negligible: float) -> Iterator[tuple[int, Cells]]:
+def _rounded_columns(rows: Floats, negligible: float) -> Iterator[tuple[int, RoundingCells]]:
     """Yield the columns in an order that follows their content, and not their place."""
     sample, noise = np.sort(rows[:: len(rows) // _SAMPLE + 1].T), 1e-6 * negligible
     repeats: Flags = (np.diff(sample) <= noise).sum(axis=1) > sample.shape[1] / 100

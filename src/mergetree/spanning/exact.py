@@ -139,3 +139,12 @@ def check_whole(weights: Floats, n: int) -> None:
         raise InputError(
             "Some distances overflow float64 (1.8e308). Divide the data by a constant first."
         )
+
+
+def weighted_span(
+    spanner: Spanner, space: Space, min_samples: int, weights: Floats | None, pool: Pool
+) -> SpanningTree:
+    """Span by the spanner, unless rows have weights, which only the exact search here takes."""
+    if weights is None:
+        return spanner(space, min_samples, pool, None)
+    return span_space(space, min_samples, pool, weights=weights)

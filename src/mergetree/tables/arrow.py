@@ -14,7 +14,7 @@ from pyarrow import compute, types
 
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
-from mergetree.space.frames import named_columns
+from mergetree.space.frames import has_items, named_columns
 from mergetree.tables.assembly import distinct_names
 from mergetree.tables.cells import TEXT
 from mergetree.tables.table import Column, Kind, Table
@@ -42,7 +42,7 @@ def table_of_arrow(name: str, arrow: Any, keys: Sequence[str] = ()) -> Table:
 
 def table_of_frame(name: str, frame: Any) -> Table:
     """Wrap a frame, or a dict of columns."""
-    if not (given := named_columns(frame)) and not hasattr(frame, "items"):
+    if not (given := named_columns(frame)) and not has_items(frame):
         raise InputError(f"Expected a frame with columns, not {type(frame).__name__}.")
     if not all(hasattr(values, "__len__") for _, values in given):
         raise InputError("Each column must be a list of values, not a single one.")
@@ -54,7 +54,7 @@ def table_of_frame(name: str, frame: Any) -> Table:
     converted = [_converted(values) for _, values in given]
     table = table_of_arrow(name, pa.table([array for array, _ in converted], names=titles))
     columns = tuple(column for _, column in converted)
-    index = getattr(frame, "index", range(len(table)))
+    index = frame.index if hasattr(type(frame), "index") else range(len(table))
     names = Column(Kind.TEXT, lambda: np.array([*map(str, index)], TEXT))
     is_counting = np.asarray(index).dtype.kind in "iu" and np.array_equal(index, range(len(table)))
     keys = tuple(title for title, _ in given)
@@ -93,13 +93,19 @@ def _converted(values: Any) -> tuple[Any, Column]:
         return values, _column(values)
     try:
         array = pa.array(values, from_pandas=True)
+    except UnicodeEncodeError:  # A text from the web may end in half of an emoji.
+        return _converted([_encodable(cell) if isinstance(cell, str) else cell for cell in values])
     except (pa.ArrowException, OverflowError, TypeError):  # Arrow has no type that holds them all.
         cells = [None if str(value) in ("nan", "<NA>", "NaT") else value for value in values]
-        text = np.array(["" if cell is None else str(cell) for cell in cells], TEXT)
+        text = np.array(["" if cell is None else _encodable(str(cell)) for cell in cells], TEXT)
         return pa.array(text.tolist()), column_of_objects(cells, text)
     if _is_of_pandas(array.type):
         return array, Column(Kind.DATE, partial(_shown_by_pandas, values))
     return array, _column(array)
+
+
+def _encodable(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _is_of_pandas(kind: Any) -> bool:

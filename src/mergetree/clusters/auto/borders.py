@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges, group_means
+from mergetree.clusters.auto.graph import Links, group_means
 from mergetree.clusters.auto.population import Population
 from mergetree.runtime.arrays import Flags, Floats, Indices, frozen_view
 from mergetree.runtime.compiling import kernel
@@ -48,7 +48,7 @@ def _settled(population: Population, labels: Indices, pool: Pool) -> Indices:
 
 @kernel
 def _move(
-    graph: Edges,
+    graph: Links,
     points: Floats,
     slopes: Floats,
     offsets: Floats,
@@ -108,7 +108,7 @@ def _add_products(
         scores[place] += total
 
 
-def inner_rows(graph: Edges, labels: Indices) -> Flags:
+def inner_rows(graph: Links, labels: Indices) -> Flags:
     """Flag the rows whose neighbours are nearly all in their own cluster."""
     sources = graph.sources
     is_inside = labels[sources] == labels[graph.indices]

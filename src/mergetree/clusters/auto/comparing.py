@@ -47,7 +47,7 @@ class FirstLook(NamedTuple):
     """Each row's piece, and the first look's chance of one class between each and the next."""
 
     pieces: Indices
-    chances: Floats
+    p_same: Floats
 
 
 def measure(
@@ -140,9 +140,9 @@ def _first_odds(first: FirstLook, small: Indices, large: Indices) -> Floats:
     """Give the first look's log odds of one class, for some pairs of a row from each."""
     count = min(len(small), _PAIRED)
     ends = np.sort([first.pieces[small[:count]], first.pieces[large[:count]]], axis=0)
-    least = np.minimum.reduceat(first.chances, ends.T.ravel())[::2]
-    chances = np.where(ends[0] == ends[1], 1, least).clip(_SUREST, 0.97)
-    return np.log(chances / (1 - chances))
+    least = np.minimum.reduceat(first.p_same, ends.T.ravel())[::2]
+    p_same = np.where(ends[0] == ends[1], 1, least).clip(_SUREST, 0.97)
+    return np.log(p_same / (1 - p_same))
 
 
 def _depth(valley: Valley) -> float:

@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
 NO_EVIDENCE = Evidence(-1, "none", 0.0, 0.0)
 
 
-def evidence_of(population: Population, labels: Indices, chances: Floats) -> list[Evidence]:
+def evidence_of(population: Population, labels: Indices, p_same: Floats) -> list[Evidence]:
     """Pair each cluster with the touching one that is likeliest to be of its class.
 
     The clusters are in the hierarchy's order, with these chances between each and the next.
@@ -62,7 +62,7 @@ def evidence_of(population: Population, labels: Indices, chances: Floats) -> lis
         groups, borders, links = groups_and_borders(population, labels, pool)
     centres = None if population.context.is_graph else group_means(population.adapted, labels)
     pairs = touching_pairs(links, np.bincount(labels), centres)
-    together = np.array([chances[first:last].min() for first, last in pairs])
+    together = np.array([p_same[first:last].min() for first, last in pairs])
     best: dict[int, int] = {}
     apart = np.zeros(len(pairs))
     if centres is not None:
@@ -74,7 +74,7 @@ def evidence_of(population: Population, labels: Indices, chances: Floats) -> lis
         (a, b): _shown(population, groups[a], groups[b], borders[a].get(b, Border()))
         for a, b in pairs[sorted(set(best.values()))].tolist()
     }
-    found = [Evidence(-1, "gap", math.inf, math.inf)] * (len(chances) + 1)  # No path leads to it.
+    found = [Evidence(-1, "gap", math.inf, math.inf)] * (len(p_same) + 1)  # No path leads to it.
     for label, pair in best.items():
         first, last = pairs[pair].tolist()
         odds = (1 - together[pair]) / together[pair] if together[pair] else math.inf

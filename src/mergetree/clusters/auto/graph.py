@@ -65,7 +65,7 @@ def _add_rows(points: Floats, labels: Indices, sums: Floats) -> None:
             sums[labels[row], column] += points[row, column]
 
 
-class Edges(NamedTuple):
+class Links(NamedTuple):
     """A graph's arrays alone. SciPy's checks cost more than the work on a small graph."""
 
     data: Floats
@@ -78,14 +78,14 @@ class Edges(NamedTuple):
         return np.arange(len(self.indptr) - 1).repeat(np.diff(self.indptr))
 
 
-def summed_edges(graph: NeighbourGraph | Edges, labels: Indices) -> Edges:
+def summed_edges(graph: NeighbourGraph | Links, labels: Indices) -> Links:
     """Sum the weights between each two groups. The diagonal has each inner edge twice."""
     count = int(labels.max()) + 1
     most, own = min(len(graph.data), count * count), labels.astype(np.int32)
     starts, ends, weights = np.zeros(count + 1, np.int32), np.empty(most, np.int32), np.empty(most)
     given = graph.indptr, graph.indices, graph.data, own, own.argsort(kind="stable")
     _sum_groups(*given, np.full(count, -1), starts, ends, weights)
-    return Edges(weights[: starts[-1]], ends[: starts[-1]], starts)
+    return Links(weights[: starts[-1]], ends[: starts[-1]], starts)
 
 
 @kernel

@@ -25,7 +25,7 @@ class Hierarchy(NamedTuple):
 
     pieces: Indices
     """The piece of each judged row."""
-    chances: Floats
+    p_same: Floats
     """For each split, that its two sides are parts of one class. None is above a chance inside."""
     stops: Indices
     """The piece before which each split's branch ends."""
@@ -42,7 +42,7 @@ class Hierarchy(NamedTuple):
         A branch that joins only above one of the splits belongs to neither side, and gets -1.
         """
         splits = np.sort(splits)
-        piece = np.arange(len(self.chances) + 1)
+        piece = np.arange(len(self.p_same) + 1)
         labels = np.searchsorted(splits, piece)
         return np.where(piece < np.append(len(piece), self.stops[splits])[labels], labels, NOISE)
 
@@ -50,20 +50,20 @@ class Hierarchy(NamedTuple):
 def hierarchy_of(pieces: Indices, merges: Merges) -> Hierarchy:
     """Lay the merges out. Whatever they leave apart joins last, with a chance of 0."""
     count = int(pieces.max()) + 1
-    nodes, chances = _completed(merges, count)
+    nodes, p_same = _completed(merges, count)
     rows = np.append(np.bincount(pieces), np.zeros(count - 1, np.intp))
     start = np.zeros(2 * count - 1, np.intp)
     hierarchy = Hierarchy(pieces, np.empty(count - 1), np.empty(count - 1, np.intp))
-    _lay_out(nodes, chances, rows, np.ones_like(start), start, hierarchy.chances, hierarchy.stops)
+    _lay_out(nodes, p_same, rows, np.ones_like(start), start, hierarchy.p_same, hierarchy.stops)
     return hierarchy._replace(pieces=start[pieces])
 
 
-def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, chances: Floats) -> Hierarchy:
+def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, p_same: Floats) -> Hierarchy:
     """Put a hierarchy of the pieces inside each of the merged parts, where it makes no split."""
-    width = len(chances) + 1
+    width = len(p_same) + 1
     keys, cells = np.unique(parts * np.intp(width) + pieces, return_inverse=True)
     part, piece = np.divmod(keys, width)
-    between = np.minimum.reduceat(np.append(chances, 1), piece)[:-1]
+    between = np.minimum.reduceat(np.append(p_same, 1), piece)[:-1]
     inside = np.flatnonzero(part[1:] == part[:-1])
     inside = inside[np.argsort(-between[inside], kind="stable")]
     # A run of neighbouring pieces keeps its node, and its other end, at both ends.
@@ -79,7 +79,7 @@ def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, chances: F
         cells,
         Merges(
             np.vstack([np.array(nodes, np.intp).reshape(-1, 2), renamed[merges.nodes]]),
-            np.append(np.maximum(between, 0.55 + between / 4)[inside], merges.chances),
+            np.append(np.maximum(between, 0.55 + between / 4)[inside], merges.p_same),
         ),
     )
 
@@ -89,17 +89,17 @@ def _completed(merges: Merges, count: int) -> Merges:
     roots = np.delete(np.arange(made), merges.nodes.ravel())
     chain = np.append(roots[0], made + np.arange(len(roots) - 1))[:-1]
     nodes = np.vstack([merges.nodes, np.column_stack([roots[1:], chain])])
-    return Merges(nodes, np.append(merges.chances, np.zeros(len(chain))))
+    return Merges(nodes, np.append(merges.p_same, np.zeros(len(chain))))
 
 
 @kernel
 def _lay_out(
     nodes: Indices,
-    merge_chances: Floats,
+    merge_p_same: Floats,
     rows: Indices,
     pieces: Indices,
     start: Indices,
-    chances: Floats,
+    p_same: Floats,
     stops: Indices,
 ) -> None:
     count = len(nodes) + 1
@@ -109,14 +109,14 @@ def _lay_out(
         pieces[count + merge] = pieces[a] + pieces[b]
         for child in (a, b):  # Groups are no likelier to be one class than their parts are.
             if child >= count:
-                merge_chances[merge] = min(merge_chances[merge], merge_chances[child - count])
+                merge_p_same[merge] = min(merge_p_same[merge], merge_p_same[child - count])
     for merge in range(len(nodes) - 1, -1, -1):
         small, large = nodes[merge, 0], nodes[merge, 1]
         if rows[small] > rows[large]:
             small, large = large, small
         start[large] = start[count + merge]
         start[small] = start[large] + pieces[large]
-        chances[start[small] - 1] = merge_chances[merge]
+        p_same[start[small] - 1] = merge_p_same[merge]
         stops[start[small] - 1] = start[small] + pieces[small]
 
 
@@ -128,8 +128,8 @@ def consensus(pieces: Indices, hierarchies: list[Hierarchy], pool: Pool) -> Hier
     sizes = np.bincount(pieces)
     shares, to_pieces = [], []
     for each in hierarchies:
-        chances = np.append(each.chances, _SAME_PIECE).clip(_LEAST_CHANCE, _SAME_PIECE)
-        odds = np.log(chances / (1 - chances))
+        p_same = np.append(each.p_same, _SAME_PIECE).clip(_LEAST_CHANCE, _SAME_PIECE)
+        odds = np.log(p_same / (1 - p_same))
         together = np.full((len(odds), len(odds)), odds[-1])
         _fill_together(odds[:-1], together)
         shares.append(csr_array((1 / sizes[pieces], (pieces, each.pieces))))
@@ -160,7 +160,7 @@ def _fill_together(odds: Floats, together: Floats) -> None:
 
 @kernel
 def _average_linkage(
-    chances: Floats, sizes: Indices, node: Indices, chain: Indices, merges: Merges
+    p_same: Floats, sizes: Indices, node: Indices, chain: Indices, merges: Merges
 ) -> None:
     """Follow a chain of likeliest partners until two are each other's. Size 0 means merged."""
     count, length = len(sizes), 0
@@ -171,7 +171,7 @@ def _average_linkage(
             a = chain[length - 1]
             b = before = chain[length - 2] if length > 1 else -1
             for other in range(count):
-                if sizes[other] and other != a and (b < 0 or chances[a, other] > chances[a, b]):
+                if sizes[other] and other != a and (b < 0 or p_same[a, other] > p_same[a, b]):
                     b = other
             if b == before:
                 break
@@ -180,9 +180,9 @@ def _average_linkage(
         length -= 2
         a, b = min(a, b), max(a, b)
         merges.nodes[merge, 0], merges.nodes[merge, 1] = node[a], node[b]
-        merges.chances[merge] = chances[a, b]
+        merges.p_same[merge] = p_same[a, b]
         for other in range(count):
             if sizes[other]:
-                total = sizes[a] * chances[a, other] + sizes[b] * chances[b, other]
-                chances[a, other] = chances[other, a] = total / (sizes[a] + sizes[b])
+                total = sizes[a] * p_same[a, other] + sizes[b] * p_same[b, other]
+                p_same[a, other] = p_same[other, a] = total / (sizes[a] + sizes[b])
         sizes[a], sizes[b], node[a] = sizes[a] + sizes[b], 0, count + merge

@@ -19,11 +19,11 @@ class Merges(NamedTuple):
 
     nodes: Indices
     """The smaller and the larger node of each merge."""
-    chances: Floats
+    p_same: Floats
     """That the two are parts of one class."""
 
 
-class Hearings(NamedTuple):
+class JudgedPairs(NamedTuple):
     """Pairs that were judged, in their order. The given pairs come first."""
 
     nodes: Indices
@@ -43,15 +43,17 @@ class _Queue(NamedTuple):
 
 def join(
     view: View, pieces: Indices, pairs: Indices, judge: Judge, recorded: int = 0
-) -> tuple[Merges, Hearings]:
+) -> tuple[Merges, JudgedPairs]:
     """Join the pieces along these pairs, and record up to so many of the pairs that are judged."""
     count, n = int(pieces.max()) + 1, len(pairs)
     queue = _Queue(
         np.arange(n), np.full(n, np.inf), np.zeros(n), np.full((n, 2), -1), np.full(16 * n + 1, -1)
     )
     merges = Merges(np.empty((count - 1, 2), np.intp), np.empty(count - 1))
-    hearings = Hearings(np.empty((recorded + 1, 2), np.intp), np.empty((recorded + 1, len(NAMES))))
-    merged, heard = _join(
+    judged_pairs = JudgedPairs(
+        np.empty((recorded + 1, 2), np.intp), np.empty((recorded + 1, len(NAMES)))
+    )
+    merged, judged = _join(
         view,
         groups_of(view, pieces),
         np.ascontiguousarray(pairs, np.intp),
@@ -62,11 +64,11 @@ def join(
         scratch_for(view),
         np.empty(len(judge.output)),
         merges,
-        hearings,
+        judged_pairs,
     )
     return (
-        Merges(merges.nodes[:merged], merges.chances[:merged]),
-        Hearings(hearings.nodes[:heard], hearings.values[:heard]),
+        Merges(merges.nodes[:merged], merges.p_same[:merged]),
+        JudgedPairs(judged_pairs.nodes[:judged], judged_pairs.values[:judged]),
     )
 
 
@@ -82,14 +84,14 @@ def _join(
     scratch: Scratch,
     units: Floats,
     merges: Merges,
-    hearings: Hearings,
+    judged_pairs: JudgedPairs,
 ) -> tuple[int, int]:
     """A pair whose groups have grown keeps its old odds until it comes up, and is judged anew then.
 
     Evidence grows with the groups, so old odds are mostly too high, and few merges are late.
     """
     waiting = len(pairs)
-    merged = heard = 0
+    merged = judged = 0
     while waiting:
         top = queue.heap[0]
         a, b = find(sets, pairs[top, 0]), find(sets, pairs[top, 1])
@@ -100,24 +102,24 @@ def _join(
         is_current = queue.nodes[top, 0] == node[a] and queue.nodes[top, 1] == node[b]
         if a != b and not is_current and queue.recent[slot] != key:
             pair = survey(view, groups, a, b, scratch)
-            measure(pair, hearings.values[heard])
-            queue.odds[top] = log_odds(judge, hearings.values[heard], units)
+            measure(pair, judged_pairs.values[judged])
+            queue.odds[top] = log_odds(judge, judged_pairs.values[judged], units)
             queue.links[top] = pair.border.weight
-            queue.nodes[top, 0] = hearings.nodes[heard, 0] = node[a]
-            queue.nodes[top, 1] = hearings.nodes[heard, 1] = node[b]
+            queue.nodes[top, 0] = judged_pairs.nodes[judged, 0] = node[a]
+            queue.nodes[top, 1] = judged_pairs.nodes[judged, 1] = node[b]
             queue.recent[slot] = key
-            heard = min(heard + 1, len(hearings.nodes) - 1)
+            judged = min(judged + 1, len(judged_pairs.nodes) - 1)
         else:
             if a != b and is_current:
                 merges.nodes[merged, 0], merges.nodes[merged, 1] = node[a], node[b]
-                merges.chances[merged] = 1 / (1 + np.exp(-queue.odds[top]))
+                merges.p_same[merged] = 1 / (1 + np.exp(-queue.odds[top]))
                 absorb(groups, a, b, queue.links[top])
                 sets[a], node[b] = b, len(sets) + merged
                 merged += 1
             waiting -= 1
             queue.heap[0] = queue.heap[waiting]
         _sift_down(queue.heap[:waiting], queue.odds)
-    return merged, heard
+    return merged, judged
 
 
 @inline

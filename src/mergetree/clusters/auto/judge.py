@@ -56,7 +56,7 @@ def _read(saved: dict[str, Any], names: tuple[str, ...]) -> Judge:
     return Judge(mean, deviation, direct, hidden, hidden_bias, output, float(saved["bias"]))
 
 
-def chance_of_one_class(judge: Judge, values: Floats) -> float:
+def p_same_of(judge: Judge, values: Floats) -> float:
     """Judge one pair. Chances that differ only by rounding come out equal."""
     odds = _log_odds(judge, values, np.empty(len(judge.output)))
     return 1 / (1 + math.exp(-max(round(odds, 5), -100)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges, NeighbourGraph, group_means, summed_edges
+from mergetree.clusters.auto.graph import Links, NeighbourGraph, group_means, summed_edges
 from mergetree.clusters.auto.hierarchy import Hierarchy, consensus, hierarchy_of
 from mergetree.clusters.auto.joining import join
 from mergetree.clusters.auto.judge import Judge, Judges
@@ -33,7 +33,7 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Case:
+class Proposals:
     """The rows, ready for any judge. A run is at the mercy of its pieces, so there are several."""
 
     rows: Prepared
@@ -60,7 +60,9 @@ class Case:
         return reviewed(self.population, self.first_look(judges.first, pool), judges.review, pool)
 
 
-def open_case(rows: Prepared, weights: Floats | None, adapt: bool, seed: int, pool: Pool) -> Case:
+def propose(
+    rows: Prepared, weights: Floats | None, adapt: bool, seed: int, pool: Pool
+) -> Proposals:
     """Draw the rows, view them, and cut them into pieces."""
     random = np.random.default_rng(seed)
     sample = draw_sample(rows, weights, pool, random)
@@ -68,13 +70,15 @@ def open_case(rows: Prepared, weights: Floats | None, adapt: bool, seed: int, po
     return _cut_into_pieces(rows, sample, lists, views, random, pool)
 
 
-def thinned_case(case: Case, is_kept: Flags, random: np.random.Generator, pool: Pool) -> Case:
+def thinned_proposals(
+    proposals: Proposals, is_kept: Flags, random: np.random.Generator, pool: Pool
+) -> Proposals:
     """Open a case of some judged rows, whose lists only lose the others. It labels only those."""
-    lists = [each.thinned(is_kept) for each in case.lists]
+    lists = [each.thinned(is_kept) for each in proposals.lists]
     views = [view_of(each, random) for each in lists]
-    assert case.sample.points is not None
-    sample = Sample(case.sample.drawn[is_kept], case.sample.points[is_kept])
-    return _cut_into_pieces(case.rows, sample, lists, views, random, pool)
+    assert proposals.sample.points is not None
+    sample = Sample(proposals.sample.drawn[is_kept], proposals.sample.points[is_kept])
+    return _cut_into_pieces(proposals.rows, sample, lists, views, random, pool)
 
 
 def _cut_into_pieces(
@@ -84,7 +88,7 @@ def _cut_into_pieces(
     views: Sequence[View],
     random: np.random.Generator,
     pool: Pool,
-) -> Case:
+) -> Proposals:
     links = [view.close_links() for view in views]
     is_flat = views[0].context.axes <= FLAT_AXES
     is_few = len(sample.drawn) <= (_MOST_FLAT_ROWS_FOR_RUNS if is_flat else _MOST_ROWS_FOR_RUNS)
@@ -106,7 +110,7 @@ def _cut_into_pieces(
         graph = _summed([view.matrix for view in views])
         points = None if sample.points is None else centred(sample.points)
         population = population_of_draws(points, list(views), graph, lists[-1])
-    return Case(rows, sample, runs, finest, list(lists), population.with_clouds())
+    return Proposals(rows, sample, runs, finest, list(lists), population.with_clouds())
 
 
 def _pairs(view: View, pieces: Indices) -> Indices:
@@ -114,6 +118,6 @@ def _pairs(view: View, pieces: Indices) -> Indices:
     return touching_pairs(summed_edges(view.graph, pieces), np.bincount(pieces), centres)
 
 
-def _summed(graphs: list[NeighbourGraph]) -> Edges:
+def _summed(graphs: list[NeighbourGraph]) -> Links:
     graph: NeighbourGraph = sum(graphs[1:], graphs[0])
-    return Edges(graph.data, graph.indices, graph.indptr)
+    return Links(graph.data, graph.indices, graph.indptr)

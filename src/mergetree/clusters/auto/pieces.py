@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges, summed_edges
+from mergetree.clusters.auto.graph import Links, summed_edges
 from mergetree.hierarchy.cuts import compact
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
@@ -19,7 +19,7 @@ groups together however far apart they lie."""
 _PARTNERS = 4
 
 
-def pieces_of(graph: Edges, random: np.random.Generator) -> Indices:
+def pieces_of(graph: Links, random: np.random.Generator) -> Indices:
     """Run Louvain's method, at a resolution that keeps the pieces well below any cluster."""
     n = len(graph.indptr) - 1
     resolution = max(1.5, np.sqrt(n) / 16)
@@ -32,14 +32,14 @@ def pieces_of(graph: Edges, random: np.random.Generator) -> Indices:
     return _moved(graph, pieces, resolution, 0.0, random)
 
 
-def finest_pieces(graph: Edges, random: np.random.Generator) -> Indices:
+def finest_pieces(graph: Links, random: np.random.Generator) -> Indices:
     """Cut the graph into pieces of about ten rows, by moving single rows alone."""
     n = len(graph.indptr) - 1
     return _moved(graph, np.arange(n), max(min(n / 12, np.sqrt(n)), 1.0), 0.0, random)
 
 
 def touching_pairs(
-    links: Edges, sizes: Indices, centres: Floats | None, partners: int = _PARTNERS
+    links: Links, sizes: Indices, centres: Floats | None, partners: int = _PARTNERS
 ) -> Indices:
     """Pair each piece with those that it shares most links with, the closest pairs first.
 
@@ -64,7 +64,7 @@ def touching_pairs(
 
 
 def _moved(
-    graph: Edges, labels: Indices, resolution: float, least: float, random: np.random.Generator
+    graph: Links, labels: Indices, resolution: float, least: float, random: np.random.Generator
 ) -> Indices:
     n = len(labels)
     labels = labels.astype(np.int32)

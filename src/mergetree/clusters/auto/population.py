@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import Edges
+from mergetree.clusters.auto.graph import Links
 from mergetree.clusters.auto.places import principal_components
 from mergetree.clusters.auto.prepare import Prepared
 from mergetree.clusters.auto.proposals import round_clouds
@@ -31,7 +31,7 @@ class Population:
     """As they are measured."""
     adapted: Floats
     """As the first view has them. Borders are drawn in these."""
-    graph: Edges
+    graph: Links
     sparsity: Floats
     """The logarithm of each row's distance to its fourth neighbour."""
     shuffled: Indices
@@ -66,7 +66,7 @@ class Population:
 
 
 def population_of_draws(
-    points: Floats | None, views: list[View], graph: Edges, listed: Listed
+    points: Floats | None, views: list[View], graph: Links, listed: Listed
 ) -> Population:
     """Take the draws themselves. The last view, and the lists, are of the rows as measured."""
     if points is None or points.shape[1] > _MOST_COLUMNS:
@@ -108,7 +108,7 @@ def population_of_rows(
     neighbours = rows.near.rows_of_all(_LINKS, pool)
     length = neighbours.shape[1]
     weights = np.tile(np.arange(1, length + 1) ** -0.5, n)
-    graph = Edges(weights, neighbours.ravel(), np.arange(n + 1, dtype=np.int32) * length)
+    graph = Links(weights, neighbours.ravel(), np.arange(n + 1, dtype=np.int32) * length)
     shuffled = random.permutation(n)
     return Population(
         points=points,

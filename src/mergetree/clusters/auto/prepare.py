@@ -37,8 +37,12 @@ from mergetree.spanning.union_find import components
 
 SHORT_LIST = 6
 LONG_LIST = thresholds.NEIGHBOURS + 3
-_SPARE_LIST, FEWEST_THINNED, MOST_JUDGED = 24, 10_000, 25_000
+FEWEST_THINNED = 10_000
 """From so many judged rows on, a resample drops rows from the lists and does not search again."""
+_SPARE_LIST = 24
+"""Such lists are this long, so that enough neighbours are left."""
+MOST_JUDGED = 25_000
+"""The first look takes about as long as the search at this many rows. Small modes come on top."""
 _LONGEST_LIST = 200
 _SAMPLE = 10_000
 _GRID_SHARE = 1 / 5

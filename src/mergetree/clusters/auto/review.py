@@ -18,7 +18,7 @@ from mergetree.clusters.auto.comparing import FirstLook, is_plainly_one, measure
 from mergetree.clusters.auto.graph import group_means, summed_edges
 from mergetree.clusters.auto.hierarchy import Hierarchy, hierarchy_of, nested_hierarchy
 from mergetree.clusters.auto.joining import Merges
-from mergetree.clusters.auto.judge import Judge, chance_of_one_class
+from mergetree.clusters.auto.judge import Judge, p_same_of
 from mergetree.clusters.auto.pieces import touching_pairs
 from mergetree.clusters.auto.population import Population
 from mergetree.clusters.auto.proposals import parts_from_above
@@ -40,7 +40,7 @@ _SETTLED = 0.02
 """Once no pair has a higher chance, the rest join in their order, and none is measured again."""
 
 
-class Hearing(NamedTuple):
+class JudgedPair(NamedTuple):
     """Two nodes that were measured, and what was found."""
 
     nodes: tuple[int, int]
@@ -52,18 +52,18 @@ class Review(NamedTuple):
 
     parts: Indices
     merges: Merges
-    hearings: list[Hearing]
+    judged_pairs: list[JudgedPair]
 
     def clusters(self) -> Indices:
         """Label the rows by the merges that are likelier right than wrong."""
         hierarchy = hierarchy_of(self.parts, self.merges)
-        return hierarchy.seeds(np.flatnonzero(hierarchy.chances < 1 / 2))[hierarchy.pieces]
+        return hierarchy.seeds(np.flatnonzero(hierarchy.p_same < 1 / 2))[hierarchy.pieces]
 
 
 def reviewed(population: Population, first: Hierarchy, judge: Judge, pool: Pool) -> Hierarchy:
     """Give the hierarchy of all rows. Inside a part, it keeps the order of the first look."""
     *_, last = reviews(population, first, judge, pool)
-    return nested_hierarchy(last.parts, last.merges, first.pieces[population.draws], first.chances)
+    return nested_hierarchy(last.parts, last.merges, first.pieces[population.draws], first.p_same)
 
 
 def reviews(population: Population, first: Hierarchy, judge: Judge, pool: Pool) -> Iterator[Review]:
@@ -114,12 +114,12 @@ def _doubtful_splits(first: Hierarchy) -> Indices:
     """Small branches are so many that some pass by chance, so they need better odds."""
     n, sizes = len(first.pieces), first.sizes
     odds_needed = np.maximum(min(math.sqrt(n), _SMALL_BRANCH) / sizes, _DOUBTFUL)
-    return np.flatnonzero((first.chances < 1 / (1 + odds_needed)) & (sizes >= least_size(n)))
+    return np.flatnonzero((first.p_same < 1 / (1 + odds_needed)) & (sizes >= least_size(n)))
 
 
 def first_look(population: Population, first: Hierarchy) -> FirstLook:
     """Carry the draws' hierarchy over to all rows."""
-    return FirstLook(first.pieces[population.draws], np.append(first.chances, 1))
+    return FirstLook(first.pieces[population.draws], np.append(first.p_same, 1))
 
 
 def spread_seeds(population: Population, pieces: Indices, seeds: Indices) -> Indices:
@@ -149,8 +149,8 @@ def _joined(
         return Review(parts, Merges(np.empty((0, 2), np.intp), np.empty(0)), []), groups
     whole = dict(enumerate(groups))
     home, node = list(range(count)), list(range(count))
-    hearings: list[Hearing] = []
-    nodes, chances = [], []
+    judged_pairs: list[JudgedPair] = []
+    nodes, p_same = [], []
 
     def find(part: int) -> int:
         while home[part] != part:
@@ -162,18 +162,18 @@ def _joined(
         a, b = find(a), find(b)
         return (a, b) if (groups[a].size, a) <= (groups[b].size, b) else (b, a)
 
-    def heard(a: int, b: int) -> tuple[float, int, int, tuple[int, int]]:
+    def judged(a: int, b: int) -> tuple[float, int, int, tuple[int, int]]:
         if (key := (groups[a].key, groups[b].key)) not in known:
             border = borders[a].get(b, Border())
             known[key] = measure(population, look, groups[a], groups[b], border)
-            hearings.append(Hearing((node[a], node[b]), known[key]))
-        chance = chance_of_one_class(judge, known[key])
+            judged_pairs.append(JudgedPair((node[a], node[b]), known[key]))
+        chance = p_same_of(judge, known[key])
         return -max(chance, _PLAIN * is_plainly_one(known[key])), a, b, (node[a], node[b])
 
     pairs = touching_pairs(
         links, np.bincount(parts), group_means(population.adapted, parts), _PARTNERS
     )
-    queue = sorted(heard(*by_size(*pair)) for pair in pairs.tolist())
+    queue = sorted(judged(*by_size(*pair)) for pair in pairs.tolist())
     asked = {each[3] for each in queue}
     while queue:
         against, a, b, measured = heapq.heappop(queue)
@@ -183,10 +183,10 @@ def _joined(
         if measured != (node[a], node[b]) and -against > _SETTLED:
             if (node[a], node[b]) not in asked:
                 asked.add((node[a], node[b]))
-                heapq.heappush(queue, heard(a, b))
+                heapq.heappush(queue, judged(a, b))
             continue
         nodes.append((node[a], node[b]))
-        chances.append(-against)
+        p_same.append(-against)
         groups[b] = groups[a].joined(groups[b], borders[b].pop(a, Border()).weight)
         for other, border in borders[a].items():
             if other != b:
@@ -196,5 +196,5 @@ def _joined(
             del whole[node[a]], whole[node[b]]
             whole[count + len(nodes) - 1] = groups[b]
         home[a], node[b] = b, count + len(nodes) - 1
-    merges = Merges(np.array(nodes, np.intp), np.array(chances))
-    return Review(parts, merges, hearings), list(whole.values())
+    merges = Merges(np.array(nodes, np.intp), np.array(p_same))
+    return Review(parts, merges, judged_pairs), list(whole.values())

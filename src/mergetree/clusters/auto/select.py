@@ -9,7 +9,7 @@ import numpy as np
 from mergetree.clusters.auto.borders import inner_rows, settle_borders
 from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence, evidence_of
 from mergetree.clusters.auto.hierarchy import Hierarchy
-from mergetree.clusters.auto.judging import Case
+from mergetree.clusters.auto.judging import Proposals
 from mergetree.clusters.auto.population import Population
 from mergetree.clusters.auto.review import spread_seeds
 from mergetree.clusters.auto.thresholds import USEFUL_SHARE, least_size
@@ -34,7 +34,7 @@ _ONE_CLOUD = 0.9
 class Selection:
     """Some splits of the hierarchy, and the cluster that they give each judged row."""
 
-    case: Case
+    proposals: Proposals
     hierarchy: Hierarchy
     splits: Indices
     judged: Indices
@@ -56,7 +56,7 @@ class Selection:
     @cached_property
     def is_core(self) -> Flags:
         """Whether each row of the input lies well inside its cluster."""
-        is_inner = inner_rows(self.case.population.graph, self.judged)
+        is_inner = inner_rows(self.proposals.population.graph, self.judged)
         return is_inner.take(self.stand_ins) & (self.labels != NOISE)
 
     def evidence(self) -> list[Evidence]:
@@ -65,8 +65,8 @@ class Selection:
         if count < 2:
             return [NO_EVIDENCE] * count
         starts = np.append(0, np.sort(self.splits) + 1)
-        chances = np.minimum.reduceat(self.hierarchy.chances[: starts[-1]], starts[:-1])
-        found, own = evidence_of(self.case.population, self.judged, chances), self._own
+        p_same = np.minimum.reduceat(self.hierarchy.p_same[: starts[-1]], starts[:-1])
+        found, own = evidence_of(self.proposals.population, self.judged, p_same), self._own
         public = np.full(len(found) + 1, NOISE)
         public[own] = self.labels
         sources = commonest(self.labels, own)[:-1]
@@ -87,11 +87,11 @@ class Selection:
         natural = [count for count in self.alternatives() if count < own]
         levels = [self]
         for high, low in pairwise([0.85 * own, 0.55 * own, 0.3 * own, 1]):
-            for count in [count for count in natural if low < count <= high][:1]:
+            if count := next((count for count in natural if low < count <= high), None):
                 levels.insert(0, levels[0]._merged(ranked[: count - 1]))
         step = max(own + 1, round(1.4 * own))
         for count in (step, max(step + 1, 2 * own)):
-            more = _plausible_splits(self.case, self.hierarchy, levels[-1].splits, count)
+            more = _plausible_splits(self.proposals, self.hierarchy, levels[-1].splits, count)
             if len(more):
                 levels.append(levels[-1]._divided(np.append(levels[-1].splits, more)))
         # Two may have come out alike. This one is seen first, and so is kept.
@@ -105,13 +105,13 @@ class Selection:
         splits = np.sort(self.splits)
         branches = commonest(self.labels, self._own)[:-1][is_dispensable] - 1
         is_undone = np.isin(np.arange(len(splits)), branches) & (
-            self.hierarchy.chances[splits] > _WEAK
+            self.hierarchy.p_same[splits] > _WEAK
         )
         return self._merged(splits[~is_undone]) if is_undone.any() else self
 
     def _merged(self, splits: Indices) -> "Selection":
         """Keep only these splits. Each cluster goes whole to where most of its rows go."""
-        coarse = _labels(self.case, self.hierarchy, splits, self.n_jobs)
+        coarse = _labels(self.proposals, self.hierarchy, splits, self.n_jobs)
         home = commonest(self.judged, coarse)
         kept = np.searchsorted(np.sort(self.splits), np.sort(splits), "right")
         home[np.append(0, kept)] = np.arange(len(splits) + 1)
@@ -120,7 +120,7 @@ class Selection:
 
     def _divided(self, splits: Indices) -> "Selection":
         """Make more splits. Rows that they would take out of their cluster stay behind."""
-        fine = _labels(self.case, self.hierarchy, splits, self.n_jobs)
+        fine = _labels(self.proposals, self.hierarchy, splits, self.n_jobs)
         main = np.append(0, np.searchsorted(np.sort(splits), np.sort(self.splits), "right"))
         home = commonest(fine, self.judged)
         home[main] = np.arange(len(main))
@@ -133,36 +133,44 @@ class Selection:
         return replace(self, splits=splits, judged=judged, background=background)
 
 
-def select(case: Case, hierarchy: Hierarchy, wanted: int | None, n_jobs: int | None) -> Selection:
+def select(
+    proposals: Proposals, hierarchy: Hierarchy, wanted: int | None, n_jobs: int | None
+) -> Selection:
     """Make each split that is likelier right than wrong, or the best for up to so many clusters."""
     is_large = hierarchy.sizes >= least_size(len(hierarchy.pieces))
-    splits = np.flatnonzero((hierarchy.chances < 1 / 2) & is_large)
+    splits = np.flatnonzero((hierarchy.p_same < 1 / 2) & is_large)
     if wanted is not None:
-        splits = _best_splits(case, hierarchy, splits, wanted)
-    labels = _labels(case, hierarchy, splits, n_jobs)
-    background = loose_cloud(case.population, labels) if wanted is None else NOISE
-    return Selection(case, hierarchy, splits, labels, _stand_ins(case, labels), n_jobs, background)
+        splits = _best_splits(proposals, hierarchy, splits, wanted)
+    labels = _labels(proposals, hierarchy, splits, n_jobs)
+    background = loose_cloud(proposals.population, labels) if wanted is None else NOISE
+    return Selection(
+        proposals, hierarchy, splits, labels, _stand_ins(proposals, labels), n_jobs, background
+    )
 
 
-def _stand_ins(case: Case, labels: Indices) -> Indices:
+def _stand_ins(proposals: Proposals, labels: Indices) -> Indices:
     """Tie each row to one of its voters that has their commonest label, so that levels nest."""
-    voters = case.sample.voters
+    voters = proposals.sample.voters
     if voters is None:
-        return case.rows.of_row
+        return proposals.rows.of_row
     votes = np.append(labels, NOISE)[voters]
     agreeing = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
-    return voters[np.arange(len(voters)), agreeing.argmax(axis=1)].take(case.rows.of_row)
+    return voters[np.arange(len(voters)), agreeing.argmax(axis=1)].take(proposals.rows.of_row)
 
 
-def _best_splits(case: Case, hierarchy: Hierarchy, splits: Indices, wanted: int) -> Indices:
-    if case.rows.places is not None and hierarchy.chances.min(initial=1) > _PLAIN:
+def _best_splits(
+    proposals: Proposals, hierarchy: Hierarchy, splits: Indices, wanted: int
+) -> Indices:
+    if proposals.rows.places is not None and hierarchy.p_same.min(initial=1) > _PLAIN:
         splits = splits[:0]
     elif wanted <= len(splits):
         splits = np.argsort(-_worth(hierarchy, wanted), kind="stable")[: wanted - 1]
-    return np.append(splits, _plausible_splits(case, hierarchy, splits, wanted))
+    return np.append(splits, _plausible_splits(proposals, hierarchy, splits, wanted))
 
 
-def _plausible_splits(case: Case, hierarchy: Hierarchy, made: Indices, count: int) -> Indices:
+def _plausible_splits(
+    proposals: Proposals, hierarchy: Hierarchy, made: Indices, count: int
+) -> Indices:
     """List further splits toward so many clusters. What they leave undone is left to segments.
 
     Where some groups are plain, the judge's next best splits are nearer to known classes than
@@ -170,10 +178,10 @@ def _plausible_splits(case: Case, hierarchy: Hierarchy, made: Indices, count: in
     """
     ranked = np.argsort(-_worth(hierarchy, count), kind="stable")
     ranked = ranked[~np.isin(ranked, made)]
-    if case.rows.places is not None:
+    if proposals.rows.places is not None:
         n = len(hierarchy.pieces)
         largest = np.bincount(np.searchsorted(np.sort(made), hierarchy.pieces)).max()
-        is_plausible = (hierarchy.chances < _PLAUSIBLE) & (largest < _ONE_CLOUD * n)
+        is_plausible = (hierarchy.p_same < _PLAUSIBLE) & (largest < _ONE_CLOUD * n)
         ranked = ranked[(is_plausible & (hierarchy.sizes >= USEFUL_SHARE * n / count))[ranked]]
     return ranked[: count - 1 - len(made)]
 
@@ -194,12 +202,17 @@ def _worth(hierarchy: Hierarchy, count: int) -> Floats:
 
     A split inside a branch is never worth more than the one that parts that branch off.
     """
-    chances = hierarchy.chances.clip(_SUREST, 1 - _SUREST)
+    p_same = hierarchy.p_same.clip(_SUREST, 1 - _SUREST)
     shares = hierarchy.sizes * count / len(hierarchy.pieces)
-    return np.log((1 - chances) / chances * np.minimum(shares, 1 / 2)) + 1e-6 * np.log(shares)
+    log_odds_apart = np.log((1 - p_same) / p_same)
+    size_penalty = np.log(np.minimum(shares, 1 / 2))
+    larger_wins_ties = 1e-6 * np.log(shares)
+    return log_odds_apart + size_penalty + larger_wins_ties
 
 
-def _labels(case: Case, hierarchy: Hierarchy, splits: Indices, n_jobs: int | None) -> Indices:
-    labels = spread_seeds(case.population, hierarchy.pieces, hierarchy.seeds(splits))
+def _labels(
+    proposals: Proposals, hierarchy: Hierarchy, splits: Indices, n_jobs: int | None
+) -> Indices:
+    labels = spread_seeds(proposals.population, hierarchy.pieces, hierarchy.seeds(splits))
     with Pool(n_jobs) as pool:
-        return settle_borders(case.population, labels, pool)
+        return settle_borders(proposals.population, labels, pool)

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from mergetree.clusters.auto.graph import Edges
+from mergetree.clusters.auto.graph import Links
 from mergetree.clusters.auto.population import Population
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
@@ -59,7 +59,7 @@ class Border(NamedTuple):
 
 def groups_and_borders(
     population: Population, labels: Indices, pool: Pool
-) -> tuple[list[Group], list[dict[int, Border]], Edges]:
+) -> tuple[list[Group], list[dict[int, Border]], Links]:
     """Total each group, and its border with each other that it touches. Those make a graph too."""
     graph, sparsity, sizes = population.graph, population.sparsity, np.bincount(labels)
     count, labels = len(sizes), labels.astype(np.int32)
@@ -85,7 +85,7 @@ def groups_and_borders(
         (np.tile(weights, 2), (np.append(*ends), np.append(*ends[::-1]))), (count, count)
     )
     groups = list(map(Group._make, zip(*columns, strict=True)))
-    return groups, borders, Edges(links.data, links.indices, links.indptr)
+    return groups, borders, Links(links.data, links.indices, links.indptr)
 
 
 def _summed(keys: Indices, one: Floats, other: Floats) -> tuple[Indices, Floats, Floats]:
@@ -95,7 +95,7 @@ def _summed(keys: Indices, one: Floats, other: Floats) -> tuple[Indices, Floats,
 
 @kernel
 def _add_rows(
-    graph: Edges,
+    graph: Links,
     sparsity: Floats,
     labels: Indices,
     start: int,

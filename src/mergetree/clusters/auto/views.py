@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from mergetree.clusters.auto.adapting import steps_spread, tails_drawn_in, weighed, whitened
 from mergetree.clusters.auto.graph import (
-    Edges,
+    Links,
     NeighbourGraph,
     neighbour_count,
     rank_weights,
@@ -60,7 +60,7 @@ class View(NamedTuple):
     """For each row, the offset to a random neighbour."""
     blurred: Floats
     """Each place, averaged twice over the neighbours."""
-    graph: Edges
+    graph: Links
     lengths: Floats
     """Of each edge."""
     sparsity: Floats
@@ -81,7 +81,7 @@ class View(NamedTuple):
         """The graph, for SciPy."""
         return csr_array(tuple(self.graph), (len(self.points),) * 2)
 
-    def close_links(self) -> Edges:
+    def close_links(self) -> Links:
         """Weigh the long links down still more, so that a piece stays on its side of a thin gap."""
         reach = np.maximum(self.reach[self.graph.sources], self.reach[self.graph.indices])
         return self.graph._replace(
@@ -185,10 +185,8 @@ def view_of(listed: Listed, random: np.random.Generator) -> View:
     beyond = np.minimum(distances / (2 * first_few[:, -1:]), 1e9)
     weights /= 1 + beyond * beyond * beyond
     logs = np.log(distances)
-    both = symmetric(neighbours, weights + 1j * (weights * logs))  # Two sums in one pass.
-    graph = csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
-    edges = Edges(graph.data, graph.indices, graph.indptr)
-    lengths = both.data.imag / graph.data
+    graph, lengths = _linked(neighbours, weights, logs)
+    edges = Links(graph.data, graph.indices, graph.indptr)
     is_graph = points is None
     if points is None:
         points = principal_components(diffused_places(graph, random), AXES)
@@ -209,6 +207,13 @@ def view_of(listed: Listed, random: np.random.Generator) -> View:
         np.log(first_few.mean(axis=1)) + unit,
         _context(points, graph, logs[:, : neighbour_count(n)], is_graph),
     )
+
+
+def _linked(neighbours: Indices, weights: Floats, values: Floats) -> tuple[NeighbourGraph, Floats]:
+    """Give the graph, and each link's weighted mean value. Complex numbers sum both in one pass."""
+    both = symmetric(neighbours, weights + 1j * (weights * values))
+    graph = csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
+    return graph, both.data.imag / graph.data
 
 
 def _padded(points: Floats) -> Floats:
@@ -234,7 +239,7 @@ def _positive_and_finite(distances: Floats) -> Floats:
 
 
 def _random_steps(
-    points: Floats, graph: Edges, lengths: Floats, random: np.random.Generator
+    points: Floats, graph: Links, lengths: Floats, random: np.random.Generator
 ) -> tuple[Floats, float]:
     """Follow one of each row's links, drawn by weight. They also show the places' unit."""
     sums = np.append(0, graph.data.cumsum())

@@ -40,15 +40,15 @@ def search_kd_tree(
     give[:], scatter[:] = clusters.traits[slots, GIVE], clusters.traits[slots, SCATTER]
     least = np.empty(len(tree.nodes))
     upward(partial(find_least_cores, tree.nodes, -give, least))
-    traits, asking = _Traits(slots, give, scatter, -least), np.flatnonzero(is_asking[order])
+    traits, query_rows = _Traits(slots, give, scatter, -least), np.flatnonzero(is_asking[order])
     depth, shape = int(tree.nodes[:, DEPTH].max()), (WIDTH, partners.nodes.shape[1])
 
     def search(start: int, stop: int) -> None:
         room = Packet.blank(len(tree.columns), depth), np.empty(shape), np.empty(shape, np.int32)
-        part = asking[start * _GRAIN : stop * _GRAIN]
+        part = query_rows[start * _GRAIN : stop * _GRAIN]
         _search(clusters, partners, tree, traits, part, *room, pool.stopped)
 
-    pool.ranges(search, -(-len(asking) // _GRAIN), 1)
+    pool.ranges(search, -(-len(query_rows) // _GRAIN), 1)
 
 
 @kernel
@@ -57,7 +57,7 @@ def _search(
     partners: Partners,
     tree: KdTree,
     traits: _Traits,
-    asking: Indices,
+    query_rows: Indices,
     packet: Packet,
     costs: Floats,
     found: Indices,
@@ -65,10 +65,10 @@ def _search(
 ) -> None:
     """Packets end at fixed places, so that ties fall alike however the work is shared."""
     start = 0
-    while start < len(asking) and not stopped[0]:
-        most, count = min(WIDTH, len(asking) - start, _GRAIN - start % _GRAIN), 0
-        while count < most and asking[start + count] - asking[start] <= _GATHERED_ROWS:
-            packet.members[count] = asking[start + count]
+    while start < len(query_rows) and not stopped[0]:
+        most, count = min(WIDTH, len(query_rows) - start, _GRAIN - start % _GRAIN), 0
+        while count < most and query_rows[start + count] - query_rows[start] <= _GATHERED_ROWS:
+            packet.members[count] = query_rows[start + count]
             count += 1
         _rank(tree, traits, packet, count, costs, found)
         for lane in range(count):

@@ -109,24 +109,28 @@ class _Search:
             block_of[rows] = block
         # A tile is screened by its smallest cluster, so like clusters must come together.
         by_size = np.lexsort((self.scatter, -self.give))
-        asking = np.flatnonzero(is_asking)
-        asking = asking[block_of[asking].argsort(kind="stable")]
-        self.pool.map(partial(self._list, blocks, block_of, by_size), chop(asking, _HELD))
+        query_rows = np.flatnonzero(is_asking)
+        query_rows = query_rows[block_of[query_rows].argsort(kind="stable")]
+        self.pool.map(partial(self._list, blocks, block_of, by_size), chop(query_rows, _HELD))
 
-    def _list(self, blocks: Blocks, block_of: Indices, by_size: Indices, asking: Indices) -> None:
-        shape = len(asking), self.partners.nodes.shape[1]
-        screen = Screen.of(self.snapped, asking, np.full(len(asking), np.inf))
-        lists = np.full(shape, np.inf), asking[:, None].repeat(shape[1], 1).astype(np.int32)
+    def _list(
+        self, blocks: Blocks, block_of: Indices, by_size: Indices, query_rows: Indices
+    ) -> None:
+        shape = len(query_rows), self.partners.nodes.shape[1]
+        screen = Screen.of(self.snapped, query_rows, np.full(len(query_rows), np.inf))
+        lists = np.full(shape, np.inf), query_rows[:, None].repeat(shape[1], 1).astype(np.int32)
         traits = self.frame.step, self.frame.blur, self.give, self.scatter
         job = _Job(self.snapped, screen, *traits, *lists)
-        homes, block = np.unique(block_of[asking]), block_of[by_size]
+        homes, block = np.unique(block_of[query_rows]), block_of[by_size]
         is_home = np.isin(np.arange(len(blocks.members)), homes)
         self._visit(job, by_size[is_home[block]])
-        gaps, worst = blocks.gap[homes].min(axis=0), job.costs[:, -1] - self.scatter[asking]
-        reach = np.max(worst * self.give[asking]) + worst.max() * self.give[by_size]
+        gaps, worst = blocks.gap[homes].min(axis=0), job.costs[:, -1] - self.scatter[query_rows]
+        reach = np.max(worst * self.give[query_rows]) + worst.max() * self.give[by_size]
         self._visit(job, by_size[~is_home[block] & (gaps[block] ** 2 < reach)])
-        slots = self.live[asking], self.live[job.found]
-        _take_lists(self.clusters, self.partners, *slots, job.costs[:, -1].copy(), 0, len(asking))
+        slots = self.live[query_rows], self.live[job.found]
+        _take_lists(
+            self.clusters, self.partners, *slots, job.costs[:, -1].copy(), 0, len(query_rows)
+        )
 
     def _visit(self, job: _Job, others: Indices) -> None:
         def sweep(in_bytes: bool, some: Indices) -> int:

@@ -64,7 +64,7 @@ def cluster_page(findings: Findings, command: str, spell: Spelling) -> Page:
 def cluster_drawings(findings: Findings) -> list[Drawing]:
     """List the figures for files: those of the page, and its maps."""
     drawings = list(map_drawings(findings))
-    if not findings.clustering.is_approximate:
+    if not findings.partition.is_approximate:
         drawings += [dendrogram_of(findings, findings.level), *heat_map(findings)]
         drawings += specialist_drawings(findings)
     return drawings
@@ -77,7 +77,7 @@ def _named_clusters(level: Level) -> list[tuple[int, str]]:
 
 
 def _figures(findings: Findings, spell: Spelling) -> list[Section]:
-    if findings.clustering.is_approximate:
+    if findings.partition.is_approximate:
         why = "Its figures state exact heights, and these rows were not all compared."
         return [Section("The tree", [spell(f"{why} With `exact` they are drawn.")])]
     drawings = [dendrogram_of(findings, findings.level), *heat_map(findings)]
@@ -89,7 +89,7 @@ def _figures(findings: Findings, spell: Spelling) -> list[Section]:
 
 
 def _dendrogram(findings: Findings, level: Level) -> list[Section]:
-    if findings.clustering.is_approximate:
+    if findings.partition.is_approximate:
         return []
     note = "The other figures, and the methods, are shown at the reported level."
     return [Section("The tree", drawings=[dendrogram_of(findings, level)], notes=[note])]
@@ -133,8 +133,8 @@ def _clusters(findings: Findings, level: Level) -> Section:
             "different groups."
         )
     notes += description_notes(level, count)
-    if findings.stability and is_reported:
-        notes.append(" ".join(stability_notes(findings.stability)))
+    if findings.resampled and is_reported:
+        notes.append(" ".join(stability_notes(findings.resampled)))
     if survival:
         notes.append(f"{heading(survival).removesuffix(':')}. {NO_EVIDENCE}")
     listing = Listing(list(columns), rows, numbers) if count else None

@@ -4,6 +4,7 @@ import numpy as np
 
 from mergetree import plot
 from mergetree.analysis.compare import Comparison, Comparisons
+from mergetree.methods.wording import distance_name
 from mergetree.report.compare import (
     compare_verdict,
     distance_lines,
@@ -12,7 +13,6 @@ from mergetree.report.compare import (
     short_verdict,
 )
 from mergetree.report.figures import Drawing
-from mergetree.report.methods import distance_name
 from mergetree.report.page import Headline, Listing, Page, Section, methods_section
 from mergetree.report.pages.trees import dendrogram_drawing
 from mergetree.report.words import Spelling

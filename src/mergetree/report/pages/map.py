@@ -48,7 +48,7 @@ def caption_of(chart: Chart) -> str:
 
 def axis_titles(findings: Findings, chart: Chart) -> list[str]:
     """Name the axes, if they have a meaning."""
-    names = findings.clustering.origin.column_names
+    names = findings.partition.origin.column_names
     if chart.loadings is None or chart.map.explained is None:
         return list(chart.axes)
     titles = []
@@ -68,7 +68,7 @@ def map_drawings(findings: Findings) -> Iterator[Drawing]:
 
 
 def _draw(findings: Findings, chart: Chart, ax: Axes) -> None:
-    clustering, classes, places = findings.clustering, findings.colours, chart.map.points
+    clustering, classes, places = findings.partition, findings.colours, chart.map.points
     named, legend = findings.level.descriptions[:_NAMED], {}
     for label, each in enumerate(named):
         name = plain(findings.level.names[label], 44)

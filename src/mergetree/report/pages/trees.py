@@ -27,7 +27,7 @@ _CONDENSED = SMALL[0], 5.8
 
 def dendrogram_of(findings: Findings, level: Level) -> Drawing:
     """Draw the dendrogram in the colours of a level."""
-    clustering = findings.clustering
+    clustering = findings.partition
     names = findings.dataset.used if findings.row_names is None else findings.row_names
     return dendrogram_drawing(
         "dendrogram",
@@ -41,12 +41,12 @@ def dendrogram_of(findings: Findings, level: Level) -> Drawing:
 
 def _certificate(findings: Findings) -> Any:
     survival = findings.survival if findings.errors else None
-    return survival.certificate if survival and survival.tree is findings.clustering.tree else None
+    return survival.certificate if survival and survival.tree is findings.partition.tree else None
 
 
 def specialist_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draw the mergegram, and the lengths of the edges where they were tested."""
-    tree, certificate = findings.clustering.tree, _certificate(findings)
+    tree, certificate = findings.partition.tree, _certificate(findings)
     units = "value" if tree.origin.kind == "field" else "distance"
     nodes, dots = mergegram_nodes(tree.nodes), tree.mergegram(units).dots
     lives = np.abs(dots[:, 1] - dots[:, 0])
@@ -106,7 +106,7 @@ def dendrogram_drawing(
 
 def heat_map(findings: Findings) -> Iterator[Drawing]:
     """Draw a small table, cell by cell."""
-    dataset, clustering = findings.dataset, findings.clustering
+    dataset, clustering = findings.dataset, findings.partition
     n, d = len(dataset.used), len(dataset.columns)
     if (
         not dataset.has_dense_rows
@@ -116,7 +116,7 @@ def heat_map(findings: Findings) -> Iterator[Drawing]:
         or not (2 < n <= _HEAT_ROWS and d > 1)
     ):
         return
-    values, level = dataset.values(), findings.level
+    values, level = dataset.rows_for("A heat map").values(), findings.level
     tree, ordering = clustering.tree, "the tree"
     if tree.origin.kind != "linkage":
         tree, ordering = cluster_tree(values, scale="zscore", linkage="ward"), "Ward's linkage"
@@ -153,6 +153,6 @@ def heat_map(findings: Findings) -> Iterator[Drawing]:
 
 
 def _node_title(findings: Findings, node: int) -> str:
-    members = findings.clustering.tree.members(node)
+    members = findings.partition.tree.members(node)
     first = title(findings, members[0])
     return first if len(members) == 1 else f"{len(members):,} rows, among them {first}"

@@ -14,7 +14,7 @@ Sketch = Callable[[Indices], Floats]
 _SAMPLE_PER_CELL, _LARGEST_SAMPLE, _ROUNDS, _CHUNK = 32, 16384, 3, 1024
 
 
-class Cells(NamedTuple):
+class KmeansCells(NamedTuple):
     """The centres, and for each row its nearest and its second nearest."""
 
     centres: Floats
@@ -22,7 +22,7 @@ class Cells(NamedTuple):
     second: Indices
 
 
-def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> Cells:
+def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> KmeansCells:
     """Place up to ``count`` centres on a sample, and assign all the rows to them."""
     random = np.random.default_rng(0)
     size = min(len(rows), _SAMPLE_PER_CELL * count, _LARGEST_SAMPLE)
@@ -33,7 +33,7 @@ def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> Cells:
         order = np.argsort(nearest, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(nearest[order])) + 1)
         centres = np.array([sample[group].mean(axis=0) for group in groups])
-    return Cells(centres, *_assign(sketch, rows, centres, pool, "Sorting rows into blocks"))
+    return KmeansCells(centres, *_assign(sketch, rows, centres, pool, "Sorting rows into blocks"))
 
 
 def _seeds(sample: Floats, count: int, random: np.random.Generator) -> Floats:

@@ -11,14 +11,14 @@ from mergetree.runtime.progress import JOINING, report
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Edges, Forest, ListRequest, Lists, Nearest
 from mergetree.spanning.tiles.blocks import Blocks
-from mergetree.spanning.tiles.survey import Answer, Question, answer, reach_of
+from mergetree.spanning.tiles.survey import Query, QueryResult, answer, reach_of
 from mergetree.spanning.tiles.tiler import Scorer
 
 _SPARE_NEIGHBOURS = 7
 _BYTES_PER_NEIGHBOUR = 48
 _SORTED_ROWS = 4096
 
-Ask = Callable[[int, Question], Answer]
+Ask = Callable[[int, Query], QueryResult]
 """Makes one pass with the tiles of a tier. The last tier is exact."""
 
 
@@ -84,8 +84,8 @@ class TileSearch:
         self, tier: int, rows: Indices, length: int, min_samples: int, horizon: Floats
     ) -> tuple[Lists, Floats]:
         n = len(self.copies)
-        question = Question(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), horizon, None)
-        found, core = self.ask(tier, question).lists, np.empty(len(rows))
+        query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), horizon, None)
+        found, core = self.ask(tier, query).lists, np.empty(len(rows))
 
         def sort(start: int) -> None:
             part = slice(start, start + _SORTED_ROWS)
@@ -108,7 +108,7 @@ class TileSearch:
         component, core = forest.exits.component, forest.core
         known = np.minimum(forest.lists.radius[rows], forest.exits.weight[rows])
         horizon = forest.shortest[component[rows]]
-        found = self.ask(tier, Question(rows, _SPARE_NEIGHBOURS, component, core, horizon, known))
+        found = self.ask(tier, Query(rows, _SPARE_NEIGHBOURS, component, core, horizon, known))
         forest.relist(rows, found.lists)
         is_in_doubt = forest.lists.radius[rows] < forest.shortest[component[rows]]
         return is_in_doubt & (found.worst_listed < reach_of(found.lists, rows, core).min(axis=1))

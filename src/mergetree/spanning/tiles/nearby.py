@@ -47,7 +47,7 @@ def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -
     centres = cells.centres.astype(float)
     squares = np.einsum("ij,ij->i", centres, centres)
     remoteness = squares[:, None] + squares - 2 * centres @ centres.T
-    # Cells with many rows on their common border come first.
+    # KmeansCells with many rows on their common border come first.
     border = np.zeros_like(remoteness)
     np.add.at(border, (cells.nearest, cells.second), 1)
     border += border.T

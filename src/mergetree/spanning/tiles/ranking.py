@@ -18,10 +18,10 @@ class Ranking(NamedTuple):
     locks: Indices
 
     @classmethod
-    def blank(cls, n: int, length: int, asking: Indices, dtype: Any) -> "Ranking":
+    def blank(cls, n: int, length: int, query_rows: Indices, dtype: Any) -> "Ranking":
         """Start with empty heaps. A row that is not asking has a top that nothing beats."""
         scores = np.full((n, length), -np.inf, dtype)
-        scores[asking] = np.inf
+        scores[query_rows] = np.inf
         itself = np.repeat(np.arange(n, dtype=np.int32), length).reshape(n, length)
         return cls(scores, itself, np.zeros(n, np.int32))
 

@@ -19,19 +19,19 @@ _LEEWAY = 1.02
 """Edges a little beyond the horizon are cheap to list, and may spare a later search."""
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     """Who asks, for how many neighbours, and what is known of all rows."""
 
-    asking: Indices
+    query_rows: Indices
     length: int
     component: Indices
     core: Floats
     horizon: Floats
-    """For each asking row, the weight from which edges are of no interest."""
+    """For each query row, the weight from which edges are of no interest."""
     known: Floats | None
     """Given when only each component's shortest exit is sought: a bound on each row's exits."""
     ceiling: Floats | None = None
-    """For each asking row, the weight that a pair must beat to be listed at all."""
+    """For each query row, the weight that a pair must beat to be listed at all."""
 
     @property
     def stage(self) -> str:
@@ -39,28 +39,28 @@ class Question(NamedTuple):
         return NEIGHBOURS if self.known is None else "Joining groups"
 
 
-class Answer(NamedTuple):
-    """The asking rows' lists, and a bound on each one's weight to visited rows that it left out."""
+class QueryResult(NamedTuple):
+    """The query rows' lists, and a bound on each one's weight to visited rows that it left out."""
 
     lists: Lists
     worst_listed: Floats
 
 
-def answer(tiler: Scorer, blocks: Blocks, question: Question, pool: Pool) -> Answer:
+def answer(tiler: Scorer, blocks: Blocks, query: Query, pool: Pool) -> QueryResult:
     """Make one pass."""
-    survey, horizon = Survey(tiler, blocks, question, pool), question.horizon
+    survey, horizon = Survey(tiler, blocks, query, pool), query.horizon
     survey.visit_nearest()
-    if question.known is not None:
+    if query.known is not None:
         # Any exit found so far caps the search of its whole component.
-        homes = np.unique(question.component[question.asking], return_inverse=True)[1]
-        found = reach_of(survey.lists(1), question.asking, question.core)[:, 0]
+        homes = np.unique(query.component[query.query_rows], return_inverse=True)[1]
+        found = reach_of(survey.lists(1), query.query_rows, query.core)[:, 0]
         shortest = np.full(len(homes), np.inf)
         np.minimum.at(shortest, homes, np.minimum(horizon, found))
         horizon = np.nextafter(shortest[homes], np.inf)
         survey.forget_beyond(horizon)
-        horizon = np.where(question.known < shortest[homes], horizon, 0)
-    survey.visit_within(horizon, question.stage)
-    return Answer(survey.lists(), survey.worst_listed())
+        horizon = np.where(query.known < shortest[homes], horizon, 0)
+    survey.visit_within(horizon, query.stage)
+    return QueryResult(survey.lists(), survey.worst_listed())
 
 
 def reach_of(lists: Lists, rows: Indices, core: Floats) -> Floats:
@@ -82,21 +82,21 @@ class _Task(NamedTuple):
 class Survey:
     """Visits pairs of blocks, each at most once, and ranks what it finds."""
 
-    def __init__(self, tiler: Scorer, blocks: Blocks, question: Question, pool: Pool) -> None:
-        self.tiler, self.blocks, self.question, self.pool = tiler, blocks, question, pool
-        n, component = len(question.core), question.component
-        self.ranking = Ranking.blank(n, question.length, question.asking, tiler.dtype)
-        if question.ceiling is not None:
-            tops = np.where(question.ceiling < np.inf, tiler.least_scores(question.ceiling), np.inf)
-            self.ranking.scores[question.asking] = tops[:, None]
-        floor = tiler.least_scores(question.core)
+    def __init__(self, tiler: Scorer, blocks: Blocks, query: Query, pool: Pool) -> None:
+        self.tiler, self.blocks, self.query, self.pool = tiler, blocks, query, pool
+        n, component = len(query.core), query.component
+        self.ranking = Ranking.blank(n, query.length, query.query_rows, tiler.dtype)
+        if query.ceiling is not None:
+            tops = np.where(query.ceiling < np.inf, tiler.least_scores(query.ceiling), np.inf)
+            self.ranking.scores[query.query_rows] = tops[:, None]
+        floor = tiler.least_scores(query.core)
         self.state = PassState(self.ranking, component, floor, pool.stopped)
         self.sizes = np.array([len(rows) for rows in blocks.members])
         self.block_of = np.empty(n, np.intp)
         self.block_of[np.concatenate(blocks.members)] = np.arange(len(self.sizes)).repeat(
             self.sizes
         )
-        self.home = self.block_of[question.asking]
+        self.home = self.block_of[query.query_rows]
         self.batches, self.is_whole = self._form_batches()
         owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
         self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
@@ -105,16 +105,16 @@ class Survey:
         """For each block, the distance from which the rows of a visited block may be passed by."""
         remoteness = np.where(self.relevant, blocks.remoteness, np.inf)
         rank = remoteness.argsort(axis=1).argsort(axis=1)
-        self.is_nearest = (rank == 0) & self._scouts(owner, remoteness.min(axis=1))[:, None]
+        self.is_nearest = (rank == 0) & self._first_blocks(owner, remoteness.min(axis=1))[:, None]
         if blocks.reach is not None:
             self.relevant &= (rank < blocks.reach) | (blocks.reach > rank.T)
 
     def visit_nearest(self) -> None:
-        """Let each scout look at the nearest block that holds rows of another component."""
+        """Let one block of each component look at the nearest block with rows of another."""
         self._visit(self.is_nearest, "")
 
     def visit_within(self, horizon: Floats, stage: str) -> None:
-        """Visit each block that could improve an asking row's list below that row's horizon."""
+        """Visit each block that could improve an query row's list below that row's horizon."""
         widest = np.zeros(len(self.sizes))
         np.maximum.at(widest, self.home, np.minimum(horizon, self.worst_listed()))
         if self.blocks.shadows:
@@ -122,54 +122,54 @@ class Survey:
         self._visit(self.blocks.gap < widest[:, None], stage)
 
     def forget_beyond(self, horizon: Floats) -> None:
-        """Cap the asking rows' lists, which would otherwise fill with edges of no interest."""
-        asking, ranking = self.question.asking, self.ranking
+        """Cap the query rows' lists, which would otherwise fill with edges of no interest."""
+        query_rows, ranking = self.query.query_rows, self.ranking
         caps = self.tiler.least_scores(horizon * _LEEWAY)
         # A cap that rounds below its horizon would leave the doubt unsettled.
         caps = np.where(self.tiler.least_distances(caps) >= horizon, caps, np.inf)[:, None]
-        scores = ranking.scores[asking]
-        ranking.neighbours[asking] = np.where(
-            scores > caps, asking[:, None], ranking.neighbours[asking]
+        scores = ranking.scores[query_rows]
+        ranking.neighbours[query_rows] = np.where(
+            scores > caps, query_rows[:, None], ranking.neighbours[query_rows]
         )
-        ranking.scores[asking] = np.minimum(scores, caps)
+        ranking.scores[query_rows] = np.minimum(scores, caps)
 
     def worst_listed(self) -> Floats:
-        """Bound from below each asking row's weight to any visited row that it has not listed."""
-        asking = self.question.asking
-        bound = self.tiler.least_distances(self.ranking.scores[asking, 0])
-        return np.maximum(bound, self.question.core[asking])
+        """Bound from below each query row's weight to any visited row that it has not listed."""
+        query_rows = self.query.query_rows
+        bound = self.tiler.least_distances(self.ranking.scores[query_rows, 0])
+        return np.maximum(bound, self.query.core[query_rows])
 
     def lists(self, length: int | None = None) -> Lists:
-        """Measure the asking rows' lists exactly, or only the best few of each."""
-        asking = self.question.asking
-        neighbours, scores = self.ranking.neighbours[asking], self.ranking.scores[asking]
+        """Measure the query rows' lists exactly, or only the best few of each."""
+        query_rows = self.query.query_rows
+        neighbours, scores = self.ranking.neighbours[query_rows], self.ranking.scores[query_rows]
         if length is not None:
             best = scores.argsort(axis=1)[:, :length]
             neighbours = np.take_along_axis(neighbours, best, 1)
             scores = np.take_along_axis(scores, best, 1)
-        weights, is_blank = np.empty(neighbours.shape), neighbours == asking[:, None]
+        weights, is_blank = np.empty(neighbours.shape), neighbours == query_rows[:, None]
 
         def measure(part: Indices) -> None:
-            weights[part] = self.tiler.distances(asking[part], neighbours[part], scores[part])
+            weights[part] = self.tiler.distances(query_rows[part], neighbours[part], scores[part])
 
         listing = np.flatnonzero(~is_blank.all(axis=1))
         self.pool.map(measure, chop(listing, 8192 // neighbours.shape[1] + 1))
         weights[is_blank] = np.inf
         unseen = np.where(self.relevant & ~self.visited, self.blocks.gap, np.inf).min(axis=1)
-        beyond = np.maximum(np.minimum(unseen, self.widest)[self.home], self.question.core[asking])
+        beyond = np.maximum(np.minimum(unseen, self.widest)[self.home], self.query.core[query_rows])
         radius = np.minimum(self.worst_listed(), beyond)
         if self.blocks.reach is not None:
             # There are blocks out of reach, so a row must ask again when its list is used up.
             radius[np.isinf(radius) & np.isfinite(weights).any(axis=1)] = np.finfo(float).max
         return Lists(neighbours, weights, radius)
 
-    def _scouts(self, owner: Indices, remoteness: Floats) -> Flags:
-        """Of the asking blocks of one component, the best placed goes ahead for all."""
-        asking = np.flatnonzero(np.bincount(self.home))
-        asking = asking[remoteness[asking].argsort()]
-        is_scout = owner < 0
-        is_scout[asking[np.unique(owner[asking], return_index=True)[1]]] = True
-        return is_scout
+    def _first_blocks(self, owner: Indices, remoteness: Floats) -> Flags:
+        """Of the query blocks of one component, the best placed goes ahead for all."""
+        query_rows = np.flatnonzero(np.bincount(self.home))
+        query_rows = query_rows[remoteness[query_rows].argsort()]
+        is_first = owner < 0
+        is_first[query_rows[np.unique(owner[query_rows], return_index=True)[1]]] = True
+        return is_first
 
     def _form_batches(self) -> tuple[list[_Batch], Flags]:
         """A block that mostly asks travels whole. The scattered rest share the cost of tiles."""
@@ -182,7 +182,7 @@ class Survey:
             self.blocks.gap[scattered, 0]
         )
         for blocks in (scattered[number == batch] for batch in np.unique(number)):
-            batches.append(_Batch(self.question.asking[np.isin(self.home, blocks)], blocks))
+            batches.append(_Batch(self.query.query_rows[np.isin(self.home, blocks)], blocks))
         return batches, is_whole
 
     def _visit(self, wanted: Flags, stage: str) -> None:

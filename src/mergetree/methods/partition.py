@@ -1,8 +1,7 @@
 """The result of every method of clustering."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,18 +10,17 @@ from mergetree.clusters.auto.prepare import Prepared
 from mergetree.clusters.auto.select import Selection
 from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.outliers import Outlier, Remoteness
-from mergetree.clusters.placing import CONTAMINATION, Placer
 from mergetree.clusters.segments import Cloud, cloud_of
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, commonest
 from mergetree.hierarchy.tree import ClusterTree, tree_of
+from mergetree.methods.problem import Problem
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import whole_number
 from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import listed
-from mergetree.space.metrics import Metric, Space
-from mergetree.space.mixed import Mixed
+from mergetree.space.metrics import Space
 from mergetree.space.origin import Origin
 from mergetree.spanning.exact import exact_span
 from mergetree.spanning.tree import SpanningTree
@@ -30,44 +28,14 @@ from mergetree.spanning.tree import SpanningTree
 _ALTERNATIVES = 3
 
 
-class Choice(NamedTuple):
-    """The options of ``find_clusters`` that bear on its choice."""
-
-    n_clusters: int | None = None
-    min_samples: int | None = None
-    adapt: bool = True
-    seed: int = 0
-    weights: Floats | None = None
-    n_jobs: int | None = None
-    exact: bool | None = None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
-    """Clusters, what sets them apart, and the rows that fit none.
-
-    Attributes
-    ----------
-    labels
-        0, 1, ... by descending size. Rows are noise (-1) only where the clusters are dense spots
-        in a loose cloud that holds nearly all rows, or where a graph leaves them cut off.
-    gaps
-        Whether each cell was missing. None if none was.
-
-    Examples
-    --------
-    >>> import mergetree as mt, numpy as np
-    >>> x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], [120, 80])
-    >>> found = mt.find_clusters(x)
-    >>> found.n_clusters, found.evidence[0].significant
-    (2, True)
-    """
+class Partition:
+    """A label for each row, with all that led to it. ``Clustering`` is its public face."""
 
     labels: Indices
     hierarchy: SpanningTree | ClusterTree
-    space: Space | None
-    """A saved tree has none."""
-    method: str = "auto"
+    problem: Problem
+    method: str
     rows: Prepared | None = None
     selection: Selection | None = None
     """What the judge chose. None for another method, or where a plain cut gave the number."""
@@ -81,12 +49,22 @@ class Clustering:
     """How near to each row a new one must be to join it, if the method itself says."""
     cores: Flags | None = None
     """The core rows, if the method itself says. Only those pass their label on to a new row."""
-    choice: Choice = field(default_factory=Choice)
+    has_centres: bool = False
+    """Whether the method itself gives each row to the nearest centre."""
     is_approximate: bool = False
     """Whether the neighbours were approximate, and ``hierarchy`` only their short tree."""
 
-    def __repr__(self) -> str:
-        return f"Clustering({self.n_clusters} clusters, alternatives {self.alternatives})"
+    @property
+    def space(self) -> Space | None:
+        """The rows. A saved tree has none."""
+        return self.problem.space
+
+    @property
+    def passing_on(self) -> Indices | None:
+        """The rows that alone pass their label on to a new row within their reach, if not all."""
+        if self.cores is not None and self.cores.any():
+            return np.flatnonzero(self.cores)
+        return None if self.reach is None else self.leaders
 
     @property
     def n_clusters(self) -> int:
@@ -96,7 +74,7 @@ class Clustering:
     @property
     def is_automatic(self) -> bool:
         """Whether the default method found it, so that it has levels and evidence."""
-        return self.method == "auto"
+        return self.rows is not None
 
     @property
     def is_core(self) -> Flags:
@@ -119,7 +97,7 @@ class Clustering:
     def span(self) -> SpanningTree | None:
         """The spanning tree. A saved hierarchy has none, nor has any linkage but single."""
         if self.is_approximate and self.space is not None:
-            with Pool(self.choice.n_jobs) as pool:
+            with Pool(self.problem.options.jobs) as pool:
                 return exact_span(self.space, self.origin.min_samples, pool)
         return self.hierarchy if isinstance(self.hierarchy, SpanningTree) else None
 
@@ -133,7 +111,7 @@ class Clustering:
     @property
     def is_adapted(self) -> bool:
         """Whether the rows were also judged with their tails drawn in and their columns weighed."""
-        return self.selection is not None and self.selection.case.is_adapted
+        return self.selection is not None and self.selection.proposals.is_adapted
 
     @cached_property
     def tree(self) -> ClusterTree:
@@ -161,7 +139,7 @@ class Clustering:
         return [level.labels for level in self._levels]
 
     @cached_property
-    def _levels(self) -> list["Clustering"]:
+    def _levels(self) -> list["Partition"]:
         if self.selection is None:
             return [self]
         with one_blas_thread():
@@ -176,7 +154,7 @@ class Clustering:
                 return [*(each for each in judged if each.n_clusters <= coarser), self]
             return judged + (self._segment_levels() if judged[-1] is self else [])
 
-    def _segment_levels(self) -> list["Clustering"]:
+    def _segment_levels(self) -> list["Partition"]:
         """Divide into the number of segments that comes back best, and then into twice as many."""
         if self.cloud is None or len(self.labels) < 2 * LEAST_SIZE * self.n_clusters:
             return []
@@ -193,8 +171,8 @@ class Clustering:
         """The rows as places that can be divided into segments."""
         assert self.space is not None
         is_serial = self.space.origin.metric == "callable"
-        with Pool(self.choice.n_jobs, serial=is_serial) as pool, one_blas_thread():
-            return cloud_of(self.space, self.choice.weights, self.choice.seed, pool)
+        with Pool(self.problem.options.jobs, serial=is_serial) as pool, one_blas_thread():
+            return cloud_of(self.space, self.problem.weights, self.problem.seed, pool)
 
     @property
     def has_segments(self) -> bool:
@@ -205,7 +183,7 @@ class Clustering:
     def is_compact(self) -> bool:
         """Whether k-means drew every border, so that a row belongs to its nearest centre."""
         if self.selection is None:
-            return self.method == "kmeans"
+            return self.has_centres
         return bool(self.selection.labels.max() == 0 < self.labels.max())
 
     @cached_property
@@ -232,7 +210,7 @@ class Clustering:
         is_judged = self.is_automatic and self.n_clusters > 1
         return np.array([is_judged and not each.significant for each in self.evidence], np.bool_)
 
-    def at_level(self, level: int) -> "Clustering":
+    def at_level(self, level: int) -> "Partition":
         """Give the same result with the labels, evidence and outliers of ``levels[level]``."""
         if not whole_number("detail", level, 0) < len(self.levels):
             raise InputError(f"detail must be {self._levels_in_words()}, not {level}.")
@@ -259,22 +237,3 @@ class Clustering:
     def outliers(self) -> list[Outlier]:
         """The rows that are far from the rest, the furthest first."""
         return self.remoteness.outliers
-
-    def placer(self, known: Any, metric: Metric) -> Placer:
-        """Give what places new rows among the clustered ones, which come before any scaling."""
-        origin = known.origin if isinstance(known, Mixed) else self.hierarchy.origin
-        leaders = self.leaders
-        if self.cores is not None and self.cores.any():
-            leaders = np.flatnonzero(self.cores)
-        return Placer(
-            known,
-            self.labels,
-            metric,
-            origin.scaling,
-            contamination=CONTAMINATION if self.reach is None else 0.0,
-            reach=self.reach,
-            leaders=None if self.reach is None else leaders,
-            is_adapted=self.is_adapted,
-            is_compact=self.is_compact,
-            box=origin.box or None,
-        )

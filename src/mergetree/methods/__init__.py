@@ -1,0 +1,1 @@
+"""The methods of clustering. Each is one object, which `registry.py` lists."""

@@ -1,0 +1,187 @@
+"""The default method: clusters with no tuning."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mergetree.clusters.auto.approximating import is_approximated
+from mergetree.clusters.auto.hierarchy import Hierarchy
+from mergetree.clusters.auto.judge import fitted_judges
+from mergetree.clusters.auto.judging import Proposals, propose
+from mergetree.clusters.auto.prepare import SHORT_LIST, Search, list_length, prepare
+from mergetree.clusters.auto.sample import FLAT_AXES
+from mergetree.clusters.auto.select import select
+from mergetree.clusters.auto.thresholds import LEAST_SIZE
+from mergetree.errors import InputError, needs_rows
+from mergetree.hierarchy.cuts import edge_heights
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.methods.hdbscan import Hdbscan
+from mergetree.methods.method import Method
+from mergetree.methods.partition import Partition
+from mergetree.methods.problem import Problem
+from mergetree.methods.single import Single
+from mergetree.methods.wording import and_noise, distance_name, groups
+from mergetree.options.table import Options
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.choices import row_count
+from mergetree.runtime.threads import Pool
+from mergetree.space.metrics import Space
+from mergetree.space.origin import Origin
+from mergetree.space.points import Points
+from mergetree.spanning.exact import exact_span
+from mergetree.spanning.short import quick_span, short_span
+from mergetree.spanning.tree import SpanningTree
+
+
+class Auto(Method):
+    """The judge decides which splits have evidence. Segments make up a number that is asked for."""
+
+    name = "auto"
+    takes = "clusters", "detail", "resamples", "adapt"
+    refuses = ("box",)
+    has_certificates = finds_outliers = seeks_density = is_random = may_approximate = True
+
+    def fit(self, problem: Problem, pool: Pool) -> Partition:
+        if problem.space is None:
+            return _of_saved_tree(problem, pool)
+        found = self._judged(problem, problem.space, pool)
+        detail = problem.options.detail
+        return found if detail is None else found.at_level(detail)
+
+    def _judged(self, problem: Problem, space: Space, pool: Pool) -> Partition:
+        wanted, spanner = problem.options.clusters, problem.spanner
+        if wanted is not None:
+            row_count("n_clusters", wanted, len(space))
+        is_approximate = spanner is not short_span and is_approximated(space, problem.options.exact)
+        with one_blas_thread():
+            proposals, span = proposals_of(
+                replace(problem, spanner=quick_span) if is_approximate else problem, pool
+            )
+            found = partition_of(
+                problem, span, proposals, proposals.judged_by(fitted_judges(), pool)
+            )
+        found = replace(found, is_approximate=is_approximate)
+        if wanted is None or wanted == found.n_clusters:
+            return found
+        labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), int(wanted))
+        return replace(found, labels=labels, selection=None)
+
+    def refit(self, found: Partition, part: Space, pool: Pool) -> Indices:
+        """A resample may have fewer rows than the options ask for."""
+        options = found.problem.options
+        problem = replace(found.problem, space=part).with_options(
+            clusters=options.clusters and min(options.clusters, len(part)),
+            min_samples=options.min_samples and min(options.min_samples, len(part)),
+            jobs=pool.threads,
+        )
+        again = self._judged(problem, part, pool)
+        if options.detail is None:
+            return again.labels
+        return min(again.levels, key=lambda labels: abs(labels.max() + 1 - found.n_clusters))
+
+    def dask_min_samples(self, options: Options) -> int:
+        return 1 if options.clusters else LEAST_SIZE
+
+    def headline(self, found: Partition) -> list[str]:
+        options = found.problem.options
+        is_asked = options.clusters or options.detail is not None
+        return [f"{groups(found)}{', as asked' if is_asked else ''}{and_noise(found)}."]
+
+    def procedure(self, found: Partition) -> list[str]:
+        distance = distance_name(found.origin, is_plain=True)
+        return [
+            f"Observations were compared by {distance}{_approximation(found.origin)}.",
+            _rule(found),
+            f"This gave {groups(found)}.",
+        ]
+
+
+def suggestion(problem: Problem, pool: Pool) -> Indices:
+    """Give the default method's clusters or, of one cloud, the segments that come back best."""
+    if problem.options.box:
+        raise InputError("In a periodic `box`, say where to cut: give `height` or `clusters`.")
+    found = Auto().fit(replace(problem.with_options(exact=None), spanner=exact_span), pool)
+    return found.levels[1] if found.n_clusters == 1 < len(found.levels) else found.labels
+
+
+def proposals_of(problem: Problem, pool: Pool) -> tuple[Proposals, SpanningTree]:
+    """Make the rows ready for the judge, and give their tree too."""
+    space, options = problem.rows_for("The judge"), problem.options
+    if options.min_samples is not None:
+        row_count("min_samples", options.min_samples, len(space))
+    # In few columns, long lists would double the time of the search, and a sample gets its own.
+    length = SHORT_LIST if 0 < space.origin.n_columns <= FLAT_AXES else list_length(len(space))
+    rows, span = prepare(space, Search(pool, problem.spanner, options.min_samples, length))
+    # Its own weights for the columns would undo the user's.
+    may_adapt = options.adapt is not False and options.column_weights is None
+    adapt = may_adapt and isinstance(space, Points) and space.origin.metric == "euclidean"
+    return propose(rows, problem.weights, adapt, problem.seed, pool), span
+
+
+def partition_of(
+    problem: Problem, span: SpanningTree, proposals: Proposals, hierarchy: Hierarchy
+) -> Partition:
+    """Read the clusters from the judged hierarchy, and make up an asked number with segments."""
+    wanted = problem.options.clusters
+    selection = select(proposals, hierarchy, wanted, problem.options.jobs)
+    found = Partition(
+        selection.labels, span, problem, Auto.name, rows=proposals.rows, selection=selection
+    )
+    if wanted and found.n_clusters < wanted and found.cloud:
+        return replace(found, labels=found.cloud.divided(found.labels, wanted))
+    return found
+
+
+def _of_saved_tree(problem: Problem, pool: Pool) -> Partition:
+    """The judge needs the rows, so another method reads the tree."""
+    assert problem.saved is not None
+    if problem.options.detail is not None:
+        raise needs_rows("`detail`")
+    if problem.options.clusters:
+        return Single().fit(problem, pool)
+    size = max(LEAST_SIZE, math.isqrt(problem.saved.n_points))
+    return Hdbscan(takes_leaves=False).fit(problem.with_options(min_cluster_size=size), pool)
+
+
+def _plain_cut(tree: ClusterTree, wanted: int) -> Indices:
+    heights = np.concatenate([[0], edge_heights(tree.nodes), [np.inf]])
+    merges = tree.n_points - wanted
+    if merges < len(heights) - 1 and heights[merges] == heights[merges + 1]:
+        cause = "there are fewer distinct rows" if heights[merges] == 0 else "too many merges tie"
+        raise InputError(
+            f"The data cannot be split into {wanted:,} clusters: {cause}. Ask for fewer."
+        )
+    return tree.cut(n_clusters=wanted)
+
+
+def _approximation(origin: Origin) -> str:
+    if origin.recall is None:
+        return ""
+    return f", in an approximate search that found {origin.recall:.1%} of the nearest neighbours"
+
+
+def _rule(found: Partition) -> str:
+    options = found.problem.options
+    if found.selection is None:
+        return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
+    rule = (
+        "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
+        "in the order of a fitted model's probability that two groups are parts of one class. "
+        "The resulting groups, and any that k-means proposed inside them, were then joined again "
+        "by a second model, from tests for a valley in the density of all observations."
+    )
+    if found.is_adapted:
+        rule += (
+            " The log odds were averaged over views of the data: as measured, and with their tails "
+            "drawn in and their variables weighted by how well neighbours agree on them."
+        )
+    told = " The number of clusters was fixed beforehand." if options.clusters else ""
+    if options.detail is not None:
+        told = f" Level {options.detail} of the hierarchy was chosen by hand."
+    if found.has_segments:
+        rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
+    if found.origin.metric == "gower":
+        rule = f"To choose clusters, each category was predicted from the other variables. {rule}"
+    return rule + told

@@ -1,0 +1,1 @@
+"""The options of every command and of ``analyze``. Importing them needs no NumPy or Numba."""
