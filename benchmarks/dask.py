@@ -9,8 +9,8 @@ import numpy as np
 import mergetree as mt
 from benchmarks import cases
 from benchmarks.measure import header, race, row
-from mergetree.datasets.chunks import npy_array
 from mergetree.distributed.clients import connected
+from mergetree.prepare.chunks import npy_array
 
 _MEMORY_LIMIT = 600 * 10**6
 

@@ -12,8 +12,8 @@ from sklearn.mixture import GaussianMixture
 import mergetree as mt
 from benchmarks import kinds
 from benchmarks.measure import header, row
-from mergetree.clusters.stability import best_matches
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.trust.stability import best_matches
 
 SAMPLES = {300: 20, 3000: 20, 30_000: 5, 300_000: 2}
 """How many are drawn of each size."""

@@ -13,9 +13,9 @@ from pyarrow import csv
 
 from benchmarks.measure import header, race, row
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import read_dataset
 from mergetree.options.table import Options
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import read_dataset
 from mergetree.report.rows import write_rows
 
 

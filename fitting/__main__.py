@@ -14,7 +14,7 @@ from fitting import reviewing, training
 from fitting.examples import FOLDS, Example, examples
 from fitting.network import Inputs, Pairs, as_dict, fit
 from fitting.scoring import print_tables, scores
-from mergetree.clusters.auto.judge import Judge, Judges
+from mergetree.auto.judge import Judge, Judges
 
 _MOST_ROWS_FOR_THE_FIRST_LOOK = 2500
 """Of the hard kinds. The long ones are for the review."""
@@ -37,7 +37,7 @@ def main() -> None:
         "review": as_dict(judges[FOLDS].review, reviewing.INPUTS),
     }
     lines = json.dumps(weights).replace("}, ", "},\n")  # A line for each measurement.
-    Path(str(files("mergetree.clusters.auto")), "judge.json").write_text(lines + "\n")
+    Path(str(files("mergetree.auto")), "judge.json").write_text(lines + "\n")
 
 
 def _first_looks(everything: list[Example]) -> list[Judge]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.judge import FURTHEST, Judge
+from mergetree.auto.judge import FURTHEST, Judge
 from mergetree.runtime.arrays import Flags, Floats
 
 _UNITS, _STEPS, _BATCH, _RATE = 64, 20_000, 384, 0.01

@@ -8,11 +8,11 @@ from scipy.special import expit
 from fitting.examples import Example
 from fitting.network import Inputs, Pairs
 from fitting.training import REAL, opened, population_classes, verdicts
-from mergetree.clusters.auto.comparing import NAMES, OF_ALL_ROWS, OF_THE_INPUT
-from mergetree.clusters.auto.hierarchy import Hierarchy
-from mergetree.clusters.auto.judge import Judge
-from mergetree.clusters.auto.population import Population
-from mergetree.clusters.auto.review import reviews
+from mergetree.auto.comparing import NAMES, OF_ALL_ROWS, OF_THE_INPUT
+from mergetree.auto.hierarchy import Hierarchy
+from mergetree.auto.judge import Judge
+from mergetree.auto.population import Population
+from mergetree.auto.review import reviews
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 

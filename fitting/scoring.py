@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.measure import header, row
 from fitting.examples import Example, family
 from fitting.training import opened
-from mergetree.clusters.auto.judge import Judges
+from mergetree.auto.judge import Judges
 from mergetree.hierarchy.cuts import commonest
 from mergetree.methods.auto import partition_of
 from mergetree.methods.partition import Partition

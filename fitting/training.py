@@ -5,10 +5,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from fitting.examples import Example
 from fitting.network import Inputs, Pairs
-from mergetree.clusters.auto.joining import Merges, join
-from mergetree.clusters.auto.judge import Judge
-from mergetree.clusters.auto.judging import Proposals, Run
-from mergetree.clusters.auto.measurements import NAMES, OF_ALL_ROWS, OF_THE_INPUT
+from mergetree.auto.joining import Merges, join
+from mergetree.auto.judge import Judge
+from mergetree.auto.judging import Proposals, Run
+from mergetree.auto.measurements import NAMES, OF_ALL_ROWS, OF_THE_INPUT
 from mergetree.methods.auto import proposals_of
 from mergetree.methods.problem import Problem
 from mergetree.options.table import Options

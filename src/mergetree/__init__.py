@@ -6,9 +6,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mergetree.analysis.changes import Change as Change
-    from mergetree.analysis.model import Model as Model
-    from mergetree.analysis.rules import Rule as Rule
     from mergetree.api.analysis import Analysis as Analysis
     from mergetree.api.answers import Answer as Answer
     from mergetree.api.answers import analyze_differences as analyze_differences
@@ -16,24 +13,17 @@ if TYPE_CHECKING:
     from mergetree.api.answers import analyze_percolation as analyze_percolation
     from mergetree.api.clusters import analyze as analyze
     from mergetree.api.loading import load as load
+    from mergetree.auto.evidence import Evidence as Evidence
     from mergetree.certificates.certificate import Certificate as Certificate
     from mergetree.certificates.certificate import CutCertificate as CutCertificate
     from mergetree.certificates.certificate import Ranking as Ranking
     from mergetree.certificates.certificate import certify as certify
     from mergetree.certificates.cores import ClusterCertificates as ClusterCertificates
-    from mergetree.clusters.auto.evidence import Evidence as Evidence
     from mergetree.clusters.leaders import Leaders as Leaders
     from mergetree.clusters.leaders import butina as butina
     from mergetree.clusters.leaders import diverse_pick as diverse_pick
     from mergetree.clusters.outliers import Outlier as Outlier
     from mergetree.clusters.outliers import outlier_scores as outlier_scores
-    from mergetree.clusters.stability import Stability as Stability
-    from mergetree.clusters.stability import stability as stability
-    from mergetree.clusters.support import BranchSupport as BranchSupport
-    from mergetree.clusters.support import branch_support as branch_support
-    from mergetree.clusters.tendency import Tendency as Tendency
-    from mergetree.clusters.tendency import tendency as tendency
-    from mergetree.clusters.validity import dbcv as dbcv
     from mergetree.clusters.zahn import ZahnCut as ZahnCut
     from mergetree.clusters.zahn import zahn_cut as zahn_cut
     from mergetree.density.fields import field_tree as field_tree
@@ -44,6 +34,7 @@ if TYPE_CHECKING:
     from mergetree.density.potential import potential_clusters as potential_clusters
     from mergetree.density.rates import RateBound as RateBound
     from mergetree.density.rates import rate_bound as rate_bound
+    from mergetree.describe.rules import Rule as Rule
     from mergetree.diagrams.bottleneck import Matching as Matching
     from mergetree.diagrams.bottleneck import bottleneck as bottleneck
     from mergetree.diagrams.bottleneck import bottleneck_matching as bottleneck_matching
@@ -65,6 +56,8 @@ if TYPE_CHECKING:
     from mergetree.maps.neighbours import neighbor_map as neighbor_map
     from mergetree.methods.clustering import Clustering as Clustering
     from mergetree.methods.finding import find_clusters as find_clusters
+    from mergetree.model.changes import Change as Change
+    from mergetree.model.model import Model as Model
     from mergetree.percolation.clouds import Percolation as Percolation
     from mergetree.percolation.clouds import percolation as percolation
     from mergetree.percolation.lattices import LatticeThreshold as LatticeThreshold
@@ -74,12 +67,19 @@ if TYPE_CHECKING:
     from mergetree.spanning.short import ShortSpanningTree as ShortSpanningTree
     from mergetree.spanning.short import short_spanning_tree as short_spanning_tree
     from mergetree.spanning.tree import SpanningTree as SpanningTree
+    from mergetree.trust.stability import Stability as Stability
+    from mergetree.trust.stability import stability as stability
+    from mergetree.trust.support import BranchSupport as BranchSupport
+    from mergetree.trust.support import branch_support as branch_support
+    from mergetree.trust.tendency import Tendency as Tendency
+    from mergetree.trust.tendency import tendency as tendency
+    from mergetree.trust.validity import dbcv as dbcv
 
 # Names load on first use, so that importing the package needs neither NumPy nor Numba.
 _HOMES = {
     "Analysis": "api.analysis",
     "Certificate": "certificates.certificate",
-    "Change": "analysis.changes",
+    "Change": "model.changes",
     "ClusterTree": "hierarchy.tree",
     "Clustering": "methods.clustering",
     "DBSCAN": "estimators.dbscan",
@@ -87,12 +87,12 @@ _HOMES = {
     "Diagram": "diagrams.diagram",
     "HDBSCAN": "estimators.hdbscan",
     "InputError": "errors",
-    "Model": "analysis.model",
-    "Rule": "analysis.rules",
+    "Model": "model.model",
+    "Rule": "describe.rules",
     "ShortSpanningTree": "spanning.short",
     "SingleLinkage": "estimators.clustering",
     "SpanningTree": "spanning.tree",
-    "Stability": "clusters.stability",
+    "Stability": "trust.stability",
     "TreeClustering": "estimators.clustering",
     "analyze": "api.clusters",
     "analyze_differences": "api.answers",
@@ -101,11 +101,11 @@ _HOMES = {
     "bethe_percolation": "percolation.lattices",
     "bottleneck": "diagrams.bottleneck",
     "bottleneck_matching": "diagrams.bottleneck",
-    "branch_support": "clusters.support",
+    "branch_support": "trust.support",
     "butina": "clusters.leaders",
     "certify": "certificates.certificate",
     "cluster_tree": "hierarchy.tree",
-    "dbcv": "clusters.validity",
+    "dbcv": "trust.validity",
     "dbcv_scorer": "estimators.scoring",
     "density_tree": "density.modes",
     "diverse_pick": "clusters.leaders",
@@ -123,17 +123,17 @@ _HOMES = {
     "sammon_map": "maps.flat",
     "short_spanning_tree": "spanning.short",
     "spanning_tree": "spanning.exact",
-    "stability": "clusters.stability",
-    "tendency": "clusters.tendency",
+    "stability": "trust.stability",
+    "tendency": "trust.tendency",
     "zahn_cut": "clusters.zahn",
 }
 _RETURNED = {
     "Answer": "api.answers",
-    "BranchSupport": "clusters.support",
+    "BranchSupport": "trust.support",
     "ClusterCertificates": "certificates.cores",
     "CutCertificate": "certificates.certificate",
     "Distortion": "hierarchy.distortion",
-    "Evidence": "clusters.auto.evidence",
+    "Evidence": "auto.evidence",
     "LatticeThreshold": "percolation.lattices",
     "Layout": "hierarchy.layout",
     "Leaders": "clusters.leaders",
@@ -145,7 +145,7 @@ _RETURNED = {
     "PotentialClusters": "density.potential",
     "Ranking": "certificates.certificate",
     "RateBound": "density.rates",
-    "Tendency": "clusters.tendency",
+    "Tendency": "trust.tendency",
     "ZahnCut": "clusters.zahn",
 }
 """The types that users are given, and need not make."""

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
 from mergetree.clusters.agreement import adjusted_rand
-from mergetree.clusters.column_splits import split_of
+from mergetree.trust.column_splits import split_of
 
 
 def explained(X, labels):

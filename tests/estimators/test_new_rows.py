@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
-from mergetree.clusters import placing
+from mergetree.placing import placing
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
 from tests import oracles

@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.datasets.dataset import Source
 from mergetree.datasets.places import map_columns
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
 from mergetree.maps.neighbours import map_of
 from mergetree.methods.partition import Partition
+from mergetree.neighbours.prepare import Prepared, Search, prepare
 from mergetree.plot.networks import tree_layout
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.threads import Pool

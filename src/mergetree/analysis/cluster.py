@@ -7,36 +7,36 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mergetree.analysis.changes import History, history_of
-from mergetree.analysis.classes import Classes, followed_batch
 from mergetree.analysis.grouping import find_partition, opened
 from mergetree.analysis.levels import Level
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
-from mergetree.analysis.model import Model, model_of, table_model
-from mergetree.analysis.variables import Variables
 from mergetree.clusters.agreement import overlaps
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.column_splits import ColumnSplit, split_of
-from mergetree.clusters.doubt import other_answer
 from mergetree.clusters.outliers import Outlier, Remoteness
-from mergetree.clusters.profiles import Category, categories
-from mergetree.clusters.stability import Stability, resampled
-from mergetree.clusters.succession import Traces
-from mergetree.clusters.tendency import Tendency, space_tendency
+from mergetree.clusters.traits import Category, categories
 from mergetree.datasets.dataset import Source
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import checked
+from mergetree.describe.classes import Classes, followed_batch
+from mergetree.describe.variables import Variables
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
 from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
 from mergetree.methods.registry import method_for, method_of
+from mergetree.model.changes import History, history_of
+from mergetree.model.model import Model, model_of, table_model
+from mergetree.model.succession import Traces
+from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.options.table import Options
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import checked
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.choices import choose, repeats, seed_of, whole_number
 from mergetree.runtime.files import input_files
 from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import counted
+from mergetree.trust.column_splits import ColumnSplit, split_of
+from mergetree.trust.doubt import other_answer
+from mergetree.trust.stability import Stability, resampled
+from mergetree.trust.tendency import Tendency, space_tendency
 
 if TYPE_CHECKING:
     from mergetree.analysis.charts import Chart

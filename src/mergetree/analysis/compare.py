@@ -13,9 +13,6 @@ import numpy as np
 from mergetree.analysis.differences import Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
 from mergetree.datasets.dataset import Dataset, Source
-from mergetree.datasets.pooling import choose_units_together, comparable_trees
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import checked, read_dataset
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import edge_heights
@@ -24,6 +21,9 @@ from mergetree.hierarchy.dots import mergegram_nodes
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
+from mergetree.prepare.pooling import choose_units_together, comparable_trees
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import checked, read_dataset
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.clusters.auto.approximating import kept_as_given
-from mergetree.clusters.succession import Traces, steadied
 from mergetree.datasets.codes import are_whole
 from mergetree.datasets.dataset import Dataset, Source
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import read_dataset
-from mergetree.datasets.steps import measurable, unspread, with_limits_spread
 from mergetree.errors import needs_rows
 from mergetree.hierarchy.cuts import members_of, number_groups
 from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
 from mergetree.methods.registry import method_of
+from mergetree.model.succession import Traces, steadied
+from mergetree.neighbours.approximating import kept_as_given
 from mergetree.options.table import Options
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import read_dataset
+from mergetree.prepare.steps import measurable, unspread, with_limits_spread
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.threads import Pool

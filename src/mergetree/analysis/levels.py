@@ -8,17 +8,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from mergetree.analysis.changes import History
-from mergetree.analysis.classes import Classes, Enrichment, known_classes
-from mergetree.analysis.descriptions import DESCRIBED, Description, describe
-from mergetree.analysis.numbering import Numbering
-from mergetree.analysis.profiles import Profiles
-from mergetree.analysis.rules import Rule, no_rule
-from mergetree.analysis.variables import Variables
 from mergetree.clusters.representatives import representatives, typical_rows
+from mergetree.describe.classes import Classes, Enrichment, known_classes
+from mergetree.describe.descriptions import DESCRIBED, Description, describe
+from mergetree.describe.profiles import Profiles
+from mergetree.describe.rules import Rule, no_rule
+from mergetree.describe.variables import Variables
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.methods.partition import Partition
+from mergetree.model.changes import History
+from mergetree.model.numbering import Numbering
 from mergetree.runtime.arrays import Array, Indices
 from mergetree.runtime.wording import cut_short
 from mergetree.space.order import content_order

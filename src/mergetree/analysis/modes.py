@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mergetree.datasets.dataset import Dataset
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import checked, read_dataset
 from mergetree.density.modes import DensityFit, density_tree
 from mergetree.errors import InputError
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import checked, read_dataset
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.space.numbers import read_floats
 

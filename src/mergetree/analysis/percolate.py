@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from mergetree.datasets.dataset import Dataset, Source
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import checked, read_dataset
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
 from mergetree.percolation.clouds import Percolation, percolate_tree
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import checked, read_dataset
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.tree import SpanningTree

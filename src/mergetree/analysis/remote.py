@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.datasets.chunks import npy_array, parquet_array
 from mergetree.datasets.dataset import SavedTree, Source
 from mergetree.datasets.inputs import Input
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import read_dataset
-from mergetree.datasets.steps import fit_recipe
 from mergetree.datasets.withholding import without_left_out
 from mergetree.distributed.clients import connected
 from mergetree.distributed.driver import LOCAL_NOTE, is_for_one_machine, span_on, spanning_tree
 from mergetree.errors import InputError
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
+from mergetree.prepare.chunks import npy_array, parquet_array
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import read_dataset
+from mergetree.prepare.steps import fit_recipe
 from mergetree.runtime.memory import fits_in_memory
 from mergetree.space.numbers import as_table
 from mergetree.space.scaling import SCALINGS

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 from mergetree.analysis.grouping import opened, problem_of
 from mergetree.datasets.dataset import Source
-from mergetree.datasets.purpose import Purpose
-from mergetree.datasets.reading import checked
 from mergetree.hierarchy.agglomeration.methods import LINKAGES
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, tree_of
@@ -14,6 +12,8 @@ from mergetree.methods.linkages import Linkage
 from mergetree.methods.registry import METHODS
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
+from mergetree.prepare.purpose import Purpose
+from mergetree.prepare.reading import checked
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import choose
 from mergetree.runtime.threads import Pool

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.analysis.changes import Change
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.model import LEFT_OUT
-from mergetree.analysis.rules import Rule, no_rule
 from mergetree.datasets.single_cells import is_anndata
+from mergetree.describe.rules import Rule, no_rule
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.clustering import Clustering
+from mergetree.model.changes import Change
+from mergetree.model.model import LEFT_OUT
 from mergetree.options.table import ABOUT
 from mergetree.report.cluster import cluster_facts, cluster_lines
 from mergetree.report.methods import cluster_sentences, paragraph

@@ -8,7 +8,7 @@ from typing import Any
 from mergetree.analysis.compare import compare_all
 from mergetree.analysis.modes import find_peaks
 from mergetree.analysis.percolate import sweep
-from mergetree.datasets.reading import options_of
+from mergetree.prepare.reading import options_of
 from mergetree.report import modes, percolate
 from mergetree.report.compare import compare_facts, compare_lines, compare_verdict
 from mergetree.report.words import printable

@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from mergetree.analysis.model import Model
 from mergetree.api.analysis import Analysis
 from mergetree.errors import InputError
+from mergetree.model.model import Model
 from mergetree.options.table import ABOUT, Box, ColumnNames, Options
 from mergetree.report.verdict import cautions
 from mergetree.runtime.choices import choose

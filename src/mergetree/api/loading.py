@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mergetree.analysis.model import load_model
 from mergetree.hierarchy.tree import load_tree
+from mergetree.model.model import load_model
 from mergetree.runtime.archives import MODEL_ENTRY, is_archive
 
 

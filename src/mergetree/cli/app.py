@@ -107,9 +107,9 @@ def assign(
     options: Options,
 ) -> None:
     """Label new rows by a saved model, and say how many fit none of its clusters."""
-    from mergetree.analysis.model import assign_rows
     from mergetree.cli.outputs import check_outputs
     from mergetree.cli.waiting import showing_progress
+    from mergetree.model.model import assign_rows
     from mergetree.report.assign import assign_facts, assign_lines
     from mergetree.report.rows import write_rows
 

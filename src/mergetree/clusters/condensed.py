@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.thresholds import NEAR_COPY
 from mergetree.hierarchy.cuts import NOISE, number_groups, top_nodes
 from mergetree.hierarchy.nodes import Nodes
+from mergetree.neighbours.thresholds import NEAR_COPY
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.space.weights import SLACK

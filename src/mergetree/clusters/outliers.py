@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.clusters.auto.thresholds import NEAR_COPY, least_size
-from mergetree.clusters.profiles import Trait, column_titles, traits
+from mergetree.clusters.traits import Trait, column_titles, traits
 from mergetree.hierarchy.cuts import members_of, top_nodes
 from mergetree.hierarchy.tree import ClusterTree, require_tree
+from mergetree.neighbours.thresholds import NEAR_COPY, least_size
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.space.given import Graph

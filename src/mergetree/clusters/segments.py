@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergetree.auto.lloyd import Means, lloyd
 from mergetree.clusters.agreement import adjusted_rand
-from mergetree.clusters.auto.graph import group_means
-from mergetree.clusters.auto.lloyd import Means, lloyd
-from mergetree.clusters.auto.places import own_places, places_of, principal_components
-from mergetree.clusters.auto.sample import AXES
-from mergetree.clusters.auto.thresholds import USEFUL_SHARE
 from mergetree.hierarchy.cuts import NOISE, compact, number_groups
+from mergetree.neighbours.graph import group_means
+from mergetree.neighbours.places import own_places, places_of, principal_components
+from mergetree.neighbours.thresholds import AXES, USEFUL_SHARE
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space

@@ -11,11 +11,11 @@ from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mergetree.clusters.placing import Placement, Placer, own_neighbours
 from mergetree.errors import InputError
 from mergetree.hierarchy.archive import packed, unpacked
 from mergetree.hierarchy.tree import ClusterTree
-from mergetree.models.archive import read_placer, write_model
+from mergetree.placing.archive import read_placer, write_model
+from mergetree.placing.placer import Placement, Placer, own_neighbours
 from mergetree.runtime.archives import Contents
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.threads import Pool

@@ -5,8 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
-from mergetree.clusters.placing import CONTAMINATION
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
@@ -15,7 +13,9 @@ from mergetree.methods.finding import find_clusters
 from mergetree.methods.problem import Problem
 from mergetree.methods.registry import method_of
 from mergetree.methods.single import Single
+from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.options.table import Options
+from mergetree.placing.placer import CONTAMINATION
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import positive
 from mergetree.runtime.threads import Pool

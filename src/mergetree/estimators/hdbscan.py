@@ -10,7 +10,6 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from mergetree.clusters.condensed import SelectionRule, select_clusters
-from mergetree.clusters.placing import Placement
 from mergetree.clusters.representatives import weighted_medoid
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
@@ -18,6 +17,7 @@ from mergetree.estimators.matrices import dense_distances, sparse_span
 from mergetree.estimators.metrics import check_box, linear_map, own_metric, own_rows
 from mergetree.hierarchy.cuts import NOISE, labels_at, members_of, number_groups
 from mergetree.hierarchy.tree import cluster_tree
+from mergetree.placing.placer import Placement
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.choices import choose, positive, whole_number
 from mergetree.runtime.threads import Pool

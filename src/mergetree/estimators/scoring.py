@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.clusters.validity import dbcv
 from mergetree.estimators.base import TreeEstimator
 from mergetree.hierarchy.cuts import NOISE
+from mergetree.trust.validity import dbcv
 
 
 def dbcv_scorer(estimator: Any, X: Any, y: None = None) -> float:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.clusters.auto.graph import neighbour_graph
-from mergetree.clusters.auto.prepare import Prepared, Search, prepare
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map
+from mergetree.neighbours.graph import neighbour_graph
+from mergetree.neighbours.prepare import Prepared, Search, prepare
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.compiling import kernel

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mergetree.clusters.auto.approximating import is_approximated
-from mergetree.clusters.auto.hierarchy import Hierarchy
-from mergetree.clusters.auto.judge import fitted_judges
-from mergetree.clusters.auto.judging import Proposals, propose
-from mergetree.clusters.auto.prepare import SHORT_LIST, Search, list_length, prepare
-from mergetree.clusters.auto.sample import FLAT_AXES
-from mergetree.clusters.auto.select import select
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
+from mergetree.auto.hierarchy import Hierarchy
+from mergetree.auto.judge import fitted_judges
+from mergetree.auto.judging import Proposals, propose
+from mergetree.auto.sample import FLAT_AXES
+from mergetree.auto.select import select
 from mergetree.errors import InputError, needs_rows
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
@@ -22,6 +19,9 @@ from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
 from mergetree.methods.single import Single
 from mergetree.methods.wording import and_noise, distance_name, groups
+from mergetree.neighbours.approximating import is_approximated
+from mergetree.neighbours.prepare import SHORT_LIST, Search, list_length, prepare
+from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.options.table import Options
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread

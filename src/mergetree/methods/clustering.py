@@ -1,6 +1,6 @@
 """The result of ``find_clusters``."""
 
-from mergetree.clusters.auto.evidence import Evidence
+from mergetree.auto.evidence import Evidence
 from mergetree.clusters.outliers import Outlier
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.partition import Partition

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
 from mergetree.clusters.dbscan import Dbscan
 from mergetree.hierarchy.cuts import number_groups
 from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
 from mergetree.methods.wording import and_noise, distance_name, groups, length_unit
+from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.runtime.choices import positive
 from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import counted

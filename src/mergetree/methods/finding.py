@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from mergetree.clusters.auto.approximating import kept_as_given
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.auto import Auto
 from mergetree.methods.clustering import Clustering
 from mergetree.methods.problem import Problem
+from mergetree.neighbours.approximating import kept_as_given
 from mergetree.options.table import Options
 from mergetree.runtime.choices import seed_of
 from mergetree.runtime.threads import Pool

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from mergetree.clusters.placing import CONTAMINATION, Placer
 from mergetree.errors import InputError
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.partition import Partition
@@ -11,6 +10,7 @@ from mergetree.methods.problem import Problem
 from mergetree.methods.wording import distance_name
 from mergetree.options.checks import in_force
 from mergetree.options.table import Options
+from mergetree.placing.placer import CONTAMINATION, Placer
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import counted

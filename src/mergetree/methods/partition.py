@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from mergetree.clusters.auto.evidence import NO_EVIDENCE, Evidence
-from mergetree.clusters.auto.prepare import Prepared
-from mergetree.clusters.auto.select import Selection
-from mergetree.clusters.auto.thresholds import LEAST_SIZE
+from mergetree.auto.evidence import NO_EVIDENCE, Evidence
+from mergetree.auto.select import Selection
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.segments import Cloud, cloud_of
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, commonest
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.methods.problem import Problem
+from mergetree.neighbours.prepare import Prepared
+from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import whole_number

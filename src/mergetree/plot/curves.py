@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mergetree.clusters.tendency import Tendency
 from mergetree.density.modes import DensityFit
 from mergetree.errors import InputError
 from mergetree.percolation.clouds import Percolation
 from mergetree.plot import style
 from mergetree.plot.colours import BAND, INK, OTHERS, cluster_color
 from mergetree.plot.networks import draw_rows, drawn_rows
+from mergetree.trust.tendency import Tendency
 
 _CURVE_POINTS, _OTHER_MODES = 2000, 10
 

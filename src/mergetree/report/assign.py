@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mergetree.analysis.assignment import Assignment
+from mergetree.model.assignment import Assignment
 from mergetree.report.descriptions import shortened, typical_values
 from mergetree.report.reading import describe, reading_facts
 from mergetree.report.words import Spelling, aligned

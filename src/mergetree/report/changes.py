@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from mergetree.analysis.changes import Change
 from mergetree.analysis.levels import Level
+from mergetree.model.changes import Change
 from mergetree.report.descriptions import shortened
 from mergetree.runtime.wording import listed
 

@@ -25,10 +25,10 @@ from mergetree.report.words import Spelling, aligned, chance, finite
 from mergetree.runtime.wording import counted
 
 if TYPE_CHECKING:
-    from mergetree.clusters.auto.evidence import Evidence
+    from mergetree.auto.evidence import Evidence
     from mergetree.clusters.outliers import Outlier
-    from mergetree.clusters.profiles import Trait
-    from mergetree.clusters.tendency import Tendency
+    from mergetree.clusters.traits import Trait
+    from mergetree.trust.tendency import Tendency
 
 _SHOWN, _OUTLIERS, _FURTHEST, _DESCRIBED = 10, 5, 3, 1000
 _LONGEST_NAME, _CHANGES = 60, 15

@@ -7,7 +7,7 @@ from mergetree.report.words import finite, p_value, percent
 from mergetree.runtime.wording import cut_short, figure
 
 if TYPE_CHECKING:
-    from mergetree.analysis.profiles import Mark
+    from mergetree.describe.profiles import Mark
 
 _LONGEST_TEXT, _LONGEST_CLASS = 100, 40
 

@@ -13,12 +13,12 @@ from matplotlib.colors import to_hex
 
 from mergetree.analysis.charts import Chart
 from mergetree.analysis.cluster import Findings
-from mergetree.analysis.descriptions import DESCRIBED
 from mergetree.analysis.levels import Level
-from mergetree.analysis.topics import prose_column
 from mergetree.datasets.dataset import Source
 from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
+from mergetree.describe.descriptions import DESCRIBED
+from mergetree.describe.topics import prose_column
 from mergetree.hierarchy.cuts import NOISE
 from mergetree.methods.wording import groups
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mergetree.analysis.margins import Error, Survival
-from mergetree.analysis.numbering import Numbering
+from mergetree.model.numbering import Numbering
 from mergetree.report.words import finite, rounded_down
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted

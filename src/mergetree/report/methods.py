@@ -6,7 +6,7 @@ from pathlib import Path
 from mergetree.analysis.cluster import Findings
 from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
-from mergetree.datasets.transforms import TRANSFORMS
+from mergetree.prepare.transforms import TRANSFORMS
 from mergetree.runtime.wording import counted, listed
 from mergetree.space.origin import Origin
 

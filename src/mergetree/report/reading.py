@@ -2,7 +2,7 @@
 
 from mergetree.datasets.dataset import Source
 from mergetree.datasets.roles import Role
-from mergetree.datasets.transforms import TRANSFORMS
+from mergetree.prepare.transforms import TRANSFORMS
 from mergetree.report.words import Spelling, finite
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.wording import counted, listed

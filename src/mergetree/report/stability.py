@@ -9,7 +9,7 @@ from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
-    from mergetree.clusters.stability import Stability
+    from mergetree.trust.stability import Stability
 
 _MOST_NAMED = 3
 GRADES = "From 0.85 it is called stable, under 0.6 unstable, and between them doubtful."

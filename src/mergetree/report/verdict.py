@@ -11,7 +11,7 @@ from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import counted, figure, listed
 
 if TYPE_CHECKING:
-    from mergetree.clusters.auto.evidence import Evidence
+    from mergetree.auto.evidence import Evidence
     from mergetree.methods.partition import Partition
 
 _FEW_ROWS, _WEAK, _RETURNS = 30, 2 / 3, 1 / 3

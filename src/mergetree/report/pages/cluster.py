@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mergetree.analysis.classes import Classes
 from mergetree.analysis.cluster import Findings
 from mergetree.analysis.levels import Level
+from mergetree.describe.classes import Classes
 from mergetree.report.changes import HEADER as CHANGES
 from mergetree.report.changes import changes_table
 from mergetree.report.cluster import (

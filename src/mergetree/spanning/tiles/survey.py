@@ -114,7 +114,7 @@ class Survey:
         self._visit(self.is_nearest, "")
 
     def visit_within(self, horizon: Floats, stage: str) -> None:
-        """Visit each block that could improve an query row's list below that row's horizon."""
+        """Visit each block that could improve a query row's list below that row's horizon."""
         widest = np.zeros(len(self.sizes))
         np.maximum.at(widest, self.home, np.minimum(horizon, self.worst_listed()))
         if self.blocks.shadows:
@@ -165,10 +165,10 @@ class Survey:
 
     def _first_blocks(self, owner: Indices, remoteness: Floats) -> Flags:
         """Of the query blocks of one component, the best placed goes ahead for all."""
-        query_rows = np.flatnonzero(np.bincount(self.home))
-        query_rows = query_rows[remoteness[query_rows].argsort()]
+        blocks = np.flatnonzero(np.bincount(self.home))
+        blocks = blocks[remoteness[blocks].argsort()]
         is_first = owner < 0
-        is_first[query_rows[np.unique(owner[query_rows], return_index=True)[1]]] = True
+        is_first[blocks[np.unique(owner[blocks], return_index=True)[1]]] = True
         return is_first
 
     def _form_batches(self) -> tuple[list[_Batch], Flags]:

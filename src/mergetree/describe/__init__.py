@@ -1,0 +1,1 @@
+"""What the clusters are: profiles, rules, names, topics and known classes."""

@@ -1,0 +1,125 @@
+"""What each cluster is, in words that its owner can use: a name, a rule and typical values."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from mergetree.describe.classes import EMPTY, Classes
+from mergetree.describe.profiles import Mark, Profiles
+from mergetree.describe.rules import Rule, no_rule, rule_for
+from mergetree.hierarchy.cuts import members_of
+from mergetree.runtime.arrays import Indices
+from mergetree.runtime.wording import figure
+
+DESCRIBED = 200
+"""So many clusters of a level are described. The smaller ones after them go by their numbers."""
+_FEWEST_FOR_A_RULE = 2
+_PLAINLY = 0.15
+"""A column is called high or low if its AUC is this far from a half."""
+_MOSTLY, _MORE_THAN_THE_REST = 0.7, 0.4
+"""A known class names a cluster if it has this share of it, and so much more than of the rest."""
+_SHORT_WORD = 6
+_ANSWERS = {"yes", "no", "true", "false", "none", "other", "low", "medium", "high"}
+
+
+class Description(NamedTuple):
+    """A cluster's rows, and what sets it apart."""
+
+    members: Indices
+    name: str
+    """Empty if no column, word or known class has anything to say."""
+    rule: Rule
+    marks: list[Mark]
+    terms: list[str]
+
+
+def describe(profiles: Profiles, classes: list[Classes], shuffled: Indices) -> list[Description]:
+    """Describe each cluster of the profiles."""
+    variables, labels = profiles.variables, profiles.labels
+    known = _class_phrases(classes, labels)
+    found, phrases = [], []
+    for label, members in enumerate(members_of(labels)):
+        is_part = len(members) < len(labels)
+        has_rule = is_part and len(members) >= _FEWEST_FOR_A_RULE
+        rule = rule_for(profiles, label, shuffled) if has_rule else no_rule(variables)
+        marks = profiles.marks(label) if is_part else []
+        terms = variables.vocabulary.telling_terms(members) if variables.vocabulary else []
+        found.append(Description(members, "", rule, marks, terms))
+        phrases.append(_phrases(found[-1], label, known[label], profiles))
+    names = _distinct_names(phrases)
+    return [each._replace(name=name) for each, name in zip(found, names, strict=True)]
+
+
+def _phrases(
+    cluster: Description, label: int, known: list[str], profiles: Profiles
+) -> tuple[list[str], list[str]]:
+    """Give the phrases of a cluster's name, and more that could tell it from a namesake."""
+    variables = profiles.variables
+    if variables.are_markers:
+        own = [mark.column for mark in cluster.marks]
+    else:
+        own = _column_phrases(cluster, label, profiles)
+    if cluster.terms and not (variables.are_telling and variables.are_named):
+        return cluster.terms, known
+    if known:
+        return known[:1], known[1:] + own
+    return (own[:2], own[2:]) if own else (cluster.terms, [])
+
+
+def _column_phrases(cluster: Description, label: int, profiles: Profiles) -> list[str]:
+    """Say how the rule's columns differ, and then other marked ones. A bound alone may mislead."""
+    marked = {
+        mark.column: f"{mark.column} {mark.category}"
+        if mark.category is not None
+        else f"{'high' if mark.auc > 0.5 else 'low'} {mark.column}"
+        for mark in cluster.marks
+    }
+    phrases: dict[str, str] = {}
+    weaker: dict[str, str] = {}
+    for column, operator, value in cluster.rule.clauses:
+        if isinstance(value, str):
+            phrases.setdefault(column, f"{column} {'' if operator == '==' else 'not '}{value}")
+            continue
+        mark = profiles.numbers.mark(profiles.variables.names.index(column), label)
+        is_between = sum(each.column == column for each in cluster.rule.clauses) > 1
+        if is_between or abs(mark.auc - 0.5) < _PLAINLY:
+            (phrases if is_between else weaker)[column] = f"{column} near {figure(mark.value)}"
+        else:
+            phrases[column] = f"{'high' if mark.auc > 0.5 else 'low'} {column}"
+    others = {column: phrase for column, phrase in marked.items() if column not in phrases}
+    return list((phrases | others | {c: p for c, p in weaker.items() if c not in others}).values())
+
+
+def _class_phrases(classes: list[Classes], labels: Indices) -> list[list[str]]:
+    """List the known classes that each cluster mostly consists of."""
+    phrases: list[list[str]] = [[] for _ in range(labels.max() + 1)]
+    for each in classes:
+        codes, shares, rests = each.most_telling(labels, None)
+        is_bare = any(map(_needs_its_column, [v for v in each.values if v != EMPTY][:3]))
+        for label in np.flatnonzero((shares >= _MOSTLY) & (shares - rests >= _MORE_THAN_THE_REST)):
+            value = each.values[codes[label]]
+            phrases[label].append(f"{each.column} {value}" if is_bare else value)
+    return phrases
+
+
+def _needs_its_column(value: str) -> bool:
+    """A code, an answer or a short common word means nothing alone, as a proper name does."""
+    is_common = value.islower() and len(value) < _SHORT_WORD
+    return is_common or sum(map(str.isalpha, value)) < 3 or value.casefold() in _ANSWERS
+
+
+def _distinct_names(phrases: list[tuple[list[str], list[str]]]) -> list[str]:
+    """Lengthen each name that several clusters have, by a phrase that they do not all share."""
+    names = [", ".join(first) for first, _ in phrases]
+    for _ in range(2):
+        longer = names.copy()
+        for name, count in Counter(names).items():
+            if name and count > 1:
+                namesakes = [label for label, each in enumerate(names) if each == name]
+                shared = set.intersection(*({*phrases[label][1]} for label in namesakes))
+                for label in namesakes:
+                    own = [p for p in phrases[label][1] if p not in shared and p not in name]
+                    longer[label] = ", ".join([name, *own[:1]])
+        names = longer
+    return names

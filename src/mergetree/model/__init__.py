@@ -1,0 +1,1 @@
+"""A table's model: applying it, saving it, and fitting again."""

@@ -1,1 +1,0 @@
-"""Fitted clusters that can place new rows, and their files."""

@@ -1,0 +1,1 @@
+"""The distinct rows with their nearest, which the judge, maps, stability and placing share."""

@@ -1,0 +1,1 @@
+"""Place new rows among clustered ones, and save what that takes."""

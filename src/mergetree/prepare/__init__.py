@@ -1,0 +1,1 @@
+"""The steps of a recipe, from records to rows that can be measured."""

@@ -1,0 +1,1 @@
+"""How far to trust clusters: stability, support, validity, gaps and doubt."""

@@ -1,0 +1,142 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
+
+import mergetree as mt
+from mergetree.auto.views import Listed
+from mergetree.methods.clustering import partition_in
+from mergetree.neighbours import approximating
+from mergetree.runtime.threads import Pool
+from mergetree.space.borrowed import Borrowed
+from mergetree.spanning import short
+from mergetree.spanning.tiles.nearby import Effort
+from mergetree.trust import stability
+
+
+@pytest.fixture(autouse=True)
+def few_rows_count_as_many(monkeypatch):
+    monkeypatch.setattr(approximating, "_MOST_EXACT_ROWS", 1000)
+    monkeypatch.setattr(short, "quick_effort", lambda _: Effort(64, 3))
+
+
+def groups(columns, dtype=np.float32, n=3000):
+    random = np.random.default_rng(0)
+    classes = np.append(np.arange(n - 8) % 5, [5] * 8)
+    return (
+        random.normal(size=(n, columns)) + 3 * random.normal(size=(6, columns))[classes]
+    ).astype(dtype), classes
+
+
+@pytest.mark.parametrize(
+    ("columns", "dtype", "metric"),
+    [(60, float, "euclidean"), (200, np.float32, "euclidean"), (200, np.float16, "cosine")],
+)
+def test_approximate_neighbours_give_the_clusters_and_the_tree_stays_exact(columns, dtype, metric):
+    X, classes = groups(columns, dtype)
+    X[10], classes[10] = X[0], classes[0]
+    found = mt.find_clusters(X, metric=metric)
+    assert isinstance(partition_in(found).space, Borrowed) == (columns == 200)
+    assert adjusted_rand_score(classes, found.labels) == 1
+    assert 0.3 < found.recall < 1
+    exact = mt.spanning_tree(X, metric, 4)
+    assert np.array_equal(found.span.weights, exact.weights)
+    assert np.array_equal(found.tree.nodes.birth, mt.cluster_tree(exact).nodes.birth)
+    assert found.tree.origin.kind == "exact"
+    assert partition_in(found).searched_tree.nodes.birth.sum() > found.tree.nodes.birth.sum()
+    assert mt.find_clusters(X, metric=metric, exact=True).recall is None
+
+
+@pytest.mark.parametrize("columns", [60, 200])
+def test_the_order_of_rows_and_the_threads_change_nothing(columns):
+    X = groups(columns)[0]
+    order = np.random.default_rng(1).permutation(len(X))
+    first, second = mt.find_clusters(X, n_jobs=1), mt.find_clusters(X[order], n_jobs=3)
+    assert adjusted_rand_score(first.levels[-1][order], second.levels[-1]) == 1
+    assert np.array_equal(first.outlier_scores[order], second.outlier_scores)
+    assert first.recall == second.recall
+
+
+def test_borrowing_makes_no_float64_copy():
+    X = groups(600, n=30_000)[0]
+    tracemalloc.start()
+    with Pool(1) as pool:
+        space = approximating.kept_as_given(X, "cosine", None, pool)
+        peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert space.given is X
+    assert peak < 1.3 * X.nbytes
+
+
+@pytest.mark.parametrize("flaw", [1e9, np.nan])
+def test_rows_that_16_bits_would_blur_are_not_borrowed(flaw):
+    X, classes = groups(200, float)
+    X[5, 7] = flaw
+    found = mt.find_clusters(X)
+    assert not isinstance(partition_in(found).space, Borrowed)
+    assert adjusted_rand_score(classes[6:], found.labels[6:]) == 1
+
+
+def test_bad_rows_are_named_as_ever():
+    X = groups(200)[0]
+    X[1234] = 0
+    with pytest.raises(mt.InputError, match="row 1234 is all zeros"):
+        mt.find_clusters(X, metric="cosine")
+
+
+def test_the_command_says_so_and_states_no_approximate_height(cli):
+    X = groups(200)[0]
+    X[7] += 3
+    np.save("rows.npy", X)
+    words = "cluster", "rows.npy", "--resamples", 2
+    text = cli(*words, "--report", "page.html", "--save-model", "model").stdout
+    assert "neighbours are approximate" in text
+    assert "--exact turns that off" in text
+    assert "row 7: " in text
+    facts = cli.json(*words)
+    assert (facts["tree_length"], "margins" in facts) == (None, False)
+    assert 0 < facts["recall"] < 1
+    assert cli.json("assign", "model", "rows.npy")["sizes"] == facts["sizes"]
+    for option in (["--exact"], ["--error", 0.001]):
+        facts = cli.json(*words, *option)
+        assert (facts["tree"], facts["recall"]) == ("exact", None)
+
+
+def test_the_estimator_builds_its_exact_tree_when_asked():
+    X = groups(60)[0]
+    model = mt.TreeClustering(scale="zscore").fit(X)
+    assert "tree_" not in vars(model)
+    expected = mt.cluster_tree(X, min_samples=4, scale="zscore")
+    np.testing.assert_allclose(model.tree_.to_linkage()[:, 2], expected.to_linkage()[:, 2])
+
+
+def test_thinned_lists_are_those_of_a_new_search():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    is_kept = np.arange(200) % 10 < 7
+
+    def listed(rows, length):
+        distances = cdist(rows, rows)
+        return Listed(
+            rows, distances.argsort()[:, 1 : length + 1], np.sort(distances)[:, 1 : length + 1]
+        )
+
+    thinned, fresh = listed(X, 24).thinned(is_kept), listed(X[is_kept], 18)
+    is_listed = thinned.distances < np.inf
+    assert is_listed.mean() > 0.85
+    assert np.array_equal(thinned.neighbours[is_listed], fresh.neighbours[is_listed])
+    assert np.array_equal(thinned.distances[is_listed], fresh.distances[is_listed])
+
+
+def test_resamples_of_the_lists_grade_as_new_searches_do(monkeypatch):
+    X = groups(20, float, 12_000)[0]
+    X[::5, 0] += 2.5 * (np.arange(2400) % 2)
+    monkeypatch.setattr(approximating, "_MOST_EXACT_ROWS", 10**6)
+    with monkeypatch.context() as patch:
+        patch.setattr(stability, "_resample_rows", None)
+        quick = mt.stability(X)
+    monkeypatch.setattr(stability, "FEWEST_THINNED", 10**6)
+    searched = mt.stability(X)
+    np.testing.assert_allclose(quick.clusters[:5], searched.clusters[:5], atol=0.1)
+    assert quick.share == pytest.approx(0.7)
