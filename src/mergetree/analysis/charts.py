@@ -65,11 +65,11 @@ def _on_the_globe(degrees: Floats, axes: tuple[str, ...]) -> Chart:
     return Chart("places", Map(np.column_stack([longitudes, latitudes])), None, axes, stretch)
 
 
-def chart_of(dataset: Source, clustering: Partition, kind: str | None) -> Chart | None:
+def chart_of(dataset: Source, partition: Partition, kind: str | None) -> Chart | None:
     """Unless told, take the data's own columns if they are few, and else the neighbour map."""
     if kind:
-        return _chart_of_kind(dataset, clustering, kind)
-    space, metric = clustering.space, clustering.origin.metric
+        return _chart_of_kind(dataset, partition, kind)
+    space, metric = partition.space, partition.origin.metric
     rows = None if space is None else spatial_rows(space)
     if isinstance(space, Periodic) and len(dataset.columns) > 1:
         return Chart("columns", Map(space.rows[:, :2]), None, dataset.columns[:2])
@@ -78,19 +78,19 @@ def chart_of(dataset: Source, clustering: Partition, kind: str | None) -> Chart 
             read_floats(dataset.rows_for("A map").data)[:, ::-1], ("longitude", "latitude")
         )
     if rows is not None and rows.shape[1] == 2 and metric not in (*ANGLES, "braycurtis"):
-        return _of_two_columns(dataset, clustering.origin.scaling)
+        return _of_two_columns(dataset, partition.origin.scaling)
     if rows is not None and rows.shape[1] <= 3:
-        return _chart_of_kind(dataset, clustering, "components")
-    with Pool(None) as pool:
+        return _chart_of_kind(dataset, partition, "components")
+    with Pool(partition.problem.options.jobs) as pool:
         if (
             isinstance(space, Matrix)
             and len(space) <= _SAMMON_ROWS
             and np.isfinite(space.values).all()
         ):
             return Chart("sammon", sammon_of(space, 2, pool))
-        if prepared := _prepared(clustering, pool):
+        if prepared := _prepared(partition, pool):
             return Chart("neighbours", map_of(prepared, pool))
-    return Chart("tree", Map(tree_layout(clustering.span))) if clustering.span else None
+    return Chart("tree", Map(tree_layout(partition.span))) if partition.span else None
 
 
 def _of_two_columns(dataset: Source, scaling: Scaling | None) -> Chart:
@@ -105,26 +105,26 @@ def _of_two_columns(dataset: Source, scaling: Scaling | None) -> Chart:
     return Chart("columns", Map(read_floats(dataset.rows_for("A map").data)), None, axes, stretch)
 
 
-def _chart_of_kind(dataset: Source, clustering: Partition, kind: str) -> Chart:
+def _chart_of_kind(dataset: Source, partition: Partition, kind: str) -> Chart:
     dataset.rows_for("`map`")
-    assert clustering.space is not None
-    with Pool(None) as pool:
+    assert partition.space is not None
+    with Pool(partition.problem.options.jobs) as pool:
         if kind == "sammon":
-            return Chart("sammon", sammon_of(clustering.space, 2, pool))
-        if kind == "components" and (rows := spatial_rows(clustering.space)) is not None:
+            return Chart("sammon", sammon_of(partition.space, 2, pool))
+        if kind == "components" and (rows := spatial_rows(partition.space)) is not None:
             flat = pca_map(rows)
             return Chart("components", flat, flat.points.T @ rows)
-        if kind == "neighbours" and (prepared := _prepared(clustering, pool)):
+        if kind == "neighbours" and (prepared := _prepared(partition, pool)):
             return Chart("neighbours", map_of(prepared, pool))
     needed = "columns of numbers" if kind == "components" else "all distances"
     raise InputError(f"`map={kind!r}` needs {needed}, which this input does not have.")
 
 
-def _prepared(clustering: Partition, pool: Pool) -> Prepared | None:
+def _prepared(partition: Partition, pool: Pool) -> Prepared | None:
     """Give the rows with their neighbours, from the clusters' search if that listed enough."""
-    if clustering.space is None or isinstance(clustering.space, Graph):
+    if partition.space is None or isinstance(partition.space, Graph):
         return None
-    rows = clustering.rows
+    rows = partition.rows
     if rows is None or not rows.has_long_lists:
-        rows = prepare(clustering.space, Search(pool))[0]
+        rows = prepare(partition.space, Search(pool))[0]
     return rows if rows.places else None

@@ -72,7 +72,7 @@ class Findings:
         errors = None if options.error is None else parse_error(options.error)
         old = None if options.previous is None else table_model(options.previous)
         purpose = Purpose(
-            chooses_units={options.height, options.eps, options.bandwidth} == {None},
+            chooses_units=options.given().keys().isdisjoint(("height", "eps", "bandwidth")),
             may_log=True,
             spreads_limits=method.seeks_density,
         )
@@ -163,7 +163,7 @@ class Findings:
         return [
             self.level
             if each is self.partition
-            else replace(self.level, clustering=each, history=None)
+            else replace(self.level, partition=each, history=None)
             for each in found
         ]
 
@@ -261,18 +261,18 @@ class Findings:
     @cached_property
     def survival(self) -> Survival | None:
         """The certificates or margins, where the tree has any."""
-        clustering = self.partition
-        origin = clustering.origin
+        partition = self.partition
+        origin = partition.origin
         is_as_measured = not (origin.partial_rows or origin.transform)
         is_provable = origin.kind in ("exact", "field") and is_as_measured
         if not self.errors and not (
             is_provable and self.level.is_split and self.method.has_certificates
         ):
             return None
-        if origin.partial_rows and clustering.space is not None and origin.kind == "exact":
-            return of_complete_rows(self.dataset, clustering, self.errors)
-        height = self.method.certified_height(clustering)
-        return Survival(self.dataset, clustering.tree, clustering.labels, self.errors, height)
+        if origin.partial_rows and partition.space is not None and origin.kind == "exact":
+            return of_complete_rows(self.dataset, partition, self.errors)
+        height = self.method.certified_height(partition)
+        return Survival(self.dataset, partition.tree, partition.labels, self.errors, height)
 
     @cached_property
     def colours(self) -> Classes | None:
@@ -300,25 +300,25 @@ class Findings:
 
     def columns(self) -> dict[str, Array]:
         """Give the columns that the output gains. The labels come last."""
-        clustering, columns = self.partition, {}
+        partition, columns = self.partition, {}
         if self.remoteness:
-            is_outlier = np.zeros(len(clustering.labels), int)
+            is_outlier = np.zeros(len(partition.labels), int)
             is_outlier[[outlier.row for outlier in self.outliers]] = 1
             columns = {"outlier_score": self.remoteness.scores, "is_outlier": is_outlier}
-        if clustering.is_automatic or clustering.cores is not None:
-            columns["is_core"] = clustering.is_core.astype(int)
+        if partition.is_automatic or partition.cores is not None:
+            columns["is_core"] = partition.is_core.astype(int)
         if self.resampled:
             columns["confidence"] = self.resampled.rows.round(4)
-        if clustering.leaders is not None:
+        if partition.leaders is not None:
             columns["is_representative"] = np.bincount(
-                clustering.leaders, minlength=len(clustering.labels)
+                partition.leaders, minlength=len(partition.labels)
             )
         if self.dataset.is_partial.any():
             columns["is_partial"] = self.dataset.is_partial.astype(int)
         if self.options.map:
             columns["map_x"], columns["map_y"] = self.charts[0].map.points.T
         names = np.array([*self.level.distinct_names, ""], object)
-        return columns | {"cluster_name": names[clustering.labels], "cluster": self.level.numbers}
+        return columns | {"cluster_name": names[partition.labels], "cluster": self.level.numbers}
 
 
 def _checked(options: Options) -> tuple[Method, Options]:

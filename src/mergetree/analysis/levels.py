@@ -30,7 +30,7 @@ _LONGEST_ROW_NAME = 30
 class Level:
     """Each part is worked out when it is first asked for."""
 
-    clustering: Partition
+    partition: Partition
     variables: Variables
     row_names: Array | None
     given_classes: Classes | None
@@ -40,7 +40,7 @@ class Level:
     @property
     def labels(self) -> Indices:
         """A label for each used row."""
-        return self.clustering.labels
+        return self.partition.labels
 
     @cached_property
     def numbering(self) -> Numbering:
@@ -96,7 +96,7 @@ class Level:
         if len(self.sizes) > DESCRIBED:
             first = np.where(self.labels < DESCRIBED, self.labels, NOISE)
             profiles = Profiles(self.variables, first, self.jobs)
-        space = self.clustering.space
+        space = self.partition.space
         is_searched = space is not None and self.is_split and self.variables.are_telling
         order = content_order(space) if space and is_searched else np.arange(len(self.labels))
         return describe(profiles, self.classes, np.random.default_rng(0).permutation(order))
@@ -147,14 +147,14 @@ class Level:
 
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""
-        clustering = self.clustering
-        if clustering.leaders is not None:
-            return clustering.leaders[:count]
-        return representatives(clustering.space, clustering.searched_tree, self.labels, count)
+        partition = self.partition
+        if partition.leaders is not None:
+            return partition.leaders[:count]
+        return representatives(partition.space, partition.searched_tree, self.labels, count)
 
     def typical_texts(self, label: int) -> list[str]:
         """Quote a few different texts from the middle of a described cluster."""
-        space = self.clustering.space
+        space = self.partition.space
         if self.variables.texts is None or space is None:
             return []
         return self.variables.distinct_texts(typical_rows(space, self.descriptions[label].members))

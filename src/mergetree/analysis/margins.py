@@ -152,15 +152,15 @@ class Survival:
         return read_floats(data)
 
 
-def of_complete_rows(dataset: Source, clustering: Partition, errors: Errors | None) -> Survival:
+def of_complete_rows(dataset: Source, partition: Partition, errors: Errors | None) -> Survival:
     """No error bounds what was not measured, so certify in a tree of the other rows alone."""
-    rows, origin = np.flatnonzero(~dataset.is_partial), clustering.origin
-    if clustering.space is None or len(rows) < max(origin.min_samples, 2):
+    rows, origin = np.flatnonzero(~dataset.is_partial), partition.origin
+    if partition.space is None or len(rows) < max(origin.min_samples, 2):
         raise InputError("`error` needs rows that were measured in full, and there are too few.")
     weights = None if dataset.weights is None else dataset.weights[rows]
-    with Pool(None) as pool:
-        span = span_space(clustering.space.take(rows), origin.min_samples, pool, weights=weights)
+    with Pool(partition.problem.options.jobs) as pool:
+        span = span_space(partition.space.take(rows), origin.min_samples, pool, weights=weights)
     tree = replace(cluster_tree(span), origin=replace(origin, partial_rows=0))
     return Survival(
-        dataset, tree, clustering.labels[rows], errors, None, int(clustering.labels.max()) + 1
+        dataset, tree, partition.labels[rows], errors, None, int(partition.labels.max()) + 1
     )

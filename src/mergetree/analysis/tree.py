@@ -1,6 +1,5 @@
 """The tree itself."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mergetree.analysis.grouping import opened, problem_of
@@ -36,7 +35,7 @@ def build(given: Any, options: Options) -> Built:
     method = METHODS[choose("method", options.method or "single", ("single", *LINKAGES))]
     if (options.min_samples or 1) == 1 and not isinstance(method, Linkage):
         refuse_options(options, "a tree without `min_samples`")
-    method.refuse_clashes(replace(options, weights=None))
+    method.refuse_clashes(options)
     with opened(given, options, Purpose(), 1) as dataset, Pool(options.jobs) as pool:
         row_names = dataset.row_names(None if options.transpose else options.names)
         hierarchy = method.hierarchy(problem_of(dataset, options, pool), pool)

@@ -183,7 +183,7 @@ class Analysis(Findings):
     def _call(self) -> str:
         """Spell the call that repeats the run."""
         arguments = "".join(
-            f", {name}={value if isinstance(value, str | Real | list | tuple | Mapping) else ...!r}"
+            f", {name}={_spelt(value)}"
             for name, value in (self.whole or self).options.given().items()
             if ABOUT[name].stage != "running"
         )
@@ -191,3 +191,9 @@ class Analysis(Findings):
         return (
             f"mergetree.analyze({repr(os.fspath(self.given)) if is_file else 'table'}{arguments})"
         )
+
+
+def _spelt(value: object) -> str:
+    """A frame or a model has no spelling, so the reader must fill it in."""
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return repr(value) if isinstance(value, str | Real | list | tuple | Mapping) else "..."

@@ -44,7 +44,9 @@ def _output(description: str) -> Any:
     return Option("--output", "-o", help=description)
 
 
-@command_of(app, *of_stages("reading", "method", "clusters", "describing", "running", "writing"))
+@command_of(
+    app, *of_stages("reading", "some methods", "any method", "describing", "running", "writing")
+)
 def cluster(
     file: File,
     *,

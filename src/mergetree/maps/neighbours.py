@@ -16,7 +16,9 @@ from mergetree.runtime.progress import report
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, make_filled_space
 
-_STEPS, _FITTED_ROWS = 300, 2000
+_MOST_STEPS, _FEWEST_STEPS, _MOVES_IN_ALL = 300, 100, 30_000_000
+"""Among many rows, one that has not settled is lost in the crowd."""
+_FITTED_ROWS = 2000
 _PUSHES, _PUSH = 12, 4.0
 """How many random rows push each row in a step, and how hard."""
 
@@ -58,12 +60,13 @@ def map_of(rows: Prepared, pool: Pool) -> Map:
     weights = graph.data / rows.counts.repeat(np.diff(graph.indptr))
     places = _principal_plane(rows.places.points)
     moved = np.empty_like(places)
-    for step in range(_STEPS):
+    steps = min(max(_MOVES_IN_ALL // n, _FEWEST_STEPS), _MOST_STEPS)
+    for step in range(steps):
         # Each row sees the others where they were a step ago, so threads cannot change the result.
-        move = partial(_move, graph.indptr, graph.indices, weights, step, places, moved)
+        move = partial(_move, graph.indptr, graph.indices, weights, step, steps, places, moved)
         pool.ranges(move, n, 1024)
         places, moved = moved, places
-        report("Drawing the map", (step + 1) / _STEPS)
+        report("Drawing the map", (step + 1) / steps)
     return Map(places[rows.of_row])
 
 
@@ -84,12 +87,13 @@ def _move(
     ends: Indices,
     weights: Floats,
     step: int,
+    steps: int,
     places: Floats,
     moved: Floats,
     start: int,
     stop: int,
 ) -> None:
-    n, rate = len(places), 1 - step / _STEPS
+    n, rate = len(places), 1 - step / steps
     for row in range(start, stop):
         x, y = places[row, 0], places[row, 1]
         state = (np.uint64(step * n + row + 1) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(1)

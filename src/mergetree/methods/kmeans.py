@@ -54,7 +54,7 @@ class Kmeans(Method):
 
 
 def _k_means(space: Space, count: int, seed: int, pool: Pool) -> Indices:
-    """Take the best of several starts. It sees the rows in canonical order, so theirs is lost."""
+    """Take the best of several starts. Rows are sorted first, so their order changes nothing."""
     from sklearn.cluster import KMeans  # Slow to import.
     from sklearn.exceptions import ConvergenceWarning
 

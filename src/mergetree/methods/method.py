@@ -26,7 +26,7 @@ class Method(ABC):
     needs: ClassVar[tuple[str, ...]] = ()
     """One of these options must be given."""
     takes: ClassVar[tuple[str, ...]] = ()
-    """The other options of the stage ``method`` that apply to it."""
+    """The other options of the stage ``some methods`` that apply to it."""
     implied_by: tuple[str, ...] = ()
     """The options that choose it where no method is named."""
     refuses: ClassVar[tuple[str, ...]] = ("weights", "scheduler", "workers")
@@ -106,7 +106,7 @@ class Method(ABC):
 
     def check(self, options: Options) -> None:
         """Refuse options that it lacks, or would ignore."""
-        given = options.given("method")
+        given = options.given("some methods")
         if self.needs and given.keys().isdisjoint(self.needs):
             choices = " or ".join(f"`{name}`" for name in self.needs)
             raise InputError(f"`method={self.name!r}` needs {choices}.")

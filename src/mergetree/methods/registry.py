@@ -36,7 +36,7 @@ def method_for(options: Options) -> Method:
     """Give the method that is named, or that the options imply, if they all apply to it."""
     implied = (
         method.name
-        for name in options.given("method")
+        for name in options.given("some methods")
         for method in METHODS.values()
         if name in method.implied_by
     )

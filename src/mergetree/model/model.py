@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from mergetree.hierarchy.cuts import NOISE
 from mergetree.methods.partition import Partition
 from mergetree.methods.registry import method_of
 from mergetree.model.assignment import Assignment
+from mergetree.model.lazily import for_each_part, is_on_dask
 from mergetree.model.numbering import Numbering
 from mergetree.model.saving import plain_recipe, recipe_header, saved_recipe
 from mergetree.model.succession import Traces, traces_of
@@ -42,7 +44,7 @@ class Model:
 
     It comes from ``analyze(...).model`` or ``load``. Its methods take what ``analyze`` takes, and
     match columns by name. Their keywords are the options of ``mergetree assign``, such as
-    ``embedder``.
+    ``embedder``. For a Dask array or frame, they give a lazy Dask array.
 
     Attributes
     ----------
@@ -92,6 +94,9 @@ class Model:
         self, table: Any, options: dict[str, Any], values: Callable[[Assignment], Array], blank: Any
     ) -> Array:
         given = checked(options_of(**options))
+        if is_on_dask(table):
+            apply = partial(self._for_each_row, options=options, values=values, blank=blank)
+            return for_each_part(table, apply, blank)
         dataset = self.read(table, given)
         spread = np.full((dataset.n_rows, *np.shape(blank)), blank)
         if len(dataset.used):
@@ -162,7 +167,7 @@ class Model:
 
 def model_of(
     dataset: Dataset,
-    clustering: Partition,
+    partition: Partition,
     options: Options,
     numbering: Numbering,
     names: list[str],
@@ -176,7 +181,7 @@ def model_of(
     if numbers is not None:
         numbers = np.array(numbers, float)
         rows = rows if dataset.metric == "gower" else np.asarray(rows, float)
-    placer = method_of(clustering).placer(clustering, rows, dataset.metric)
+    placer = method_of(partition).placer(partition, rows, dataset.metric)
     return Model(dataset.recipe, KnownRows(numbers), placer, numbering, tuple(names))
 
 

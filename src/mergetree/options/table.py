@@ -9,9 +9,11 @@ ColumnNames: TypeAlias = str | Sequence[str] | None
 """A list of names, or one text with commas between them."""
 Box: TypeAlias = str | float | Sequence[float] | None
 """A periodic box's length, or one for each column: as a list, or with commas between them."""
-Stage: TypeAlias = Literal["reading", "method", "clusters", "describing", "running", "writing"]
-"""Where an option acts. One of ``method`` applies only to the methods that say they take it, and
-one of ``writing`` only on the command line."""
+Stage: TypeAlias = Literal[
+    "reading", "some methods", "any method", "describing", "running", "writing"
+]
+"""Where an option acts. One of ``some methods`` applies only to those that say they take it,
+and one of ``writing`` only on the command line."""
 
 
 class About(NamedTuple):
@@ -152,57 +154,60 @@ class Options:
     )
 
     clusters: int | None = option(
-        "method",
+        "some methods",
         "Give this many groups. Past what the evidence supports, they are segments.",
         is_common=True,
     )
     detail: int | None = option(
-        "method", "Report this level of the clusters. 0 is the coarsest.", is_common=True
+        "some methods", "Report this level of the clusters. 0 is the coarsest.", is_common=True
     )
     eps: float | None = option(
-        "method",
+        "some methods",
         "For dbscan, the distance within which a core row has --min-samples rows.",
         clashes="height",
     )
     height: float | None = option(
-        "method", "Link rows up to this distance apart.", clashes="similarity clusters"
+        "some methods", "Link rows up to this distance apart.", clashes="similarity clusters"
     )
     similarity: float | None = option(
-        "method", "Link rows that are at least this similar (Tanimoto, cosine).", clashes="clusters"
+        "some methods",
+        "Link rows that are at least this similar (Tanimoto, cosine).",
+        clashes="clusters",
     )
-    min_cluster_size: int | None = option("method", "For hdbscan and leaf. Default: 5.")
+    min_cluster_size: int | None = option("some methods", "For hdbscan and leaf. Default: 5.")
     bandwidth: float | None = option(
-        "method",
+        "some methods",
         "The kernel's deviation in the columns' units, as 0.5. For modes, 0.5,20 gives one for "
         "each column.",
     )
     resamples: int | None = option(
-        "method", "How many resamples measure the stability. 0 turns it off. Default: 4 to 20."
+        "some methods",
+        "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",
     )
     adapt: bool | None = option(
-        "method",
+        "some methods",
         "Whether auto may shorten a table's tails and weigh its columns. By default it may.",
         has_opposite=True,
     )
 
     method: str | None = option(
-        "clusters",
+        "any method",
         "auto (the default), hdbscan, leaf, dbscan, single, ward, average, complete, kmeans, "
         "butina (with --similarity), diverse (picks --clusters rows), zahn, or potential (with "
         "--bandwidth).",
         is_common=True,
     )
-    exact: bool | None = option("clusters", "Find exact neighbours, however many the rows are.")
+    exact: bool | None = option("any method", "Find exact neighbours, however many the rows are.")
     within: int | None = option(
-        "clusters", "Run again on the rows of this cluster, as the other options number it."
+        "any method", "Run again on the rows of this cluster, as the other options number it."
     )
     column_weights: str | Mapping[str, float] | None = option(
-        "clusters",
+        "any method",
         "Let columns count more or less than 1, after scaling, as 'age=2,income=0.5'. Under "
         "gower they are whole numbers.",
         clashes="adapt",
     )
-    seed: int | None = option("clusters", "The seed of the random draws. Default: 0.")
+    seed: int | None = option("any method", "The seed of the random draws. Default: 0.")
 
     names: str | None = option("describing", "The column that names the rows.", is_common=True)
     classes: str | None = option(
@@ -264,7 +269,7 @@ class Options:
     @property
     def has_cut(self) -> bool:
         """Whether the user said how many groups to make, or where to cut."""
-        return {self.height, self.similarity, self.clusters, self.eps} != {None}
+        return not self.given().keys().isdisjoint(("height", "similarity", "clusters", "eps"))
 
     @property
     def label_columns(self) -> list[str]:

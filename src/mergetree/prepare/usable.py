@@ -53,9 +53,9 @@ def choose(dataset: Dataset, options: Options, policy: str) -> Dataset:
 def keep(dataset: Dataset) -> Dataset:
     """Keep the rows that the recipe can measure. Each is judged on its own."""
     if dataset.recipe.blanks_are_zeros:
-        dataset = dataset.with_values(np.nan_to_num(dataset.values(), posinf=np.inf)).noting(
-            "Read empty cells as 0, for absent, since the table writes no zeros."
-        )
+        dataset = dataset.with_values(
+            np.where(np.isnan(values := dataset.values()), 0, values)
+        ).noting("Read empty cells as 0, for absent, since the table writes no zeros.")
     if (missing := _missing_cells(dataset)) is not None:
         is_usable = (~missing).sum(axis=1) >= dataset.recipe.fewest_values
         why = "with too many missing values"

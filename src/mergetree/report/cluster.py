@@ -159,7 +159,7 @@ def the_rest(level: Level, shown: int) -> list[str]:
 
 def trust(findings: Findings, level: Level, count: int) -> dict[str, list[str]]:
     """Say how far to trust each of a level's first clusters, under the titles of a table."""
-    found, stability = level.clustering, findings.resampled if level is findings.level else None
+    found, stability = level.partition, findings.resampled if level is findings.level else None
     apart = [
         "no (a segment)"
         if is_segment

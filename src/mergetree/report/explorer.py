@@ -180,7 +180,7 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
     ]
     sizes = list(zip(level.numbering.numbers.tolist(), level.sizes.tolist(), strict=True))
     return {
-        "title": groups(level.clustering),
+        "title": groups(level.partition),
         "labels": _packed(level.numbers[rows]),
         "sizes": _packed(sizes + [(NOISE, level.noise)] * bool(level.noise)),
         "described": clusters,

@@ -109,7 +109,7 @@ def _missing_sentences(dataset: Source) -> list[str]:
 
 def _options_sentence(findings: Findings) -> list[str]:
     """List whatever was given, so that no option can change the result unsaid."""
-    given = findings.options.given("reading", "method", "clusters")
+    given = findings.options.given("reading", "some methods", "any method")
     given.pop("metadata", None)  # It only describes, and may be a whole table.
     if "embedder" in given:
         given["embedder"] = Path(given["embedder"]).name

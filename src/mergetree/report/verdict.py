@@ -52,8 +52,8 @@ def other_level_verdict(findings: Findings, place: int) -> list[str]:
     level, reported = findings.levels[place], findings.partition
     side = "coarser" if len(level.sizes) < reported.n_clusters else "finer"
     return [
-        f"{groups(level.clustering)}, at a {side} level than the reported one.",
-        *evidence_sentences(level.clustering, level.numbering.numbers),
+        f"{groups(level.partition)}, at a {side} level than the reported one.",
+        *evidence_sentences(level.partition, level.numbering.numbers),
         f"To report this level, with its stability, run again with `detail={place}`.",
     ]
 

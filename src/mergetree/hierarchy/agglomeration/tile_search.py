@@ -36,6 +36,10 @@ from mergetree.spanning.tiles.tiler import chop
 _HELD = 512
 _PAIRS_FOR_BLOCKS = 10**8
 """With fewer pairs to compare, sorting the centres into blocks costs more than it saves."""
+_FEWEST_FOR_ISLANDS = 1000
+_WIDE_GAP = 1 / 200
+_ISLANDS_SHARE = 1 / 20
+"""Both are shares of the column's range."""
 _SLACK = 1 + 1e-6
 
 
@@ -62,13 +66,44 @@ def search_tiles(
     clusters: Clusters, partners: Partners, live: Indices, is_asking: Flags, pool: Pool
 ) -> None:
     """Give new lists to the flagged ones of the live slots."""
-    points, traits = centre_points(clusters.centres(live)), clusters.traits[live]
-    if is_asking.all() and (traits == traits[0]).all():
-        _list_as_points(clusters, partners, live, points, pool)
-    else:
-        _Search(clusters, partners, live, points, pool).run(is_asking)
+    _list_roughly(clusters, partners, live, is_asking, pool)
     blurred = live[is_asking & (partners.costs[live].min(axis=1) > partners.radius[live])]
     pool.map(partial(_list_exactly, clusters, partners, live), chop(blurred, 16))
+
+
+def _list_roughly(
+    clusters: Clusters, partners: Partners, live: Indices, is_asking: Flags, pool: Pool
+) -> None:
+    """Snapping has one step for all centres, so islands that lie far apart are searched alone."""
+    points, traits = centre_points(clusters.centres(live)), clusters.traits[live]
+    islands, gap = _islands(points.rows)
+    if is_asking.all() and (traits == traits[0]).all():
+        _list_as_points(clusters, partners, live, points, pool)
+    elif len(islands) == 1:
+        _Search(clusters, partners, live, points, pool).run(is_asking)
+    else:
+        for own in islands:
+            if len(own) == 1:
+                partners.radius[live[own[is_asking[own]]]] = -np.inf
+            elif is_asking[own].any():
+                _list_roughly(clusters, partners, live[own], is_asking[own], pool)
+        give, slots = traits[is_asking, GIVE], live[is_asking]
+        across = gap**2 / (give + traits[:, GIVE].max()) + traits[is_asking, SCATTER]
+        partners.radius[slots] = np.minimum(partners.radius[slots], across / _SLACK)
+
+
+def _islands(centres: Floats) -> tuple[list[Indices], float]:
+    """Part the centres where their widest column is nearly all gaps, and give the least gap."""
+    whole = [np.arange(len(centres))], 0.0
+    if len(centres) < _FEWEST_FOR_ISLANDS:
+        return whole
+    values = centres[:, np.ptp(centres[:: len(centres) // 256], axis=0).argmax()]
+    steps = np.diff(np.sort(values))
+    is_gap = steps > _WIDE_GAP * steps.sum()
+    if not steps[~is_gap].sum() < _ISLANDS_SHARE * steps.sum():
+        return whole
+    parts = np.split(values.argsort(), np.flatnonzero(is_gap) + 1)
+    return [np.sort(each) for each in parts], float(steps[is_gap].min())
 
 
 def _list_as_points(

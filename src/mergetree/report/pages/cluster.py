@@ -96,7 +96,7 @@ def _dendrogram(findings: Findings, level: Level) -> list[Section]:
 
 
 def _clusters(findings: Findings, level: Level) -> Section:
-    labels, is_core, is_reported = level.labels, level.clustering.is_core, level is findings.level
+    labels, is_core, is_reported = level.labels, level.partition.is_core, level is findings.level
     survival = findings.survival if findings.errors and is_reported else None
     count = min(len(level.sizes), _TABLED)
     members, numbers = [labels == k for k in range(count)], level.numbering.numbers[:count].tolist()

@@ -8,13 +8,16 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.metrics import Objects, Space
+from mergetree.space.mixed import Mixed
 from mergetree.space.points import Points
+from mergetree.spanning.tiles.boxes import box_gaps, boxed_blocks
 from mergetree.spanning.tiles.cells import Sketch, find_cells
 from mergetree.spanning.tiles.product import centred_singles, median_row, typical_scale
 from mergetree.spanning.tiles.shadows import Shadows
 from mergetree.spanning.tiles.tiler import chop
 
 _BLOCK_ROWS = 640
+_BOX_ROWS = 320
 _MOST_BLOCKS = 1024  # Tables with an entry for each pair of blocks must stay small.
 _MOST_SHADOW_BYTES, _FEWEST_BLOCKS = 2**28, 128
 """Shadows take a byte for each row and block."""
@@ -82,6 +85,8 @@ def divide(space: Space, pool: Pool) -> Division:
         cells = find_cells(sketch, rows, len(rows) // size, pool)
         members, cell = blocks_of_cells(rows, cells.nearest, size)
         return Division(members, centre + cells.centres[cell].astype(float) / scale)
+    if isinstance(space, Mixed):
+        return Division(boxed_blocks(space, max(_BOX_ROWS, 2 * len(space) // _MOST_BLOCKS)))
     return Division(
         chop(np.argsort(space.counts, kind="stable") if isinstance(space, Bits) else rows, size)
     )
@@ -95,6 +100,8 @@ def bound_blocks(space: Space, division: Division, pool: Pool) -> Blocks:
         return Blocks.bounded(members, shadows.gaps(), shadows)
     if isinstance(space, Bits):
         return Blocks.bounded(members, _bit_count_gaps(space, members))
+    if isinstance(space, Mixed):
+        return Blocks.bounded(members, box_gaps(space, members))
     return Blocks.unbounded(members)
 
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Array, Floats, Indices
+from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.borrowed import Borrowed
+from mergetree.space.mixed import Mixed
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows, entries_of
 from mergetree.spanning.tiles.blocks import Blocks, blocks_of_cells, point_sketch
@@ -15,7 +16,8 @@ from mergetree.spanning.tiles.cells import Sketch, find_cells
 
 _MOST_BLOCKS = 2048
 _SKETCH_COLUMNS = 1024
-Sketched = Points | Borrowed | Bits | SparseRows
+_GOLDEN_ANGLE = 2.4
+Sketched = Points | Borrowed | Bits | SparseRows | Mixed
 """The spaces whose rows can be sorted into blocks."""
 
 
@@ -47,7 +49,7 @@ def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -
     centres = cells.centres.astype(float)
     squares = np.einsum("ij,ij->i", centres, centres)
     remoteness = squares[:, None] + squares - 2 * centres @ centres.T
-    # KmeansCells with many rows on their common border come first.
+    # Cells with many rows on their common border come first.
     border = np.zeros_like(remoteness)
     np.add.at(border, (cells.nearest, cells.second), 1)
     border += border.T
@@ -65,6 +67,9 @@ def _sketch(space: Sketched, order: Indices) -> Sketch:
         return lambda rows: space.components[space.chosen[rows]] / np.float32(space.radius)
     if isinstance(space, Bits):
         return lambda rows: _unit(np.unpackbits(space.rows[rows].view(np.uint8), axis=1))
+    if isinstance(space, Mixed):
+        is_category = space.are("category")
+        return lambda rows: _on_circles(np.nan_to_num(space.rows[rows], nan=0.5), is_category)
     # Adding up columns with random signs keeps products roughly as they were.
     random = np.random.default_rng(0)
     target = random.integers(_SKETCH_COLUMNS, size=space.width)
@@ -82,3 +87,10 @@ def _sketch(space: Sketched, order: Indices) -> Sketch:
 
 def _unit(bits: Array) -> Floats:
     return np.array(bits / np.sqrt(np.maximum(bits.sum(axis=1, dtype=np.float32), 1))[:, None])
+
+
+def _on_circles(rows: Floats, is_category: Flags) -> Floats:
+    """Spread each column's codes round a circle, so that any two are about 1 apart."""
+    angles = _GOLDEN_ANGLE * rows[:, is_category]
+    parts = rows[:, ~is_category], np.cos(angles) / 2, np.sin(angles) / 2
+    return np.hstack(parts).astype(np.float32)
