@@ -50,6 +50,7 @@ nav:
       - recipes.md
       - switching.md
       - dask.md
+      - gpu.md
   - Reference:
       - command-line.md
       - api.md

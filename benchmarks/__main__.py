@@ -31,6 +31,7 @@ SUITES = [
     "topics",
     "cells",
     "dask",
+    "gpu",
     "rivals",
 ]
 

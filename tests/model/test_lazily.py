@@ -27,5 +27,6 @@ def test_a_frame_may_have_empty_parts():
     frame = pd.DataFrame(X, columns=list("abc"))
     model, parts = mt.analyze(frame, resamples=0).model, dd.from_pandas(frame + 0.1, npartitions=3)
     assert (
-        model.predict(parts[parts.index >= 250]).compute() == model.predict(frame[250:] + 0.1)
+        model.predict(parts.map_partitions(lambda part: part[part.index >= 250])).compute()
+        == model.predict(frame[250:] + 0.1)
     ).all()

@@ -17,7 +17,7 @@ def test_clashes_and_methods_name_only_options():
     clashes = {other.partition("=")[0] for about in ABOUT.values() for other in about.clashes}
     assert clashes <= set(ABOUT)
     for method in METHODS.values():
-        assert {*method.needs, *method.takes, *method.implied_by} <= set(of_stages("method"))
+        assert {*method.needs, *method.takes, *method.implied_by} <= set(of_stages("some methods"))
         assert set(method.refuses) <= set(ABOUT)
         assert method.name in ABOUT["method"].help
 

@@ -58,7 +58,7 @@ def find_partition(
     dataset: Source, method: Method, options: Options, traces: Traces | None = None
 ) -> Partition:
     """Run the method. Where it chooses the clusters itself, it minds those of an earlier fit."""
-    with Pool(options.jobs) as pool:
+    with Pool(options.jobs, device=options.device) as pool:
         found = method.fit(
             problem_of(dataset, options, pool, may_borrow=method.may_approximate), pool
         )

@@ -36,7 +36,10 @@ def build(given: Any, options: Options) -> Built:
     if (options.min_samples or 1) == 1 and not isinstance(method, Linkage):
         refuse_options(options, "a tree without `min_samples`")
     method.refuse_clashes(options)
-    with opened(given, options, Purpose(), 1) as dataset, Pool(options.jobs) as pool:
+    with (
+        opened(given, options, Purpose(), 1) as dataset,
+        Pool(options.jobs, device=options.device) as pool,
+    ):
         row_names = dataset.row_names(None if options.transpose else options.names)
         hierarchy = method.hierarchy(problem_of(dataset, options, pool), pool)
     span = hierarchy if isinstance(hierarchy, SpanningTree) else None

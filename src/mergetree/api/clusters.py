@@ -47,6 +47,7 @@ def analyze(
     workers: int | None = None,
     jobs: int | None = None,
     seed: int | None = None,
+    device: Any = None,
     transform: str | None = None,
     transpose: bool | None = None,
     missing: str | None = None,
@@ -117,6 +118,8 @@ def analyze(
         A value is in the column's units, or a text such as ``"5%"``.
     scheduler, workers, jobs
         Search for neighbours on Dask; the number of threads.
+    device
+        A GPU, as in ``spanning_tree``. It also embeds text.
     seed
         The seed of the random draws. By default 0.
     transform, transpose, missing, ordered, weights, metadata, box, min_samples, values, short

@@ -96,7 +96,7 @@ def cluster(
     show(result, written)
 
 
-@command_of(app, "metadata", "smiles", *_OF_FILES, *_OF_ALL)
+@command_of(app, "metadata", "smiles", "device", *_OF_FILES, *_OF_ALL)
 def assign(
     model: Annotated[Path, Argument(help="What cluster --save-model wrote.", metavar="MODEL")],
     file: File,

@@ -7,7 +7,7 @@ other are one cluster, which is a cut of the tree of mutual reachability.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Dbscan:
     min_samples: int
     weights: Floats | None
     n_jobs: int | None
+    device: Any = None
 
     @property
     def span(self) -> SpanningTree:
@@ -72,7 +73,7 @@ class Dbscan:
         space = self.space
         if not isinstance(space, Points | Periodic) or space.norm.key >= ARC:
             return self._cut(eps)
-        with Pool(self.n_jobs) as pool:
+        with Pool(self.n_jobs, device=self.device) as pool:
             twins = find_duplicates(space.rows, pool)
             distinct = space.take(twins.distinct) if len(twins.repeats) else space
             weights = twins.copies if self.weights is None else twins.total(self.weights * SLACK)
@@ -129,7 +130,9 @@ class Dbscan:
         if self.weights is not None:
             needed = rows_needed(self.weights, self.min_samples)
         length = max(min(needed, len(self.space)) - 2, 1)
-        with Pool(self.n_jobs, serial=self.space.origin.metric == "callable") as pool:
+        with Pool(
+            self.n_jobs, serial=self.space.origin.metric == "callable", device=self.device
+        ) as pool:
             return span_with_neighbours(self.space, self.min_samples, length, pool, weighted_span)
 
 

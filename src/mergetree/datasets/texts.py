@@ -18,6 +18,7 @@ from mergetree.datasets.languages import NEEDS_EXTRA, embedder_for
 from mergetree.datasets.recipe import Recipe
 from mergetree.datasets.rows import own_names
 from mergetree.errors import InputError
+from mergetree.options.table import Options
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.missing import is_missing
 from mergetree.runtime.progress import report
@@ -76,7 +77,7 @@ def read_texts(given: Input, column: int, recipe: Recipe) -> Dataset:
             f"Of {counted(cut, 'long text')}, the embedder read only the first "
             f"{embedder.max_seq_length} tokens (words or parts of words)."
         )
-    vectors = _embedded(embedder, texts.tolist(), options.jobs)[of_row]
+    vectors = _embedded(embedder, texts.tolist(), options)[of_row]
     rows = given.source, len(table), used, table, given.whole, own_names(table)
     return Dataset(*rows, data=vectors, recipe=recipe, notes=tuple(notes))
 
@@ -92,26 +93,30 @@ def _can_read(embedder: Any, text: str) -> bool:
     return not starts or 2 * starts.count(unknown) < len(starts)
 
 
-def _embedded(embedder: Any, texts: list[str], jobs: int | None) -> Floats:
+def _embedded(embedder: Any, texts: list[str], options: Options) -> Floats:
     """Texts of like length go together, since each batch is padded to its longest."""
     order = np.argsort([len(text) for text in texts], kind="stable")
-    vectors = np.empty((len(texts), len(_encode(embedder, [_PROBE], jobs)[0])), np.float32)
+    vectors = np.empty((len(texts), len(_encode(embedder, [_PROBE], options)[0])), np.float32)
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         report("Embedding", start / len(texts))
         part = order[start : start + _TEXTS_AT_ONCE]
-        vectors[part] = _encode(embedder, [texts[k] for k in part], jobs)
+        vectors[part] = _encode(embedder, [texts[k] for k in part], options)
     return vectors
 
 
-def _encode(embedder: Any, texts: list[str], jobs: int | None) -> Floats:
-    with _threads(jobs):
+def _encode(embedder: Any, texts: list[str], options: Options) -> Floats:
+    with _threads(options.jobs):
         return embedder.encode(
-            texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+            texts,
+            batch_size=64,
+            normalize_embeddings=True,
+            show_progress_bar=False,
+            device=options.device and str(options.device).lower(),
         )
 
 
 def _probe(embedder: Any) -> Floats:
-    return _encode(embedder, [_PROBE], 1)[0, :_PROBED]
+    return _encode(embedder, [_PROBE], Options(jobs=1))[0, :_PROBED]
 
 
 def _count_too_long(embedder: Any, texts: list[str]) -> int:

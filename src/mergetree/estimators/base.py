@@ -33,6 +33,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     metric: Metric
     n_jobs: int | None
+    device: Any
     labels_: Indices
     _placer: Placer
 
@@ -85,7 +86,8 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         header, arrays = packed(self.tree_.nodes, self.tree_.origin)
         header |= {
             "model": type(self).__name__,
-            "parameters": self.get_params(),
+            # The machine that opens it may have no such device.
+            "parameters": {n: v for n, v in self.get_params().items() if n != "device"},
             "attributes": {name: value for name, value in fitted.items() if name not in numbers},
         }
         write_model(path, self._placer, header, arrays | numbers)
@@ -132,7 +134,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _pool(self) -> Pool:
         check_is_fitted(self)
-        return Pool(self.n_jobs, serial=callable(self.metric))
+        return Pool(self.n_jobs, serial=callable(self.metric), device=self.device)
 
     def _place(self, X: Any, pool: Pool) -> Placement:
         return self._placer.place(self._own_rows(self._checked(X, reset=False)), pool)

@@ -27,7 +27,7 @@ class TreeClustering(TreeEstimator):
 
     Parameters
     ----------
-    n_clusters, metric, min_samples, scale, adapt, exact, random_state, n_jobs
+    n_clusters, metric, min_samples, scale, adapt, exact, random_state, n_jobs, device
         As in ``find_clusters``.
     contamination
         The share of new rows from the same source to which ``predict`` gives -1, for being further
@@ -59,7 +59,9 @@ class TreeClustering(TreeEstimator):
         contamination: float = CONTAMINATION,
         random_state: int = 0,
         n_jobs: int | None = None,
+        device: Any = None,
     ) -> None:
+        self.device = device
         self.n_clusters, self.metric, self.min_samples = n_clusters, metric, min_samples
         self.scale, self.contamination, self.n_jobs = scale, contamination, n_jobs
         self.adapt, self.exact, self.random_state = adapt, exact, random_state
@@ -78,6 +80,7 @@ class TreeClustering(TreeEstimator):
             exact=self.exact,
             sample_weight=sample_weight,
             random_state=self.random_state,
+            device=self.device,
         )
         found = partition_in(clustering)
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
@@ -118,7 +121,7 @@ class SingleLinkage(TreeEstimator):
         Where to cut, as in ``ClusterTree.cut``. A height, if given, takes the place of the number,
         and then a new row further than that from all known rows is noise. Under a number of
         clusters, every new row gets that of its nearest.
-    metric, min_samples, scale, n_jobs, box
+    metric, min_samples, scale, n_jobs, box, device
         As in ``spanning_tree``.
 
     Examples
@@ -138,9 +141,10 @@ class SingleLinkage(TreeEstimator):
         scale: str | None = None,
         n_jobs: int | None = None,
         box: Any = None,
+        device: Any = None,
     ) -> None:
         self.n_clusters, self.height, self.metric = n_clusters, height, metric
-        self.box = box
+        self.box, self.device = box, device
         self.min_samples, self.scale, self.n_jobs = min_samples, scale, n_jobs
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -148,7 +152,7 @@ class SingleLinkage(TreeEstimator):
         rows, is_counted = self._checked(X, reset=True), self.height is None
         count = self.n_clusters if is_counted else None
         options = Options(height=self.height, clusters=count, min_samples=self.min_samples)
-        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+        with Pool(self.n_jobs, serial=callable(self.metric), device=self.device) as pool:
             space = make_space(rows, self.metric, self.scale, pool, self.box)
             found = Single().fit(Problem(space, options), pool)
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters

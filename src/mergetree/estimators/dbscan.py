@@ -38,8 +38,8 @@ class DBSCAN(TreeEstimator):
         ``"haversine"`` takes radians.
     algorithm, leaf_size, n_jobs
         Only the last, the number of threads, has an effect.
-    box
-        The lengths of a periodic box, as in ``spanning_tree``.
+    box, device
+        The lengths of a periodic box, and a GPU, as in ``spanning_tree``.
 
     Attributes
     ----------
@@ -70,11 +70,12 @@ class DBSCAN(TreeEstimator):
         p: float | None = None,
         n_jobs: int | None = None,
         box: Any = None,
+        device: Any = None,
     ) -> None:
         self.eps, self.min_samples = eps, min_samples
         self.metric, self.metric_params, self.p = metric, metric_params, p
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
-        self.box = box
+        self.box, self.device = box, device
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows. One with a whole weight counts exactly as that many copies do."""
@@ -123,11 +124,11 @@ class DBSCAN(TreeEstimator):
             raise InputError("A saved model does not hold the distances. Fit them again.")
         known = self._placer.known
         if self.metric == "gower":
-            return Dbscan(known, self.min_samples, self.weights_, self.n_jobs)
+            return Dbscan(known, self.min_samples, self.weights_, self.n_jobs, self.device)
         return self._search_of(known)
 
     def _search_of(self, rows: Any) -> Dbscan:
-        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+        with Pool(self.n_jobs, serial=callable(self.metric), device=self.device) as pool:
             space: Space
             if self.metric != "precomputed":
                 space = make_space(rows, self._own_metric(), None, pool, self.box)
@@ -135,7 +136,7 @@ class DBSCAN(TreeEstimator):
                 space = stored_distances(rows, pool)
             else:
                 space = dense_distances(rows, pool)
-        return Dbscan(space, self.min_samples, self.weights_, self.n_jobs)
+        return Dbscan(space, self.min_samples, self.weights_, self.n_jobs, self.device)
 
     def _own_distance(self, eps: float) -> float:
         unit = EARTH_RADIUS_KM if self.metric == "haversine" else 1.0

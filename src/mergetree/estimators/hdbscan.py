@@ -56,8 +56,8 @@ class HDBSCAN(TreeEstimator):
         Only the last, the number of threads, has an effect.
     memberships
         If true, ``probabilities_`` has a column for each cluster, as BERTopic needs it to.
-    box
-        The lengths of a periodic box, as in ``spanning_tree``.
+    box, device
+        The lengths of a periodic box, and a GPU, as in ``spanning_tree``.
 
     Attributes
     ----------
@@ -96,6 +96,7 @@ class HDBSCAN(TreeEstimator):
         *,
         memberships: bool = False,
         box: Any = None,
+        device: Any = None,
     ) -> None:
         self.min_cluster_size, self.min_samples = min_cluster_size, min_samples
         self.cluster_selection_epsilon = cluster_selection_epsilon
@@ -105,7 +106,7 @@ class HDBSCAN(TreeEstimator):
         self.cluster_selection_method = cluster_selection_method
         self.allow_single_cluster, self.store_centers = allow_single_cluster, store_centers
         self.copy, self.memberships = copy, memberships
-        self.box = box
+        self.box, self.device = box, device
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows. One with a whole weight counts exactly as that many copies do."""
@@ -121,7 +122,7 @@ class HDBSCAN(TreeEstimator):
         self.linear_map_ = linear_map(kept, self.metric, self.metric_params or {})
         rows = self._own_rows(kept)
         weights = None if weights is None else weights[used]
-        with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
+        with Pool(self.n_jobs, serial=callable(self.metric), device=self.device) as pool:
             space, span = self._span(rows, len(used), weights, pool)
         tree = cluster_tree(span)
         found = select_clusters(tree.nodes, selection, weights)

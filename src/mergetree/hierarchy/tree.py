@@ -267,12 +267,13 @@ def cluster_tree(
     linkage: str = "single",
     sample_weight: Any = None,
     box: Any = None,
+    device: Any = None,
 ) -> ClusterTree:
     """Build the hierarchy of ``X``: data with the options of ``spanning_tree``, or its result.
 
     Parameters
     ----------
-    X, metric, min_samples, scale, n_jobs, box
+    X, metric, min_samples, scale, n_jobs, box, device
         As in ``spanning_tree``. ``X`` may also be a ``SpanningTree``.
     linkage
         How far apart two clusters are. ``"single"`` takes their nearest rows, and is the fast tree
@@ -298,7 +299,7 @@ def cluster_tree(
     if (linkage := choose("linkage", linkage, ("single", *LINKAGES))) != "single":
         if isinstance(X, SpanningTree) or min_samples != 1:
             raise InputError(f"The linkage {linkage} needs the rows, and takes no min_samples.")
-        with Pool(n_jobs, serial=callable(metric)) as pool:
+        with Pool(n_jobs, serial=callable(metric), device=device) as pool:
             space = make_space(X, metric, scale, pool, box)
             weights = None if sample_weight is None else check_weights(sample_weight, len(space))
             if weights is not None and not weights.all():
@@ -307,7 +308,7 @@ def cluster_tree(
     if sample_weight is not None:
         raise InputError("sample_weight applies to the linkages ward, average and complete.")
     if not isinstance(X, SpanningTree):
-        X = spanning_tree(X, metric, min_samples, scale, n_jobs, box=box)
+        X = spanning_tree(X, metric, min_samples, scale, n_jobs, box=box, device=device)
     elif (metric, min_samples, scale) != ("euclidean", 1, None) or box is not None:
         raise InputError(
             "A spanning tree has its metric, min_samples, scale and box built in. "

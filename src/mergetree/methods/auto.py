@@ -54,7 +54,11 @@ class Auto(Method):
         wanted, spanner = problem.options.clusters, problem.spanner
         if wanted is not None:
             row_count("n_clusters", wanted, len(space))
-        is_approximate = spanner is not short_span and is_approximated(space, problem.options.exact)
+        is_approximate = (
+            spanner is not short_span
+            and pool.device is None
+            and is_approximated(space, problem.options.exact)
+        )
         with one_blas_thread():
             proposals, span = proposals_of(
                 replace(problem, spanner=quick_span) if is_approximate else problem, pool

@@ -27,7 +27,7 @@ class DbscanMethod(Method):
         space, options = problem.rows_for("The method dbscan"), problem.options
         eps = positive("`eps`", options.height if options.eps is None else options.eps)
         min_samples = LEAST_SIZE if options.min_samples is None else options.min_samples
-        search = Dbscan(space, min_samples, problem.weights, pool.threads)
+        search = Dbscan(space, min_samples, problem.weights, pool.threads, pool.device)
         span, found = search.span, search.at(eps)
         labels = number_groups(found.groups, problem.weights)
         reach = np.full(len(labels), eps)

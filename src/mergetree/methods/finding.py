@@ -29,6 +29,7 @@ def find_clusters(
     exact: bool | None = None,
     sample_weight: Any = None,
     random_state: int = 0,
+    device: Any = None,
 ) -> Clustering:
     """Find the groups that the data hold, or one cluster if nothing sets any rows apart.
 
@@ -55,6 +56,8 @@ def find_clusters(
         How often each row counts in the choice of clusters.
     random_state
         The seed of the pieces and samples. The rows' order and the threads change nothing.
+    device
+        As in ``spanning_tree``. With one, the neighbours are always exact.
 
     Returns
     -------
@@ -78,7 +81,7 @@ def find_clusters(
     )
     if isinstance(X, ClusterTree | SpanningTree):
         raise InputError("find_clusters needs the rows, and a tree holds none. Cut it instead.")
-    with Pool(n_jobs, serial=callable(metric)) as pool:
+    with Pool(n_jobs, serial=callable(metric), device=device) as pool:
         kept = None if scale else kept_as_given(X, metric_name(metric), exact, pool)
         space, gaps = (kept, None) if kept else make_filled_space(X, metric, scale, pool)
         weights = None if sample_weight is None else check_weights(sample_weight, len(space))

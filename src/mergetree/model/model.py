@@ -44,7 +44,7 @@ class Model:
 
     It comes from ``analyze(...).model`` or ``load``. Its methods take what ``analyze`` takes, and
     match columns by name. Their keywords are the options of ``mergetree assign``, such as
-    ``embedder``. For a Dask array or frame, they give a lazy Dask array.
+    ``embedder`` and ``device``. For a Dask array or frame, they give a lazy Dask array.
 
     Attributes
     ----------
@@ -100,7 +100,9 @@ class Model:
         dataset = self.read(table, given)
         spread = np.full((dataset.n_rows, *np.shape(blank)), blank)
         if len(dataset.used):
-            spread[dataset.used] = values(self.assign(dataset, given.jobs or self.placer.n_jobs))
+            spread[dataset.used] = values(
+                self.assign(dataset, given.jobs or self.placer.n_jobs, given.device)
+            )
         return spread
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -119,12 +121,12 @@ class Model:
         """Read an input as the fitted one was read."""
         return read_by(self.recipe, self.known, self._as_rows(collected(given)), options)
 
-    def assign(self, dataset: Dataset, jobs: int | None) -> Assignment:
+    def assign(self, dataset: Dataset, jobs: int | None, device: Any = None) -> Assignment:
         """Place the rows that it has read."""
         model = self
         if jobs != self.placer.n_jobs:
             model = replace(self, placer=replace(self.placer, n_jobs=jobs))
-        with Pool(jobs) as pool, dataset.naming_rows():
+        with Pool(jobs, device=device) as pool, dataset.naming_rows():
             placed = model.placer.place(_rows_of(dataset), pool)
         return Assignment(model.placer, self.numbering, self.names, dataset, placed, jobs)
 
@@ -201,7 +203,7 @@ def assign_rows(path: str | os.PathLike[str], given: Any, options: Options) -> A
     dataset = model.read(given, checked(options))
     if not len(dataset.used):
         raise InputError(f"No row of {dataset.source} can be placed. {dataset.notes[-1]}")
-    return model.assign(dataset, options.jobs)
+    return model.assign(dataset, options.jobs, options.device)
 
 
 def table_model(given: Any) -> Model:

@@ -30,7 +30,9 @@ def is_approximated(space: Space, exact: bool | None) -> bool:
 
 def kept_as_given(data: Any, metric: str, exact: bool | None, pool: Pool) -> Borrowed | None:
     """Borrow a large and wide array, if 16 bits can tell its neighbours apart."""
-    if exact or not isinstance(data, np.ndarray) or data.ndim != 2 or len(data) <= _MOST_EXACT_ROWS:
+    if exact or pool.device is not None:
+        return None
+    if not isinstance(data, np.ndarray) or data.ndim != 2 or len(data) <= _MOST_EXACT_ROWS:
         return None
     is_wide = _FEWEST_BORROWED_COLUMNS <= data.shape[1] <= MAX_COLUMNS
     if not is_wide or (space := borrowed(data, metric, AXES, pool)) is None:

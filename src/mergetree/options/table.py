@@ -239,6 +239,11 @@ class Options:
     workers: int | None = option(
         "running", "Start this many Dask workers here, and search for neighbours on them."
     )
+    device: Any = option(
+        "running",
+        "Search for exact neighbours, and embed text, on this GPU: cuda, cuda:1 or mps.",
+        clashes="short scheduler workers",
+    )
     jobs: int | None = option("running", "Threads. Default: all cores.")
 
     report: Path | None = option(

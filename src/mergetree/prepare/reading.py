@@ -28,13 +28,14 @@ from mergetree.prepare.steps import KnownRows, WeighColumns, apply_recipe, fit_r
 from mergetree.prepare.transforms import TRANSFORMS
 from mergetree.prepare.units import with_given_units
 from mergetree.runtime.choices import choose, whole_number
+from mergetree.runtime.devices import device_of
 from mergetree.space.metrics import metric_name
 from mergetree.space.scaling import SCALINGS
 from mergetree.spanning.exact import exact_span
 from mergetree.spanning.short import short_span
 
 Read = TypeVar("Read", bound=Source)
-_FOR_ANY_INPUT = (*of_stages("reading"), "jobs")
+_FOR_ANY_INPUT = (*of_stages("reading"), "jobs", "device")
 
 
 def options_of(known: Sequence[str] = _FOR_ANY_INPUT, /, **given: Any) -> Options:
@@ -63,6 +64,7 @@ def checked(options: Options) -> Options:
         box=_lengths(options.box),
     )
     check_together(options)
+    device_of(options.device)
     return options
 
 

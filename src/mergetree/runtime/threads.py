@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from itertools import pairwise
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
 import psutil
 
 from mergetree.errors import InputError
+from mergetree.runtime.devices import device_of
 from mergetree.runtime.progress import report
 
 Item = TypeVar("Item")
@@ -50,9 +51,11 @@ def _cores(process: int) -> int:
 class Pool:
     """Runs ``nogil`` kernels while the calling thread stays free to take an interrupt."""
 
-    def __init__(self, n_jobs: int | None, *, serial: bool = False) -> None:
+    def __init__(self, n_jobs: int | None, *, serial: bool = False, device: Any = None) -> None:
         """``serial`` is for work that calls the user's code, which need not be thread-safe."""
         self.threads = min(thread_count(n_jobs), 1) if serial else thread_count(n_jobs)
+        self.device = device_of(device)
+        """If given, searches among many columns rank their pairs there."""
         self.stopped = np.zeros(1, np.bool_)
         """Set when the work is abandoned. Kernels that can run long poll it."""
 

@@ -86,6 +86,8 @@ def check_scalable(metric: str) -> None:
 def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool, box: Any = None) -> Space:
     """Check the data and the options, and wrap them for an engine."""
     name, method = metric_name(metric), scale_method(scale)
+    if pool.device is not None:
+        _check_device(data, name, box)
     if box is not None:
         if method:
             raise InputError("`box` is in the columns' own units, so it does not go with `scale`.")
@@ -114,6 +116,22 @@ def make_space(data: Any, metric: Metric, scale: str | None, pool: Pool, box: An
     if len(points) == points.origin.n_columns > 3 and type(data) is not dict:
         _warn_of_distances(as_table(data), name)
     return points
+
+
+def _check_device(data: Any, metric: str, box: Any) -> None:
+    is_product = metric in ("euclidean", "cosine", *CORRELATIONS)
+    if not is_product or is_sparse(data) or box is not None:
+        given = (
+            f"the metric {metric}"
+            if not is_product
+            else "sparse rows"
+            if box is None
+            else "a `box`"
+        )
+        raise InputError(
+            "A device serves dense rows under Euclidean, cosine or a correlation distance, and not "
+            f"{given}. Leave out `device`."
+        )
 
 
 def make_filled_space(

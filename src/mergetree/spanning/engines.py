@@ -1,5 +1,7 @@
 """Choose an engine for a space, and run it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mergetree.runtime.arrays import Array
@@ -9,6 +11,7 @@ from mergetree.space.norms import ARC, DIFFERS
 from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.spanning.boruvka import Edges, ListRequest, rows_needed
+from mergetree.spanning.device.tier import Result, is_served, searched
 from mergetree.spanning.kdtree.engine import KdSearch
 from mergetree.spanning.prim import prim_edges
 from mergetree.spanning.tiles.blocks import exact_blocks
@@ -29,7 +32,7 @@ def exact_edges(
     request: ListRequest | None = None,
 ) -> Edges:
     """Span distinct rows with the engine that promises to be faster."""
-    if isinstance(space, Points) and _is_small(space, rows_needed(copies, min_samples)):
+    if isinstance(space, Points) and _is_small(space, rows_needed(copies, min_samples), pool):
         return prim_edges(space, copies, min_samples, request)
     if search := paying_kd_tree(space, copies, min_samples, pool, request):
         return search.edges()
@@ -39,24 +42,36 @@ def exact_edges(
 def exact_lists(space: TiledSpace, pool: Pool, request: ListRequest) -> None:
     """Answer a request for the neighbours of distinct rows, without building their tree."""
     copies = np.ones(len(space), np.int32)
-    if isinstance(space, Points) and _is_small(space, 1):
+    if isinstance(space, Points) and _is_small(space, 1, pool):
         prim_edges(space, copies, 1, request)
     elif search := paying_kd_tree(space, copies, 1, pool, request):
         search.nearest()
     else:
-        with one_blas_thread():
-            length = list_length(len(space), 1, request)
-            _tile_search(space, copies, pool).nearest(np.arange(len(space)), length, 1, request)
+        rows, length = np.arange(len(space)), list_length(len(space), 1, request)
+        _by_tiles(lambda search: search.nearest(rows, length, 1, request), space, copies, pool)
 
 
-def _tile_search(space: TiledSpace, copies: Array, pool: Pool) -> TileSearch:
-    blocks = exact_blocks(space, pool)
-    return TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+def _by_tiles(
+    job: Callable[[TileSearch], Result], space: TiledSpace, copies: Array, pool: Pool
+) -> Result:
+    def local() -> TileSearch:
+        blocks = exact_blocks(space, pool)
+        return TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+
+    with one_blas_thread():
+        return searched(job, space, local, copies, pool)
 
 
-def _is_small(points: Points, listed: int) -> bool:
+def _is_trial_of_device(space: TiledSpace, pool: Pool) -> bool:
+    """PyTorch's own CPU device is of use only to try the tier out, so it gets every job."""
+    return is_served(space, pool) and pool.device.type == "cpu"
+
+
+def _is_small(points: Points, listed: int, pool: Pool) -> bool:
     n, columns = points.rows.shape
-    is_few = n <= _FEW_ROWS and n * n * columns <= _SMALL_JOB
+    is_few = (
+        n <= _FEW_ROWS and n * n * columns <= _SMALL_JOB and not _is_trial_of_device(points, pool)
+    )
     return (
         is_few and listed <= _SHORT_LIST and points.norm.key < ARC and points.norm.fold != DIFFERS
     )
@@ -72,10 +87,12 @@ def tile_edges(
 ) -> Edges:
     """Span distinct rows with the tile engine. The factor multiplies the core distances."""
     length = list_length(len(space), rows_needed(copies, min_samples), request)
-    with one_blas_thread():
-        search = _tile_search(space, copies, pool)
+
+    def span(search: TileSearch) -> Edges:
         lists, core = search.nearest(np.arange(len(space)), length, min_samples, request)
         return search.join(lists, core * core_factor)
+
+    return _by_tiles(span, space, copies, pool)
 
 
 def paying_kd_tree(
@@ -93,7 +110,11 @@ def paying_kd_tree(
     """
     if isinstance(space, Periodic):
         return KdSearch(space, copies, min_samples, pool, request)
-    if not isinstance(space, Points) or space.norm.fold == DIFFERS:
+    if (
+        not isinstance(space, Points)
+        or space.norm.fold == DIFFERS
+        or _is_trial_of_device(space, pool)
+    ):
         return None
     n, columns = space.rows.shape
     is_clear = columns <= _ALWAYS_KD_TREE or n * n * columns <= _SMALL_JOB

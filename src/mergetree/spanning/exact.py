@@ -39,6 +39,7 @@ def spanning_tree(
     n_jobs: int | None = None,
     *,
     box: Any = None,
+    device: Any = None,
 ) -> SpanningTree:
     """Build the exact minimum spanning tree of the rows of ``X``.
 
@@ -64,6 +65,10 @@ def spanning_tree(
     box
         The length of a periodic box, or one for each column, of which inf leaves it open. Rows are
         then measured to each other's nearest image, and may lie outside the box.
+    device
+        A GPU, as ``"cuda"``, ``"cuda:1"``, ``"mps"`` or a ``torch.device``. It ranks dense rows of
+        many columns under Euclidean, cosine or a correlation distance, and the weights stay the
+        same to the bit. None and ``"cpu"`` use the processor alone.
 
     Returns
     -------
@@ -76,7 +81,7 @@ def spanning_tree(
     >>> mt.spanning_tree([[0, 0], [3, 4], [3, 5]]).weights.tolist()
     [1.0, 5.0]
     """
-    with Pool(n_jobs, serial=callable(metric)) as pool:
+    with Pool(n_jobs, serial=callable(metric), device=device) as pool:
         return span_space(make_space(X, metric, scale, pool, box), min_samples, pool)
 
 

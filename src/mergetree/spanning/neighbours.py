@@ -98,7 +98,7 @@ def span_with_neighbours(
         found.append(_from_engine(space, nearest, length, pool))
 
     span = spanner(space, min_samples, pool, ListRequest(length, receive))
-    return span, _of_graph(space, length) if isinstance(space, Graph) else found[0]
+    return span, _of_graph(space, length) if isinstance(space, Graph) else found[-1]
 
 
 def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
@@ -110,7 +110,7 @@ def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
     ):
         distinct = space.take(twins.distinct)
     exact_lists(distinct, pool, ListRequest(length, found.append))
-    return _from_engine(space, found[0], length, pool)
+    return _from_engine(space, found[-1], length, pool)
 
 
 def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Neighbours:

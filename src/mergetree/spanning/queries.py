@@ -19,6 +19,7 @@ from mergetree.space.numbers import is_sparse
 from mergetree.space.periodic import Periodic, periods_of
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
+from mergetree.spanning.device.tier import searched
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.engines import paying_kd_tree
 from mergetree.spanning.kdtree.build import KdTree, build
@@ -158,12 +159,16 @@ def _by_tiles(space: TiledSpace, n: int, count: int, pool: Pool) -> Near:
     if len(new) < _FEW_ROWS:
         bands = [distances_between(space, band, new) for band in chop(known, 2**14)]
         return least_entries(np.vstack(bands).T, count)
-    with one_blas_thread():
+    copies, length = np.ones(len(space), np.int32), list_length(len(space), count + 1)
+
+    def local() -> TileSearch:
         blocks = _across(exact_blocks(space, pool), n)
-        search = TileSearch.local(
-            tilers_for(space, blocks, pool), blocks, np.ones(len(space), np.int32), pool
+        return TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
+
+    with one_blas_thread():
+        lists, _ = searched(
+            lambda search: search.nearest(new, length, count + 1), space, local, copies, pool, n
         )
-        lists = search.nearest(new, list_length(len(space), count + 1), count + 1)[0]
     exponent = space.exponent if isinstance(space, SparseRows) else 0
     return Near(
         lists.neighbour[:, :count].clip(max=n - 1), np.ldexp(lists.weight[:, :count], exponent)

@@ -113,7 +113,7 @@ def _list_as_points(
     answers: list[Nearest] = []
     length = partners.nodes.shape[1]
     exact_lists(points, pool, ListRequest(length, answers.append))
-    (found, distances, _), order, norm = answers[0]
+    (found, distances, _), order, norm = answers[-1]
     found, distances = order[found[:, :length]], distances[:, :length]
     # Which rows are listed at the last distance is chance, and ties must not hang on it.
     found = np.where(distances < distances[:, -1:], found, order[:, None])

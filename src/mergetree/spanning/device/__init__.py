@@ -1,0 +1,1 @@
+"""A first tier for the tile engine, on a PyTorch device."""
