@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mergetree as mt
-from mergetree.models import archive
+from mergetree.placing import archive
 
 
 def table(seed, n=240):

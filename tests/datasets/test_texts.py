@@ -239,3 +239,14 @@ def test_a_broken_download_is_finished_and_a_missing_network_is_named(monkeypatc
     session.head = head
     with pytest.raises(mt.InputError, match="Hugging Face does not answer"):
         texts._load.__wrapped__("some/model", may_download=True)
+
+
+def test_a_long_text_is_read_to_its_end():
+    start = "We met on Monday to go over the agenda and the minutes. " * 25
+    ends = ["My card was stolen, so please block it. " * 25, "What is the exchange rate? " * 35]
+    frame = pd.DataFrame({"text": [f"{k} {start}{ends[k % 2]}" for k in range(12)]})
+    result = mt.analyze(frame, text="text", method="average", clusters=2)
+    assert adjusted_rand_score(np.arange(12) % 2, result.labels) == 1
+    assert "Embedded 12 long texts in pieces, and took their mean." in result.notes
+    old = replace(result.model, recipe=replace(result.model.recipe, embeds_pieces=False))
+    assert old.score_samples(frame).max() < -0.01 < result.model.score_samples(frame).min() + 0.05

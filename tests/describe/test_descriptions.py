@@ -61,7 +61,8 @@ def test_contrasts_equal_those_of_repeated_rows(rows, is_sparse):
 
 def test_profiles(birds, table):
     profiles = birds.profiles()
-    assert len(profiles) == 3 * 8 and not profiles.duplicated(["cluster", "column"]).any()
+    assert len(profiles) == 3 * (4 + 3 + 3 + 2 + 3)
+    assert not profiles.duplicated(["cluster", "column", "category"]).any()
     for line in profiles.itertuples():
         cells = table[line.column].dropna()
         is_ours = table["cluster"][cells.index] == line.cluster

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
-from mergetree.placing import placing
+from mergetree.placing import placer
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
 from tests import oracles
@@ -114,7 +114,7 @@ def test_memberships_among_many_clusters_are_held_for_a_few_only(monkeypatch):
     with Pool(1) as pool:
         held = model._placer.memberships(model._placer.place(new, pool), pool)
     assert held.shares.shape[1] < 10 < 200 < model.n_clusters_
-    monkeypatch.setattr(placing, "MOST_CLUSTERS", model.n_clusters_)
+    monkeypatch.setattr(placer, "MOST_CLUSTERS", model.n_clusters_)
     assert model._placer._mixture is None
     np.testing.assert_allclose(held.table(), model.predict_proba(new), atol=1e-12)
 

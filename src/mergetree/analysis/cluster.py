@@ -1,5 +1,6 @@
 """Groups and outliers, and how far to trust them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,14 @@ import numpy as np
 from mergetree.analysis.grouping import find_partition, opened
 from mergetree.analysis.levels import Level
 from mergetree.analysis.margins import Errors, Survival, of_complete_rows, parse_error
+from mergetree.analysis.renaming import Renaming, merged_history, rename
 from mergetree.clusters.agreement import overlaps
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.traits import Category, categories
 from mergetree.datasets.dataset import Source
-from mergetree.describe.classes import Classes, followed_batch
+from mergetree.describe.classes import Classes
+from mergetree.describe.confounders import followed_batch, followed_subjects
+from mergetree.describe.outcomes import outcome_column
 from mergetree.describe.variables import Variables
 from mergetree.errors import InputError
 from mergetree.hierarchy.cuts import NOISE, edge_heights, members_of
@@ -64,6 +68,7 @@ class Findings:
     """What the clusters inherit from a previous model."""
     whole: "Findings | None" = None
     """Under ``within``, the first run, of which one cluster was analysed again."""
+    renaming: Renaming | None = None
 
     @classmethod
     def of(cls, given: Any, options: Options) -> Self:
@@ -94,6 +99,22 @@ class Findings:
             if errors and found.survival:
                 found.survival.certify()
             return replace(found, resampled=_stability_of(found.partition, options))
+
+    def renamed(self, names: Mapping[int, str] | Mapping[str, str]) -> Self:
+        """Give a new result, in which clusters have your names and those of one name are merged.
+
+        ``names`` maps clusters' numbers to text, as ``{0: "T cells", 3: "T cells"}``. After a merge
+        the clusters are numbered by size again, unless they keep the numbers of a ``previous``
+        model. Their profiles, rules, evidence and stability are those of the merged clusters.
+        """
+        partition, renaming = rename(self.level, self.renaming, names)
+        steady = self.resampled
+        if steady and partition is not self.partition:
+            steady = _stability_of(renaming.first.partition, self.options, partition.labels)
+        history = merged_history(renaming, partition)
+        return replace(
+            self, partition=partition, renaming=renaming, resampled=steady, history=history
+        )
 
     def _within(self, label: int, method: Method) -> Self:
         """Run the analysis again on one cluster's rows. A level is one of the first run's."""
@@ -149,11 +170,21 @@ class Findings:
     def level(self) -> Level:
         """The reported clusters, and what they are."""
         column = self.options.classes
-        classes = Classes.of(self.dataset, column) if column else self.colours
+        outcome = outcome_column(self.dataset, column)
+        classes = Classes.of(self.dataset, column) if column and not outcome else self.colours
+        if column and not outcome and classes and classes.is_value.sum() == 2:
+            outcome = classes.column
         is_smiles = self.dataset.recipe.holds_molecules and not self.options.names
         names = None if is_smiles else self.row_names  # A molecule is drawn instead.
         return Level(
-            self.partition, Variables(self.dataset), names, classes, self.options.jobs, self.history
+            self.partition,
+            self.renaming.first.variables if self.renaming else Variables(self.dataset),
+            names,
+            classes,
+            self.options.jobs,
+            history=self.history,
+            own_names=self.renaming.names if self.renaming else {},
+            outcome=outcome,
         )
 
     @cached_property
@@ -163,7 +194,7 @@ class Findings:
         return [
             self.level
             if each is self.partition
-            else replace(self.level, partition=each, history=None)
+            else replace(self.level, partition=each, history=None, own_names={})
             for each in found
         ]
 
@@ -189,6 +220,7 @@ class Findings:
     def other_sizes(self) -> list[int]:
         """If the data leave the number of clusters open, the sizes in the other answer."""
         is_chosen = self.options.has_cut or self.options.detail is not None
+        is_chosen = is_chosen or self.partition.is_adjusted
         labels = None if is_chosen else other_answer(self.partition, self.resampled)
         return [] if labels is None else np.bincount(labels + 1)[1:].tolist()
 
@@ -223,6 +255,14 @@ class Findings:
             if level.is_split
             else None
         )
+
+    @cached_property
+    def followed_subjects(self) -> Classes | None:
+        """A repeated identifier, such as a patient's, that the clusters mostly follow."""
+        level = self.level
+        if not level.is_split or self.options.subjects:
+            return None
+        return followed_subjects(level.variables.other_categories, level.labels)
 
     @cached_property
     def column_splits(self) -> dict[str, ColumnSplit]:
@@ -271,7 +311,7 @@ class Findings:
             return None
         if origin.partial_rows and partition.space is not None and origin.kind == "exact":
             return of_complete_rows(self.dataset, partition, self.errors)
-        height = self.method.certified_height(partition)
+        height = None if partition.unmerged else self.method.certified_height(partition)
         return Survival(self.dataset, partition.tree, partition.labels, self.errors, height)
 
     @cached_property
@@ -337,7 +377,9 @@ def _checked(options: Options) -> tuple[Method, Options]:
     return method, options
 
 
-def _stability_of(found: Partition, options: Options) -> Stability | None:
+def _stability_of(
+    found: Partition, options: Options, merged: Indices | None = None
+) -> Stability | None:
     """Resample, unless that is turned off, the method does not, or the rows are not at hand."""
     if options.resamples == 0 or found.space is None or "resamples" not in method_of(found).takes:
         return None
@@ -346,4 +388,4 @@ def _stability_of(found: Partition, options: Options) -> Stability | None:
     if len(found.space) < LEAST_SIZE or not found.n_clusters or options.clusters == 1:
         return None  # There is nothing that could fail to return.
     with Pool(options.jobs) as pool:
-        return resampled(found, options.resamples, found.problem.seed, pool)
+        return resampled(found, options.resamples, found.problem.seed, pool, merged)

@@ -8,8 +8,9 @@ import numpy as np
 
 from mergetree.datasets.codes import are_whole
 from mergetree.datasets.dataset import Dataset, Source
+from mergetree.describe.classes import Classes
 from mergetree.errors import needs_rows
-from mergetree.hierarchy.cuts import members_of, number_groups
+from mergetree.hierarchy.cuts import compact, members_of, number_groups
 from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
@@ -51,7 +52,16 @@ def problem_of(
         kept = kept_as_given(dataset.data, dataset.metric, options.exact, pool)
         space = kept and replace(kept, origin=dataset.origin_of(kept, None))
     options = options if dataset.recipe.column_weights else replace(options, column_weights=None)
-    return Problem(space or dataset.space(pool), options, dataset.weights, dataset.spanner)
+    subjects = _subjects(dataset, options.subjects) if options.subjects else None
+    space = space or dataset.space(pool)
+    return Problem(space, options, dataset.weights, dataset.spanner, subjects=subjects)
+
+
+def _subjects(dataset: Dataset, column: str) -> Indices:
+    """A row that names no subject is one of its own."""
+    classes = Classes.of(dataset, column)
+    alone = len(classes.values) + np.arange(len(classes.codes))
+    return compact(np.where(classes.is_value[classes.codes], classes.codes, alone))
 
 
 def find_partition(
@@ -62,7 +72,7 @@ def find_partition(
         found = method.fit(
             problem_of(dataset, options, pool, may_borrow=method.may_approximate), pool
         )
-        if traces and not options.has_cut and options.detail is None:
+        if traces and not options.has_cut and options.detail is None and not found.is_adjusted:
             found = steadied(found, traces)
         if dataset.limits is not None:
             found = _minding_limits(found, dataset.rows_for("A limit"), pool)

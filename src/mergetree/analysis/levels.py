@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 
@@ -11,7 +11,8 @@ import numpy as np
 from mergetree.clusters.representatives import representatives, typical_rows
 from mergetree.describe.classes import Classes, Enrichment, known_classes
 from mergetree.describe.descriptions import DESCRIBED, Description, describe
-from mergetree.describe.profiles import Profiles
+from mergetree.describe.profile_table import profile_table
+from mergetree.describe.profiles import Mark, Profiles
 from mergetree.describe.rules import Rule, no_rule
 from mergetree.describe.variables import Variables
 from mergetree.errors import InputError
@@ -24,6 +25,7 @@ from mergetree.runtime.wording import cut_short
 from mergetree.space.order import content_order
 
 _LONGEST_ROW_NAME = 30
+_POPULATION = "population", "pop", "inhabitants"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Level:
     given_classes: Classes | None
     jobs: int | None
     history: History | None = None
+    own_names: dict[int, str] = field(default_factory=dict)
+    """The user's, by label."""
+    outcome: str | None = None
+    """A column of numbers, or of two classes, that is reported for each cluster."""
 
     @property
     def labels(self) -> Indices:
@@ -76,8 +82,18 @@ class Level:
         """Give a line for each cluster and column."""
         if self.variables.dataset.recipe.box:
             raise InputError("In a periodic `box` a cluster has no median, and so no `profiles`.")
-        table = self.profiles.table()
+        table = profile_table(self.profiles)
         return table | {"cluster": self.numbering.of(table["cluster"])}
+
+    @cached_property
+    def outcomes(self) -> list[Mark]:
+        """Each cluster's median of the outcome or, if it has two values, its rate of the rarer."""
+        if self.outcome is None:
+            return []
+        if self.outcome in self.variables.other_numbers:
+            return self.profiles.of_other_number(self.outcome)
+        assert self.given_classes is not None
+        return self.profiles.of_rarer(self.given_classes)
 
     @cached_property
     def classes(self) -> list[Classes]:
@@ -111,12 +127,21 @@ class Level:
     def names(self) -> list[str]:
         """A name for each cluster. One that nothing describes goes by a typical row."""
         names = [each.name for each in self.descriptions]
-        if not all(names) and self.row_names is not None and self.is_split:
-            rows = self.representatives(len(names))
-            names = [name or self._like(label, rows[label]) for label, name in enumerate(names)]
+        if self.row_names is not None and self.is_split:
+            are_places = self.variables.dataset.metric == "haversine"
+            if are_places or not all(names):
+                rows = (
+                    self._landmarks(len(names)) if are_places else self.representatives(len(names))
+                )
+                likes = [self._like(label, row) for label, row in enumerate(rows)]
+                pairs = (
+                    zip(likes, names, strict=True) if are_places else zip(names, likes, strict=True)
+                )
+                names = [first or second for first, second in pairs]
         names += [""] * (len(self.sizes) - len(names))
         kept = self.history.kept_names if self.history else {}
-        return [kept.get(self.numbering.number(label), name) for label, name in enumerate(names)]
+        names = [kept.get(self.numbering.number(label), name) for label, name in enumerate(names)]
+        return [self.own_names.get(label, name) for label, name in enumerate(names)]
 
     @cached_property
     def distinct_names(self) -> list[str]:
@@ -125,8 +150,9 @@ class Level:
             return [name or "all rows" for name in self.names]
         counts, distinct = Counter(self.names), []
         kept = self.history.kept_names if self.history else {}
-        for number, name in zip(self.numbering.numbers.tolist(), self.names, strict=True):
-            is_shared = counts[name] > 1 and number not in kept
+        for label, name in enumerate(self.names):
+            number = self.numbering.number(label)
+            is_shared = counts[name] > 1 and number not in kept and label not in self.own_names
             distinct.append(
                 f"{name} ({number})" if name and is_shared else name or f"cluster {number}"
             )
@@ -139,6 +165,17 @@ class Level:
         names = self.numbering.spread(self.distinct_names, "")
         return [name or earlier for name, earlier in zip_longest(names, old, fillvalue="")]
 
+    def _landmarks(self, count: int) -> Indices:
+        """A region is known by its heaviest place, or else by a central one."""
+        weights = self.variables.dataset.weights
+        if weights is None:
+            others = self.variables.other_numbers.items()
+            weights = next((v for name, v in others if name.casefold() in _POPULATION), None)
+        if weights is None:
+            return self.representatives(count)
+        members = (each.members for each in self.descriptions)
+        return np.array([rows[np.nan_to_num(weights[rows]).argmax()] for rows in members], np.intp)
+
     def _like(self, label: int, row: int) -> str:
         assert self.row_names is not None
         name = cut_short(str(self.row_names[row]), _LONGEST_ROW_NAME)
@@ -148,7 +185,7 @@ class Level:
     def representatives(self, count: int | None) -> Indices:
         """Pick a typical row for each of the first clusters."""
         partition = self.partition
-        if partition.leaders is not None:
+        if partition.leaders is not None and partition.unmerged is None:
             return partition.leaders[:count]
         return representatives(partition.space, partition.searched_tree, self.labels, count)
 

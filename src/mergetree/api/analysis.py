@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.single_cells import is_anndata
+from mergetree.datasets.single_cells import LABELS_KEY, is_anndata
 from mergetree.describe.rules import Rule, no_rule
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.clustering import Clustering
@@ -27,6 +27,13 @@ from mergetree.report.words import printable
 from mergetree.runtime.arrays import Flags, Indices
 from mergetree.runtime.files import protect_inputs
 from mergetree.tables.writing import text_file
+
+
+class _Names(list[str]):
+    """A change to this list would reach no output."""
+
+    def __setitem__(self, *_: Any) -> None:
+        raise TypeError('A result does not change. Use result.renamed({0: "your name"}).')
 
 
 class Analysis(Findings):
@@ -78,8 +85,11 @@ class Analysis(Findings):
 
     @property
     def names(self) -> list[str]:
-        """A short name for each cluster, from a known class, its rule, or its texts' words."""
-        return self.level.names_by_number
+        """A short name for each cluster, from a known class, its rule, or its texts' words.
+
+        ``renamed`` gives them your own.
+        """
+        return _Names(self.level.names_by_number)
 
     @property
     def level_names(self) -> list[list[str]]:
@@ -108,9 +118,11 @@ class Analysis(Findings):
         """Give a pandas frame with a line for each cluster and column, the most telling first.
 
         ``value`` is the cluster's median, ``rest`` that of all other rows, and ``auc`` the chance
-        that a row of the cluster lies above one of the rest. For a column of categories they are
-        of the share of ``category``, the one that most sets the cluster apart. ``is_measured`` is
-        false for a column that played no part in the clusters.
+        that a row of the cluster lies above one of the rest. A column of categories has a
+        line for each ``category``, with its share, and free text has one for each keyword.
+        ``is_measured`` is false for a column that played no part in the clusters. Genes also have
+        ``log2_fold_change``, and the shares of cells that express them: ``expressed`` in the
+        cluster, and ``expressed_rest``.
         """
         return pandas_module().DataFrame(self.level.profile_table())
 
@@ -146,16 +158,17 @@ class Analysis(Findings):
         given = self.given.obs if is_anndata(self.given) else self.given
         return frame_of(given, self.dataset, self.columns())
 
-    def annotate(self, adata: Any) -> None:
-        """Write the clusters to ``obs["mergetree"]``, and the map to ``obsm["X_mergetree"]``.
+    def annotate(self, adata: Any, key_added: str = LABELS_KEY) -> None:
+        """Write the clusters to ``obs[key_added]``, and the map to ``obsm["X_" + key_added]``.
 
         ``scanpy.pl.embedding(adata, "mergetree", color="mergetree")`` then draws them. A cell that
         is noise, or was left out, has no category. After ``within=0``, the parts of that cluster
-        are "0.0", "0.1" and so on, and the other labels and the map stay as they were.
+        are "0.0", "0.1" and so on, and the other labels and the map stay as they were. A cluster
+        that you have named goes by that name.
         """
         from mergetree.api.annotating import annotate  # Matplotlib is slow to import.
 
-        annotate(adata, self)
+        annotate(adata, self, key_added)
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``--json`` prints."""
@@ -188,9 +201,11 @@ class Analysis(Findings):
             if ABOUT[name].stage != "running"
         )
         is_file = isinstance(self.given, str | os.PathLike)
-        return (
-            f"mergetree.analyze({repr(os.fspath(self.given)) if is_file else 'table'}{arguments})"
-        )
+        call = f"mergetree.analyze({_spelt(self.given) if is_file else 'table'}{arguments})"
+        if (renaming := self.renaming) is None:
+            return call
+        names = {n: name for label, name in renaming.names.items() for n in renaming.sources(label)}
+        return f"{call}.renamed({dict(sorted(names.items()))!r})"
 
 
 def _spelt(value: object) -> str:

@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.single_cells import LABELS_KEY, MAP_KEY, is_anndata
+from mergetree.datasets.single_cells import is_anndata
 from mergetree.errors import InputError
 from mergetree.plot.colours import cluster_color
 from mergetree.report.rows import pandas_module
 from mergetree.runtime.arrays import Array, Floats
 
-_COLOURS_KEY = f"{LABELS_KEY}_colors"
 
-
-def annotate(adata: Any, findings: Findings) -> None:
+def annotate(adata: Any, findings: Findings, key: str) -> None:
     """Write the labels, their colours and the map. Parts of one cluster replace only that one."""
+    if not isinstance(key, str) or not key:
+        raise InputError(f"`key_added` must be the name of a column, not {key!r}.")
     _require_same_cells(adata, findings)
     whole = findings.whole or findings
-    if findings.whole and LABELS_KEY in adata.obs:
-        labels, colours = _written(adata)
+    if findings.whole and key in adata.obs:
+        labels, colours = _written(adata, key)
     else:
         labels, colours = _labels(whole), _colours(whole)
     if findings.whole:
         labels, colours = _with_parts(labels, colours, findings)
-    is_mapped = findings.whole and MAP_KEY in adata.obsm
-    places = adata.obsm[MAP_KEY] if is_mapped else _places(whole)
-    adata.obs[LABELS_KEY] = pandas_module().Categorical(labels, list(colours))
-    adata.obsm[MAP_KEY] = places
-    adata.uns[_COLOURS_KEY] = list(colours.values())
+    is_mapped = findings.whole and f"X_{key}" in adata.obsm
+    places = adata.obsm[f"X_{key}"] if is_mapped else _places(whole)
+    adata.obs[key] = pandas_module().Categorical(labels, list(colours))
+    adata.obsm[f"X_{key}"] = places
+    adata.uns[f"{key}_colors"] = list(colours.values())
 
 
 def _require_same_cells(adata: Any, findings: Findings) -> None:
@@ -45,23 +45,30 @@ def _require_same_cells(adata: Any, findings: Findings) -> None:
         raise InputError("annotate needs an AnnData object with the analysed cells, in order.")
 
 
+def _names(findings: Findings, prefix: str = "") -> list[str]:
+    """Each cluster goes by the user's name for it, or else by its number."""
+    level = findings.level
+    numbers = enumerate(level.numbering.numbers)
+    return [level.own_names.get(label, f"{prefix}{number}") for label, number in numbers]
+
+
 def _labels(findings: Findings, prefix: str = "") -> Array:
-    """Give each cell its cluster's number as text, or None."""
-    names = [f"{prefix}{number}" for number in findings.level.numbering.numbers]
+    """Give each cell its cluster's name, or None."""
+    names = _names(findings, prefix)
     labels = np.full(findings.dataset.n_rows, None)
     labels[findings.dataset.used] = np.array([*names, None], object)[findings.level.labels]
     return labels
 
 
 def _colours(findings: Findings) -> dict[str, str]:
-    numbers = sorted(findings.level.numbering.numbers.tolist())
-    return {str(number): cluster_color(number) for number in numbers}
+    pairs = sorted(zip(findings.level.numbering.numbers.tolist(), _names(findings), strict=True))
+    return {name: cluster_color(number) for number, name in pairs}
 
 
-def _written(adata: Any) -> tuple[Array, dict[str, str]]:
-    column = adata.obs[LABELS_KEY].astype("category").cat
+def _written(adata: Any, key: str) -> tuple[Array, dict[str, str]]:
+    column = adata.obs[key].astype("category").cat
     names = list(map(str, column.categories))
-    colours = list(adata.uns.get(_COLOURS_KEY, ()))
+    colours = list(adata.uns.get(f"{key}_colors", ()))
     colours += map(cluster_color, range(len(colours), len(names)))
     labels = np.array([*names, None], object)[column.codes.to_numpy()]
     return labels, dict(zip(names, colours, strict=False))
@@ -75,7 +82,7 @@ def _with_parts(
     labels[rows] = [part or parent for part in _labels(findings, f"{parent}.")[rows]]
     present = set(labels.tolist())
     kept = {name: colour for name, colour in colours.items() if name in present}
-    names = [parent, *(f"{parent}.{part}" for part in range(len(findings.sizes)))]
+    names = [parent, *_names(findings, f"{parent}.")]
     added = [name for name in names if name in present and name not in kept]
     return labels, kept | dict(zip(added, map(cluster_color, count(len(colours))), strict=False))
 

@@ -48,6 +48,8 @@ def analyze(
     jobs: int | None = None,
     seed: int | None = None,
     device: Any = None,
+    subjects: str | None = None,
+    min_share: float | None = None,
     transform: str | None = None,
     transpose: bool | None = None,
     missing: str | None = None,
@@ -85,7 +87,7 @@ def analyze(
         patterns (``"nm_*"``).
     names, color_by, classes
         The column that names the rows, one by which to colour the map, and one of known classes in
-        which clusters may be enriched.
+        which clusters may be enriched, or of a numeric outcome.
     map
         ``"neighbours"``, ``"components"`` or ``"sammon"``. The frame gains the map's coordinates.
     metric, scale, log
@@ -118,6 +120,10 @@ def analyze(
         A value is in the column's units, or a text such as ``"5%"``.
     scheduler, workers, jobs
         Search for neighbours on Dask; the number of threads.
+    subjects
+        The column that says whose rows they are, where a patient, donor or sample has several.
+    min_share
+        The least share of the rows in any group, as 0.05.
     device
         A GPU, as in ``spanning_tree``. It also embeds text.
     seed

@@ -53,15 +53,19 @@ class Evidence(NamedTuple):
 NO_EVIDENCE = Evidence(-1, "none", 0.0, 0.0)
 
 
-def evidence_of(population: Population, labels: Indices, p_same: Floats) -> list[Evidence]:
+def evidence_of(
+    population: Population, labels: Indices, p_same: Floats, homes: Indices
+) -> list[Evidence]:
     """Pair each cluster with the touching one that is likeliest to be of its class.
 
-    The clusters are in the hierarchy's order, with these chances between each and the next.
+    The clusters are in the hierarchy's order, with these chances between each and the next. Two
+    that have one home were merged, and are not paired.
     """
     with Pool(1) as pool:
         groups, borders, links = groups_and_borders(population, labels, pool)
     centres = None if population.context.is_graph else group_means(population.adapted, labels)
     pairs = touching_pairs(links, np.bincount(labels), centres)
+    pairs = pairs[homes[pairs[:, 0]] != homes[pairs[:, 1]]]
     together = np.array([p_same[first:last].min() for first, last in pairs])
     best: dict[int, int] = {}
     apart = np.zeros(len(pairs))

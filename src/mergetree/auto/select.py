@@ -59,16 +59,17 @@ class Selection:
         is_inner = inner_rows(self.proposals.population.graph, self.judged)
         return is_inner.take(self.stand_ins) & (self.labels != NOISE)
 
-    def evidence(self) -> list[Evidence]:
-        """Say what sets each of the input's clusters apart."""
+    def evidence(self, homes: Indices | None = None) -> list[Evidence]:
+        """Say what sets each of the input's clusters apart from those that have another home."""
         count = int(self.labels.max()) + 1
         if count < 2:
             return [NO_EVIDENCE] * count
         starts = np.append(0, np.sort(self.splits) + 1)
         p_same = np.minimum.reduceat(self.hierarchy.p_same[: starts[-1]], starts[:-1])
-        found, own = evidence_of(self.proposals.population, self.judged, p_same), self._own
-        public = np.full(len(found) + 1, NOISE)
+        public, own = np.full(len(starts) + 1, NOISE), self._own
         public[own] = self.labels
+        homes = public if homes is None else homes[public]
+        found = evidence_of(self.proposals.population, self.judged, p_same, homes)
         sources = commonest(self.labels, own)[:-1]
         return [found[k]._replace(nearest=int(public[found[k].nearest])) for k in sources]
 
@@ -108,6 +109,16 @@ class Selection:
             self.hierarchy.p_same[splits] > _WEAK
         )
         return self._merged(splits[~is_undone]) if is_undone.any() else self
+
+    def without_small(self, least: int) -> "Selection":
+        """Undo splits until every cluster has so many rows of the input."""
+        sizes = np.bincount(self._own + 1, minlength=len(self.splits) + 2)[1:]
+        if not len(self.splits) or sizes.min() >= least:
+            return self
+        # The smaller half goes first, since two small ones may be large enough together.
+        is_undone = sizes <= np.median(sizes[sizes < least])
+        is_undone[1] |= is_undone[0]  # The first cluster is what no split has parted off.
+        return self._merged(np.sort(self.splits)[~is_undone[1:]]).without_small(least)
 
     def _merged(self, splits: Indices) -> "Selection":
         """Keep only these splits. Each cluster goes whole to where most of its rows go."""

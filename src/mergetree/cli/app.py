@@ -55,6 +55,7 @@ def cluster(
     command: str,
 ) -> None:
     """Find groups and outliers, and say how far to trust them."""
+    from mergetree.analysis.renaming import read_names
     from mergetree.api.analysis import Analysis
     from mergetree.cli.outputs import check_outputs, write_shown
     from mergetree.cli.waiting import showing_progress
@@ -62,14 +63,16 @@ def cluster(
     from mergetree.report.rows import write_profiles, write_rows
     from mergetree.report.verdict import cautions
 
-    inputs = input_files(file, options.metadata, options.previous)
+    inputs = input_files(file, options.metadata, options.previous, options.rename)
     check_outputs(inputs, output, options)
     if options.map and not (options.is_shown or output):
         raise InputError("--map is drawn in --report, or written by -o. Give one of them.")
     if options.color_by and not options.is_shown:
         raise InputError("--color-by colours the report. Name one with --report.")
     with showing_progress(is_exact=not options.short):
+        names = read_names(options.rename) if options.rename else None
         found = Analysis.of(file, options)
+        found = found.renamed(names) if names else found
         result = (
             cluster_facts(found, as_flags) if options.json else list(cluster_lines(found, as_flags))
         )

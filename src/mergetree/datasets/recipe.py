@@ -41,6 +41,8 @@ class Recipe:
     """The name or folder of the model that turns a column of text into numbers."""
     embedder_probe: tuple[float, ...] = ()
     """The start of what it makes of one fixed sentence."""
+    embeds_pieces: bool = False
+    """Whether a long text is embedded whole. Models that were saved without this cut it short."""
     representation: str | None = None
     """Which of an AnnData object's matrices is measured."""
     basis: str | None = None

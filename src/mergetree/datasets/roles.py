@@ -54,6 +54,14 @@ class Role(StrEnum):
     LABEL = "labels the rows"
 
 
+NUMBERS_BESIDE = (
+    Role.BESIDE,
+    Role.BESIDE_SERIES,
+    Role.BESIDE_VECTORS,
+    Role.TOTAL,
+    Role.NOT_COORDINATE,
+)
+"""The roles of measurements that play no part."""
 WITHHELD = Role.EXCLUDED, Role.NOT_ASKED
 """The roles of columns whose values may be in no output."""
 
@@ -106,7 +114,10 @@ def assign_roles(table: Table, options: Options) -> Roles:
         roles = _inferred_roles(table, records, set(given), options)
     roles |= given
     if options.classes:
-        roles[find_column(table, options.classes)] = Role.CATEGORY
+        column = find_column(table, options.classes)
+        roles[column] = Role.BESIDE if is_outcome(table, column) else Role.CATEGORY
+    if options.subjects:
+        roles[find_column(table, options.subjects)] = Role.IDENTIFIER
     labels = {find_column(table, name) for name in options.label_columns}
     roles |= {c: Role.LABEL for c in labels if roles[c] in WITHHELD}
     categories = [c for c in everything if c not in labels and _is_category(table, c, roles[c])]
@@ -132,6 +143,20 @@ def assign_roles(table: Table, options: Options) -> Roles:
     if options.metric == "haversine":
         return _as_coordinates(table, found, is_asked=bool(asked))
     return found if options.box is None or asked else _in_a_box(table, found, np.size(options.box))
+
+
+def is_outcome(table: Table, column: int) -> bool:
+    """Tell a measured outcome from the numbers of classes."""
+    numbers = sample_column(table.columns[column], np.flatnonzero(table.is_record)).numbers
+    levels = np.unique(numbers[~np.isnan(numbers)])
+    if len(levels) <= _HANDFUL or table.columns[column].kind == Kind.CATEGORY:
+        return False
+    if not codes.are_whole(levels):
+        return True
+    counts_up = levels[0] in (0, 1) and levels[-1] <= len(levels)
+    return (
+        len(levels) > _MOST_CODES and not counts_up and not codes.is_class_name(table.names[column])
+    )
 
 
 def _in_a_box(table: Table, roles: Roles, lengths: int) -> Roles:

@@ -13,7 +13,7 @@ from mergetree.runtime.wording import listed
 from mergetree.tables.sources import first_bytes
 from mergetree.tables.writing import unused_name
 
-LABELS_KEY, MAP_KEY = "mergetree", "X_mergetree"
+LABELS_KEY = "mergetree"
 _USUAL = "X_pca"
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 
@@ -53,7 +53,8 @@ def single_cells_of(given: Any, representation: str | None) -> SingleCells | Non
     if representation == "X" and given.X is None:
         raise InputError(f"There is no X in {source}. Copy one of its layers there.")
     rows = given.X if representation == "X" else given.obsm[representation]
-    obs = given.obs.drop(columns=LABELS_KEY, errors="ignore")  # An earlier answer is no class.
+    ours = [key for key in given.obs if f"X_{key}" in given.obsm and f"{key}_colors" in given.uns]
+    obs = given.obs.drop(columns=[LABELS_KEY, *ours], errors="ignore")  # Our answers are no class.
     obs.insert(0, unused_name("cell", list(obs.columns)), obs.index)  # So that files keep it.
     basis = _basis(given, representation)
     return SingleCells(source, representation, basis, in_memory(rows), obs, genes_of(given))

@@ -1,10 +1,12 @@
 """Free text: a column of it is turned into embeddings, by a model that runs on this machine."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from unicodedata import category
@@ -29,6 +31,8 @@ from mergetree.tables.table import Table
 _PROBE, _PROBED = "A short sentence, by which an embedder is known again.", 16
 _TEXTS_AT_ONCE = 256
 _JUDGED_LETTERS = 500
+_SPARE_TOKENS = 8
+"""A word that is cut may become more tokens."""
 _SECONDS_TO_CONNECT = 10
 
 
@@ -40,7 +44,9 @@ def read_first_texts(given: Input, column: int, recipe: Recipe) -> Dataset:
         notes = [f"{why}; `embedder` names another."]
     name = str(Path(name).resolve()) if Path(name).is_dir() else name
     probe = _probe(_load(name, may_download=True))
-    recipe = replace(recipe, embedder=name, embedder_probe=tuple(probe.tolist()))
+    recipe = replace(
+        recipe, embedder=name, embedder_probe=tuple(probe.tolist()), embeds_pieces=True
+    )
     given = given._replace(options=replace(given.options, embedder=name))
     dataset = read_texts(given, column, recipe)
     if not len(dataset.used):
@@ -72,12 +78,15 @@ def read_texts(given: Input, column: int, recipe: Recipe) -> Dataset:
         unread = counted(int((~is_read).sum()), "row")
         notes.append(f"Left out {unread} in a script that the `embedder` cannot read.")
         used, of_row = used[is_read], of_row[is_read]
-    if cut := _count_too_long(embedder, texts.tolist()):
+    pieces = [_pieces(embedder, text) for text in texts.tolist()]
+    if long := sum(len(each) > 1 for each in pieces):
         notes.append(
-            f"Of {counted(cut, 'long text')}, the embedder read only the first "
-            f"{embedder.max_seq_length} tokens (words or parts of words)."
+            f"Embedded {counted(long, 'long text')} in pieces, and took their mean."
+            if recipe.embeds_pieces
+            else f"Of {counted(long, 'long text')}, this model reads only the start."
         )
-    vectors = _embedded(embedder, texts.tolist(), options)[of_row]
+    pieces = pieces if recipe.embeds_pieces else [[text] for text in texts.tolist()]
+    vectors = _embedded_whole(embedder, pieces, options)[of_row]
     rows = given.source, len(table), used, table, given.whole, own_names(table)
     return Dataset(*rows, data=vectors, recipe=recipe, notes=tuple(notes))
 
@@ -91,6 +100,17 @@ def _can_read(embedder: Any, text: str) -> bool:
     tokens = embedder.tokenizer.tokenize(words, verbose=False)
     starts = [token for token in tokens if not token.startswith("##")]
     return not starts or 2 * starts.count(unknown) < len(starts)
+
+
+def _embedded_whole(embedder: Any, texts: list[list[str]], options: Options) -> Floats:
+    """Give each text the mean direction of its pieces."""
+    vectors = _embedded(embedder, [piece for text in texts for piece in text], options)
+    counts = np.array([len(text) for text in texts], np.intp)
+    if (counts == 1).all():
+        return vectors
+    sums = np.add.reduceat(vectors, counts.cumsum() - counts)
+    sums[counts > 1] /= np.linalg.norm(sums[counts > 1], axis=1, keepdims=True)
+    return sums
 
 
 def _embedded(embedder: Any, texts: list[str], options: Options) -> Floats:
@@ -119,10 +139,19 @@ def _probe(embedder: Any) -> Floats:
     return _encode(embedder, [_PROBE], Options(jobs=1))[0, :_PROBED]
 
 
-def _count_too_long(embedder: Any, texts: list[str]) -> int:
-    most = embedder.max_seq_length or np.inf
-    long = [text for text in texts if len(text) > most]
-    return sum(len(embedder.tokenizer.tokenize(text, verbose=False)) > most for text in long)
+def _pieces(embedder: Any, text: str) -> list[str]:
+    """Cut a text into equal runs of tokens (words or parts of words) that the embedder can read."""
+    most = (embedder.max_seq_length or np.inf) - _SPARE_TOKENS
+    if len(text) <= most:
+        return [text]
+    tokens = embedder.tokenizer(
+        text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+    )["offset_mapping"]
+    if len(tokens) <= most + _SPARE_TOKENS - 2:  # Two tokens mark the start and the end.
+        return [text]
+    step = math.ceil(len(tokens) / math.ceil(len(tokens) / most))
+    starts = [0, *(start for start, _ in tokens[step::step]), len(text)]
+    return [text[start:stop] for start, stop in pairwise(starts)]
 
 
 @lru_cache(maxsize=1)

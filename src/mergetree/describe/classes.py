@@ -13,7 +13,7 @@ from mergetree.clusters.agreement import information_shares
 from mergetree.datasets.codes import is_class_name, words_of
 from mergetree.datasets.columns import find_column
 from mergetree.datasets.dataset import Source
-from mergetree.datasets.roles import Role
+from mergetree.datasets.roles import NUMBERS_BESIDE, Role
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.space.categories import categories_of
 from mergetree.tables.cells import mostly_quantities
@@ -24,13 +24,17 @@ _LEVEL = 0.05
 _GAIN, _FOLD = 0.15, 3
 """An enrichment matters if the share is so much higher than among all rows. A rare class's also
 matters if it is so many times as high, and higher by a third of that."""
-_BATCH = re.compile(
+BATCH = re.compile(
     r"(?i:(.* )?(batch|plate|site|run|lane|chip|slide|lot|lab|laboratory|instrument|operator|"
     r"session|centre|center|flowcell|experiment|expt)( (id|no|nr|num|number|code|name))?( ?\d)?)"
 )
-_FOLLOWS, _MATTERS = 0.5, 0.25
-"""Clusters follow a batch if either explains this share of the other, and the batch that of
-them."""
+SUBJECT = re.compile(
+    r"(?i:((.* )?(subject|subj|patient|donor|sample|participant|individual|person|animal|mouse|rat|"
+    r"specimen|user|customer|speaker)( ?(id|no|nr|num|number|code|name))?|orig ident|id|pid))"
+)
+_CLUSTERING = re.compile(
+    r"(?i:(.*[_.])?(leiden|louvain|seurat_clusters|snn_res|k_?means)([_.].*)?)"
+)
 EMPTY = "(empty)"
 
 
@@ -164,11 +168,14 @@ def _are_names(dataset: Source, column: str) -> bool:
 
 
 def unmeasured_classes(dataset: Source) -> list[Classes]:
-    """Read the columns that were not measured, and whose values repeat."""
+    """Read the columns that were not measured, and whose values repeat, but no old clusters."""
     found = []
     for column, role in dataset.recipe.left_out.items() if dataset.table else ():
-        may_be_batch = role == Role.IDENTIFIER and _BATCH.fullmatch(words_of(column))
-        if (role in (Role.TEXT, Role.CATEGORY) or may_be_batch) and not _are_names(dataset, column):
+        words = words_of(column)
+        may_repeat = role == Role.IDENTIFIER or role in NUMBERS_BESIDE
+        is_unit = may_repeat and (BATCH.fullmatch(words) or SUBJECT.fullmatch(words))
+        is_class = role in (Role.TEXT, Role.CATEGORY) and not _CLUSTERING.fullmatch(column)
+        if (is_class or is_unit) and not _are_names(dataset, column):
             classes = Classes.of(dataset, column)
             if 1 < len(classes.values) <= len(dataset.used) / 3:
                 found.append(classes)
@@ -179,26 +186,22 @@ def known_classes(columns: list[Classes], first: Classes | None, labels: Indices
     """Take a few columns. Those named as classes lead, and then those that the clusters follow."""
 
     def rank(classes: Classes) -> tuple[bool, float]:
-        shares = information_shares(*_sampled(labels, classes.codes))
+        shares = shared_information(labels, classes)
         return not is_class_name(classes.column), -round(sum(shares), 2)
 
     others = [
         each
         for each in columns
         if not (first and first.column == each.column)
+        and not SUBJECT.fullmatch(words_of(each.column))
         and not (len(each.values) > 20 and each.values[0].replace(".", "").isdecimal())
     ]
     return ([first] if first else []) + sorted(others, key=rank)[: _COLUMNS - bool(first)]
 
 
-def followed_batch(columns: list[Classes], labels: Indices) -> str | None:
-    """Name a column such as batch or plate, if the clusters mostly follow it."""
-    for classes in columns:
-        if _BATCH.fullmatch(words_of(classes.column)):
-            of_clusters, of_batches = information_shares(*_sampled(labels, classes.codes))
-            if max(of_clusters, of_batches) >= _FOLLOWS and of_clusters >= _MATTERS:
-                return classes.column
-    return None
+def shared_information(labels: Indices, classes: Classes) -> tuple[float, float]:
+    """Give the share of the clusters that the classes explain, and the reverse."""
+    return information_shares(*_sampled(labels, classes.codes))
 
 
 def _sampled(labels: Indices, codes: Indices) -> tuple[Indices, Indices]:

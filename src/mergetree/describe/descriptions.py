@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.describe.classes import EMPTY, Classes
+from mergetree.describe.cores import common_core
 from mergetree.describe.profiles import Mark, Profiles
 from mergetree.describe.rules import Rule, no_rule, rule_for
+from mergetree.describe.variables import Variables
 from mergetree.hierarchy.cuts import members_of
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.wording import figure
 
 DESCRIBED = 200
 """So many clusters of a level are described. The smaller ones after them go by their numbers."""
-_FEWEST_FOR_A_RULE = 2
+_FEWEST_FOR_A_RULE, _CORES = 2, 100
 _PLAINLY = 0.15
 """A column is called high or low if its AUC is this far from a half."""
 _MOSTLY, _MORE_THAN_THE_REST = 0.7, 0.4
@@ -32,12 +34,14 @@ class Description(NamedTuple):
     rule: Rule
     marks: list[Mark]
     terms: list[str]
+    core: str | None
+    """For molecules, the SMILES of what most of them share."""
 
 
 def describe(profiles: Profiles, classes: list[Classes], shuffled: Indices) -> list[Description]:
     """Describe each cluster of the profiles."""
     variables, labels = profiles.variables, profiles.labels
-    known = _class_phrases(classes, labels)
+    known, partly = _class_phrases(classes, labels)
     found, phrases = [], []
     for label, members in enumerate(members_of(labels)):
         is_part = len(members) < len(labels)
@@ -45,14 +49,16 @@ def describe(profiles: Profiles, classes: list[Classes], shuffled: Indices) -> l
         rule = rule_for(profiles, label, shuffled) if has_rule else no_rule(variables)
         marks = profiles.marks(label) if is_part else []
         terms = variables.vocabulary.telling_terms(members) if variables.vocabulary else []
-        found.append(Description(members, "", rule, marks, terms))
-        phrases.append(_phrases(found[-1], label, known[label], profiles))
+        has_core = variables.smiles is not None and is_part and label < _CORES
+        core = _core(variables, members) if has_core else None
+        found.append(Description(members, "", rule, marks, terms, core))
+        phrases.append(_phrases(found[-1], label, known[label], partly[label], profiles))
     names = _distinct_names(phrases)
     return [each._replace(name=name) for each, name in zip(found, names, strict=True)]
 
 
 def _phrases(
-    cluster: Description, label: int, known: list[str], profiles: Profiles
+    cluster: Description, label: int, known: list[str], partly: list[str], profiles: Profiles
 ) -> tuple[list[str], list[str]]:
     """Give the phrases of a cluster's name, and more that could tell it from a namesake."""
     variables = profiles.variables
@@ -60,21 +66,38 @@ def _phrases(
         own = [mark.column for mark in cluster.marks]
     else:
         own = _column_phrases(cluster, label, profiles)
-    if cluster.terms and not (variables.are_telling and variables.are_named):
-        return cluster.terms, known
+    if variables.vocabulary and not (variables.are_telling and variables.are_named):
+        topic, more = variables.vocabulary.topic(cluster.members)
+        if topic:
+            return topic, more + known
     if known:
-        return known[:1], known[1:] + own
-    return (own[:2], own[2:]) if own else (cluster.terms, [])
+        return known[:1], known[1:] + partly + own
+    if cluster.core:
+        return [cluster.core], partly
+    if partly and (not own or not partly[0].startswith(_columns_of(profiles))):
+        return (partly + own)[:2], (partly + own)[2:]
+    return (own[:2], own[2:] + partly) if own else (cluster.terms, [])
+
+
+def _columns_of(profiles: Profiles) -> tuple[str, ...]:
+    """A phrase that starts with its column is a code or an answer, which says too little alone."""
+    return tuple(f"{each.column} " for each in profiles.variables.other_categories)
+
+
+def _core(variables: Variables, members: Indices) -> str | None:
+    assert variables.smiles is not None
+    return common_core(tuple(sorted(set(variables.smiles[members].tolist()))))
 
 
 def _column_phrases(cluster: Description, label: int, profiles: Profiles) -> list[str]:
-    """Say how the rule's columns differ, and then other marked ones. A bound alone may mislead."""
+    """Lead with the column that differs most, and then the rule's. A bound alone may mislead."""
     marked = {
         mark.column: f"{mark.column} {mark.category}"
         if mark.category is not None
         else f"{'high' if mark.auc > 0.5 else 'low'} {mark.column}"
         for mark in cluster.marks
     }
+    strengths = {mark.column: abs(mark.auc - 0.5) for mark in cluster.marks}
     phrases: dict[str, str] = {}
     weaker: dict[str, str] = {}
     for column, operator, value in cluster.rule.clauses:
@@ -83,24 +106,38 @@ def _column_phrases(cluster: Description, label: int, profiles: Profiles) -> lis
             continue
         mark = profiles.numbers.mark(profiles.variables.names.index(column), label)
         is_between = sum(each.column == column for each in cluster.rule.clauses) > 1
-        if is_between or abs(mark.auc - 0.5) < _PLAINLY:
+        lead = mark.auc - 0.5 if operator == ">" else 0.5 - mark.auc
+        strengths[column] = abs(lead)
+        if is_between or lead < _PLAINLY:
             (phrases if is_between else weaker)[column] = f"{column} near {figure(mark.value)}"
         else:
             phrases[column] = f"{'high' if mark.auc > 0.5 else 'low'} {column}"
     others = {column: phrase for column, phrase in marked.items() if column not in phrases}
-    return list((phrases | others | {c: p for c, p in weaker.items() if c not in others}).values())
+    found = phrases | others | {c: p for c, p in weaker.items() if c not in others}
+    ranked = sorted(found, key=lambda column: -strengths.get(column, 0))
+    order = ranked[:1] + sorted(ranked[1:], key=lambda column: column not in phrases)
+    return [found[column] for column in order]
 
 
-def _class_phrases(classes: list[Classes], labels: Indices) -> list[list[str]]:
-    """List the known classes that each cluster mostly consists of."""
-    phrases: list[list[str]] = [[] for _ in range(labels.max() + 1)]
+def _class_phrases(
+    classes: list[Classes], labels: Indices
+) -> tuple[list[list[str]], list[list[str]]]:
+    """List the known classes that each cluster mostly consists of.
+
+    Those that lie mostly in other clusters come second, since alone they would be false names.
+    """
+    whole: list[list[str]] = [[] for _ in range(labels.max() + 1)]
+    partly: list[list[str]] = [[] for _ in whole]
     for each in classes:
         codes, shares, rests = each.most_telling(labels, None)
+        held = np.bincount(labels + 1, np.append(codes, -1)[labels] == each.codes)[1:]
+        is_whole = 2 * held >= np.bincount(each.codes)[codes]
         is_bare = any(map(_needs_its_column, [v for v in each.values if v != EMPTY][:3]))
         for label in np.flatnonzero((shares >= _MOSTLY) & (shares - rests >= _MORE_THAN_THE_REST)):
             value = each.values[codes[label]]
-            phrases[label].append(f"{each.column} {value}" if is_bare else value)
-    return phrases
+            phrase = f"{each.column} {value}" if is_bare else value
+            (whole if is_whole[label] else partly)[label].append(phrase)
+    return whole, partly
 
 
 def _needs_its_column(value: str) -> bool:

@@ -27,7 +27,7 @@ class Mark(NamedTuple):
     auc: float
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     """Some columns' lines."""
 
     names: list[str]
@@ -51,43 +51,39 @@ class Profiles:
     jobs: int | None = None
 
     @cached_property
-    def numbers(self) -> _Block:
+    def numbers(self) -> Block:
         """The lines of the measured numbers."""
         return self._of_numbers(self.variables.names, self.variables.numbers)
 
     @cached_property
-    def categories(self) -> _Block:
+    def categories(self) -> Block:
         """The lines of the measured categories."""
         return self._of_categories(self.variables.categories)
 
-    def table(self) -> dict[str, Array]:
-        """Give a line for each cluster and column, each cluster's most telling first."""
-        variables, blocks = self.variables, [self.numbers, self.categories]
-        n_measured = sum(len(block.names) for block in blocks)
-        if others := variables.other_numbers:
-            blocks.append(self._of_numbers(list(others), np.transpose(list(others.values()))))
-        blocks.append(self._of_categories(variables.other_categories))
-        names = np.array([name for block in blocks for name in block.names], object)
-        value, rest, auc = (
-            np.vstack(parts) for parts in zip(*(b.found for b in blocks), strict=True)
-        )
-        categories = np.vstack(
-            [
-                np.full(b.found.auc.shape, None) if b.categories is None else b.categories
-                for b in blocks
-            ]
-        )
-        order = np.argsort(-self._strengths(auc), axis=0, kind="stable")
-        columns, labels = order.T.ravel(), np.arange(auc.shape[1]).repeat(len(names))
-        return {
-            "cluster": labels,
-            "column": names[columns],
-            "value": value[columns, labels],
-            "rest": rest[columns, labels],
-            "auc": auc[columns, labels],
-            "category": categories[columns, labels],
-            "is_measured": columns < n_measured,
-        }
+    @cached_property
+    def other_numbers(self) -> Block:
+        """The lines of the numbers that played no part."""
+        others = self.variables.other_numbers
+        values = np.reshape(list(others.values()), (len(others), len(self.labels)))
+        return self._of_numbers(list(others), values.T)
+
+    def of_other_number(self, name: str) -> list[Mark]:
+        """Give each cluster's line for one of those."""
+        column = self.other_numbers.names.index(name)
+        return [self.other_numbers.mark(column, label) for label in range(self.labels.max() + 1)]
+
+    def of_rarer(self, classes: Classes) -> list[Mark]:
+        """Give each cluster's share of the rarest class."""
+        code, weights = np.flatnonzero(classes.is_value)[-1], self.variables.dataset.weights
+        counted = classes.is_value[classes.codes] * (1.0 if weights is None else weights)
+        sizes = np.bincount(self.labels + 1, counted)
+        hits = np.bincount(self.labels + 1, counted * (classes.codes == code))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            shares, rests = hits / sizes, (hits.sum() - hits) / (sizes.sum() - sizes)
+        return [
+            Mark(classes.column, classes.values[code], share, rest, (1 + share - rest) / 2)
+            for share, rest in zip(shares[1:].tolist(), rests[1:].tolist(), strict=True)
+        ]
 
     def importance(self) -> dict[str, float]:
         """Average how far each measured column's AUC is from a half, over the rows' clusters."""
@@ -110,20 +106,21 @@ class Profiles:
         """Rank the measured numbers by how well each tells a cluster from the rest."""
         if not self.variables.are_telling:
             return np.zeros(0, np.intp)
-        strengths = self._strengths(self.numbers.found.auc[:, label])
+        strengths = self.strengths(self.numbers.found.auc[:, label])
         order = np.argsort(-strengths, kind="stable")[:count]
         return order[strengths[order] > 0] if self.variables.are_markers else order
 
-    def _strengths(self, auc: Floats) -> Floats:
+    def strengths(self, auc: Floats) -> Floats:
+        """Say how much a line sets a cluster apart."""
         return np.nan_to_num(auc - 0.5 if self.variables.are_markers else np.abs(auc - 0.5))
 
-    def _of_numbers(self, names: list[str], numbers: Floats) -> _Block:
+    def _of_numbers(self, names: list[str], numbers: Floats) -> Block:
         with Pool(self.jobs) as pool:
-            return _Block(
+            return Block(
                 names, contrasts(numbers, self.labels, self.variables.dataset.weights, pool)
             )
 
-    def _of_categories(self, columns: list[Classes]) -> _Block:
+    def _of_categories(self, columns: list[Classes]) -> Block:
         count = int(self.labels.max()) + 1
         value, rest = np.empty((2, len(columns), count))
         categories = np.empty((len(columns), count), object)
@@ -133,4 +130,4 @@ class Profiles:
             )
             categories[place] = np.array(classes.values, object)[codes]
         found = Contrasts(value, rest, (1 + value - rest) / 2)
-        return _Block([classes.column for classes in columns], found, categories)
+        return Block([classes.column for classes in columns], found, categories)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mergetree.datasets.dataset import Dataset, Source
 from mergetree.datasets.formats import NUMERIC
-from mergetree.datasets.roles import Role
+from mergetree.datasets.roles import NUMBERS_BESIDE
 from mergetree.describe.classes import Classes, unmeasured_classes
 from mergetree.describe.topics import Vocabulary, prose_column
 from mergetree.runtime.arrays import Array, Floats, Indices
@@ -16,7 +16,6 @@ from mergetree.space.numbers import is_sparse
 from mergetree.tables.values import sample_column
 
 _QUOTED = 3
-_BESIDE = Role.BESIDE, Role.BESIDE_SERIES, Role.BESIDE_VECTORS, Role.TOTAL, Role.NOT_COORDINATE
 
 
 @dataclass(frozen=True)
@@ -93,20 +92,29 @@ class Variables:
         found = {
             name: sample_column(dataset.column(name), dataset.used).numbers
             for name, role in dataset.recipe.left_out.items()
-            if role in _BESIDE and dataset.table and name in dataset.table.column_of
+            if role in NUMBERS_BESIDE and dataset.table and name in dataset.table.column_of
         }
         return {name: values for name, values in found.items() if len(values)}
 
     @cached_property
+    def text_column(self) -> str | None:
+        """The column of free text, if the table has one."""
+        return prose_column(self.dataset)
+
+    @cached_property
     def texts(self) -> Array | None:
         """Each row's free text, if the table has a column of it."""
-        column = prose_column(self.dataset)
-        return None if column is None else self.dataset.row_names(column)
+        return None if self.text_column is None else self.dataset.row_names(self.text_column)
 
     @cached_property
     def vocabulary(self) -> Vocabulary | None:
         """The words of those texts."""
         return None if self.texts is None else Vocabulary(self.texts.tolist())
+
+    @cached_property
+    def smiles(self) -> Array | None:
+        """Each row's molecule, if the rows are molecules."""
+        return self.dataset.row_names(None) if self.dataset.recipe.holds_molecules else None
 
     def distinct_texts(self, rows: Indices) -> list[str]:
         """Quote the first few of these rows' texts that differ."""

@@ -9,7 +9,10 @@ from mergetree.auto.hierarchy import Hierarchy
 from mergetree.auto.judge import fitted_judges
 from mergetree.auto.judging import Proposals, propose
 from mergetree.auto.sample import FLAT_AXES
-from mergetree.auto.select import select
+from mergetree.auto.select import Selection, select
+from mergetree.clusters.floors import with_floor
+from mergetree.clusters.segments import Cloud
+from mergetree.clusters.subjects import SubjectGroups
 from mergetree.errors import InputError, needs_rows
 from mergetree.hierarchy.cuts import edge_heights
 from mergetree.hierarchy.tree import ClusterTree, cluster_tree
@@ -20,16 +23,17 @@ from mergetree.methods.problem import Problem
 from mergetree.methods.single import Single
 from mergetree.methods.wording import and_noise, distance_name, groups
 from mergetree.neighbours.approximating import is_approximated
+from mergetree.neighbours.graph import group_means
 from mergetree.neighbours.prepare import SHORT_LIST, Search, list_length, prepare
 from mergetree.neighbours.thresholds import LEAST_SIZE
 from mergetree.options.table import Options
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
-from mergetree.runtime.choices import row_count
+from mergetree.runtime.choices import positive, row_count
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.space.origin import Origin
-from mergetree.space.points import Points
+from mergetree.space.points import Points, make_points
 from mergetree.spanning.exact import exact_span
 from mergetree.spanning.short import quick_span, short_span
 from mergetree.spanning.tree import SpanningTree
@@ -39,7 +43,7 @@ class Auto(Method):
     """The judge decides which splits have evidence. Segments make up a number that is asked for."""
 
     name = "auto"
-    takes = "clusters", "detail", "resamples", "adapt"
+    takes = "clusters", "detail", "resamples", "adapt", "min_share", "subjects"
     refuses = ("box",)
     has_certificates = finds_outliers = seeks_density = is_random = may_approximate = True
 
@@ -68,9 +72,36 @@ class Auto(Method):
             )
         found = replace(found, is_approximate=is_approximate)
         if wanted is None or wanted == found.n_clusters:
-            return found
+            return found if problem.subjects is None else self._by_subjects(found, pool)
+        if problem.options.min_share is not None:
+            raise InputError(
+                f"Too few rows differ to give {wanted:,} groups with this `min_share`."
+            )
         labels = _plain_cut(cluster_tree(spanner(space, 1, pool, None)), int(wanted))
         return replace(found, labels=labels, selection=None)
+
+    def _by_subjects(self, found: Partition, pool: Pool) -> Partition:
+        """Cluster the subjects' means, and merge the clusters that only tell subjects apart."""
+        subjects, points = found.problem.subjects, _cloud(found, "`subjects`").points
+        assert subjects is not None
+        means = make_points(group_means(points, subjects), "euclidean", None)
+        options = Options(adapt=False, seed=found.problem.options.seed, jobs=pool.threads)
+        theirs = self.fit(Problem(means, options), pool)
+        groups = SubjectGroups(subjects, theirs.labels, theirs.evidence)
+        found = replace(found, subject_groups=groups)
+        if found.problem.options.clusters:
+            return found
+        return found.merged(groups.homes(found.labels, points))
+
+    def check(self, options: Options) -> None:
+        super().check(options)
+        if options.min_share is not None:
+            most = 1 / max(options.clusters or 1, 1)
+            if positive("`min_share`", options.min_share) > most:
+                raise InputError(
+                    f"`min_share` is a share of the rows, and can be at most {most:.3g} here, not "
+                    f"{options.min_share:g}. For 5%, give 0.05."
+                )
 
     def refit(self, found: Partition, part: Space, pool: Pool) -> Indices:
         """A resample may have fewer rows than the options ask for."""
@@ -130,19 +161,40 @@ def partition_of(
     """Read the clusters from the judged hierarchy, and make up an asked number with segments."""
     wanted = problem.options.clusters
     selection = select(proposals, hierarchy, wanted, problem.options.jobs)
-    found = Partition(
-        selection.labels, span, problem, Auto.name, rows=proposals.rows, selection=selection
-    )
-    if wanted and found.n_clusters < wanted and found.cloud:
-        return replace(found, labels=found.cloud.divided(found.labels, wanted))
+    least = math.ceil(round((problem.options.min_share or 0) * len(selection.labels), 6))
+    least = min(least, len(selection.labels) // (wanted or 1))
+
+    def divided(selection: Selection) -> Partition | None:
+        found = Partition(
+            selection.labels, span, problem, Auto.name, rows=proposals.rows, selection=selection
+        )
+        if not wanted or found.n_clusters >= wanted or not found.cloud:
+            return found
+        labels: Indices | None = found.cloud.divided(found.labels, wanted)
+        if least and labels is not None:
+            labels = with_floor(found.cloud.points, labels, found.labels, least)
+        return None if labels is None else replace(found, labels=labels)
+
+    selection = selection.without_small(least) if least else selection
+    # Where the clusters leave no room for so many segments of that size, the smallest gives way.
+    while (found := divided(selection)) is None:
+        if not len(selection.splits):
+            raise InputError("Too many rows are in no cluster for this `min_share`.")
+        selection = selection.without_small(np.bincount(selection.labels + 1)[1:].min() + 1)
     return found
+
+
+def _cloud(found: Partition, purpose: str) -> Cloud:
+    if found.cloud is None:
+        raise InputError(f"{purpose} needs all distances, and some are absent or infinite.")
+    return found.cloud
 
 
 def _of_saved_tree(problem: Problem, pool: Pool) -> Partition:
     """The judge needs the rows, so another method reads the tree."""
     assert problem.saved is not None
-    if problem.options.detail is not None:
-        raise needs_rows("`detail`")
+    for name in problem.options.given().keys() & {"detail", "min_share"}:
+        raise needs_rows(f"`{name}`")
     if problem.options.clusters:
         return Single().fit(problem, pool)
     size = max(LEAST_SIZE, math.isqrt(problem.saved.n_points))
@@ -186,6 +238,13 @@ def _rule(found: Partition) -> str:
         told = f" Level {options.detail} of the hierarchy was chosen by hand."
     if found.has_segments:
         rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
+    if options.min_share is not None:
+        rule += f" No group was let fall below {100 * options.min_share:g}% of the observations."
+    if found.subject_groups:
+        rule += (
+            f" Groups of different subjects ({options.subjects}) counted as distinct only if the "
+            "same method also parted the subjects' means."
+        )
     if found.origin.metric == "gower":
         rule = f"To choose clusters, each category was predicted from the other variables. {rule}"
     return rule + told

@@ -9,8 +9,9 @@ from mergetree.auto.evidence import NO_EVIDENCE, Evidence
 from mergetree.auto.select import Selection
 from mergetree.clusters.outliers import Outlier, Remoteness
 from mergetree.clusters.segments import Cloud, cloud_of
+from mergetree.clusters.subjects import SubjectGroups
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE, commonest
+from mergetree.hierarchy.cuts import NOISE, commonest, number_groups
 from mergetree.hierarchy.tree import ClusterTree, tree_of
 from mergetree.methods.problem import Problem
 from mergetree.neighbours.prepare import Prepared
@@ -53,6 +54,9 @@ class Partition:
     """Whether the method itself gives each row to the nearest centre."""
     is_approximate: bool = False
     """Whether the neighbours were approximate, and ``hierarchy`` only their short tree."""
+    unmerged: "Partition | None" = None
+    """What the method's own rule gave, if some of those clusters have been merged since."""
+    subject_groups: SubjectGroups | None = None
 
     @property
     def space(self) -> Space | None:
@@ -70,6 +74,19 @@ class Partition:
     def n_clusters(self) -> int:
         """The number of clusters."""
         return int(self.labels.max()) + 1
+
+    def merged(self, homes: Indices) -> "Partition":
+        """Make one cluster of those that have the same home."""
+        if len(np.unique(homes)) == self.n_clusters:
+            return self
+        labels = number_groups(np.append(homes, NOISE)[self.labels])
+        return replace(self, labels=labels, unmerged=self.unmerged or self)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether merges, subjects or a floor set the judge's other levels and answers aside."""
+        has_floor = self.problem.options.min_share is not None
+        return self.unmerged is not None or self.subject_groups is not None or has_floor
 
     @property
     def is_automatic(self) -> bool:
@@ -127,7 +144,9 @@ class Partition:
     def alternatives(self) -> list[int]:
         """The next best numbers of clusters, the best first. Pass one as ``n_clusters``."""
         with one_blas_thread():
-            counts = self.selection.alternatives() if self.selection else []
+            counts = (
+                self.selection.alternatives() if self.selection and not self.is_adjusted else []
+            )
         return [count for count in counts if count != self.n_clusters][:_ALTERNATIVES]
 
     @cached_property
@@ -140,7 +159,7 @@ class Partition:
 
     @cached_property
     def _levels(self) -> list["Partition"]:
-        if self.selection is None:
+        if self.selection is None or self.is_adjusted:
             return [self]
         with one_blas_thread():
             judged = [
@@ -177,11 +196,14 @@ class Partition:
     @property
     def has_segments(self) -> bool:
         """Whether k-means has divided any of the judge's clusters."""
-        return self.selection is not None and self.labels.max() > self.selection.labels.max()
+        count = (self.unmerged or self).n_clusters
+        return self.selection is not None and count > self.selection.labels.max() + 1
 
     @property
     def is_compact(self) -> bool:
         """Whether k-means drew every border, so that a row belongs to its nearest centre."""
+        if self.unmerged is not None or self.problem.options.min_share is not None:
+            return False
         if self.selection is None:
             return self.has_centres
         return bool(self.selection.labels.max() == 0 < self.labels.max())
@@ -189,20 +211,25 @@ class Partition:
     @cached_property
     def evidence(self) -> list[Evidence]:
         """For each cluster, what sets it apart from its nearest other, and how surely."""
-        if self.selection is None:
+        if self.selection is None or self.n_clusters < 2:
             return [NO_EVIDENCE] * self.n_clusters
         with one_blas_thread():
-            found = self.selection.evidence()
-        if not self.has_segments:
-            return found
-        homes = commonest(self.labels, self.selection.labels)[:-1]
-        largest = commonest(self.selection.labels, self.labels)
-        return [
-            found[home]._replace(nearest=int(largest[found[home].nearest]))
-            if parts == 1
-            else NO_EVIDENCE
-            for home, parts in zip(homes, np.bincount(homes)[homes], strict=True)
-        ]
+            is_as_judged = not self.has_segments and self.unmerged is None
+            found = self.selection.evidence() if is_as_judged else self._inherited(self.selection)
+        return self.subject_groups.limiting(found, self.labels) if self.subject_groups else found
+
+    def _inherited(self, selection: Selection) -> list[Evidence]:
+        """A segment has no evidence, and a merged cluster has the weakest of its parts'."""
+        judged = selection.labels
+        homes = commonest(judged, self.labels)
+        divided = np.unique(judged[(homes[judged] != self.labels) & self.has_segments])
+        segments = np.unique(self.labels[np.isin(judged, divided)])
+        found = [NO_EVIDENCE] * self.n_clusters
+        parts = zip(selection.evidence(homes), homes, strict=False)
+        for each, home in sorted(parts, key=lambda pair: -pair[0].strength):
+            if home not in segments:
+                found[home] = each._replace(nearest=int(homes[each.nearest]))
+        return found
 
     @property
     def is_segment(self) -> Flags:

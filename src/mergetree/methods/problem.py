@@ -6,7 +6,7 @@ from typing import Any
 from mergetree.errors import needs_rows
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.options.table import Options
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.spanning.exact import Spanner, exact_span, weighted_span
@@ -23,6 +23,8 @@ class Problem:
     spanner: Spanner = exact_span
     """What builds the tree: the exact or the short search, here or on Dask."""
     saved: SpanningTree | ClusterTree | None = None
+    subjects: Indices | None = None
+    """For each row, a number from 0 that the rows of one subject share."""
 
     @property
     def seed(self) -> int:

@@ -184,6 +184,17 @@ class Options:
         "some methods",
         "How many resamples measure the stability. 0 turns it off. Default: 4 to 20.",
     )
+    min_share: float | None = option(
+        "some methods",
+        "The least share of the rows in any group, as 0.05.",
+        clashes="detail weights",
+    )
+    subjects: str | None = option(
+        "some methods",
+        "The column that says whose rows they are, where a patient, donor or sample has several. "
+        "Evidence and resamples then go by subject.",
+        clashes="detail weights transpose",
+    )
     adapt: bool | None = option(
         "some methods",
         "Whether auto may shorten a table's tails and weigh its columns. By default it may.",
@@ -211,7 +222,9 @@ class Options:
 
     names: str | None = option("describing", "The column that names the rows.", is_common=True)
     classes: str | None = option(
-        "describing", "The column of known classes, in which clusters may be enriched."
+        "describing",
+        "The column of known classes, in which clusters may be enriched, or of a numeric outcome. "
+        "It is reported for each cluster, and not measured.",
     )
     color_by: str | None = option(
         "describing",
@@ -261,6 +274,11 @@ class Options:
         "Save what assign needs to label new rows. The file holds the fitted rows.",
         is_common=True,
     )
+    rename: Path | None = option(
+        "writing",
+        "A table with the columns cluster and name, which gives clusters your own names. Those of "
+        "one name are merged.",
+    )
     json: bool | None = option("writing", "Print the result as JSON, in which infinity is null.")
 
     def given(self, *stages: Stage) -> dict[str, Any]:
@@ -278,8 +296,8 @@ class Options:
 
     @property
     def label_columns(self) -> list[str]:
-        """The columns that name the rows, colour them, or hold known classes."""
-        return [name for name in (self.names, self.color_by, self.classes) if name]
+        """The columns that name the rows, colour them, or hold known classes or subjects."""
+        return [name for name in (self.names, self.color_by, self.classes, self.subjects) if name]
 
     @property
     def is_on_dask(self) -> bool:

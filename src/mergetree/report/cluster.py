@@ -14,12 +14,11 @@ from mergetree.report.changes import changes_table
 from mergetree.report.descriptions import (
     description,
     description_facts,
-    description_notes,
     shortened,
 )
 from mergetree.report.margins import survival_facts, survival_lines
 from mergetree.report.reading import describe, reading_facts, row_title
-from mergetree.report.stability import graded, stability_facts, stability_notes
+from mergetree.report.stability import SAMPLED, graded, stability_facts
 from mergetree.report.verdict import advice, verdict
 from mergetree.report.words import Spelling, aligned, chance, finite
 from mergetree.runtime.wording import counted
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
     from mergetree.trust.tendency import Tendency
 
 _SHOWN, _OUTLIERS, _FURTHEST, _DESCRIBED = 10, 5, 3, 1000
+_EXPLAINED = 5
+_DEFINED = "Stability is no evidence that clusters exist. The report defines each figure."
 _LONGEST_NAME, _CHANGES = 60, 15
 
 
@@ -46,12 +47,12 @@ def cluster_lines(findings: Findings, spell: Spelling) -> Iterator[str]:
         changes = changes_table(findings.level)
         more = [f"... and {len(changes) - _CHANGES:,} more."] if len(changes) > _CHANGES else []
         yield from ["", *aligned([CHANGES_HEADER, *changes[:_CHANGES]], "><<>>"), *more]
-    heading, rows = far_rows(findings, _OUTLIERS)
-    if rows:
+    if findings.outliers:
+        heading, rows = far_rows(findings, _OUTLIERS)
         yield from ["", f"{heading}:"]
         yield from (f"  {title(findings, each.row)}: {reason(findings, each)}" for each in rows)
-    if findings.resampled:
-        yield from ["", *stability_notes(findings.resampled)]
+    if findings.resampled and findings.level.is_split:
+        yield from ["", _DEFINED, *[SAMPLED] * findings.resampled.is_sampled]
     if findings.survival and findings.errors:
         yield from [
             "",
@@ -215,16 +216,16 @@ def _group_table(findings: Findings) -> list[str]:
 
 def _group_descriptions(findings: Findings) -> Iterator[str]:
     level = findings.level
-    for label, name in enumerate(level.names[:_SHOWN]):
+    for label, name in enumerate(level.names[:_EXPLAINED]):
         if lines := description(level, label):
             yield from ["", f"{level.numbering.number(label)}: {name}".rstrip()]
-            texts = [f'  "{shortened(text, 120)}"' for text in level.typical_texts(label)]
+            texts = [f'  "{shortened(text, 120)}"' for text in level.typical_texts(label)[:2]]
             lines.pop("texts", None)
             yield from [
                 f"  {heading.capitalize()}: {text}" for heading, text in lines.items()
             ] + texts
-    if notes := description_notes(level, _SHOWN):
-        yield from ["", *notes]
+    if len(level.sizes) > _EXPLAINED:
+        yield from ["", "The report and the profiles describe the others."]
 
 
 def _in_words(found: list["Trait"]) -> str:

@@ -1,5 +1,6 @@
 """What each cluster is, in words. The terminal and the page share these."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from mergetree.analysis.levels import Level
@@ -25,6 +26,8 @@ def description(level: Level, label: int) -> dict[str, str]:
     elif cluster.marks and len(cluster.members) > 1:
         lines["rule"] = cluster.rule.text
     lines["typical"] = typical_values(cluster.marks, variables.are_markers)
+    known = [each for each in level.outcomes[label : label + 1] if math.isfinite(each.auc)]
+    lines["outcome"] = typical_values(known, False)
     if level.enrichment and (found := level.enrichment[label]):
         shares = f"{percent(found.share)} against {percent(found.usual)} of all rows"
         value = shortened(found.value, _LONGEST_CLASS)
@@ -64,13 +67,16 @@ def description_facts(level: Level, label: int) -> dict[str, Any]:
         "rule": {"text": rule.text, "precision": rule.precision, "coverage": rule.coverage}
         if rule.clauses
         else None,
-        "marks": [
-            each._asdict() | {"value": finite(each.value), "rest": finite(each.rest)}
-            for each in cluster.marks
-        ],
+        "marks": list(map(_mark_facts, cluster.marks)),
+        "outcome": next(map(_mark_facts, level.outcomes[label : label + 1]), None),
+        "core": cluster.core,
         "terms": cluster.terms,
         "texts": level.typical_texts(label),
     }
+
+
+def _mark_facts(mark: "Mark") -> dict[str, Any]:
+    return mark._asdict() | {name: finite(getattr(mark, name)) for name in ("value", "rest", "auc")}
 
 
 def shortened(text: str, most: int) -> str:

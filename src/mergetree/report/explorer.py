@@ -199,7 +199,7 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     if findings.colours:
         first.append(findings.colours.column)
     if findings.options.classes:
-        first.append(findings.level.classes[0].column)
+        first.append(findings.level.outcome or findings.level.classes[0].column)
     telling = {
         mark.column for level in levels for each in level.descriptions[:20] for mark in each.marks
     }

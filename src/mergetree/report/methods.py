@@ -126,7 +126,12 @@ def cluster_sentences(findings: Findings) -> list[str]:
             f"We analysed again the {counted(len(clustering.labels), 'observation')} of cluster "
             f"{findings.options.within} of a first run with the same settings."
         )
-    sentences += findings.method.procedure(clustering)
+    sentences += findings.method.procedure(
+        findings.renaming.first.partition if findings.renaming else clustering
+    )
+    if findings.renaming and (merges := findings.renaming.merges):
+        joined = "; ".join(f"{listed(numbers, 99)} as {name!r}" for name, numbers in merges.items())
+        sentences.append(f"We then merged clusters by hand: {joined}.")
     if findings.tendency and findings.tendency.rows_tested:
         sentences.append(
             "The widest gap in the Euclidean tree was compared with 99 Monte Carlo samples of each "
@@ -135,7 +140,8 @@ def cluster_sentences(findings: Findings) -> list[str]:
     if stability := findings.resampled:
         sentences.append(
             f"The clustering was repeated on {counted(len(stability.counts), 'subsample')} of "
-            f"{100 * stability.share:.2g}% of the observations, drawn without replacement. A "
+            f"{100 * stability.share:.2g}% of the observations, drawn without replacement"
+            f"{' and by subject' if findings.options.subjects else ''}. A "
             "cluster's stability is its mean Jaccard index with its best match (Hennig, 2007)."
         )
     if findings.resampled or findings.method.is_random:

@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from mergetree.trust.stability import Stability
 
 _MOST_NAMED = 3
+SAMPLED = (
+    "The rows are so many that each resample is only a sample of them. Small clusters may be "
+    "steadier than their figures say."
+)
 GRADES = "From 0.85 it is called stable, under 0.6 unstable, and between them doubtful."
 
 
-def stability_sentence(stability: "Stability", numbers: Indices) -> list[str]:
+def stability_sentence(stability: "Stability", numbers: Indices, unit: str) -> list[str]:
     """Lead with what holds. The clusters go by these numbers."""
     grades = np.array(stability.grades)
     if len(grades) == 1:
@@ -32,7 +36,7 @@ def stability_sentence(stability: "Stability", numbers: Indices) -> list[str]:
             parts.append(f"{subject} {grade}")
         elif len(labels):
             parts.append(f"{len(labels):,} of them {'is' if len(labels) == 1 else 'are'} {grade}")
-    return [f"In resamples of the rows, {'; '.join(parts)}."]
+    return [f"In resamples of the {unit}, {'; '.join(parts)}."]
 
 
 def graded(stability: "Stability", count: int | None = None) -> list[str]:
@@ -56,10 +60,7 @@ def stability_notes(stability: "Stability") -> list[str]:
         "It is no evidence that clusters exist: slices of one cloud can return too.",
     ]
     if stability.is_sampled:
-        notes.append(
-            "The rows are so many that each resample is only a sample of them. Small clusters may "
-            "be steadier than their figures say."
-        )
+        notes.append(SAMPLED)
     return notes
 
 

@@ -15,17 +15,29 @@ if TYPE_CHECKING:
     from mergetree.methods.partition import Partition
 
 _FEW_ROWS, _WEAK, _RETURNS = 30, 2 / 3, 1 / 3
+_FEWEST_IDLE, _IDLE = 5, 3 / 4
+"""Columns of categories: in all, and for each measured one."""
 
 
 def verdict(findings: Findings) -> list[str]:
     """Say what was found, whether it returns in resamples, and on what evidence it rests."""
     lead, *evidence = _finding(findings)
     numbers = findings.level.numbering.numbers
-    stability = stability_sentence(findings.resampled, numbers) if findings.resampled else []
+    unit = "subjects" if findings.options.subjects else "rows"
+    stability = stability_sentence(findings.resampled, numbers, unit) if findings.resampled else []
     changes = [changes_sentence(findings.history.changes)] if findings.history else []
     batch, splits = _batch_warning(findings), _split_columns(findings)
     leads = _left_open(findings) if findings.other_sizes else [lead]
-    return [*leads, *changes, *batch, *stability, *evidence, *splits]
+    return [
+        *leads,
+        *changes,
+        *batch,
+        *_subjects_warning(findings),
+        *stability,
+        *evidence,
+        *splits,
+        *_idle_categories(findings),
+    ]
 
 
 def _left_open(findings: Findings) -> list[str]:
@@ -67,6 +79,31 @@ def _batch_warning(findings: Findings) -> list[str]:
     ]
 
 
+def _subjects_warning(findings: Findings) -> list[str]:
+    if (subjects := findings.followed_subjects) is None:
+        return []
+    return [
+        f"They mostly follow the column {subjects.column!r}, so they may only tell its "
+        f"{len(subjects.values):,} subjects apart. One subject's rows are not independent, so the "
+        "figures here are too sure."
+    ]
+
+
+def _idle_categories(findings: Findings) -> list[str]:
+    """Say so where the answer rests on only about half of a table."""
+    variables, options = findings.level.variables, findings.options
+    is_table = variables.are_telling and variables.are_named and not variables.are_markers
+    if not is_table or findings.dataset.metric in ("gower", "haversine") or not variables.names:
+        return []
+    idle = [each for each in variables.other_categories if each.column not in options.label_columns]
+    if len(idle) < max(_FEWEST_IDLE, _IDLE * len(variables.names)):
+        return []
+    return [
+        f"That rests on {counted(len(variables.names), 'column')} of numbers: {len(idle):,} "
+        "columns of categories play no part, unless the metric is gower."
+    ]
+
+
 def _split_columns(findings: Findings) -> list[str]:
     splits = list(findings.column_splits.items())
     if not splits:
@@ -83,11 +120,24 @@ def _split_columns(findings: Findings) -> list[str]:
 
 def _finding(findings: Findings) -> list[str]:
     found, method = findings.partition, findings.method
+    numbers = findings.level.numbering.numbers
+    if findings.renaming and findings.renaming.merges:
+        before = len(findings.renaming.homes)
+        lead = f"{groups(found)}{and_noise(found)}, merged by hand from {before:,}."
+        return [lead, *(evidence_sentences(found, numbers) if found.is_automatic else [])]
+    if found.n_clusters == 1 and found.unmerged:
+        count = found.unmerged.n_clusters
+        return [
+            f"One cluster{and_noise(found)}: no group of subjects stands apart.",
+            f"The rows alone would give {count:,}, which only tell subjects apart.",
+        ]
+    if found.n_clusters == 1 and findings.options.min_share and not findings.options.clusters:
+        return [f"One cluster{and_noise(found)}: no group of the least size stands apart."]
     if found.is_automatic and found.n_clusters <= 1 and not findings.options.clusters:
         return _of_one(findings, and_noise(found))
     lines = method.headline(found)
     if found.is_automatic:
-        return lines + evidence_sentences(found, findings.level.numbering.numbers)
+        return lines + evidence_sentences(found, numbers)
     if method.counts_rows and found.problem.weights is None:
         return lines + _gap_test(findings)
     return lines
@@ -110,6 +160,8 @@ def advice(findings: Findings) -> list[str]:
     found = findings.automatic
     if found is None:
         return []
+    if subjects := findings.followed_subjects:
+        return [f"To count each subject once, give `subjects={subjects.column!r}`."]
     if findings.other_sizes:
         return [f"For the other answer, give `clusters={len(findings.other_sizes)}`."]
     if found.n_clusters == 1 and not findings.options.clusters:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, diags_array
@@ -14,7 +14,7 @@ from mergetree.auto.sample import lone_heaps
 from mergetree.auto.select import select
 from mergetree.clusters.outliers import Outlier
 from mergetree.errors import InputError
-from mergetree.hierarchy.cuts import NOISE, compact
+from mergetree.hierarchy.cuts import NOISE, commonest, compact, number_groups
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.methods.clustering import Clustering, partition_in
 from mergetree.methods.finding import find_clusters
@@ -22,7 +22,7 @@ from mergetree.methods.partition import Partition
 from mergetree.methods.registry import method_of
 from mergetree.neighbours.graph import neighbour_graph
 from mergetree.neighbours.prepare import FEWEST_THINNED, Prepared, Search, prepare
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.choices import repeats, seed_of
 from mergetree.runtime.progress import listening
@@ -159,40 +159,63 @@ def stability(
         return resampled(found, count, seed_of(random_state), pool)
 
 
-def resampled(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability:
-    """Let the method make its choice again, on parts of the rows."""
-    steady = _resample_lists(found, count, seed, pool) or _resample_rows(found, count, seed, pool)
+def resampled(
+    found: Partition, count: int | None, seed: int, pool: Pool, merged: Indices | None = None
+) -> Stability:
+    """Let the method make its choice again, on parts of the rows.
+
+    ``merged`` are the labels to grade, if the user has merged some of its clusters.
+    """
+    plan = _resample_lists(found, count, seed) or _resample_rows(found, count, seed, pool)
+    labels = found.labels if merged is None else merged
+    is_merged = np.append(np.bincount(commonest(found.labels, labels)[:-1]) > 1, False)
+    steady = _matched(labels, is_merged, plan, pool)
     return steady.doubting(found.outliers if method_of(found).finds_outliers else [])
 
 
-def _resample_rows(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability:
-    """Run the method on parts of the space, and match their clusters with the labels."""
+class _Plan(NamedTuple):
+    trials: Sequence[Trial]
+    rows: Prepared
+    share: float
+
+
+def _resample_rows(found: Partition, count: int | None, seed: int, pool: Pool) -> _Plan:
+    """Run the method on parts of the space."""
     space, method = found.problem.rows_for("`resamples`"), method_of(found)
     rows = found.rows or prepare(space, Search(pool, found.problem.spanner))[0]
     order = content_order(space)
     order = order[np.argsort(rows.of_row[order], kind="stable")]
-    units = _observations(rows, order)
     is_quick = 0 < space.origin.n_columns <= 3
     most_rows = method.most_resampled_rows or (
         _MOST_ROWS_IN_FEW_COLUMNS if is_quick else _MOST_ROWS
     )
-    share, n_units = min(SHARE, most_rows / len(order)), int(units.max()) + 1
-    random = np.random.default_rng(seed)
+    share, subjects = min(SHARE, most_rows / len(order)), found.problem.subjects
+    units, random = _observations(rows, order), np.random.default_rng(seed)
+
+    def flags(units: Indices, share: float) -> Flags:
+        n = int(units.max()) + 1
+        return random.permutation(n)[units] < max(round(share * n), 1)
+
+    def draw() -> Indices:
+        if subjects is None:
+            return order[flags(units, share)]
+        theirs = order[flags(number_groups(subjects[order]), SHARE)]
+        return theirs[flags(np.arange(len(theirs)), share / SHARE)]
 
     def trial(drawn: Indices, own: Pool) -> tuple[Indices, Indices]:
-        return drawn, method.refit(found, space.take(drawn), own)
+        theirs = None if subjects is None else compact(subjects[drawn])
+        whole = replace(found, problem=replace(found.problem, subjects=theirs))
+        return drawn, method.refit(whole, space.take(drawn), own)
 
-    trials = [
-        partial(trial, order[random.permutation(n_units)[units] < max(round(share * n_units), 1)])
-        for _ in range(count or _usual_count(len(order)))
-    ]
-    return _matched(found.labels, trials, rows, share, pool)
+    trials = [partial(trial, draw()) for _ in range(count or _usual_count(len(order)))]
+    return _Plan(trials, rows, share)
 
 
-def _resample_lists(found: Partition, count: int | None, seed: int, pool: Pool) -> Stability | None:
+def _resample_lists(found: Partition, count: int | None, seed: int) -> _Plan | None:
     """Judge parts of many judged rows again, with the lists that they have. None for other rows."""
     if (
         found.selection is None
+        or found.is_adjusted
         or found.problem.options.clusters
         or found.problem.options.detail is not None
     ):
@@ -216,17 +239,16 @@ def _resample_lists(found: Partition, count: int | None, seed: int, pool: Pool) 
 
     generators = np.random.default_rng(seed).spawn(count or _usual_count(n))
     trials = [partial(trial, each) for each in generators]
-    return _matched(found.labels, trials, proposals.rows, SHARE * n / len(proposals.rows), pool)
+    return _Plan(trials, proposals.rows, SHARE * n / len(proposals.rows))
 
 
 def _usual_count(n: int) -> int:
     return min(max(_ROWS_IN_ALL // n, _FEWEST), _MOST)
 
 
-def _matched(
-    labels: Indices, trials: Sequence[Trial], rows: Prepared, share: float, pool: Pool
-) -> Stability:
+def _matched(labels: Indices, is_merged: Flags, plan: _Plan, pool: Pool) -> Stability:
     """Run the trials side by side, since most of each is serial, and compare their labels."""
+    trials, rows, share = plan
 
     def run(trial: Trial) -> tuple[Indices, Indices]:
         with Pool(max(pool.threads // len(trials), 1)) as own, listening(lambda *_: None):
@@ -238,6 +260,9 @@ def _matched(
     jaccards, counts, voters, votes = [], [], [np.arange(len(labels))], [labels]
     for drawn, theirs in results:
         ours = labels[drawn]
+        if is_merged.any():  # The user would merge the same clusters of a resample.
+            homes = best_matches(ours, theirs, k)[1][theirs]
+            theirs = compact(np.where(is_merged[homes], theirs.max() + 1 + homes, theirs))
         jaccard, home = best_matches(ours, theirs, k)
         # A row that stays with most of its cluster has not moved, even if that joined another.
         has_stayed = best_matches(theirs, ours, int(theirs.max()) + 1)[1][ours] == theirs

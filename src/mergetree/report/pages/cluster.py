@@ -109,7 +109,7 @@ def _clusters(findings: Findings, level: Level) -> Section:
     if has_borders:
         columns["Core rows"] = [f"{is_core[part].sum():,}" for part in members]
     described = [description(level, label) for label in range(count)]
-    for name in ("rule", "typical", "enriched in", "texts"):
+    for name in ("rule", "typical", "outcome", "enriched in", "texts"):
         columns[name.capitalize()] = [each.get(name, "") for each in described]
     columns |= {name.capitalize(): cells for name, cells in trust(findings, level, count).items()}
     for each in level.classes:
