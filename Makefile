@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: demo test coverage docs wheel bench judge
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -rfEs
+
+.PHONY: demo test test-all chromium coverage docs wheel bench judge
 
 demo: .venv/has-package
 	$(BIN)/mergetree cluster examples/penguins.csv --report penguins.html
@@ -12,7 +14,16 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-all: .venv/has-test-all chromium
+	$(PYTEST) --skip-nothing
+
+chromium:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || { \
+	sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get update -qq && \
+	$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium >/dev/null; } || \
+	{ echo "Install Chromium, so that chromium is on the path."; exit 1; }
 
 # Numba reports a kernel's lines as it compiles them, so it must start from an empty cache.
 coverage: .venv/has-test

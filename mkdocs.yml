@@ -25,6 +25,8 @@ plugins:
             inherited_members: true
             merge_init_into_class: true
             members_order: source
+            separate_signature: true
+            show_signature_annotations: true
 nav:
   - index.md
   - tutorial.md

@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 
 from fitting import reviewing, training
 from fitting.examples import FOLDS, Example, examples
+from fitting.manifest import SEED, fitted_on
 from fitting.network import Inputs, Pairs, as_dict, fit
 from fitting.scoring import print_tables, scores
 from mergetree.auto.judge import Judge, Judges
@@ -25,14 +26,16 @@ def main() -> None:
     """Run the command line."""
     parser = argparse.ArgumentParser(prog="python -m fitting", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with labelled/*.npz and bench/*.csv")
-    everything = list(examples(parser.parse_args().data, np.random.default_rng(0)))
+    data = parser.parse_args().data
+    record = fitted_on(data)
+    print(f"Fitting on {record['data']}.", flush=True)
+    everything = list(examples(data, np.random.default_rng(SEED)))
     scored = [each for each in everything if each.kind in ("labelled", "drawn")]
-    if not any(each.kind == "labelled" for each in scored):
-        parser.error("the folder holds no labelled sets")
     firsts = _first_looks(everything)
     judges = list(map(Judges, firsts, _reviews(everything, firsts)))
     print_tables(Parallel(-1)(delayed(_scored)(each, judges[each.fold]) for each in scored))
     weights = {
+        "fitted_on": record,
         "first": as_dict(judges[FOLDS].first, training.INPUTS),
         "review": as_dict(judges[FOLDS].review, reviewing.INPUTS),
     }

@@ -11,6 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 from benchmarks.cases import LabelledSet, labelled_sets, shape_sets
 from fitting import clouds, figures, hard
 from fitting.figures import count_between
+from fitting.manifest import bundled_sets
 
 FOLDS = 4
 _ROUNDS, _HARD_ROUNDS = 36, 30
@@ -51,7 +52,7 @@ def folds_of(names: list[str]) -> dict[str, int]:
 
 def examples(data: Path, random: Generator) -> Iterator[Example]:
     """Yield all examples."""
-    real = labelled_sets(data)
+    real = labelled_sets(data) or bundled_sets()
     folds = folds_of([each.name for each in real])
     for each in real:
         yield Example(each, "labelled", folds[each.name])

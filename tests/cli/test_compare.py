@@ -89,9 +89,19 @@ def test_the_headline_covers_a_shift_that_the_furthest_pair_does_not_show(cli, c
     text = cli("compare", *files, "--report", "page.html").stdout
     page = Path("page.html").read_text()
     headline = re.search("<h1>(.*)</h1>", page)[1]
-    assert headline.startswith(f"Among the {count} data sets")
+    assert headline.startswith("Among the 14" if count == 14 else f"{count - 1}.csv differs")
     assert f"0.csv against {count - 1}.csv" in headline
     assert headline in text
     assert headline in mt.analyze_differences(files).verdict
     assert "differ (p &lt; 0.001), in c" in page
     assert "no difference found" in page
+
+
+def test_the_odd_file_and_its_column_are_named_and_drawn(cli, tmp_path):
+    for seed, name in enumerate("abc"):
+        X = np.random.default_rng(seed).normal(size=(200, 2)) + np.array([0, 2 * (name == "b")])
+        np.savetxt(f"{name}.csv", X, delimiter=",", header="zinc,lead", comments="")
+    cli("compare", "a.csv", "b.csv", "c.csv", "--report", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<h1>b.csv differs from the others, in lead.</h1>" in page
+    assert "lead in each data set" in page and "dendrogram of b.csv" in page

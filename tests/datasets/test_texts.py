@@ -7,13 +7,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
 from mergetree.datasets import texts
 from mergetree.datasets.languages import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, embedder_for
 
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.needs("the embedder")
 INTENTS = "exchange_rate", "card_arrival", "change_pin"
 
 

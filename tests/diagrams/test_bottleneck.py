@@ -2,7 +2,6 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from gudhi import SimplexTree, hera
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +73,7 @@ def test_equal_births_equal_brute_force(ours, theirs):
 @settings(max_examples=30)
 @given(clouds(rows=(100, 300)), generators, st.sampled_from([1e-9, 0.003, 0.05, 1]), st.booleans())
 def test_equals_hera(X, random, jitter, is_persistence):
+    hera = pytest.importorskip("gudhi.hera")
     trees = mt.cluster_tree(X), mt.cluster_tree(X + jitter * random.normal(size=X.shape))
     a, b = (tree.persistence() if is_persistence else tree.mergegram() for tree in trees)
     assert checked_value(a, b) == pytest.approx(hera.bottleneck_distance(a, b, delta=0), abs=1e-15)
@@ -107,7 +107,7 @@ def test_the_distance_is_at_most_hausdorffs(A, random):
 
 def test_gudhis_diagram_is_ours():
     X = np.random.default_rng(0).normal(size=(30, 2))
-    simplices = SimplexTree.create_from_array(oracles.distances(X))
+    simplices = pytest.importorskip("gudhi").SimplexTree.create_from_array(oracles.distances(X))
     simplices.compute_persistence()
     theirs = simplices.persistence_intervals_in_dimension(0)
     assert mt.bottleneck(theirs, mt.cluster_tree(X).persistence("distance")) == 0

@@ -1,21 +1,24 @@
 import re
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from matplotlib.image import imread
 
 import mergetree as mt
 
+api = pytest.importorskip("playwright.sync_api")
+expect, sync_playwright = api.expect, api.sync_playwright
+pytestmark = pytest.mark.needs("chromium")
 EVIL = "</script><script>alert(1)</script><img src=x> $x^$"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    assert CHROMIUM, "The page's tests need Chromium. Install it, or deselect tests/report."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
@@ -37,7 +40,7 @@ def show(browser, tmp_path):
     yield show
     page.close()
     assert troubles == []
-    assert len([url for url in requests if not url.startswith(("data:", "blob:"))]) == 1
+    assert len({url for url in requests if not url.startswith(("data:", "blob:"))}) == 1
 
 
 @pytest.fixture(scope="module")
@@ -264,8 +267,9 @@ def test_a_few_keys_reach_any_cluster_and_the_download(show):
     page.keyboard.press("End")
     page.keyboard.press("Enter")
     assert page.inner_text("#chosen-title") == "Cluster 499"
-    page.keyboard.press("Tab")
-    assert page.evaluate("document.activeElement.id") == "download"
+    for reached in ("name", "download"):
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.id") == reached
 
 
 def test_the_page_scrolls_under_the_pointer(show, result):
@@ -293,7 +297,7 @@ def test_an_outlier_shows_its_odd_columns_and_names_keep_their_header(show):
 
 
 @pytest.mark.parametrize(
-    ("count", "drawn", "note"), [(19, 19, ""), (40, 7, "7 of its 40 molecules")]
+    ("count", "drawn", "note"), [(19, 19, ""), (40, 40, ""), (60, 48, "48 of its 60 molecules")]
 )
 def test_a_series_is_drawn_whole_or_says_how_much_is(show, count, drawn, note):
     smiles = ["C" * (8 + k) + "O" for k in range(count)]
@@ -303,7 +307,7 @@ def test_a_series_is_drawn_whole_or_says_how_much_is(show, count, drawn, note):
         )
     )
     page.click("#legend button >> nth=0")
-    assert page.locator("#molecules img").count() in (drawn, drawn - bool(note))
+    assert page.locator("#molecules figure:not(.core) img").count() == drawn
     assert note[1:] in page.inner_text("#molecules")
 
 
@@ -325,7 +329,7 @@ def test_molecules_are_drawn(show):
         mt.analyze({"smiles": ["CCCCO", "CCCCCO", "c1ccccc1O"]}, smiles="smiles", similarity=0.5)
     )
     page.click("#legend button >> nth=0")
-    images = page.locator("#molecules img")
+    images = page.locator("#molecules figure:not(.core) img")
     assert images.evaluate_all(
         "all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))"
     ) == [200, 200]
@@ -335,3 +339,124 @@ def test_a_saved_tree_has_a_legend_and_no_map(show, result):
     page = show(mt.analyze(result.tree, method="hdbscan"))
     page.click("#legend button >> nth=1")
     assert not page.is_visible("#map")
+
+
+def downloaded(page, selector):
+    with page.expect_download() as download:
+        page.click(selector)
+    return Path(download.value.path())
+
+
+def test_each_figure_saves_as_it_is_shown_with_its_key(show, birds):
+    page = show(birds)
+    page.mouse.click(*place(page, 0), button="right")
+    assert page.inner_text("#chosen-title") == "Rows"
+    svg = ElementTree.parse(downloaded(page, ".chart [data-format=svg]")).getroot()
+    assert "Cluster 1: Gentoo" in "".join(svg.itertext()) and len(svg) > 342
+    page.select_option("#colour", label="island")
+    assert "Torgersen" in downloaded(page, ".chart [data-format=svg]").read_text()
+    page.click("#legend button >> nth=1")
+    tree = "figure[data-name=dendrogram]:visible"
+    assert 'opacity="0.15"' in downloaded(page, f"{tree} [data-format=svg]").read_text()
+    for part in (".chart", tree):
+        with downloaded(page, f"{part} [data-format=png]").open("rb") as file:
+            pixels = imread(file)
+        assert pixels.shape[1] > 1000 and pixels.std() > 0.01
+
+
+def test_names_are_typed_and_downloaded_for_the_command(show, birds, cli, penguins):
+    page = show(birds)
+    for cluster, name in enumerate(["small", '=big, "blue"', "small"]):
+        page.click(f"#legend button >> nth={cluster}")
+        page.fill("#name", name)
+    page.reload()
+    expect(page.locator("#chosen-title")).to_have_text("Cluster 2: small")
+    assert '=big, "blue"' in page.inner_text("#legend")
+    shutil.copy(downloaded(page, "#download-names"), "names.csv")
+    assert cli.json("cluster", penguins, "--rename", "names.csv")["names"] == [
+        "small",
+        '=big, "blue"',
+    ]
+
+
+def test_the_legend_stays_short_among_many_groups(show):
+    page = show(mt.analyze(np.arange(50_000.0) * 3, height=2))
+    page.evaluate("explorer.state.toggleRow(40_000)")
+    assert page.locator("#legend li").count() <= 600
+    expect(page.locator("#legend li.chosen")).to_be_in_viewport()
+
+
+def test_a_term_lies_within_one_cell_and_keeps_its_punctuation(show):
+    table = pd.DataFrame({"v": np.random.default_rng(0).normal(size=2000), "region": "South"})
+    table = table.assign(area="North-Apulia", note="I can take it", ID=np.arange(2000) + 300)
+    table.loc[5, "area"], table.loc[6, "note"] = "South-Apulia", "I can't take it"
+    table.loc[8, "note"] = "it can take I"
+    page = show(mt.analyze(table, resamples=0))
+    queries = {"South-Apulia": 5, "can't": 6, '"it can"': 8, "row 1,781": 1781, "ID 307": 7}
+    for query, row in queries.items():
+        page.fill("#search", query)
+        assert page.locator("#rows tbody td:first-child").all_inner_texts() == [str(row)]
+
+
+def test_a_smiles_finds_only_its_molecule_which_goes_by_its_name(show):
+    table = {"smiles": ["C1CCCCC1O", "c1ccccc1O", "Cc1ccccc1O"], "label": ["a", "phenol", "c"]}
+    page = show(mt.analyze(table, smiles="smiles", names="label", similarity=0.9))
+    page.fill("#search", "c1ccccc1O")
+    assert page.inner_text("#found") == "1 row found" and "phenol" in page.inner_text("#legend")
+    page.click("#legend button")
+    assert "phenol (row 1)" in page.inner_text("#molecules")
+
+
+def test_a_cluster_under_a_search_says_how_much_of_it_matches(show, birds):
+    page = show(birds)
+    page.click("#legend button >> nth=1")
+    page.fill("#search", "dream")
+    assert page.inner_text("#chosen-title") == "Rows"
+    page.click("#legend button:has-text('Adelie')")
+    assert re.fullmatch(rf"\d+ of {birds.sizes[0]} rows match", page.inner_text("#listed"))
+    page.click("#show-all")
+    assert len(pd.read_csv(downloaded(page, "#download"))) == birds.sizes[0]
+
+
+def test_a_choice_moves_nothing_and_back_undoes_it(show, birds):
+    page = show(birds)
+    line = page.locator("#rows tbody tr >> nth=3")
+    line.scroll_into_view_if_needed()
+    before = page.locator(".tall").bounding_box()["y"]
+    line.locator("button").click()
+    assert page.locator(".tall").bounding_box()["y"] == pytest.approx(before, abs=2)
+    expect(page.locator("#rows tr.chosen button")).to_be_focused()
+    page.evaluate("explorer.state.toggleRow(140)")
+    expect(page.locator("#rows tr.chosen")).to_have_count(1)
+    at = place(page, 140)
+    page.press("#map", "+")
+    assert place(page, 140) == pytest.approx(at, abs=1)
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#chosen-title")).to_have_text("Rows")
+
+
+def test_the_page_has_the_figures_of_the_profiles_and_the_scores(show, birds):
+    page = show(birds)
+    page.click("#legend button >> nth=2")
+    lines = birds.profiles().query("cluster == 2").head(12)
+    shown = page.locator("#profile div").all_inner_texts()
+    assert [text.split("\n")[0].split(":")[0] for text in shown] == lines.column.tolist()
+    length = lines.query("column == 'bill_length_mm'").iloc[0]
+    assert f"{length.value:.3g} against {length.rest:.3g}" in page.inner_text("#profile")
+    listed = page.locator("[data-outlier]:visible button").all_inner_texts()
+    furthest = birds.to_frame().outlier_score.nlargest(3).index
+    assert [text.split()[1] for text in listed] == list(map(str, furthest))
+
+
+def test_wide_screens_are_used_and_a_phone_names_the_columns(show):
+    X = np.random.default_rng(0).normal(size=(60, 20)) + 9 * (np.arange(60) % 2)[:, None]
+    table = pd.DataFrame(X, columns=[f"{c}x" for c in "abcdefghijklmnopqrst"])
+    texts = [f"message {k} asks where the new card could be after two weeks" for k in range(60)]
+    page = show(mt.analyze(table.assign(text=texts), resamples=0))
+    page.set_viewport_size({"width": 1920, "height": 1000})
+    assert page.locator(".tall").bounding_box()["width"] > 1800
+    assert_fits_a_phone(page)
+    box = page.locator("#rows tbody td:has-text('message 0')").bounding_box()
+    assert box["x"] + box["width"] <= 390
+    assert len(re.findall(r"\b[a-t]x\b", page.text_content("[data-name=heatmap] .narrow"))) >= 10

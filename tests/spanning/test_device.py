@@ -14,6 +14,7 @@ from tests import oracles
 
 torch = pytest.importorskip("torch")
 ranking = pytest.importorskip("mergetree.spanning.device.ranking")
+pytestmark = pytest.mark.needs("torch")
 CPU = torch.device("cpu")
 KINDS = {
     "clouds": lambda X: X + 6 * (np.arange(len(X)) % 3)[:, None] * np.eye(1, X.shape[1]),

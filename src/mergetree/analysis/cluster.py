@@ -335,7 +335,7 @@ class Findings:
         return categories(self.partition.space, members_of(np.where(labels < count, labels, NOISE)))
 
     def furthest(self, count: int) -> list[Outlier]:
-        """List the rows that come nearest to being outliers."""
+        """List the rows with the highest outlier scores."""
         return self.remoteness.furthest(count) if self.remoteness else []
 
     def columns(self) -> dict[str, Array]:

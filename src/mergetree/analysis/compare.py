@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mergetree.analysis.differences import Difference, difference
+from mergetree.analysis.differences import LEVEL, Difference, difference
 from mergetree.certificates.mismatch import least_mismatch
 from mergetree.datasets.dataset import Dataset, Source
 from mergetree.diagrams.bottleneck import Matching, bottleneck, bottleneck_matching
@@ -125,6 +125,22 @@ class Comparisons(NamedTuple):
     def furthest(self) -> Comparison:
         """The pair whose mergegrams are furthest apart."""
         return max(self.pairs, key=lambda pair: pair.matching.value)
+
+    @property
+    def odd_one(self) -> tuple[Side, list[Comparison]] | None:
+        """The input that differs from all others, if those are alike, with its comparisons."""
+        differing = [pair for pair in self.tested if pair.difference and pair.difference.differ]
+        for side in self.sides if len(differing) == len(self.sides) - 1 > 1 else ():
+            if all(side is pair.a or side is pair.b for pair in differing):
+                return side, differing
+        return None
+
+    @property
+    def most_different(self) -> Comparison:
+        """The pair with the surest difference or, without any, the furthest mergegrams."""
+        chances = [(pair.difference.p, k) for k, pair in enumerate(self.tested) if pair.difference]
+        p, place = min(chances, default=(1.0, 0))
+        return self.tested[place] if p <= LEVEL else self.furthest
 
     @property
     def tested(self) -> list[Comparison]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -78,6 +78,26 @@ class Level:
         """The profiles of all clusters."""
         return Profiles(self.variables, self.labels, self.jobs)
 
+    @cached_property
+    def _described_profiles(self) -> Profiles:
+        if len(self.sizes) <= DESCRIBED:
+            return self.profiles
+        return Profiles(
+            self.variables, np.where(self.labels < DESCRIBED, self.labels, NOISE), self.jobs
+        )
+
+    def leading_lines(self, count: int) -> list[list[Mark]]:
+        """Give the first lines of each described cluster's profile."""
+        if not self.is_split:
+            return [[] for _ in self.descriptions]
+        table = profile_table(self._described_profiles, is_brief=True)
+        starts = np.searchsorted(table["cluster"], np.arange(len(self.descriptions) + 1))
+        cells = [table[title] for title in Mark._fields]
+        return [
+            list(map(Mark, *(each[start:stop][:count].tolist() for each in cells)))
+            for start, stop in pairwise(starts)
+        ]
+
     def profile_table(self) -> dict[str, Array]:
         """Give a line for each cluster and column."""
         if self.variables.dataset.recipe.box:
@@ -108,14 +128,12 @@ class Level:
     @cached_property
     def descriptions(self) -> Sequence[Description]:
         """What the first clusters are."""
-        profiles = self.profiles
-        if len(self.sizes) > DESCRIBED:
-            first = np.where(self.labels < DESCRIBED, self.labels, NOISE)
-            profiles = Profiles(self.variables, first, self.jobs)
         space = self.partition.space
         is_searched = space is not None and self.is_split and self.variables.are_telling
         order = content_order(space) if space and is_searched else np.arange(len(self.labels))
-        return describe(profiles, self.classes, np.random.default_rng(0).permutation(order))
+        return describe(
+            self._described_profiles, self.classes, np.random.default_rng(0).permutation(order)
+        )
 
     @property
     def rules(self) -> list[Rule]:

@@ -1,6 +1,7 @@
 """Rows that are far from the rest, and why."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -87,12 +88,13 @@ class Remoteness:
     @cached_property
     def outliers(self) -> list[Outlier]:
         """The rows whose gap to the rest is wide beside their cluster's spacing and spread."""
-        return self._beyond(_FAR)
+        return self._listed(lambda each: each.excess > _FAR)
 
     def furthest(self, count: int) -> list[Outlier]:
-        """List the rows that come nearest to being outliers, whether or not they are."""
-        excess = np.sort(np.concatenate([each.excess for each in self._judged]))
-        return self._beyond(max(np.nextafter(excess[-count:][0], 0), 0))[:count]
+        """List the rows with the highest scores, whether or not they are outliers."""
+        rows = np.argsort(-self.scores, kind="stable")[:count]
+        is_listed = np.isin(np.arange(len(self.labels)), rows) & (self.scores > self.scores.min())
+        return self._listed(lambda each: is_listed[each.rows], self.scores)
 
     @cached_property
     def _heights(self) -> dict[int, Floats]:
@@ -143,10 +145,14 @@ class Remoteness:
             excess = np.nan_to_num((heights[rows] - usual) / spread * weights)
         return _Judged(rows, peers, heights[rows], excess)
 
-    def _beyond(self, bar: float) -> list[Outlier]:
+    def _listed(
+        self, chosen: Callable[[_Judged], Flags], scores: Floats | None = None
+    ) -> list[Outlier]:
         found: list[Outlier] = []
-        for rows, peers, distances, excess in self._judged:
-            if (is_far := excess > bar).any():
+        for judged in self._judged:
+            rows, peers, distances, _ = judged
+            distances = distances if scores is None else scores[rows]
+            if (is_far := chosen(judged)).any():
                 reasons = traits(self.space, rows[is_far, None], np.setdiff1d(peers, rows[is_far]))
                 found += map(Outlier, rows[is_far].tolist(), distances[is_far].tolist(), reasons)
         if self.gaps is not None:

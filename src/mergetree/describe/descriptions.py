@@ -75,7 +75,7 @@ def _phrases(
     if cluster.core:
         return [cluster.core], partly
     if partly and (not own or not partly[0].startswith(_columns_of(profiles))):
-        return (partly + own)[:2], (partly + own)[2:]
+        return partly[:1] + own[:1], partly[1:] + own[1:]
     return (own[:2], own[2:] + partly) if own else (cluster.terms, [])
 
 
@@ -133,7 +133,10 @@ def _class_phrases(
         held = np.bincount(labels + 1, np.append(codes, -1)[labels] == each.codes)[1:]
         is_whole = 2 * held >= np.bincount(each.codes)[codes]
         is_bare = any(map(_needs_its_column, [v for v in each.values if v != EMPTY][:3]))
-        for label in np.flatnonzero((shares >= _MOSTLY) & (shares - rests >= _MORE_THAN_THE_REST)):
+        is_named = (shares >= _MOSTLY) & (shares - rests >= _MORE_THAN_THE_REST)
+        if not is_bare:  # Clusters that share a proper name are told apart as namesakes.
+            is_whole |= np.bincount(codes, is_named)[codes] > 1
+        for label in np.flatnonzero(is_named):
             value = each.values[codes[label]]
             phrase = f"{each.column} {value}" if is_bare else value
             (whole if is_whole[label] else partly)[label].append(phrase)

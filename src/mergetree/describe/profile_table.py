@@ -17,11 +17,14 @@ _CATEGORIES, _KEYWORDS = 50, 10
 Lines = dict[str, Array]
 
 
-def profile_table(profiles: Profiles) -> Lines:
-    """Give each cluster's lines, the most telling first."""
-    parts = list(_parts(profiles))
+def profile_table(profiles: Profiles, *, is_brief: bool = False) -> Lines:
+    """Give each cluster's lines, the most telling first.
+
+    A brief one has no columns of an embedding, and no figures of expression.
+    """
+    parts = list(_parts(profiles, is_brief=is_brief))
     table = {title: np.concatenate([part[title] for part in parts]) for title in parts[0]}
-    if profiles.variables.dataset.genes:
+    if profiles.variables.dataset.genes and not is_brief:
         blank = np.full(len(table["auc"]) - len(parts[0]["auc"]), np.nan)
         table |= {title: np.append(each, blank) for title, each in _expression(profiles).items()}
     # Of the two categories of a column, the one that the cluster has more of comes first.
@@ -33,9 +36,9 @@ def profile_table(profiles: Profiles) -> Lines:
     return {title: cells[order] for title, cells in table.items()}
 
 
-def _parts(profiles: Profiles) -> Iterator[Lines]:
+def _parts(profiles: Profiles, *, is_brief: bool) -> Iterator[Lines]:
     variables = profiles.variables
-    if variables.are_telling or variables.vocabulary is None:
+    if variables.are_telling or not (is_brief or variables.vocabulary):
         yield _of_numbers(profiles.numbers, is_measured=True)
     yield _of_numbers(profiles.other_numbers, is_measured=False)
     for columns, is_measured in ((variables.categories, True), (variables.other_categories, False)):

@@ -290,6 +290,11 @@ def cluster_tree(
     ClusterTree
         The hierarchy, to cut, draw, compare or certify.
 
+    References
+    ----------
+    Gower and Ross (1969), Applied Statistics 18, 54-64, for single linkage from the spanning tree.
+    Ward (1963), J. Am. Stat. Assoc. 58, 236-244.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -41,6 +41,10 @@ def neighbor_map(
     Map
         Its ``points`` are (n, 2). Copies of a row share a place.
 
+    References
+    ----------
+    McInnes, Healy and Melville (2018), UMAP, arXiv:1802.03426.
+
     Examples
     --------
     >>> import mergetree as mt, numpy as np
@@ -77,7 +81,7 @@ def _principal_plane(points: Floats) -> Floats:
     plane = (points - centre) @ (axes / (np.abs(axes).max() or 1))
     plane /= np.median(np.abs(plane), axis=0).clip(1e-300)
     plane *= np.where(np.arcsinh(plane).sum(axis=0) < 0, -1, 1)
-    # Heavy tails are drawn in, and rows that start on one spot would feel no force to part them.
+    # Heavy tails are shortened, and rows that start on one spot would feel no force to part them.
     return 3 * np.arcsinh(plane) + np.random.default_rng(0).normal(0, 1e-3, plane.shape)
 
 

@@ -224,14 +224,14 @@ def _rule(found: Partition) -> str:
         return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
     rule = (
         "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
-        "in the order of a fitted model's probability that two groups are parts of one class. "
+        "in the order of a small neural network's probability that two groups are parts of one class. "
         "The resulting groups, and any that k-means proposed inside them, were then joined again "
-        "by a second model, from tests for a valley in the density of all observations."
+        "by a second network, from tests for a valley in the density of all observations."
     )
     if found.is_adapted:
         rule += (
             " The log odds were averaged over views of the data: as measured, and with their tails "
-            "drawn in and their variables weighted by how well neighbours agree on them."
+            "shortened and their variables weighted by how well neighbours agree on them."
         )
     told = " The number of clusters was fixed beforehand." if options.clusters else ""
     if options.detail is not None:
@@ -239,7 +239,9 @@ def _rule(found: Partition) -> str:
     if found.has_segments:
         rule += " Beyond what that supported, clusters were divided by k-means (Lloyd, 1982)."
     if options.min_share is not None:
-        rule += f" No group was let fall below {100 * options.min_share:g}% of the observations."
+        rule += (
+            f" Every group had to hold at least {100 * options.min_share:g}% of the observations."
+        )
     if found.subject_groups:
         rule += (
             f" Groups of different subjects ({options.subjects}) counted as distinct only if the "

@@ -46,7 +46,7 @@ def find_clusters(
         How many rows make a neighbourhood in the tree. It defaults to 4, or less for very few rows
         and for a graph.
     adapt
-        Whether a Euclidean table of more than three columns is judged with its tails drawn in and
+        Whether a Euclidean table of more than three columns is judged with its tails shortened and
         its columns weighed. The tree and its heights are always those of the metric.
     exact
         Whether each row's neighbours are found exactly. By default they are approximate for more
@@ -63,6 +63,11 @@ def find_clusters(
     -------
     Clustering
         The labels, with their levels, evidence and outliers.
+
+    References
+    ----------
+    Blondel, Guillaume, Lambiotte and Lefebvre (2008), J. Stat. Mech., P10008, for the pieces.
+    The manual's page on the default method has the rest.
 
     Examples
     --------

@@ -33,6 +33,7 @@ def heatmap(
     columns: Sequence[str] = (),
     classes: Mapping[str, Any] | None = None,
     cluster_names: Sequence[str] = (),
+    most_named: int = MOST_NAMED_COLUMNS,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each value in standard deviations from its column's mean. A missing one is grey.
@@ -49,6 +50,8 @@ def heatmap(
     classes, cluster_names
         A known class for each row under each title, shown as more bars, and a name for each cluster
         in the legend.
+    most_named
+        Of more columns, only an even sample gets its names.
     ax
         The Matplotlib axes to draw on. By default a new figure is made.
 
@@ -102,7 +105,7 @@ def heatmap(
         legend += [
             Patch(color=c, label=style.plain(f"{title}: {kind}", 36)) for kind, c in shown.items()
         ]
-    named = np.arange(0, d, -(-d // MOST_NAMED_COLUMNS))[: d if len(columns) else 0]
+    named = np.arange(0, d, -(-d // most_named))[: d if len(columns) else 0]
     headings = style.distinct_texts([columns[k] for k in column_order[named]], 30)
     bars = -0.5 - d * _BAR * (np.arange(len(titles)) + 0.6)
     ax.set_xticks([*named, *bars], headings + titles, rotation=90, fontsize="small")

@@ -31,8 +31,13 @@ def compare_lines(found: Comparisons, spell: Spelling) -> list[str]:
         ]
         table = aligned([["", "", *numbers], *rows], "><" + ">" * len(sides))
         lines += ["", "Mergegram distances:", *table]
-    pair = found.furthest
-    return [*lines, "", f"Furthest apart: {pair.a.title} against {pair.b.title}", *pair_lines(pair)]
+    pair = found.most_different
+    return [
+        *lines,
+        "",
+        f"Furthest apart: {pair.a.title} against {pair.b.title}",
+        *pair_lines(pair),
+    ]
 
 
 def compare_facts(found: Comparisons, spell: Spelling) -> dict[str, Any]:
@@ -66,9 +71,23 @@ def short_verdict(pair: Comparison) -> str:
     """Give a pair's test in a few words."""
     if (found := pair.difference) is None:
         return "not tested"
-    columns = list(dict.fromkeys(change.column for change in (*found.centres, *found.spreads)))
+    columns = changed_columns([pair])
     outcome = "differ" if found.differ else "no difference found"
     return f"{outcome} ({p_value(found.p)})" + (f", in {listed(columns, 4)}" if columns else "")
+
+
+def changed_columns(pairs: list[Comparison]) -> list[str]:
+    """Name the columns whose centre or spread differs in every one of these pairs."""
+    found = [
+        [change.column for change in (*pair.difference.centres, *pair.difference.spreads)]
+        for pair in pairs
+        if pair.difference
+    ]
+    return (
+        [name for name in dict.fromkeys(found[0]) if all(name in each for each in found)]
+        if found
+        else []
+    )
 
 
 def _verdict_on_all(found: Comparisons) -> list[str]:
@@ -85,6 +104,10 @@ def _verdict_on_all(found: Comparisons) -> list[str]:
             f"{among}, {len(differing):,} of the {pairs} {verb}: {listed(named, 6)}.",
             "Each pair has its own test, which like data sets fail up to one time in twenty.",
         ]
+        if odd := found.odd_one:
+            columns = changed_columns(odd[1])
+            where = f", in {listed(columns, 4)}" if columns else ""
+            lines.insert(0, f"{odd[0].title} differs from the others{where}.")
     else:
         lines = [f"{among}, no difference was found in the {pairs}.", _MAY_EXIST]
     if len(found.tested) < len(found.pairs):

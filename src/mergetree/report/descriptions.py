@@ -89,10 +89,15 @@ def typical_values(marks: list["Mark"], are_markers: bool) -> str:
     return "; ".join(_mark(each, are_markers) for each in marks)
 
 
+def against_the_rest(mark: "Mark") -> str:
+    """Give a line's two shares, or its two medians to as many digits as tell them apart."""
+    if mark.category is not None:
+        return f"{percent(mark.value)} against {percent(mark.rest)}"
+    digits = next((k for k in range(3, 17) if figure(mark.value, k) != figure(mark.rest, k)), 3)
+    return f"{figure(mark.value, digits)} against {figure(mark.rest, digits)}"
+
+
 def _mark(mark: "Mark", is_marker: bool) -> str:
     if mark.category is not None:
-        return f"{mark.column} {mark.category} {percent(mark.value)} against {percent(mark.rest)}"
-    if is_marker:
-        return f"{mark.column} (AUC {mark.auc:.2f})"
-    digits = next((k for k in range(3, 17) if figure(mark.value, k) != figure(mark.rest, k)), 17)
-    return f"{mark.column} {figure(mark.value, digits)} against {figure(mark.rest, digits)}"
+        return f"{mark.column} {mark.category} {against_the_rest(mark)}"
+    return f"{mark.column} " + (f"(AUC {mark.auc:.2f})" if is_marker else against_the_rest(mark))

@@ -19,11 +19,11 @@ from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
 from mergetree.describe.descriptions import DESCRIBED
 from mergetree.describe.topics import prose_column
-from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.cuts import NOISE, members_of
 from mergetree.methods.wording import groups
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours
 from mergetree.report.cluster import reason, trust
-from mergetree.report.descriptions import description
+from mergetree.report.descriptions import against_the_rest, description
 from mergetree.report.pages.map import axis_titles, caption_of, title_of
 from mergetree.report.stability import GRADES
 from mergetree.report.words import finite
@@ -37,7 +37,8 @@ if TYPE_CHECKING:
 MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES = 300_000, 120, 6_900_000
 _STEPS = 10**6
 """Places are whole numbers up to this, which pack well. On a map of the world a step is 40 m."""
-_DRAWN_CLUSTERS, _DRAWN_MEMBERS, _SMALL_SERIES, _MOST_IN_SERIES = 100, 6, 24, 600
+_DRAWN_CLUSTERS, _DRAWN_MEMBERS, _SMALL_SERIES, _MOST_MOLECULES = 100, 6, 24, 2000
+_PROFILED = 12
 _STABILITY = "Stability, from 0 to 1, is how well a cluster comes back in resamples of the rows."
 
 
@@ -70,7 +71,12 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
         ],
         "grades": findings.resampled and f"{_STABILITY} {GRADES}",
         "hasMolecules": dataset.recipe.holds_molecules,
-        "isPeriodic": bool(dataset.recipe.box),
+        "mostMolecules": _MOST_MOLECULES,
+        "ownNames": [
+            [findings.level.numbering.number(label), name]
+            for label, name in findings.level.own_names.items()
+        ],
+        "sources": _sources(findings),
         "confidence": confidence,
         "molecules": _packed(_molecules(findings, levels, far, rows)),
         "colours": {
@@ -107,6 +113,14 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
         "colourBy": findings.colours and findings.colours.column,
         "notes": notes,
     }
+
+
+def _sources(findings: Findings) -> list[tuple[int, list[int]]]:
+    """A file of names goes by the numbers that the clusters have before any are merged."""
+    if not (renaming := findings.renaming) or not renaming.merges:
+        return []
+    numbers = findings.level.numbering.numbers.tolist()
+    return [(number, renaming.sources(label)) for label, number in enumerate(numbers)]
 
 
 def _packed(values: Any) -> str:
@@ -166,13 +180,22 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
 
 def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
     count = len(level.descriptions)
-    trusted = trust(findings, level, count)
+    trusted, profiles = trust(findings, level, count), level.leading_lines(_PROFILED)
     clusters = [
         {
             "number": level.numbering.number(label),
             "name": level.names[label],
             "columns": [mark.column for mark in level.descriptions[label].marks],
             "representative": int(np.searchsorted(rows, representative)),
+            "profile": [
+                {
+                    "name": ": ".join(filter(None, [mark.column, mark.category])),
+                    "auc": round(mark.auc, 3),
+                    "text": against_the_rest(mark),
+                }
+                for mark in profiles[label]
+                if np.isfinite(mark.auc)
+            ],
             "facts": description(level, label)
             | {title: cells[label] for title, cells in trusted.items() if cells and cells[label]},
         }
@@ -184,6 +207,7 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
         "labels": _packed(level.numbers[rows]),
         "sizes": _packed(sizes + [(NOISE, level.noise)] * bool(level.noise)),
         "described": clusters,
+        "cores": _packed([each.core and structures([each.core])[0] for each in level.descriptions]),
         "total": len(level.labels),
     }
 
@@ -247,18 +271,16 @@ def _title_of_names(dataset: Source, names: Array) -> str:
 def _molecules(
     findings: Findings, levels: list[Level], far: list[int], rows: Indices
 ) -> dict[int, str]:
-    """Draw the outliers, and of each larger cluster a few members or, of a small series, all."""
+    """Draw as many as a page may hold: a few of each larger cluster, and small series whole."""
     dataset, drawn = findings.dataset, list(far)
     if not dataset.recipe.holds_molecules:
         return {}
     for level in levels:
         drawn += level.representatives(_DRAWN_CLUSTERS).tolist()
-    room = _MOST_IN_SERIES
-    for members, *_ in findings.level.descriptions:
-        is_whole = len(members) <= min(_SMALL_SERIES, room)
-        room -= len(members) * is_whole
-        if is_whole or findings.level.labels[members[0]] < _DRAWN_CLUSTERS:
-            drawn += members[:: 1 if is_whole else -(-len(members) // _DRAWN_MEMBERS)].tolist()
+    for members in members_of(findings.level.labels):
+        is_whole = len(members) <= _SMALL_SERIES
+        drawn += members[:: 1 if is_whole else -(-len(members) // _DRAWN_MEMBERS)].tolist()
+    drawn = list(dict.fromkeys([*drawn, *rows[:_MOST_MOLECULES].tolist()]))[:_MOST_MOLECULES]
     shown, smiles = np.intersect1d(drawn, rows), dataset.row_names(None)
     drawings = structures(smiles[shown].tolist())
     return dict(zip(np.searchsorted(rows, shown).tolist(), drawings, strict=True))

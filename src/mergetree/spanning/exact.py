@@ -75,6 +75,10 @@ def spanning_tree(
     SpanningTree
         The edges that join all rows with the least total length, by ascending length.
 
+    References
+    ----------
+    March, Ram and Gray (2010), Fast Euclidean minimum spanning tree, KDD, 603-612.
+
     Examples
     --------
     >>> import mergetree as mt

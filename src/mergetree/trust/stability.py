@@ -137,6 +137,10 @@ def stability(
     Stability
         A number for each cluster and for each row.
 
+    References
+    ----------
+    Hennig (2007), Comput. Stat. Data Anal. 52, 258-271.
+
     Examples
     --------
     >>> import mergetree as mt, numpy as np

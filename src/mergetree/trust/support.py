@@ -62,6 +62,10 @@ def branch_support(
     BranchSupport
         The ``tree``, each node's ``support`` from 0 to 1, and ``to_newick(names)``.
 
+    References
+    ----------
+    Felsenstein (1985), Evolution 39, 783-791.
+
     Examples
     --------
     >>> import mergetree as mt, numpy as np

@@ -58,6 +58,10 @@ def dbcv(
     float
         From -1 to 1, and higher is better. Noise counts 0, and so do fewer than two clusters.
 
+    References
+    ----------
+    Moulavi, Jaskowiak, Campello, Zimek and Sander (2014), SDM, 839-847.
+
     Examples
     --------
     >>> import mergetree as mt

@@ -1,11 +1,15 @@
 """The report of ``compare``."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from mergetree import plot
 from mergetree.analysis.compare import Comparison, Comparisons
 from mergetree.methods.wording import distance_name
+from mergetree.plot import style
+from mergetree.plot.colours import INK
 from mergetree.report.compare import (
+    changed_columns,
     compare_verdict,
     distance_lines,
     pair_verdict,
@@ -19,12 +23,14 @@ from mergetree.report.words import Spelling
 from mergetree.runtime.wording import listed
 
 _MOST_DETAILED, _MOST_COLUMNS = 6, 15
+_MOST_DRAWN, _MOST_BOXES = 3, 30
 
 
 def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
-    """Put the page together. Its figures are of the pair that is furthest apart."""
+    """Put the page together. Its figures are of the pair that differs most."""
     ranked = sorted(found.pairs, key=lambda comparison: -comparison.matching.value)
-    a, b = ranked[0].a, ranked[0].b
+    shown = found.most_different
+    a, b = shown.a, shown.b
     matched = (
         "Each dot is a group in a tree, at the distances where it forms (birth) and merges "
         "(death). Lines join matched dots, and the ringed pair sets the distance."
@@ -53,30 +59,55 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         for pair in ranked
     ]
     subject, sections = f"{a.title} against {b.title}", []
-    lead = [f"Their trees are furthest apart for {subject}."] if len(found.sides) > 2 else []
+    lead = [f"These are of the pair that differs most: {subject}."] if len(found.sides) > 2 else []
     if len(found.sides) > 2:
         subject = listed([side.title for side in found.sides], 4)
         sections.append(
             Section("Each pair", listing=Listing(("First", "Second", "Verdict"), verdicts))
         )
     differing = [pair for pair in found.tested if pair.difference and pair.difference.differ]
+    columns = changed_columns([shown])[:_MOST_DRAWN]
+    if drawings := [_column_drawing(found, k, name) for k, name in enumerate(columns, 1)]:
+        sections.insert(0, Section("The columns that differ", drawings=drawings))
     sections += [_columns(pair) for pair in differing[:_MOST_DETAILED]]
     sections += [
         Section("The two trees", lead, legend=[a.title, b.title], drawings=figures[2:]),
         Section(
             "For specialists: distances between the trees",
-            distance_lines(ranked[0]),
+            distance_lines(shown),
             Listing(("First", "Second", "Mergegram", "Persistence"), distances),
             drawings=figures[:2],
             is_folded=True,
         ),
         Section("What was read", reading_lines(found, spell)),
-        methods_section(_method_sentences(ranked[0], len(found.sides)), command),
+        methods_section(_method_sentences(shown, len(found.sides)), command),
     ]
-    headline = Headline(
-        pair_verdict(ranked[0]) if len(found.sides) == 2 else compare_verdict(found)
-    )
+    headline = Headline(pair_verdict(shown) if len(found.sides) == 2 else compare_verdict(found))
     return Page(f"mergetree compare: {subject}", [headline], sections)
+
+
+def _column_drawing(found: Comparisons, number: int, column: str) -> Drawing:
+    values = {}
+    for side in found.sides[:_MOST_BOXES]:
+        names = [name.casefold() for name in side.dataset.columns]
+        if column.casefold() in names and side.dataset.has_dense_rows:
+            rows = side.dataset.rows_for("A box plot").values()
+            values[side.title] = rows[:, names.index(column.casefold())]
+
+    def draw(ax: Axes) -> None:
+        ax.boxplot(
+            list(values.values()), whis=(5, 95), showfliers=False, medianprops={"color": INK}
+        )
+        ax.set_xticks(
+            range(1, len(values) + 1), style.distinct_texts(values, 20), rotation=30, ha="right"
+        )
+        ax.set_ylabel(style.plain(column, 40))
+
+    caption = (
+        f"{column} in each data set. A box holds the middle half of the values, its line is the "
+        "median, and its whiskers hold nine tenths."
+    )
+    return Drawing(f"column_{number}", draw, caption)
 
 
 def _columns(pair: Comparison) -> Section:

@@ -142,7 +142,7 @@ def heat_map(findings: Findings) -> Iterator[Drawing]:
         "cluster_names": level.numbering.spread(level.names, ""),
     }
     short = [shortened(name, _LONGEST_ON_A_PHONE) for name in dataset.columns]
-    narrow: dict[str, Any] = {"columns": short if d <= _COLUMNS_ON_A_PHONE else ()}
+    narrow: dict[str, Any] = {"columns": short, "most_named": _COLUMNS_ON_A_PHONE}
     yield Drawing(
         "heatmap",
         lambda ax: plot.heatmap(tree, values, level.numbers, ax=ax, **options),

@@ -18,16 +18,17 @@ async function readData() {
   const parts = [
     [[data], ["rows", "lines", "confidence", "molecules"]],
     [data.views, ["x", "y", "edges"]],
-    [data.levels, ["labels", "sizes"]],
+    [data.levels, ["labels", "sizes", "cores"]],
     [data.columns, ["cells", "numbers"]],
   ].flatMap(([owners, keys]) => owners.flatMap((owner) => keys.map((key) => [owner, key])));
   await Promise.all(parts.map(async ([owner, key]) => (owner[key] &&= await unpack(owner[key]))));
   [data.rows, data.lines] = [data.rows, data.lines].map((steps) => steps && runningSums(steps));
   data.everyone = data.rows.map((_, row) => row);
+  data.sources = new Map(data.sources);
   data.outliers = new Map(data.outliers.map((outlier) => [outlier.row, outlier]));
   for (const level of data.levels) {
     level.sizes = new Map(level.sizes);
-    level.described = new Map(level.described.map((cluster) => [cluster.number, cluster]));
+    level.described = new Map(level.described.map((cluster, k) => [cluster.number, { ...cluster, core: level.cores[k] }]));
   }
   for (const column of data.columns) {
     column.numbers = column.isNumeric ? Float64Array.from(column.numbers ?? column.cells, asNumber) : null;
@@ -65,7 +66,10 @@ function rowTitle(data, row) {
   return name ? `${name} (${placeOf(data, row)})` : placeOf(data, row);
 }
 
+function drawing(svg, alt) {
+  return svg && make("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt });
+}
+
 function structure(data, row) {
-  const svg = data.molecules[row];
-  return svg && make("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: rowTitle(data, row) });
+  return drawing(data.molecules[row], rowTitle(data, row));
 }

@@ -30,10 +30,13 @@ class Explorer {
     byId("zoom-all").onclick = () => this.map.showAll();
     byId("search").oninput = () => state.chooseQuery(byId("search").value);
     addEventListener("keydown", (event) => event.key === "Escape" && state.set({ cluster: null, row: null, query: "" }));
-    onChoice((cluster) => {
-      state.toggleCluster(cluster);
-      this.showMap();
-    });
+    onChoice((cluster) => state.toggleCluster(cluster));
+    listenForNames(state);
+    followHistory(state);
+    for (const button of document.querySelectorAll(".chart [data-format]")) {
+      button.onclick = () => saveFigure(mapAsSvg(this.map, paletteOf(state).entries()), `${data.source} map`, button.dataset.format);
+    }
+    addEventListener("click", (event) => (this.anchor = event.target.closest(".scroll, figure, .stage, .tools")), true);
     for (const line of document.querySelectorAll("[data-outlier]")) {
       line.onclick = () => state.toggleRow(this.outlierOf(line));
     }
@@ -43,11 +46,16 @@ class Explorer {
     return [...this.data.outliers.keys()][line.dataset.outlier];
   }
 
-  showMap() {
-    if (this.state.chosen.cluster !== null) byId(this.map ? "map" : "legend").scrollIntoView({ block: "nearest" });
+  // What the reader has just used stays where it is, however much changes above it.
+  draw(changed) {
+    const top = () => (this.anchor?.offsetParent ? this.anchor.getBoundingClientRect().top : 0);
+    const before = top();
+    this.drawParts(changed);
+    if (before && top()) scrollBy(0, top() - before);
+    this.anchor = null;
   }
 
-  draw(changed) {
+  drawParts(changed) {
     const { chosen } = this.state;
     this.drawControls();
     for (const part of document.querySelectorAll("[data-level]")) part.hidden = Number(part.dataset.level) !== chosen.level;
@@ -55,6 +63,7 @@ class Explorer {
     for (const line of document.querySelectorAll("[data-outlier]")) markRow(line, this.outlierOf(line) === chosen.row);
     this.legend.draw(changed);
     if (changed.has("cluster") || changed.has("level")) describeCluster(this.state);
+    drawNames(this.state);
     this.table.draw(changed);
     if (this.map) this.drawMap(changed);
   }
@@ -80,10 +89,8 @@ class Explorer {
     byId("caption").textContent = [reason && `${rowTitle(data, row)}: ${reason}.`, this.scene.view.caption, isRinged && "Outliers are ringed.", how].filter(Boolean).join(" ");
     if (changed.has("view")) map.showAll();
     const isNarrowed = cluster !== null || state.hits;
-    if (changed.has("row") && row !== null) {
-      map.reveal([row]);
-      this.showMap();
-    } else if (isNarrowed && (changed.has("cluster") || changed.has("query"))) map.reveal(state.rows);
+    if (changed.has("row") && row !== null) map.reveal([row]);
+    else if (isNarrowed && (changed.has("cluster") || changed.has("query"))) map.reveal(state.rows);
     map.redraw();
   }
 }

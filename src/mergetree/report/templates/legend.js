@@ -1,4 +1,5 @@
 // The list of clusters. It is one stop for the Tab key, and the arrow keys move within it.
+// Of many clusters it holds a stretch, which begins at `start` and grows as it is scrolled.
 const PAGE_CLUSTERS = 200;
 
 class Legend {
@@ -7,21 +8,28 @@ class Legend {
     this.list.onkeydown = (event) => this.press(event);
     this.list.onscroll = () => {
       if (this.list.scrollTop + 2 * this.list.clientHeight > this.list.scrollHeight) this.extend();
+      if (this.list.scrollTop < this.list.clientHeight) this.extendBack();
     };
   }
 
   draw(changed) {
-    const { level, hitCounts, chosen } = this.state;
-    if (["level", "query", "colouring"].some((key) => changed.has(key))) {
+    const { level, hits, hitCounts, chosen } = this.state;
+    if (["level", "query", "colouring", "names"].some((key) => changed.has(key))) {
       this.clusters = [...(hitCounts ?? level.sizes).keys()];
       this.makeUp = chosen.colouring ? this.makeUps() : null;
-      this.list.replaceChildren();
-      this.extend();
+      this.firstHits = hits && new Map(hits.toReversed().map((row) => [level.labels[row], row]));
+      this.restart(0);
     }
     const place = this.clusters.indexOf(chosen.cluster);
-    this.extend(place + 1);
-    [...this.list.children].forEach((entry, k) => markRow(entry, k === place));
-    if (this.list.children.length && (place >= 0 || !this.list.querySelector("[tabindex='0']"))) this.rest(Math.max(place, 0));
+    if (place >= 0) this.rest(place);
+    else if (this.clusters.length && !this.list.querySelector("[tabindex='0']")) this.rest(this.start);
+    [...this.list.children].forEach((entry, k) => markRow(entry, this.start + k === place));
+  }
+
+  restart(start) {
+    this.start = start;
+    this.list.replaceChildren();
+    this.extend();
   }
 
   // Under another colouring, each cluster shows the colours that its dots have.
@@ -38,8 +46,17 @@ class Legend {
     };
   }
 
-  extend(count = this.list.children.length + PAGE_CLUSTERS) {
-    for (const cluster of this.clusters.slice(this.list.children.length, count)) this.list.append(this.entry(cluster));
+  extend() {
+    const end = this.start + this.list.children.length;
+    this.list.append(...this.clusters.slice(end, end + PAGE_CLUSTERS).map((cluster) => this.entry(cluster)));
+  }
+
+  extendBack() {
+    if (!this.start) return;
+    const [first, top, end] = [this.list.firstChild, this.list.scrollTop, this.start];
+    this.start = Math.max(end - PAGE_CLUSTERS, 0);
+    this.list.prepend(...this.clusters.slice(this.start, end).map((cluster) => this.entry(cluster)));
+    this.list.scrollTop = top + first.offsetTop;
   }
 
   entry(cluster) {
@@ -48,16 +65,18 @@ class Legend {
     const known = described.get(cluster);
     const size = `${counted(sizes.get(cluster), "row")} (${percent(sizes.get(cluster) / total)})`;
     const hits = state.hitCounts && `${state.hitCounts.get(cluster).toLocaleString("en")} found`;
-    const facts = make("small", {}, [hits, size, known?.facts.stability].filter(Boolean).join(" · "));
-    const title = make("span", {}, make("strong", {}, cluster < 0 ? "Noise" : `${cluster} `), known?.name, facts);
+    const match = hits && state.data.names && shortened(state.data.names.cells[this.firstHits.get(cluster)], 40);
+    const facts = make("small", {}, [hits, match, size, known?.facts.stability].filter(Boolean).join(" · "));
+    const title = make("span", {}, make("strong", {}, cluster < 0 ? "Noise" : `${cluster} `), state.nameOf(cluster), facts);
     const mark = this.makeUp ? this.makeUp(cluster) : swatch(state.colourOf(cluster));
-    const picture = known && structure(state.data, known.representative);
+    const picture = known && (drawing(known.core, "The common core") || structure(state.data, known.representative));
     return make("li", {}, make("button", { type: "button", tabIndex: -1, onclick: () => state.toggleCluster(cluster) }, mark, title, picture));
   }
 
   // Make one entry the stop for the Tab key, and bring it into the list's view.
   rest(place) {
-    const entry = this.list.children[place];
+    if (!this.list.children[place - this.start]) this.restart(Math.max(place - PAGE_CLUSTERS / 2, 0));
+    const entry = this.list.children[place - this.start];
     this.list.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
     entry.firstChild.tabIndex = 0;
     const [top, bottom] = [entry.offsetTop, entry.offsetTop + entry.offsetHeight - this.list.clientHeight];
@@ -69,9 +88,8 @@ class Legend {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20, Home: -Infinity, End: Infinity }[event.key];
     if (!step) return;
     event.preventDefault();
-    const here = [...this.list.children].indexOf(event.target.closest("li"));
+    const here = this.start + [...this.list.children].indexOf(event.target.closest("li"));
     const place = Math.min(Math.max(here + step, 0), this.clusters.length - 1);
-    this.extend(place + 1);
     this.rest(place).focus();
   }
 }

@@ -15,6 +15,7 @@ class DotMap {
       this.zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), ...at(event));
     });
     canvas.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
       this.pointers.set(event.pointerId, at(event));
       this.travel = 0;
@@ -24,8 +25,7 @@ class DotMap {
       else onPoint(this.rowAt(...at(event)), event.clientX, event.clientY);
     });
     canvas.addEventListener("pointerup", (event) => {
-      this.pointers.delete(event.pointerId);
-      if (this.travel < 5) onPick(this.rowAt(...at(event)), event.clientX, event.clientY);
+      if (this.pointers.delete(event.pointerId) && this.travel < 5) onPick(this.rowAt(...at(event)), event.clientX, event.clientY);
     });
     canvas.addEventListener("pointercancel", (event) => this.pointers.delete(event.pointerId));
     canvas.addEventListener("mouseleave", hideTip);
@@ -63,8 +63,13 @@ class DotMap {
     this.redraw();
   }
 
-  zoomBy(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
+  // Without a pointer, the zoom goes to what is chosen, if that is in sight.
+  zoomBy(factor, ...pointer) {
     const before = this.frame();
+    const { view, focus } = this.scene;
+    const at = focus === undefined ? [-1, -1] : [before.toX(view.x[focus]), before.toY(view.y[focus])];
+    const isSeen = at[0] >= 0 && at[0] <= before.width && at[1] >= 0 && at[1] <= before.height;
+    const [x, y] = pointer.length ? pointer : isSeen ? at : [before.width / 2, before.height / 2];
     this.zoom = Math.min(Math.max(this.zoom * factor, 0.5), 5000);
     const after = this.frame();
     const ratio = after.scaleX / before.scaleX;
@@ -129,8 +134,12 @@ class DotMap {
     this.radius = Math.min(Math.max(Math.sqrt((frame.width * frame.height) / (dots.length + 1)) / 7, 0.8), 4.5);
     if (dots.length > SMOOTH_DOTS) this.stampDots(context, frame, dots, ratio);
     context.scale(ratio, ratio);
+    this.paint(context, frame, dots, dots.length <= SMOOTH_DOTS);
+  }
+
+  paint(context, frame, dots, fillsDots) {
     this.drawEdges(context, frame);
-    if (dots.length <= SMOOTH_DOTS) this.fillDots(context, frame, dots, this.radius);
+    if (fillsDots) this.fillDots(context, frame, dots, this.radius);
     this.fillDots(context, frame, this.scene.few, Math.max(this.radius, 3));
     this.drawAxes(context, frame);
     this.drawMarks(context, frame, dots);

@@ -7,27 +7,40 @@ class RowTable {
     Object.assign(this, { state, sorting: null });
     byId("more").onclick = () => this.addRows();
     byId("download").onclick = () => this.download();
+    byId("show-all").onclick = () => state.set({ query: "" });
   }
 
   draw(changed) {
-    const { data, level, rows, hasConfidence } = this.state;
+    const { data, level, rows, members, hits, chosen, hasConfidence } = this.state;
     if (["level", "cluster", "query"].some((key) => changed.has(key))) {
       const numeric = (name, cells) => ({ name, cells, numbers: cells });
       const taken = new Set(data.columns.map(({ name }) => name));
       const added = (name, cells) => numeric(taken.has(name) ? `${name} (mergetree)` : name, cells);
+      const leading = data.columns.filter(({ role }) => role === "name" || role === "prose");
       this.columns = [
         data.lines ? added("line", data.lines) : added("row", data.rows),
-        ...(data.names ? [data.names] : []),
+        ...leading,
         added("cluster", level.labels),
         ...(hasConfidence ? [added("confidence %", data.confidence)] : []),
-        ...data.columns.filter((column) => column !== data.names),
+        ...data.columns.filter((column) => !leading.includes(column)),
       ];
       byId("rows").tHead.replaceChildren(make("tr", {}, ...this.columns.map((column) => this.heading(column))));
-      byId("listed").value = counted(rows.length, "row");
+      const isPart = Boolean(hits) && chosen.cluster !== null && rows.length < members.length;
+      byId("listed").value = isPart ? `${rows.length.toLocaleString("en")} of ${counted(members.length, "row")} match` : counted(rows.length, "row");
+      byId("show-all").hidden = !isPart;
       byId("confidence").textContent = hasConfidence ? CONFIDENCE : "";
       this.fill();
-    }
+    } else if (this.sorted.indexOf(chosen.row) >= byId("rows").tBodies[0].rows.length) this.fill();
     this.markChosen();
+    if (changed.has("row")) this.showChosen();
+  }
+
+  // Only the table scrolls, and not the page.
+  showChosen() {
+    const [line, box] = [byId("rows").querySelector("tr.chosen"), byId("rows").parentElement];
+    if (!line) return;
+    const [top, bottom] = [line.offsetTop - byId("rows").tHead.offsetHeight, line.offsetTop + line.offsetHeight - box.clientHeight];
+    box.scrollTop = Math.min(Math.max(box.scrollTop, bottom), top);
   }
 
   markChosen() {
@@ -68,25 +81,22 @@ class RowTable {
         const className = numbers ? "number" : text.length > 40 ? "long" : "";
         return make("td", { className }, k ? text : make("button", { type: "button", title: "Mark it on the map" }, text));
       });
-      body.append(make("tr", { onclick: () => this.state.toggleRow(row) }, ...cells));
+      body.append(make("tr", { onclick: () => this.choose(row) }, ...cells));
     }
     byId("more").hidden = body.rows.length >= this.sorted.length;
     this.markChosen();
   }
 
-  download() {
-    const lines = [this.columns.map(({ name }) => name)];
-    for (const row of this.sorted) lines.push(this.columns.map(({ cells }) => String(cells[row])));
-    const text = lines.map((cells) => cells.map(csvCell).join(",")).join("\r\n");
-    const href = URL.createObjectURL(new Blob([`\ufeff${text}\r\n`], { type: "text/csv" }));
-    const { cluster, query } = this.state.chosen;
-    const title = [this.state.data.source, cluster === null ? "rows" : this.state.titleOf(cluster), query].join(" ");
-    make("a", { href, download: `${folded(title).slice(0, 80).trim().replaceAll(" ", "-")}.csv` }).click();
+  // The table may be drawn anew, and the keyboard must find its place again.
+  choose(row) {
+    this.state.toggleRow(row);
+    byId("rows").tBodies[0].rows[this.sorted.indexOf(row)]?.querySelector("button").focus({ preventScroll: true });
   }
-}
 
-// A spreadsheet would run a cell that starts as a formula does.
-function csvCell(text) {
-  const safe = /^[=+\-@\t\r]/.test(text) && isNaN(Number(text.replace(",", "."))) ? `'${text}` : text;
-  return /[",;\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  download() {
+    const { cluster, query } = this.state.chosen;
+    const lines = this.sorted.map((row) => this.columns.map(({ cells }) => cells[row]));
+    const title = [this.state.data.source, cluster === null ? "rows" : this.state.titleOf(cluster), query && `matching ${query}`];
+    saveTable([this.columns.map(({ name }) => name), ...lines], title.join(" "));
+  }
 }

@@ -19,7 +19,9 @@ function sceneOf(state, palette) {
   const bold = chosen.row !== null ? [chosen.row] : state.hits && rows.length <= MOST_RINGED ? rows : [];
   const flagged = [...data.outliers.values()].filter(({ isFlagged }) => isFlagged);
   const named = bold.map((row) => ({ row, rise: 22, texts: [50, 20].map((most) => shortened(rowTitle(data, row), most)) }));
+  const labels = [...named, ...clusterLabels(state)];
   return {
+    focus: marked || bold.length ? (labels[0]?.row ?? rows[0]) : undefined,
     view: data.views[chosen.view],
     clusters: level.labels,
     colours,
@@ -27,12 +29,13 @@ function sceneOf(state, palette) {
     marked,
     few: marked && rows.length <= FEW_DOTS ? rows : [],
     rings: [...flagged.map(({ row }) => ({ row })), ...bold.map((row) => ({ row, isBold: true }))],
-    labels: [...named, ...clusterLabels(state)],
+    labels,
   };
 }
 
 // Each described cluster that has marked rows is named at the middle of those.
-function clusterLabels({ data, level, rows, chosen }) {
+function clusterLabels(state) {
+  const { data, level, rows, chosen } = state;
   if (level.sizes.size < 2) return [];
   const { x, y } = data.views[chosen.view];
   const members = new Map([...level.described.keys()].map((cluster) => [cluster, []]));
@@ -44,7 +47,7 @@ function clusterLabels({ data, level, rows, chosen }) {
       const [a, b] = [x, y].map((values) => Int32Array.from(own, (row) => values[row]).sort()[own.length >> 1]);
       const distance = (row) => Math.hypot(x[row] - a, y[row] - b);
       const row = own.reduce((best, row) => (distance(row) < distance(best) ? row : best));
-      const texts = [46, 16].map((most) => `${cluster} ${shortened(level.described.get(cluster).name, most)}`);
+      const texts = [46, 16].map((most) => `${cluster} ${shortened(state.nameOf(cluster), most)}`);
       return { row, cluster, rise: rows.length < data.count ? 20 : 11, texts: [...texts, `${cluster}`] };
     });
 }

@@ -3,15 +3,17 @@ class State {
   constructor(data, onChange) {
     Object.assign(this, { data, onChange, search: new Search(data) });
     const asked = data.colourings.findIndex(({ name }, k) => k && name === data.colourBy);
-    this.chosen = { level: data.level, cluster: null, row: null, query: "", colouring: Math.max(asked, 0), view: 0 };
+    this.chosen = { level: data.level, cluster: null, row: null, query: "", colouring: Math.max(asked, 0), view: 0, names: data.ownNames };
+    Object.assign(this.chosen, remembered(data));
     this.derive(new Set(Object.keys(this.chosen)));
   }
 
   // Make some choices, and tell the page which have changed.
-  set(choices) {
+  set(choices, { isRecalled = false } = {}) {
     const changed = new Set(Object.keys(choices).filter((key) => choices[key] !== this.chosen[key]));
     Object.assign(this.chosen, choices);
     this.derive(changed);
+    if (!isRecalled) remember(this.data, this.chosen, changed);
     this.onChange(changed);
   }
 
@@ -23,6 +25,7 @@ class State {
       [chosen.colouring, this.colouring] = [0, data.colourings[0]];
       changed.add("colouring");
     }
+    this.names = new Map(this.isReported ? chosen.names : []);
     if (changed.has("query")) this.hits = chosen.query.trim() ? this.search.find(chosen.query) : null;
     if (!["level", "cluster", "query"].some((key) => changed.has(key))) return;
     const isMember = (row) => chosen.cluster === null || this.level.labels[row] === chosen.cluster;
@@ -50,15 +53,27 @@ class State {
     this.set({ level, cluster: cluster === null ? null : (tally(this.data.levels[level].labels, rows)[0]?.[0] ?? null) });
   }
 
-  // A search covers all rows, so a cluster without hits gives way to it.
+  // A search covers all clusters.
   chooseQuery(query) {
-    this.set({ query, row: null });
-    if (this.hits?.length && !this.rows.length) this.set({ cluster: null });
+    this.set({ query, row: null, cluster: query.trim() ? null : this.chosen.cluster });
+  }
+
+  chooseName(name) {
+    const others = this.chosen.names.filter(([cluster]) => cluster !== this.chosen.cluster);
+    this.set({ names: name.trim() ? [...others, [this.chosen.cluster, name]] : others });
+  }
+
+  get isReported() {
+    return this.chosen.level === this.data.level;
   }
 
   // Only the reported level was resampled.
   get hasConfidence() {
-    return Boolean(this.data.confidence) && this.chosen.level === this.data.level;
+    return Boolean(this.data.confidence) && this.isReported;
+  }
+
+  nameOf(cluster) {
+    return this.names.get(cluster) ?? this.level.described.get(cluster)?.name ?? "";
   }
 
   colourOf(cluster) {
@@ -67,7 +82,7 @@ class State {
   }
 
   titleOf(cluster) {
-    const name = this.level.described.get(cluster)?.name;
+    const name = this.nameOf(cluster);
     return cluster < 0 ? "Noise" : `Cluster ${cluster}${name ? `: ${name}` : ""}`;
   }
 }
