@@ -100,7 +100,7 @@ def cloud_of(space: Space, weights: Floats | None, seed: int, pool: Pool) -> Clo
 def _useful_division(points: Floats, clusters: Indices, count: int, starts: int) -> Indices:
     """Take the tightest start without a crumb, if it is nearly as tight as any.
 
-    Half of the starts see long tails shortened, since k-means gives a few far rows their own centre.
+    Half of the starts see shorter tails, since k-means gives a few far rows their own centre.
     """
     random = np.random.default_rng(0)
     tamed = np.arcsinh(points / (2 * np.quantile(np.abs(points), 0.68) or 1))

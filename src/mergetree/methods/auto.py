@@ -224,7 +224,7 @@ def _rule(found: Partition) -> str:
         return "Their single-linkage tree was cut into a number of clusters fixed beforehand."
     rule = (
         "Small communities of the nearest-neighbour graph (Blondel et al., 2008) were joined "
-        "in the order of a small neural network's probability that two groups are parts of one class. "
+        "in the order of a neural network's probability that two groups are parts of one class. "
         "The resulting groups, and any that k-means proposed inside them, were then joined again "
         "by a second network, from tests for a valley in the density of all observations."
     )

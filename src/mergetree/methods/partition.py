@@ -127,7 +127,7 @@ class Partition:
 
     @property
     def is_adapted(self) -> bool:
-        """Whether the rows were also judged with their tails shortened and their columns weighed."""
+        """Whether the rows were also judged with their tails shortened and columns weighed."""
         return self.selection is not None and self.selection.proposals.is_adapted
 
     @cached_property
