@@ -49,13 +49,15 @@ def test_merges_add_up_and_evidence_points_outside(result):
     assert np.bincount(merged.labels).tolist() == [450, 80]
     assert [each["nearest"] for each in merged.to_dict()["evidence"]] == [1, 0]
     assert "0, 1, 2 as 'a'" in merged.methods
-    assert merged.renamed({1: "a"}).to_dict()["clusters"] == 1
+    whole = merged.renamed({1: "a"})
+    assert whole.to_dict()["clusters"] == 1 and whole.stability is None
 
 
 def test_after_a_refit_a_merge_keeps_the_lowest_number(result, table):
     merged = mt.analyze(table, previous=result.model).renamed({2: "far", 1: "far"})
     assert np.bincount(merged.labels).tolist() == [200, 250, 0, 80] and merged.names[1] == "far"
-    assert "far" in repr(merged)
+    assert [each.kind for each in merged.changes] == ["same", "merged", "merged", "same"]
+    assert "merged into 1" in repr(merged)
 
 
 @pytest.mark.parametrize(

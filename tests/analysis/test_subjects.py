@@ -73,3 +73,8 @@ def test_no_group_falls_below_the_floor(clusters, share, seed):
 def test_a_floor_that_cannot_be_met():
     with pytest.raises(mt.InputError, match=r"at most 0\.2"):
         mt.analyze(readings(4), clusters=5, min_share=5)
+
+
+def test_one_subject_is_refused():
+    with pytest.raises(mt.InputError, match="the same 'patient_id'"):
+        mt.analyze(readings(1), subjects="patient_id")

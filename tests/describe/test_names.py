@@ -115,3 +115,8 @@ def test_cells_from_file_to_annotation():
     parts.renamed({0: "CD4", 1: "CD4", 2: "CD8"}).annotate(cells, key_added="type")
     assert set(cells.obs["type"]) == {"B", "CD4", "CD8"} and "mergetree" not in cells.obs
     assert len(cells.uns["type_colors"]) == 3 and cells.obsm["X_type"].shape == (290, 2)
+
+    with pytest.raises(mt.InputError, match="would replace"):
+        whole.annotate(cells, key_added="pca")
+    with pytest.raises(mt.InputError, match="another's number"):
+        whole.renamed({0: "1"}).annotate(cells)

@@ -109,7 +109,9 @@ class Findings:
         """
         partition, renaming = rename(self.level, self.renaming, names)
         steady = self.resampled
-        if steady and partition is not self.partition:
+        if partition.n_clusters == 1 < self.partition.n_clusters:
+            steady = None  # Merged likewise, every resample would give one cluster.
+        elif steady and partition is not self.partition:
             steady = _stability_of(renaming.first.partition, self.options, partition.labels)
         history = merged_history(renaming, partition)
         return replace(

@@ -9,7 +9,7 @@ import numpy as np
 from mergetree.datasets.codes import are_whole
 from mergetree.datasets.dataset import Dataset, Source
 from mergetree.describe.classes import Classes
-from mergetree.errors import needs_rows
+from mergetree.errors import InputError, needs_rows
 from mergetree.hierarchy.cuts import compact, members_of, number_groups
 from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
@@ -61,7 +61,10 @@ def _subjects(dataset: Dataset, column: str) -> Indices:
     """A row that names no subject is one of its own."""
     classes = Classes.of(dataset, column)
     alone = len(classes.values) + np.arange(len(classes.codes))
-    return compact(np.where(classes.is_value[classes.codes], classes.codes, alone))
+    subjects = compact(np.where(classes.is_value[classes.codes], classes.codes, alone))
+    if not subjects.any():
+        raise InputError(f"All rows have the same {classes.column!r}, so leave out `subjects`.")
+    return subjects
 
 
 def find_partition(

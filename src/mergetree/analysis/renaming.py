@@ -60,12 +60,12 @@ def merged_history(renaming: Renaming, partition: Partition) -> History | None:
     numbers = np.array([renaming.sources(k)[0] for k in range(partition.n_clusters)], np.intp)
     shares = np.bincount(partition.labels + 1)[1:] / len(partition.labels)
     share_of = dict(zip(numbers.tolist(), shares.tolist(), strict=True))
-    changes = [
-        each._replace(share=share_of.get(each.cluster, 0.0))
-        for each in history.changes
-        if each.cluster in share_of or not each.share
-    ]
-    return History(Numbering(numbers, history.numbering.issued), history.names, changes)
+    changes = {each.cluster: each for each in history.changes}
+    for home, *others in renaming.merges.values():
+        changes[home] = changes[home]._replace(kind="merged", share=share_of[home], related=others)
+        for other in others:
+            changes[other] = changes[other]._replace(kind="merged", share=0.0, related=[home])
+    return History(Numbering(numbers, history.numbering.issued), history.names, [*changes.values()])
 
 
 def _by_label(level: Level, given: Mapping[Any, str]) -> dict[int, str]:
@@ -76,9 +76,8 @@ def _by_label(level: Level, given: Mapping[Any, str]) -> dict[int, str]:
     for key, name in given.items():
         is_number = isinstance(key, Integral) or (isinstance(key, str) and key.isdecimal())
         if not is_number or int(key) not in label_of:
-            raise InputError(
-                f"There is no cluster {key!r} to name. This run has {listed(sorted(label_of))}."
-            )
+            numbers = listed(sorted(label_of)) or "none"
+            raise InputError(f"There is no cluster {key!r} to name. This run has {numbers}.")
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"The name of cluster {key} must be some text, not {name!r}.")
         found[label_of[int(key)]] = name.strip()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mergetree.analysis.cluster import Findings
-from mergetree.datasets.single_cells import is_anndata
+from mergetree.datasets.single_cells import LABELS_KEY, is_anndata
 from mergetree.errors import InputError
 from mergetree.plot.colours import cluster_color
 from mergetree.report.rows import pandas_module
@@ -18,6 +18,8 @@ def annotate(adata: Any, findings: Findings, key: str) -> None:
     if not isinstance(key, str) or not key:
         raise InputError(f"`key_added` must be the name of a column, not {key!r}.")
     _require_same_cells(adata, findings)
+    if f"X_{key}" in adata.obsm and key not in adata.obs and key != LABELS_KEY:
+        raise InputError(f"The map would replace obsm['X_{key}']. Choose another `key_added`.")
     whole = findings.whole or findings
     if findings.whole and key in adata.obs:
         labels, colours = _written(adata, key)
@@ -49,7 +51,10 @@ def _names(findings: Findings, prefix: str = "") -> list[str]:
     """Each cluster goes by the user's name for it, or else by its number."""
     level = findings.level
     numbers = enumerate(level.numbering.numbers)
-    return [level.own_names.get(label, f"{prefix}{number}") for label, number in numbers]
+    names = [level.own_names.get(label, f"{prefix}{number}") for label, number in numbers]
+    if len(set(names)) < len(names):
+        raise InputError("One cluster's name is another's number. Give both a name of their own.")
+    return names
 
 
 def _labels(findings: Findings, prefix: str = "") -> Array:

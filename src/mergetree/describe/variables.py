@@ -121,7 +121,7 @@ class Variables:
         distinct: dict[str, str] = {}
         for text in [] if self.texts is None else self.texts[rows[: 10 * _QUOTED]].tolist():
             distinct.setdefault(" ".join(text.casefold().split()), text.strip())
-        return list(distinct.values())[:_QUOTED]
+        return list(filter(None, distinct.values()))[:_QUOTED]
 
     def some_numbers(self, columns: Indices, rows: Indices | None = None) -> Floats:
         """Give a dense line for each of these columns."""
