@@ -21,15 +21,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 NAMES = [*mt.__all__, *(f"plot.{name}" for name in mt.plot.__all__), "distributed.spanning_tree"]
 
 
-def as_case(page):
-    blocks = re.findall(r"^```(?:python|console)\n(.*?)^```", page.read_text(), re.M | re.S)
-    embeds = re.search(r"--text |\btext=", "".join(blocks))
-    return pytest.param(
-        page, id=page.name, marks=[pytest.mark.needs("the embedder")] * bool(embeds)
-    )
-
-
-@pytest.mark.parametrize("page", list(map(as_case, PAGES)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page, cli, capsys):
     """``python`` and ``console`` blocks run. A ``text`` block holds lines of the last output."""
     mpl.use("agg")

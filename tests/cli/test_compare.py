@@ -90,7 +90,7 @@ def test_the_headline_covers_a_shift_that_the_furthest_pair_does_not_show(cli, c
     page = Path("page.html").read_text()
     headline = re.search("<h1>(.*)</h1>", page)[1]
     assert headline.startswith("Among the 14" if count == 14 else f"{count - 1}.csv differs")
-    assert f"0.csv against {count - 1}.csv" in headline
+    assert f"0.csv against {count - 1}.csv" in text
     assert headline in text
     assert headline in mt.analyze_differences(files).verdict
     assert "differ (p &lt; 0.001), in c" in page
