@@ -127,9 +127,14 @@ class Comparisons(NamedTuple):
         return max(self.pairs, key=lambda pair: pair.matching.value)
 
     @property
+    def differing(self) -> list[Comparison]:
+        """The tested pairs that differ."""
+        return [pair for pair in self.tested if pair.difference and pair.difference.differ]
+
+    @property
     def odd_one(self) -> tuple[Side, list[Comparison]] | None:
         """The input that differs from all others, if those are alike, with its comparisons."""
-        differing = [pair for pair in self.tested if pair.difference and pair.difference.differ]
+        differing = self.differing
         for side in self.sides if len(differing) == len(self.sides) - 1 > 1 else ():
             if all(side is pair.a or side is pair.b for pair in differing):
                 return side, differing

@@ -146,16 +146,12 @@ class Level:
         """A name for each cluster. One that nothing describes goes by a typical row."""
         names = [each.name for each in self.descriptions]
         if self.row_names is not None and self.is_split:
-            are_places = self.variables.dataset.metric == "haversine"
-            if are_places or not all(names):
-                rows = (
-                    self._landmarks(len(names)) if are_places else self.representatives(len(names))
-                )
-                likes = [self._like(label, row) for label, row in enumerate(rows)]
-                pairs = (
-                    zip(likes, names, strict=True) if are_places else zip(names, likes, strict=True)
-                )
-                names = [first or second for first, second in pairs]
+            if self.variables.dataset.metric == "haversine":
+                rows = self._landmarks(len(names))
+                names = [self._like(label, rows[label]) or name for label, name in enumerate(names)]
+            elif not all(names):
+                rows = self.representatives(len(names))
+                names = [name or self._like(label, rows[label]) for label, name in enumerate(names)]
         names += [""] * (len(self.sizes) - len(names))
         kept = self.history.kept_names if self.history else {}
         names = [kept.get(self.numbering.number(label), name) for label, name in enumerate(names)]

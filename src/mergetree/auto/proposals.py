@@ -170,6 +170,4 @@ def _parted_by_valleys(points: Floats, cells: Indices, centres: Floats) -> Indic
                 valley = line_between(points[members[a]], points[members[b]], (1.0, 1.0)).wide
                 if valley.peak - valley.floor < _VALLEY * math.sqrt(valley.peak + valley.floor + 1):
                     home[home == home[b]] = home[a]
-    return np.unique(np.where(np.isin(home, home[used]), home, home[used[0]]), return_inverse=True)[
-        1
-    ]
+    return compact(np.where(np.isin(home, home[used]), home, home[used[0]]))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 
 from mergetree.clusters.agreement import information_shares
 from mergetree.datasets.codes import is_class_name, words_of
@@ -79,17 +79,24 @@ class Classes(NamedTuple):
         """For each of ``values``, whether it is a class, and not the lack of one."""
         return np.array([value != EMPTY for value in self.values])
 
+    def shares(
+        self, labels: Indices, weights: Floats | None, clusters: Indices, codes: Indices
+    ) -> tuple[Floats, Floats]:
+        """For pairs of a cluster and a class, give the class's share there and among the rest."""
+        return _shares_in(self._counts(labels, weights), clusters + 1, codes)
+
+    def _counts(self, labels: Indices, weights: Floats | None) -> Any:
+        """Total each class in each cluster, after a line for noise. Empty cells do not count."""
+        counted = self.is_value[self.codes] * (1.0 if weights is None else weights)
+        return csr_array((counted, (labels + 1, self.codes)), (labels.max() + 2, len(self.values)))
+
     def most_telling(
         self, labels: Indices, weights: Floats | None
     ) -> tuple[Indices, Floats, Floats]:
         """Give each cluster's class whose share most exceeds the rest's, and those two shares."""
-        count, width = int(labels.max()) + 1, len(self.values)
-        counted = self.is_value[self.codes] * (1.0 if weights is None else weights)
-        totals, sizes = np.bincount(self.codes, counted, width), np.bincount(labels + 1, counted)
-        table = coo_array((counted, (labels + 1, self.codes))).tocsr().tocoo()
-        with np.errstate(invalid="ignore", divide="ignore"):
-            shares = table.data / sizes[table.row]
-            rests = (totals[table.col] - table.data) / (sizes.sum() - sizes[table.row])
+        count, counts = int(labels.max()) + 1, self._counts(labels, weights)
+        table = counts.tocoo()
+        shares, rests = _shares_in(counts, table.row, table.col)
         gains = np.where(table.data > 0, shares - np.nan_to_num(rests), -2)
         order = np.lexsort((-gains.round(12), table.row))
         best = order[np.searchsorted(table.row[order], np.arange(1, count + 1))]
@@ -140,6 +147,14 @@ class Classes(NamedTuple):
             figures = float(shares[k]), float(usual[k]), float(np.exp(logs[k]))
             found[pairs[k] // width - 1] = Enrichment(self.values[pairs[k] % width], *figures)
         return found
+
+
+def _shares_in(counts: Any, lines: Indices, codes: Indices) -> tuple[Floats, Floats]:
+    hits, sizes = counts[lines, codes] if len(lines) else np.zeros(0), counts.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return hits / sizes[lines], (counts.sum(axis=0)[codes] - hits) / (
+            sizes.sum() - sizes[lines]
+        )
 
 
 def _log_tails(hits: Indices, sizes: Indices, totals: Indices, n: int) -> Floats:

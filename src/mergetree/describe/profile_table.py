@@ -71,11 +71,7 @@ def _of_categories(profiles: Profiles, classes: Classes, *, is_measured: bool) -
     rare = np.flatnonzero(~np.isin(telling, common) & classes.is_value[telling])
     own = np.append(np.arange(count).repeat(len(common)), rare)
     codes = np.append(np.tile(common, count), telling[rare])
-    counted = classes.is_value[classes.codes] * (1.0 if weights is None else weights)
-    table = csr_array((counted, (labels + 1, classes.codes)), (count + 1, len(classes.values)))
-    hits, sizes = table[own + 1, codes] if len(own) else np.zeros(0), table.sum(axis=1)[own + 1]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        value, rest = hits / sizes, (table.sum(axis=0)[codes] - hits) / (counted.sum() - sizes)
+    value, rest = classes.shares(labels, weights, own, codes)
     return _shares(
         own, classes.column, [classes.values[k] for k in codes], value, rest, is_measured
     )

@@ -75,14 +75,11 @@ class Profiles:
     def of_rarer(self, classes: Classes) -> list[Mark]:
         """Give each cluster's share of the rarest class."""
         code, weights = np.flatnonzero(classes.is_value)[-1], self.variables.dataset.weights
-        counted = classes.is_value[classes.codes] * (1.0 if weights is None else weights)
-        sizes = np.bincount(self.labels + 1, counted)
-        hits = np.bincount(self.labels + 1, counted * (classes.codes == code))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            shares, rests = hits / sizes, (hits.sum() - hits) / (sizes.sum() - sizes)
+        clusters = np.arange(self.labels.max() + 1)
+        shares, rests = classes.shares(self.labels, weights, clusters, np.full_like(clusters, code))
         return [
             Mark(classes.column, classes.values[code], share, rest, (1 + share - rest) / 2)
-            for share, rest in zip(shares[1:].tolist(), rests[1:].tolist(), strict=True)
+            for share, rest in zip(shares.tolist(), rests.tolist(), strict=True)
         ]
 
     def importance(self) -> dict[str, float]:

@@ -65,9 +65,9 @@ class Vocabulary:
         """Give the best terms of these rows, no two of which share a word."""
         scores = {t: s * (_PAIR_BONUS if " " in t else 1) for t, s in self._scores(rows).items()}
         found: list[str] = []
+        least = max(scores.values(), default=0) / (count + 2)
         for term in sorted(scores, key=lambda term: -scores[term])[: 8 * count]:
-            is_telling = scores[term] > max(scores.values()) / (count + 2)
-            if is_telling and _stems(term).isdisjoint(_stems(" ".join(found))):
+            if scores[term] > least and _stems(term).isdisjoint(_stems(" ".join(found))):
                 found.append(term)
         return [joined(term.split()) for term in found[:count]]
 

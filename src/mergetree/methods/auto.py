@@ -11,7 +11,6 @@ from mergetree.auto.judging import Proposals, propose
 from mergetree.auto.sample import FLAT_AXES
 from mergetree.auto.select import Selection, select
 from mergetree.clusters.floors import with_floor
-from mergetree.clusters.segments import Cloud
 from mergetree.clusters.subjects import SubjectGroups
 from mergetree.errors import InputError, needs_rows
 from mergetree.hierarchy.cuts import edge_heights
@@ -82,7 +81,9 @@ class Auto(Method):
 
     def _by_subjects(self, found: Partition, pool: Pool) -> Partition:
         """Cluster the subjects' means, and merge the clusters that only tell subjects apart."""
-        subjects, points = found.problem.subjects, _cloud(found, "`subjects`").points
+        if found.cloud is None:
+            raise InputError("`subjects` needs all distances, and some are absent or infinite.")
+        subjects, points = found.problem.subjects, found.cloud.points
         assert subjects is not None
         means = make_points(group_means(points, subjects), "euclidean", None)
         options = Options(adapt=False, seed=found.problem.options.seed, jobs=pool.threads)
@@ -182,12 +183,6 @@ def partition_of(
             raise InputError("Too many rows are in no cluster for this `min_share`.")
         selection = selection.without_small(np.bincount(selection.labels + 1)[1:].min() + 1)
     return found
-
-
-def _cloud(found: Partition, purpose: str) -> Cloud:
-    if found.cloud is None:
-        raise InputError(f"{purpose} needs all distances, and some are absent or infinite.")
-    return found.cloud
 
 
 def _of_saved_tree(problem: Problem, pool: Pool) -> Partition:

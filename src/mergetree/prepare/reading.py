@@ -1,7 +1,7 @@
 """From an input of any kind, and the options, to a data set."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -38,9 +38,11 @@ Read = TypeVar("Read", bound=Source)
 _FOR_ANY_INPUT = (*of_stages("reading"), "jobs", "device")
 
 
-def options_of(known: Sequence[str] = _FOR_ANY_INPUT, /, **given: Any) -> Options:
+def options_of(**given: Any) -> Options:
     """Take keywords, and name the nearest option for one that is misspelt."""
-    return Options(**{choose("option", name, known): value for name, value in given.items()})
+    return Options(
+        **{choose("option", name, _FOR_ANY_INPUT): value for name, value in given.items()}
+    )
 
 
 def checked(options: Options) -> Options:

@@ -180,7 +180,7 @@ def as_written(recipe: Recipe, given: Input) -> Dataset:
     """Read all rows with nothing filled or transformed."""
     dataset = read_again(recipe, given)
     if recipe.blanks_are_zeros:
-        dataset = dataset.with_values(np.where(np.isnan(values := dataset.values()), 0, values))
+        dataset = usable.with_blanks_as_zeros(dataset)
     return _with_numbers(dataset)
 
 

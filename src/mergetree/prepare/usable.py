@@ -53,9 +53,9 @@ def choose(dataset: Dataset, options: Options, policy: str) -> Dataset:
 def keep(dataset: Dataset) -> Dataset:
     """Keep the rows that the recipe can measure. Each is judged on its own."""
     if dataset.recipe.blanks_are_zeros:
-        dataset = dataset.with_values(
-            np.where(np.isnan(values := dataset.values()), 0, values)
-        ).noting("Read empty cells as 0, for absent, since the table writes no zeros.")
+        dataset = with_blanks_as_zeros(dataset).noting(
+            "Read empty cells as 0, for absent, since the table writes no zeros."
+        )
     if (missing := _missing_cells(dataset)) is not None:
         is_usable = (~missing).sum(axis=1) >= dataset.recipe.fewest_values
         why = "with too many missing values"
@@ -103,6 +103,12 @@ def _flat_rows(dataset: Dataset) -> tuple[Flags, str]:
     if is_correlated:
         return low == high, "whose values are all equal, and so have no shape to compare"
     return (low == 0) & (high == 0), f"of zeros, which {dataset.metric} cannot measure"
+
+
+def with_blanks_as_zeros(dataset: Dataset) -> Dataset:
+    """Read each missing value as 0."""
+    values = dataset.values()
+    return dataset.with_values(np.where(np.isnan(values), 0, values))
 
 
 def _missing_cells(dataset: Dataset) -> Flags | None:

@@ -18,7 +18,6 @@ from mergetree.datasets.dataset import Source
 from mergetree.datasets.molecules import structures
 from mergetree.datasets.roles import Role
 from mergetree.describe.descriptions import DESCRIBED
-from mergetree.describe.topics import prose_column
 from mergetree.hierarchy.cuts import NOISE, members_of
 from mergetree.methods.wording import groups
 from mergetree.plot.colours import FAINT, class_colours, cluster_colours
@@ -216,7 +215,7 @@ def _columns(findings: Findings, levels: list[Level]) -> Iterator[tuple[str, Any
     """Yield the columns that the page may hold, the most telling first, with their cells."""
     dataset, names = findings.dataset, findings.row_names
     table, known = dataset.table, dataset.numbers
-    prose = prose_column(dataset)
+    prose = findings.level.variables.text_column
     if names is not None:
         yield _title_of_names(dataset, names), lambda: names, "name"
     first = [prose] if prose else []

@@ -76,10 +76,11 @@ def _list_roughly(
 ) -> None:
     """Snapping has one step for all centres, so islands that lie far apart are searched alone."""
     points, traits = centre_points(clusters.centres(live)), clusters.traits[live]
-    islands, gap = _islands(points.rows)
     if is_asking.all() and (traits == traits[0]).all():
         _list_as_points(clusters, partners, live, points, pool)
-    elif len(islands) == 1:
+        return
+    islands, gap = _islands(points.rows)
+    if len(islands) == 1:
         _Search(clusters, partners, live, points, pool).run(is_asking)
     else:
         for own in islands:

@@ -65,11 +65,10 @@ def compare_page(found: Comparisons, command: str, spell: Spelling) -> Page:
         sections.append(
             Section("Each pair", listing=Listing(("First", "Second", "Verdict"), verdicts))
         )
-    differing = [pair for pair in found.tested if pair.difference and pair.difference.differ]
     columns = changed_columns([shown])[:_MOST_DRAWN]
     if drawings := [_column_drawing(found, k, name) for k, name in enumerate(columns, 1)]:
         sections.insert(0, Section("The columns that differ", drawings=drawings))
-    sections += [_columns(pair) for pair in differing[:_MOST_DETAILED]]
+    sections += [_columns(pair) for pair in found.differing[:_MOST_DETAILED]]
     sections += [
         Section("The two trees", lead, legend=[a.title, b.title], drawings=figures[2:]),
         Section(
