@@ -388,7 +388,7 @@ def test_the_graph_equals_its_definition(X):
             expected[row, other] = counts[row] * counts[other] * weights[is_tied].mean()
     most = counts * k * (np.arange(1, k + 1) ** -0.5).sum()
     expected /= np.maximum(expected.sum(axis=0) / most, 1) ** 2
-    assert neighbour_graph(rows).toarray() == pytest.approx(expected + expected.T)
+    assert neighbour_graph(rows, Pool(1)).toarray() == pytest.approx(expected + expected.T)
 
 
 def test_the_bundled_labelled_data_keep_their_scores(penguins):

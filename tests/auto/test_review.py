@@ -17,6 +17,11 @@ from tests.auto.test_judge import p_same_between_rows, proposals_for, random_hie
 from tests.strategies import generators
 
 
+def line_of(small, large):
+    rows = np.split(np.arange(len(small) + len(large)), [len(small)])
+    return line_between(np.vstack([small, large]), *rows, (1.0, 1.0))
+
+
 def surety(valley):
     return (valley.peak - valley.floor) / np.sqrt(valley.peak_variance + valley.floor_variance + 1)
 
@@ -26,14 +31,14 @@ def test_a_cut_through_one_cloud_shows_a_valley_no_oftener_than_a_test_may(d):
     random, found = np.random.default_rng(0), []
     for _ in range(300):
         X = random.uniform(size=(400, d))
-        found.append(surety(line_between(X[X[:, 0] < 0.5], X[X[:, 0] >= 0.5], (1.0, 1.0)).wide))
+        found.append(surety(line_of(X[X[:, 0] < 0.5], X[X[:, 0] >= 0.5]).wide))
     assert np.mean(np.array(found) > 2) <= 0.04
 
 
 def test_the_counts_are_those_that_two_normal_clouds_have_in_the_windows():
     random, n = np.random.default_rng(0), 100_000
     small, large = random.normal(size=(2, n, 3)) + np.array([[[0, 0, 0]], [[4, 0, 0]]])
-    line = line_between(small, large, (1.0, 1.0))
+    line = line_of(small, large)
     assert (line.offset, line.deviation) == pytest.approx((4, 1), rel=0.02)
     for valley, reach in [(line.wide, 0.6), (line.narrow, 0.2)]:
         floor, peak = (
@@ -44,7 +49,7 @@ def test_the_counts_are_those_that_two_normal_clouds_have_in_the_windows():
 
 def test_sheared_clouds_are_seen_along_fishers_direction():
     X = np.random.default_rng(0).normal(size=(2, 2000, 2)) + np.array([[[0, 0]], [[0, 5]]])
-    line = line_between(*(X @ [[10, 0], [9, 1]]), (1.0, 1.0))
+    line = line_of(*(X @ [[10, 0], [9, 1]]))
     assert line.offset / line.deviation == pytest.approx(5, rel=0.1)
 
 
@@ -72,7 +77,7 @@ def test_totals_and_borders_against_products(population):
 def test_a_row_on_a_border_goes_where_votes_and_likelihood_together_put_it(population):
     labels = (population.points[:, :2] > 0) @ [1, 2]
     votes = csr_array(tuple(population.graph)) @ np.eye(4)[labels]
-    fit = Discriminant(population.adapted, labels)
+    fit = Discriminant(population.adapted, labels, Pool(1))
     with np.errstate(divide="ignore"):
         scores = np.log(votes) + population.adapted @ fit.slopes.T + fit.offsets
     assert _settled(population, labels, Pool(1)).tolist() == scores.argmax(axis=1).tolist()

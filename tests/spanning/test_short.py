@@ -3,7 +3,6 @@ import pytest
 from scipy import sparse
 
 import mergetree as mt
-from mergetree.spanning.short import short_span
 from mergetree.spanning.tiles.nearby import Effort
 from tests import oracles
 
@@ -11,7 +10,7 @@ from tests import oracles
 @pytest.fixture(autouse=True)
 def few_nearby_rows(monkeypatch):
     """So that a small input already misses edges."""
-    monkeypatch.setattr(short_span, "__defaults__", (None, Effort(16, 2)))
+    monkeypatch.setattr("mergetree.spanning.short.THOROUGH", Effort(16, 2))
     monkeypatch.setattr("mergetree.spanning.short.paying_kd_tree", lambda *job: None)
 
 

@@ -54,7 +54,14 @@ def problem_of(
     options = options if dataset.recipe.column_weights else replace(options, column_weights=None)
     subjects = _subjects(dataset, options.subjects) if options.subjects else None
     space = space or dataset.space(pool)
-    return Problem(space, options, dataset.weights, dataset.spanner, subjects=subjects)
+    return Problem(
+        space,
+        options,
+        dataset.weights,
+        dataset.spanner,
+        subjects=subjects,
+        quick_spanner=dataset.quick_spanner,
+    )
 
 
 def _subjects(dataset: Dataset, column: str) -> Indices:

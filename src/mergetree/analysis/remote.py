@@ -14,7 +14,13 @@ from mergetree.datasets.dataset import SavedTree, Source
 from mergetree.datasets.inputs import Input
 from mergetree.datasets.withholding import without_left_out
 from mergetree.distributed.clients import connected
-from mergetree.distributed.driver import LOCAL_NOTE, is_for_one_machine, span_on, spanning_tree
+from mergetree.distributed.driver import (
+    LOCAL_NOTE,
+    is_for_one_machine,
+    quick_span_on,
+    span_on,
+    spanning_tree,
+)
 from mergetree.errors import InputError
 from mergetree.options.checks import refuse_options
 from mergetree.options.table import Options
@@ -52,9 +58,9 @@ def on_dask(
         yield dataset.noting(LOCAL_NOTE)
         return
     with connected(options.scheduler, options.workers) as client:
-        yield replace(dataset, spanner=partial(span_on, client)).noting(
-            "Dask is used for large exact searches among numbers or bits. All else runs here."
-        )
+        yield replace(
+            dataset, spanner=partial(span_on, client), quick_spanner=partial(quick_span_on, client)
+        ).noting("Dask is used for large searches for neighbours. All else runs here.")
 
 
 def _too_large(given: Any, options: Options, purpose: Purpose) -> tuple[Source, Any] | None:

@@ -23,7 +23,9 @@ def settle_borders(population: Population, labels: Indices, pool: Pool) -> Indic
     Its neighbours' votes are the prior, and a linear discriminant gives the likelihood.
     """
     for _ in range(_PASSES if labels.any() else 0):
-        labels = _settled(population, labels.astype(np.intp, copy=False), pool)
+        before, labels = labels, _settled(population, labels.astype(np.intp, copy=False), pool)
+        if np.array_equal(before, labels):
+            break
     return labels
 
 
@@ -31,7 +33,7 @@ def _settled(population: Population, labels: Indices, pool: Pool) -> Indices:
     points, sizes = frozen_view(population.adapted), np.bincount(labels)
     slopes, offsets = np.zeros((len(sizes), 0)), np.zeros(len(sizes))
     if population.context.dimension > _LEAST_DIMENSION:
-        discriminant = Discriminant(points, labels, is_round=population.clouds is not None)
+        discriminant = Discriminant(points, labels, pool, is_round=population.clouds is not None)
         slopes, offsets = discriminant.slopes, discriminant.offsets
     moved = np.empty_like(labels)
 
@@ -79,8 +81,10 @@ def _move(
 class Discriminant:
     """Gaussians with one covariance, which see the directions in which the clusters differ."""
 
-    def __init__(self, points: Floats, labels: Indices, *, is_round: bool = False) -> None:
-        centres = group_means(points, labels)
+    def __init__(
+        self, points: Floats, labels: Indices, pool: Pool, *, is_round: bool = False
+    ) -> None:
+        centres = group_means(points, labels, pool)
         step = len(points) // _FITTED_ROWS + 1
         residuals = points[::step] - centres[labels[::step]]
         n, d = residuals.shape
@@ -108,9 +112,20 @@ def _add_products(
         scores[place] += total
 
 
-def inner_rows(graph: Links, labels: Indices) -> Flags:
+def inner_rows(graph: Links, labels: Indices, pool: Pool) -> Flags:
     """Flag the rows whose neighbours are nearly all in their own cluster."""
-    sources = graph.sources
-    is_inside = labels[sources] == labels[graph.indices]
-    inside = np.bincount(sources, graph.data * is_inside, len(labels))
-    return inside > _CORE_SHARE * np.bincount(sources, graph.data, len(labels))
+    is_inner, own = np.empty(len(labels), np.bool_), labels.astype(np.intp, copy=False)
+    pool.ranges(
+        lambda start, stop: _flag_inner(graph, own, start, stop, is_inner), len(own), 20_000
+    )
+    return is_inner
+
+
+@kernel
+def _flag_inner(graph: Links, labels: Indices, start: int, stop: int, is_inner: Flags) -> None:
+    for row in range(start, stop):
+        inside = total = 0.0
+        for edge in range(graph.indptr[row], graph.indptr[row + 1]):
+            inside += graph.data[edge] * (labels[graph.indices[edge]] == labels[row])
+            total += graph.data[edge]
+        is_inner[row] = inside > _CORE_SHARE * total

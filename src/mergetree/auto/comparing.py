@@ -57,25 +57,22 @@ def measure(
     context, n = population.context, len(population)
     enough = max(_ENOUGH * len(small.ranks), SAMPLED // 4)
     rows = population.shuffled[small.ranks], population.shuffled[large.ranks[:enough]]
-    points = population.points.take(rows[0], axis=0), population.points.take(rows[1], axis=0)
     weights = small.size / len(rows[0]), large.size / len(rows[1])
-    line = adapted = line_between(*points, weights)
+    line = adapted = line_between(population.points, *rows, weights)
     if population.adapted is not population.points:
-        adapted = line_between(
-            population.adapted[rows[0]], population.adapted[rows[1]], weights, is_white=True
-        )
+        adapted = line_between(population.adapted, *rows, weights, is_white=True)
     odds = np.zeros(1) if first is None else _first_odds(first, *rows)
     part = small.size / (small.size + large.size)
     within = part * line.variances[0] + (1 - part) * line.variances[1]
     deviation = math.sqrt(within + part * (1 - part) * line.offset**2)
-    steps = np.concatenate([population.steps(each[:_STEPPED]) @ line.direction for each in rows])
+    steps = population.steps(np.append(rows[0][:_STEPPED], rows[1][:_STEPPED])) @ line.direction
     stride = float(np.abs(steps).mean()) / deviation
     link = small.volume / small.size / 12 + TINY  # About the weight of one.
     crossing = border.weight + link
     # So many links would cross such a cut through one Gaussian.
     density = (4 * part * (1 - part)) ** 0.8 / math.sqrt(2 * math.pi)
     expected = (small.inner + large.inner + border.weight) * stride * density
-    spread = sum(float(each[:_STEPPED].var(axis=0).sum()) for each in points) / 2 + TINY
+    spread = sum(_spread(population.points[each[:_STEPPED]]) for each in rows) / 2 + TINY
     power = min(context.dimension, _FEW)
     falls = [
         (power * (border.sparsity - border.weight * each.sparsity / each.size) + link * _NO_WAY)
@@ -134,6 +131,12 @@ def is_plainly_one(values: Floats) -> bool:
         return False
     valley = 2 * math.sinh(max(seen["sure_valley"], seen["sure_narrow_valley"]))
     return seen["leak"] > _FREELY and max(valley, 3 * math.sinh(seen["sure_fall"])) < _BY_CHANCE
+
+
+def _spread(points: Floats) -> float:
+    """Add up the columns' variances."""
+    offsets = points - points.sum(axis=0) / len(points)
+    return float(np.vdot(offsets, offsets)) / len(points)
 
 
 def _first_odds(first: FirstLook, small: Indices, large: Indices) -> Floats:

@@ -54,16 +54,15 @@ NO_EVIDENCE = Evidence(-1, "none", 0.0, 0.0)
 
 
 def evidence_of(
-    population: Population, labels: Indices, p_same: Floats, homes: Indices
+    population: Population, labels: Indices, p_same: Floats, homes: Indices, pool: Pool
 ) -> list[Evidence]:
     """Pair each cluster with the touching one that is likeliest to be of its class.
 
     The clusters are in the hierarchy's order, with these chances between each and the next. Two
     that have one home were merged, and are not paired.
     """
-    with Pool(1) as pool:
-        groups, borders, links = groups_and_borders(population, labels, pool)
-    centres = None if population.context.is_graph else group_means(population.adapted, labels)
+    groups, borders, links = groups_and_borders(population, labels, pool)
+    centres = None if population.context.is_graph else group_means(population.adapted, labels, pool)
     pairs = touching_pairs(links, np.bincount(labels), centres)
     pairs = pairs[homes[pairs[:, 0]] != homes[pairs[:, 1]]]
     together = np.array([p_same[first:last].min() for first, last in pairs])
@@ -74,10 +73,9 @@ def evidence_of(
     for pair in np.lexsort((apart, -together.round(3))).tolist():
         best.setdefault(int(pairs[pair, 0]), pair)
         best.setdefault(int(pairs[pair, 1]), pair)
-    shown = {
-        (a, b): _shown(population, groups[a], groups[b], borders[a].get(b, Border()))
-        for a, b in pairs[sorted(set(best.values()))].tolist()
-    }
+    chosen = [(a, b) for a, b in pairs[sorted(set(best.values()))].tolist()]
+    jobs = [(groups[a], groups[b], borders[a].get(b, Border())) for a, b in chosen]
+    shown = dict(zip(chosen, pool.map(lambda job: _shown(population, *job), jobs), strict=True))
     found = [Evidence(-1, "gap", math.inf, math.inf)] * (len(p_same) + 1)  # No path leads to it.
     for label, pair in best.items():
         first, last = pairs[pair].tolist()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from mergetree.auto.joining import Merges
-from mergetree.hierarchy.cuts import NOISE
+from mergetree.hierarchy.cuts import NOISE, compact
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.threads import Pool
@@ -61,7 +61,7 @@ def hierarchy_of(pieces: Indices, merges: Merges) -> Hierarchy:
 def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, p_same: Floats) -> Hierarchy:
     """Put a hierarchy of the pieces inside each of the merged parts, where it makes no split."""
     width = len(p_same) + 1
-    keys, cells = np.unique(parts * np.intp(width) + pieces, return_inverse=True)
+    keys, cells = _distinct(parts * np.intp(width) + pieces)
     part, piece = np.divmod(keys, width)
     between = np.minimum.reduceat(np.append(p_same, 1), piece)[:-1]
     inside = np.flatnonzero(part[1:] == part[:-1])
@@ -82,6 +82,13 @@ def nested_hierarchy(parts: Indices, merges: Merges, pieces: Indices, p_same: Fl
             np.append(np.maximum(between, 0.55 + between / 4)[inside], merges.p_same),
         ),
     )
+
+
+def _distinct(keys: Indices) -> tuple[Indices, Indices]:
+    """Give the distinct keys, and each one's place among them. Small ones need no sorting."""
+    if keys.max() > len(keys):
+        return np.unique(keys, return_inverse=True)
+    return np.flatnonzero(np.bincount(keys)), compact(keys)
 
 
 def _completed(merges: Merges, count: int) -> Merges:
@@ -126,15 +133,17 @@ def consensus(pieces: Indices, hierarchies: list[Hierarchy], pool: Pool) -> Hier
     The mean is of logarithms, so a gap that is plain in one view is not outvoted by doubt.
     """
     sizes = np.bincount(pieces)
-    shares, to_pieces = [], []
-    for each in hierarchies:
+
+    def toward(each: Hierarchy) -> tuple[csr_array, Floats]:
         p_same = np.append(each.p_same, _SAME_PIECE).clip(_LEAST_CHANCE, _SAME_PIECE)
         odds = np.log(p_same / (1 - p_same))
         together = np.full((len(odds), len(odds)), odds[-1])
         _fill_together(odds[:-1], together)
-        shares.append(csr_array((1 / sizes[pieces], (pieces, each.pieces))))
-        to_pieces.append((shares[-1] @ together).T / -len(hierarchies))
-    all_shares, all_odds = hstack(shares, "csr"), np.ascontiguousarray(np.vstack(to_pieces))
+        own = csr_array((1 / sizes[pieces], (pieces, each.pieces)))
+        return own, np.ascontiguousarray((own @ together).T) / -len(hierarchies)
+
+    shares, to_pieces = zip(*pool.map(toward, hierarchies), strict=True)
+    all_shares, all_odds = hstack(shares, "csr"), np.vstack(to_pieces)
     mean = np.empty((len(sizes), len(sizes)), np.float32)  # Chances that differ by rounding tie.
     band = _CELLS_AT_ONCE // len(sizes) + 1
 
@@ -144,8 +153,8 @@ def consensus(pieces: Indices, hierarchies: list[Hierarchy], pool: Pool) -> Hier
 
     pool.map(average, range(0, len(sizes), band))
     merges = Merges(np.empty((len(sizes) - 1, 2), np.intp), np.empty(len(sizes) - 1))
-    chain = np.empty(len(sizes), np.intp)
-    _average_linkage(mean, sizes, np.arange(len(sizes)), chain, merges)
+    node, live, chain = np.tile(np.arange(len(sizes)), (3, 1))
+    _average_linkage(mean, sizes, node, live, chain, merges)
     return hierarchy_of(pieces, merges)
 
 
@@ -160,19 +169,21 @@ def _fill_together(odds: Floats, together: Floats) -> None:
 
 @kernel
 def _average_linkage(
-    p_same: Floats, sizes: Indices, node: Indices, chain: Indices, merges: Merges
+    p_same: Floats, sizes: Indices, node: Indices, live: Indices, chain: Indices, merges: Merges
 ) -> None:
-    """Follow a chain of likeliest partners until two are each other's. Size 0 means merged."""
+    """Follow a chain of likeliest partners until two are each other's."""
     count, length = len(sizes), 0
     for merge in range(count - 1):
+        left = live[: count - merge]
         if not length:
             chain[0], length = 0, 1
         while True:
             a = chain[length - 1]
             b = before = chain[length - 2] if length > 1 else -1
-            for other in range(count):
-                if sizes[other] and other != a and (b < 0 or p_same[a, other] > p_same[a, b]):
-                    b = other
+            row, best = p_same[a], p_same[a, b] if b >= 0 else np.float32(-1)
+            for other in left:
+                if row[np.uint64(other)] > best and other != a:
+                    b, best = other, row[other]
             if b == before:
                 break
             chain[length] = b
@@ -180,9 +191,10 @@ def _average_linkage(
         length -= 2
         a, b = min(a, b), max(a, b)
         merges.nodes[merge, 0], merges.nodes[merge, 1] = node[a], node[b]
-        merges.p_same[merge] = p_same[a, b]
-        for other in range(count):
-            if sizes[other]:
-                total = sizes[a] * p_same[a, other] + sizes[b] * p_same[b, other]
-                p_same[a, other] = p_same[other, a] = total / (sizes[a] + sizes[b])
-        sizes[a], sizes[b], node[a] = sizes[a] + sizes[b], 0, count + merge
+        merges.p_same[merge], kept = p_same[a, b], 0
+        for other in left:
+            total = sizes[a] * p_same[a, other] + sizes[b] * p_same[b, other]
+            p_same[a, other] = p_same[other, a] = total / (sizes[a] + sizes[b])
+            live[kept] = other
+            kept += other != b
+        sizes[a], node[a] = sizes[a] + sizes[b], count + merge

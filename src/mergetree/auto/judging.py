@@ -13,7 +13,7 @@ from mergetree.auto.pieces import finest_pieces, pieces_of, touching_pairs
 from mergetree.auto.population import Population, population_of_draws, population_of_rows
 from mergetree.auto.review import reviewed
 from mergetree.auto.sample import FLAT_AXES, Sample, draw_sample
-from mergetree.auto.views import Listed, View, centred, view_of, views_of
+from mergetree.auto.views import Listed, View, view_of, views_of
 from mergetree.neighbours.graph import Links, NeighbourGraph, group_means, summed_edges
 from mergetree.neighbours.prepare import Prepared
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -75,7 +75,7 @@ def thinned_proposals(
 ) -> Proposals:
     """Open a case of some judged rows, whose lists only lose the others. It labels only those."""
     lists = [each.thinned(is_kept) for each in proposals.lists]
-    views = [view_of(each, random) for each in lists]
+    views = [view_of(each, random, pool) for each in lists]
     assert proposals.sample.points is not None
     sample = Sample(proposals.sample.drawn[is_kept], proposals.sample.points[is_kept])
     return _cut_into_pieces(proposals.rows, sample, lists, views, random, pool)
@@ -89,28 +89,45 @@ def _cut_into_pieces(
     random: np.random.Generator,
     pool: Pool,
 ) -> Proposals:
-    links = [view.close_links() for view in views]
     is_flat = views[0].context.axes <= FLAT_AXES
     is_few = len(sample.drawn) <= (_MOST_FLAT_ROWS_FOR_RUNS if is_flat else _MOST_ROWS_FOR_RUNS)
-    generators = random.spawn(_RUNS if is_few and len(views) == 1 else len(views))
+    *generators, own = random.spawn(1 + (_RUNS if is_few and len(views) == 1 else len(views)))
+
+    def population() -> Population:
+        if sample.is_thinned:
+            return population_of_rows(rows, sample, views[-1].context, own, pool).with_clouds(pool)
+        graph = _summed([view.matrix for view in views])
+        return population_of_draws(sample.points, list(views), graph, lists[-1], pool).with_clouds(
+            pool
+        )
+
+    cut, everyone = pool.both(
+        lambda: _runs(views, generators, random, pool), population, len(sample.drawn)
+    )
+    return Proposals(rows, sample, *cut, list(lists), everyone)
+
+
+def _runs(
+    views: Sequence[View],
+    generators: Sequence[np.random.Generator],
+    random: np.random.Generator,
+    pool: Pool,
+) -> tuple[list[Run], Indices]:
+    """Make a run with each generator, and the finest pieces."""
+    links = pool.map(View.close_links, views)
 
     def run(number: int) -> Run:
         view = views[number % len(views)]
         pieces = pieces_of(links[number % len(views)], generators[number])
         return Run(view, pieces, _pairs(view, pieces))
 
-    runs = pool.map(run, range(len(generators)))
-    finest = runs[0].pieces
-    if len(runs) > 1:
+    def finest() -> Indices:
         close = [view._replace(graph=each).matrix for view, each in zip(views, links, strict=True)]
-        finest = finest_pieces(_summed(close), random)
-    if sample.is_thinned:
-        population = population_of_rows(rows, sample, views[-1].context, random, pool)
-    else:
-        graph = _summed([view.matrix for view in views])
-        points = None if sample.points is None else centred(sample.points)
-        population = population_of_draws(points, list(views), graph, lists[-1])
-    return Proposals(rows, sample, runs, finest, list(lists), population.with_clouds())
+        return finest_pieces(_summed(close), random)
+
+    if len(generators) == 1:
+        return [only := run(0)], only.pieces
+    return pool.both(lambda: pool.map(run, range(len(generators))), finest, len(views[0].points))
 
 
 def _pairs(view: View, pieces: Indices) -> Indices:

@@ -6,9 +6,13 @@ import numpy as np
 
 from mergetree.hierarchy.cuts import compact
 from mergetree.neighbours.graph import group_means
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Floats, Indices, frozen_view
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.products import dot
 
 _ROUNDS = 30
+_SCORES_AT_ONCE = 2**16
+"""So many stay in the cache."""
 
 
 class Means(NamedTuple):
@@ -20,11 +24,19 @@ class Means(NamedTuple):
 
     def nearest(self, points: Floats, clusters: Indices | None = None) -> Indices:
         """Give each row the nearest centre of its own cluster."""
-        scores = points @ self.places.T
-        scores -= np.einsum("ij,ij->i", self.places, self.places) / 2
-        if clusters is not None and self.homes.any():
-            scores[clusters[:, None] != self.homes] = -np.inf
-        return scores.argmax(axis=1)
+        halves, labels = (
+            np.einsum("ij,ij->i", self.places, self.places) / 2,
+            np.empty(len(points), np.intp),
+        )
+        step = _SCORES_AT_ONCE // len(halves) + 1
+        for start in range(0, len(points), step):
+            part = slice(start, start + step)
+            scores = points[part] @ self.places.T
+            scores -= halves
+            if clusters is not None and self.homes.any():
+                scores[clusters[part, None] != self.homes] = -np.inf
+            labels[part] = scores.argmax(axis=1)
+        return labels
 
 
 def lloyd(
@@ -56,18 +68,48 @@ def _seeds(points: Floats, clusters: Indices, count: int, random: np.random.Gene
     """Start with a row of each cluster, and add the best of a few far rows, as k-means++ does."""
     order = random.permutation(len(points))
     chosen = order[np.unique(clusters[order], return_index=True)[1]].tolist()
-    lengths = np.einsum("ij,ij->i", points, points)
     offsets = points - points[chosen][clusters]
-    squares = np.einsum("ij,ij->i", offsets, offsets)
+    squares, rows = (
+        np.einsum("ij,ij->i", offsets, offsets),
+        frozen_view(np.ascontiguousarray(points)),
+    )
+    lengths, own = np.einsum("ij,ij->i", rows, rows), clusters.astype(np.intp)
     while len(chosen) < count and squares.any():
         totals = squares.cumsum()
         tried = totals.searchsorted(random.uniform(0, totals[-1], 4), "right")
         tried = tried.clip(max=len(points) - 1)
-        new = lengths + lengths[tried, None] - 2 * points[tried] @ points.T
-        new = np.where(clusters == clusters[tried, None], np.minimum(new, squares), squares)
-        row = int(tried[new.sum(axis=1).argmin()])
-        chosen.append(row)
-        offsets = points - points[row]  # Exactly, so that copies of a seed are never drawn.
-        exact = np.einsum("ij,ij->i", offsets, offsets)
-        squares = np.where(clusters == clusters[row], np.minimum(exact, squares), squares)
+        chosen.append(
+            _add_seed(
+                rows, own, lengths, tried, rows[tried] @ rows.T, np.empty(rows.shape[1]), squares
+            )
+        )
     return Means(points[chosen], clusters[chosen])
+
+
+@kernel
+def _add_seed(
+    points: Floats,
+    clusters: Indices,
+    lengths: Floats,
+    tried: Indices,
+    products: Floats,
+    offset: Floats,
+    squares: Floats,
+) -> int:
+    """Choose the tried row that lowers the sum of the squares most, and lower them."""
+    best, least = 0, np.inf
+    for trial, seed in enumerate(tried):
+        total = 0.0
+        for row in range(len(points)):
+            square = lengths[row] + lengths[seed] - 2 * products[trial, row]
+            total += min(square, squares[row]) if clusters[row] == clusters[seed] else squares[row]
+        if total < least:
+            best, least = trial, total
+    seed = int(tried[best])
+    for row in range(len(points)):
+        rough = (lengths[row] + lengths[seed]) * (1 - 1e-9) - 2 * products[best, row]
+        if rough < squares[row] and clusters[row] == clusters[seed]:
+            for column in range(len(offset)):  # Exactly, so that copies of a seed are never drawn.
+                offset[column] = points[row, column] - points[seed, column]
+            squares[row] = min(dot(offset, offset), squares[row])
+    return seed

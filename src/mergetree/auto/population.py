@@ -14,6 +14,7 @@ from mergetree.neighbours.prepare import Prepared
 from mergetree.neighbours.thresholds import AXES, NEAR_COPY
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.rowwise import by_parts, in_parts
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
 
@@ -58,19 +59,21 @@ class Population:
             self.points[np.where(degrees > 0, self.graph.indices[edges], rows)] - self.points[rows]
         )
 
-    def with_clouds(self) -> "Population":
+    def with_clouds(self, pool: Pool) -> "Population":
         """Look for round clouds. Among those, no view is better than the rows as they are."""
         may_be_round = self.points.shape[1] > FLAT_AXES and self.roundness > _ROUND
-        clouds = round_clouds(self.points, self.shuffled) if may_be_round else None
+        clouds = round_clouds(self.points, self.shuffled, pool) if may_be_round else None
         return self if clouds is None else replace(self, clouds=clouds, adapted=self.points)
 
 
 def population_of_draws(
-    points: Floats | None, views: list[View], graph: Links, listed: Listed
+    points: Floats | None, views: list[View], graph: Links, listed: Listed, pool: Pool
 ) -> Population:
     """Take the draws themselves. The last view, and the lists, are of the rows as measured."""
     if points is None or points.shape[1] > _MOST_COLUMNS:
         points = _unpadded(views[-1])
+    else:
+        points = centred(points, pool)
     rows = np.arange(len(points))
     return Population(
         points=points,
@@ -102,21 +105,26 @@ def population_of_rows(
 ) -> Population:
     """Take all rows, with the neighbours that the search listed."""
     assert rows.places is not None
-    points, n = centred(rows.places.points), len(rows)
+    points, n = centred(rows.places.points, pool), len(rows)
     if points.shape[1] > _MOST_COLUMNS:
         points = principal_components(points, AXES)
     neighbours = rows.near.rows_of_all(_LINKS, pool)
     length = neighbours.shape[1]
-    weights = np.tile(np.arange(1, length + 1) ** -0.5, n)
+    by_rank = np.arange(1, length + 1) ** -0.5
+    weights = by_parts(lambda _: by_rank, np.empty((n, length)), pool).ravel()
     graph = Links(weights, neighbours.ravel(), np.arange(n + 1, dtype=np.int32) * length)
-    shuffled = random.permutation(n)
+    shuffled, draws = pool.both(
+        lambda: random.permutation(n),
+        lambda: _standing_for(points, neighbours, sample.drawn, pool),
+        n,
+    )
     return Population(
         points=points,
         adapted=points,
         graph=graph,
-        sparsity=rows.power * _sparsity(rows.near.distances_at(_RANK)),
+        sparsity=rows.power * _sparsity(rows.near.distances_at(_RANK, pool)),
         shuffled=shuffled,
-        draws=_standing_for(points, neighbours, sample.drawn, pool),
+        draws=draws,
         context=context,
         roundness=_roundness(points, neighbours, shuffled),
     )
@@ -133,29 +141,30 @@ def _standing_for(points: Floats, neighbours: Indices, drawn: Indices, pool: Poo
     """Pass each draw on along the lists. Only the rows that none reaches need a search."""
     draws = np.full(len(points), NOISE, np.int32)
     draws[drawn] = np.arange(len(drawn))
-    waiting = np.flatnonzero(draws == NOISE)
-    waiting = waiting[: _pass_on(neighbours, draws, waiting, np.empty(len(waiting), np.int32))]
+    waiting, before = np.flatnonzero(draws == NOISE), 0
+    while len(waiting) != before:
+        draws[waiting] = found = _passed_on(neighbours, draws, waiting, pool)
+        waiting, before = waiting[found == NOISE], len(waiting)
     if len(waiting):
         index = Index(points[drawn], "euclidean", pool)
         draws[waiting] = index.nearest(points[waiting], 1, pool).rows[:, 0]
     return draws
 
 
+def _passed_on(neighbours: Indices, draws: Indices, waiting: Indices, pool: Pool) -> Indices:
+    """Give each waiting row the draw of its nearest neighbour that has one."""
+    found = np.empty(len(waiting), np.int32)
+    in_parts(
+        lambda part: _look(neighbours, draws, waiting[part], found[part]), len(found), pool, 16
+    )
+    return found
+
+
 @kernel
-def _pass_on(neighbours: Indices, draws: Indices, waiting: Indices, found: Indices) -> int:
-    """In rounds, let each waiting row take the draw of its nearest neighbour that has one."""
-    count, before = len(waiting), -1
-    while count != before:
-        for place in range(count):
-            found[place] = NOISE
-            for other in neighbours[waiting[place]]:
-                if draws[other] != NOISE:
-                    found[place] = draws[other]
-                    break
-        count, before = 0, count
-        for place in range(before):
-            draws[waiting[place]] = found[place]
-            if found[place] == NOISE:
-                waiting[count] = waiting[place]
-                count += 1
-    return count
+def _look(neighbours: Indices, draws: Indices, waiting: Indices, found: Indices) -> None:
+    for place in range(len(waiting)):
+        found[place] = NOISE
+        for other in neighbours[waiting[place]]:
+            if draws[other] != NOISE:
+                found[place] = draws[other]
+                break

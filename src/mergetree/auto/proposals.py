@@ -5,6 +5,7 @@ them are put together again, and what is left goes to the review.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from mergetree.auto.valleys import TINY, line_between
 from mergetree.hierarchy.cuts import compact, members_of
 from mergetree.neighbours.graph import group_means
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import kernel
+from mergetree.runtime.rowwise import by_parts, gathered
+from mergetree.runtime.threads import Pool
 
 _ROWS_PER_CELL, _MOST_AXES = 40, 96
 _NEARLY = 1.4
@@ -40,52 +44,65 @@ class _Fit(NamedTuple):
     clouds: Means
     parts: Indices
 
-    def parts_of(self, points: Floats) -> Indices:
-        return compact(self.parts[self.clouds.nearest(points - self.centre)])
+    def parts_of(self, points: Floats, rows: Indices, pool: Pool) -> Indices:
+        return compact(self.parts[self.clouds_of(points, rows, pool)])
+
+    def clouds_of(self, points: Floats, rows: Indices, pool: Pool) -> Indices:
+        return self._each(self.clouds.nearest, points, rows, pool)
+
+    def cells_of(self, points: Floats, rows: Indices, pool: Pool) -> Indices:
+        return self._each(lambda some: self.fine.nearest(some @ self.axes), points, rows, pool)
+
+    def _each(
+        self, label: Callable[[Floats], Indices], points: Floats, rows: Indices, pool: Pool
+    ) -> Indices:
+        found, width = np.empty(len(rows), np.intp), max(points.shape[1], len(self.fine.places))
+        return by_parts(
+            lambda part: label(points.take(rows[part], 0) - self.centre), found, pool, width
+        )
 
 
-def round_clouds(points: Floats, shuffled: Indices) -> Indices | None:
+def round_clouds(points: Floats, shuffled: Indices, pool: Pool) -> Indices | None:
     """Label all rows, if they are round clouds with valleys between most."""
-    fit = _fitted(points, shuffled)
+    fit = _fitted(points, shuffled, pool)
     if fit is None or not fit.parts.any() or fit.parts.max() + 1 < _PARTED * len(fit.parts):
         return None
     sample = points[shuffled[:_FITTED_ROWS]] - fit.centre
     is_round = _are_round(sample - fit.clouds.places[fit.clouds.nearest(sample)])
-    return compact(fit.clouds.nearest(points - fit.centre)) if is_round else None
+    return compact(fit.clouds_of(points, np.arange(len(points)), pool)) if is_round else None
 
 
-def parts_from_above(points: Floats, rows: Indices) -> Indices:
+def parts_from_above(points: Floats, rows: Indices, pool: Pool) -> Indices:
     """Number the parts of one cluster, whose rows are in a random order. Most have only one."""
-    fit = _fitted(points, rows)
+    fit = _fitted(points, rows, pool)
     if fit is None:
         return np.zeros(len(rows), np.intp)
     are_all_apart = 0 < fit.parts.max() == len(fit.parts) - 1
     if not are_all_apart and len(rows) >= _ROWS_FOR_A_CLOSER_LOOK * len(fit.fine.places):
-        parts = _parts_of_cells(points, rows, fit)
+        parts = _parts_of_cells(points, rows, fit, pool)
         if parts.any():
             return parts
-    return fit.parts_of(points[rows]) if fit.parts.any() else np.zeros(len(rows), np.intp)
+    return fit.parts_of(points, rows, pool) if fit.parts.any() else np.zeros(len(rows), np.intp)
 
 
-def _parts_of_cells(points: Floats, rows: Indices, fit: _Fit) -> Indices:
+def _parts_of_cells(points: Floats, rows: Indices, fit: _Fit, pool: Pool) -> Indices:
     """A crowd of small groups shows no valley from afar. If one cell has parts, search all."""
-
-    def cells_of(some: Indices) -> Indices:
-        return fit.fine.nearest((points[some] - fit.centre) @ fit.axes)
-
     first = rows[: _FITTED_ROWS * len(fit.fine.places)]
-    probed = first[(cells := cells_of(first)) == np.bincount(cells).argmax()]
-    parts = np.zeros(len(rows), np.intp)
-    if 2 * len(probed) < len(rows) and parts_from_above(points, probed).any():
-        for own in members_of(compact(cells_of(rows))):
-            parts[own] = parts.max() + 1 + parts_from_above(points, rows[own])
-    return compact(parts)
+    probed = first[(cells := fit.cells_of(points, first, pool)) == np.bincount(cells).argmax()]
+    parts, count = np.zeros(len(rows), np.intp), 0
+    if 2 * len(probed) < len(rows) and parts_from_above(points, probed, pool).any():
+        members = members_of(compact(fit.cells_of(points, rows, pool)))
+        found = pool.map(lambda own: parts_from_above(points, rows[own], pool), members)
+        for own, inner in zip(members, found, strict=True):
+            parts[own], count = count + inner, count + inner.max() + 1
+    return parts
 
 
-def _fitted(points: Floats, rows: Indices) -> _Fit | None:
+def _fitted(points: Floats, rows: Indices, pool: Pool) -> _Fit | None:
     if len(rows) < 2 * _ROWS_PER_CELL:
         return None
-    sample = points[rows[: max(_FITTED_ROWS, _ROWS_PER_AXIS * min(points.shape[1], _MOST_AXES))]]
+    most = max(_FITTED_ROWS, _ROWS_PER_AXIS * min(points.shape[1], _MOST_AXES))
+    sample = gathered(points, rows[:most], pool)
     centre = sample.mean(axis=0)
     sample -= centre
     axes = _signal_axes(sample)
@@ -139,23 +156,42 @@ def _round_cells(points: Floats, cells: Indices) -> Indices:
         1 / sizes + 1 / sizes[:, None]
     )
     np.fill_diagonal(costs, np.inf)
-    home, best = np.arange(len(sizes)), (math.inf, whole)
-    for left in range(len(sizes), 0, -1):
-        mixing = sizes @ np.log(sizes.clip(1) / n)
-        criterion = n * d * math.log(squares) - 2 * mixing + left * (d + 1) * math.log(n) / 2
-        best = min(best, (criterion, home.copy()), key=lambda each: each[0])
-        if left > 1:
-            a, b = sorted(divmod(int(costs.argmin()), len(sizes)))
-            squares += max(costs[a, b], 0)
-            # Lance and Williams's update.
-            merged = (sizes[a] + sizes) * costs[a] + (sizes[b] + sizes) * costs[b]
-            merged = (merged - sizes * costs[a, b]) / (sizes[a] + sizes[b] + sizes)
-            costs[a] = costs[:, a] = merged
-            costs[b] = costs[:, b] = np.inf
-            sizes[a], sizes[b], home[home == b] = sizes[a] + sizes[b], 0, a
-    cells = compact(best[1][cells])
+    best = np.empty(len(sizes), np.intp)
+    _join_by_ward(costs, sizes, squares, d, np.arange(len(sizes)), best)
+    cells = compact(best[cells])
     means = Means(group_means(points, cells), whole[: cells.max() + 1])
     return compact(refined(points, whole, means, _ROUNDS)[1])
+
+
+@kernel
+def _join_by_ward(
+    costs: Floats, sizes: Floats, squares: float, d: int, home: Indices, best: Indices
+) -> None:
+    """Merge all cells, and keep in ``best`` their homes at the step with the least criterion."""
+    count, n, least = len(sizes), 0.0, np.inf
+    for size in sizes:
+        n += size
+    for left in range(count, 0, -1):
+        criterion = n * d * math.log(squares) + left * (d + 1) * math.log(n) / 2
+        for size in sizes:
+            criterion -= 2 * size * math.log(max(size, 1) / n)
+        if criterion < least or left == count:
+            least = criterion
+            for cell in range(count):
+                best[cell] = home[cell]
+        a, b, cost = 0, 0, np.inf
+        for one in range(count):
+            for other in range(one + 1, count if sizes[one] else 0):
+                if costs[one, other] < cost:
+                    a, b, cost = one, other, costs[one, other]
+        squares += max(cost, 0)
+        for cell in range(count):  # Lance and Williams's update.
+            size = sizes[cell]
+            merged = (sizes[a] + size) * costs[a, cell] + (sizes[b] + size) * costs[b, cell]
+            costs[a, cell] = costs[cell, a] = (merged - size * cost) / (sizes[a] + sizes[b] + size)
+            costs[b, cell] = costs[cell, b] = np.inf
+            home[cell] = a if home[cell] == b else home[cell]
+        sizes[a], sizes[b] = sizes[a] + sizes[b], 0
 
 
 def _parted_by_valleys(points: Floats, cells: Indices, centres: Floats) -> Indices:
@@ -167,7 +203,7 @@ def _parted_by_valleys(points: Floats, cells: Indices, centres: Floats) -> Indic
     for others in nearest.T[1 : _NEIGHBOURS + 1]:
         for a, b in np.unique(np.sort([used, others], axis=0), axis=1).T.tolist():
             if home[a] != home[b]:
-                valley = line_between(points[members[a]], points[members[b]], (1.0, 1.0)).wide
+                valley = line_between(points, members[a], members[b], (1.0, 1.0)).wide
                 if valley.peak - valley.floor < _VALLEY * math.sqrt(valley.peak + valley.floor + 1):
                     home[home == home[b]] = home[a]
     return compact(np.where(np.isin(home, home[used]), home, home[used[0]]))

@@ -21,13 +21,13 @@ from mergetree.auto.judge import Judge, p_same_of
 from mergetree.auto.pieces import touching_pairs
 from mergetree.auto.population import Population
 from mergetree.auto.proposals import parts_from_above
+from mergetree.auto.seeding import Seeder
 from mergetree.auto.totals import Border, Group, Key, groups_and_borders
-from mergetree.hierarchy.cuts import commonest, compact
+from mergetree.hierarchy.cuts import commonest, compact, members_of
 from mergetree.neighbours.graph import group_means, summed_edges
 from mergetree.neighbours.thresholds import least_size
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
-from mergetree.spanning.flooding import flood
 
 _DOUBTFUL = 0.3
 """A large branch is reviewed if the first look gives these odds that it is a group of its own."""
@@ -69,7 +69,7 @@ def reviewed(population: Population, first: Hierarchy, judge: Judge, pool: Pool)
 def reviews(population: Population, first: Hierarchy, judge: Judge, pool: Pool) -> Iterator[Review]:
     """Review the first look's branches, and then the clusters with what is proposed inside them."""
     look = first_look(population, first)
-    parts = _first_parts(population, first)
+    parts = _first_parts(population, first, look.pieces, pool)
     parts = settle_borders(population, parts, pool)
     known: dict[tuple[Key, Key], Floats] = {}
     searched: set[Key] = set()
@@ -79,31 +79,40 @@ def reviews(population: Population, first: Hierarchy, judge: Judge, pool: Pool) 
         fresh = [each for each in clusters if turn < _ROUNDS and each.key not in searched]
         searched.update(each.key for each in fresh)
         parts = review.clusters()
-        found = pool.map(partial(_parts_inside, population, parts), fresh) if fresh else []
+        found = pool.map(partial(_parts_inside, population, pool), _rows(population, parts, fresh))
         if not any(found):
             return
         for rows, own in filter(None, found):
             parts[rows[own > 0]] = parts.max() + own[own > 0]
 
 
+def _rows(population: Population, clusters: Indices, groups: list[Group]) -> list[Indices]:
+    """List all rows of some clusters, in a random order."""
+    shuffled, ranks = population.shuffled, [group.ranks for group in groups]
+    if any(group.size > len(group.ranks) for group in groups):
+        members = members_of(clusters.take(shuffled))
+        ranks = [
+            members[clusters[shuffled[each[0]]]] if group.size > len(each) else each
+            for group, each in zip(groups, ranks, strict=True)
+        ]
+    return [shuffled[each] for each in ranks]
+
+
 def _parts_inside(
-    population: Population, clusters: Indices, group: Group
+    population: Population, pool: Pool, rows: Indices
 ) -> tuple[Indices, Indices] | None:
     """Give a cluster's rows and their parts, if any are proposed."""
-    rows = population.shuffled[group.ranks]
-    if group.size > len(rows):
-        rows = population.shuffled[(clusters == clusters[rows[0]]).take(population.shuffled)]
-    parts = parts_from_above(population.points, rows)
+    parts = parts_from_above(population.points, rows, pool)
     return (rows, parts) if parts.any() else None
 
 
-def _first_parts(population: Population, first: Hierarchy) -> Indices:
+def _first_parts(population: Population, first: Hierarchy, pieces: Indices, pool: Pool) -> Indices:
     """Among round clouds the branches are impure. Only a smaller, tight one adds anything."""
     seeds, clouds = first.seeds(_doubtful_splits(first)), population.clouds
-    branches = spread_seeds(population, first.pieces[population.draws], seeds)
+    branches = Seeder(population, pieces).labels(seeds, pool)
     if clouds is None:
         return branches
-    links = summed_edges(population.graph, branches)
+    links = summed_edges(population.graph, branches, pool)
     inner = np.bincount(links.sources, links.data * (links.sources == links.indices))
     is_own = inner > _TIGHT * np.bincount(links.sources, links.data)
     is_own &= 3 * np.bincount(branches) < 2 * np.bincount(clouds)[commonest(branches, clouds)[:-1]]
@@ -120,15 +129,6 @@ def _doubtful_splits(first: Hierarchy) -> Indices:
 def first_look(population: Population, first: Hierarchy) -> FirstLook:
     """Carry the draws' hierarchy over to all rows."""
     return FirstLook(first.pieces[population.draws], np.append(first.p_same, 1))
-
-
-def spread_seeds(population: Population, pieces: Indices, seeds: Indices) -> Indices:
-    """Label the rows by their pieces. One without a seed joins the closest that has one."""
-    if seeds.min() < 0:
-        seeds = flood(
-            touching_pairs(summed_edges(population.graph, pieces), np.bincount(pieces), None), seeds
-        ).clip(0)
-    return compact(seeds[pieces])
 
 
 def _joined(
@@ -171,7 +171,7 @@ def _joined(
         return -max(chance, _PLAIN * is_plainly_one(known[key])), a, b, (node[a], node[b])
 
     pairs = touching_pairs(
-        links, np.bincount(parts), group_means(population.adapted, parts), _PARTNERS
+        links, np.bincount(parts), group_means(population.adapted, parts, pool), _PARTNERS
     )
     queue = sorted(judged(*by_size(*pair)) for pair in pairs.tolist())
     asked = {each[3] for each in queue}

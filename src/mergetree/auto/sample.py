@@ -11,6 +11,7 @@ from mergetree.neighbours.places import principal_components
 from mergetree.neighbours.prepare import MOST_JUDGED, Prepared, spacing
 from mergetree.neighbours.thresholds import AXES, NEAR_COPY, least_size
 from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.rowwise import gathered
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.queries import Index
 from mergetree.spanning.union_find import components
@@ -56,9 +57,9 @@ def draw_sample(
     times[expected.argmax()] = max(times[expected.argmax()], 1)
     drawn = random.permutation(np.arange(len(rows)).repeat(times))
     if (times == 1).all():
-        return Sample(drawn, points[drawn], voters=_own_draws(drawn, len(rows)))
+        return Sample(drawn, gathered(points, drawn, pool), voters=_own_draws(drawn, len(rows)))
     if (counts == 1).all():
-        return Sample(drawn, points[drawn], is_thinned=True)
+        return Sample(drawn, gathered(points, drawn, pool), is_thinned=True)
     points = principal_components(points, AXES)
     is_dithered = bool(times.max() > 1)
     places = _dithered(rows, points[drawn], random) if is_dithered else points[drawn]

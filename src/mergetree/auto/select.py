@@ -11,7 +11,7 @@ from mergetree.auto.evidence import NO_EVIDENCE, Evidence, evidence_of
 from mergetree.auto.hierarchy import Hierarchy
 from mergetree.auto.judging import Proposals
 from mergetree.auto.population import Population
-from mergetree.auto.review import spread_seeds
+from mergetree.auto.seeding import Seeder
 from mergetree.hierarchy.cuts import NOISE, commonest, number_groups
 from mergetree.neighbours.thresholds import USEFUL_SHARE, least_size
 from mergetree.runtime.arrays import Flags, Floats, Indices
@@ -36,6 +36,7 @@ class Selection:
 
     proposals: Proposals
     hierarchy: Hierarchy
+    seeder: Seeder
     splits: Indices
     judged: Indices
     stand_ins: Indices
@@ -56,7 +57,8 @@ class Selection:
     @cached_property
     def is_core(self) -> Flags:
         """Whether each row of the input lies well inside its cluster."""
-        is_inner = inner_rows(self.proposals.population.graph, self.judged)
+        with Pool(self.n_jobs) as pool:
+            is_inner = inner_rows(self.proposals.population.graph, self.judged, pool)
         return is_inner.take(self.stand_ins) & (self.labels != NOISE)
 
     def evidence(self, homes: Indices | None = None) -> list[Evidence]:
@@ -69,7 +71,8 @@ class Selection:
         public, own = np.full(len(starts) + 1, NOISE), self._own
         public[own] = self.labels
         homes = public if homes is None else homes[public]
-        found = evidence_of(self.proposals.population, self.judged, p_same, homes)
+        with Pool(self.n_jobs) as pool:
+            found = evidence_of(self.proposals.population, self.judged, p_same, homes, pool)
         sources = commonest(self.labels, own)[:-1]
         return [found[k]._replace(nearest=int(public[found[k].nearest])) for k in sources]
 
@@ -122,7 +125,7 @@ class Selection:
 
     def _merged(self, splits: Indices) -> "Selection":
         """Keep only these splits. Each cluster goes whole to where most of its rows go."""
-        coarse = _labels(self.proposals, self.hierarchy, splits, self.n_jobs)
+        coarse = _labels(self.seeder, self.hierarchy, splits, self.n_jobs)
         home = commonest(self.judged, coarse)
         kept = np.searchsorted(np.sort(self.splits), np.sort(splits), "right")
         home[np.append(0, kept)] = np.arange(len(splits) + 1)
@@ -131,7 +134,7 @@ class Selection:
 
     def _divided(self, splits: Indices) -> "Selection":
         """Make more splits. Rows that they would take out of their cluster stay behind."""
-        fine = _labels(self.proposals, self.hierarchy, splits, self.n_jobs)
+        fine = _labels(self.seeder, self.hierarchy, splits, self.n_jobs)
         main = np.append(0, np.searchsorted(np.sort(splits), np.sort(self.splits), "right"))
         home = commonest(fine, self.judged)
         home[main] = np.arange(len(main))
@@ -152,11 +155,11 @@ def select(
     splits = np.flatnonzero((hierarchy.p_same < 1 / 2) & is_large)
     if wanted is not None:
         splits = _best_splits(proposals, hierarchy, splits, wanted)
-    labels = _labels(proposals, hierarchy, splits, n_jobs)
+    seeder = Seeder(proposals.population, hierarchy.pieces)
+    labels = _labels(seeder, hierarchy, splits, n_jobs)
     background = loose_cloud(proposals.population, labels) if wanted is None else NOISE
-    return Selection(
-        proposals, hierarchy, splits, labels, _stand_ins(proposals, labels), n_jobs, background
-    )
+    stand_ins = _stand_ins(proposals, labels)
+    return Selection(proposals, hierarchy, seeder, splits, labels, stand_ins, n_jobs, background)
 
 
 def _stand_ins(proposals: Proposals, labels: Indices) -> Indices:
@@ -221,9 +224,6 @@ def _worth(hierarchy: Hierarchy, count: int) -> Floats:
     return log_odds_apart + size_penalty + larger_wins_ties
 
 
-def _labels(
-    proposals: Proposals, hierarchy: Hierarchy, splits: Indices, n_jobs: int | None
-) -> Indices:
-    labels = spread_seeds(proposals.population, hierarchy.pieces, hierarchy.seeds(splits))
+def _labels(seeder: Seeder, hierarchy: Hierarchy, splits: Indices, n_jobs: int | None) -> Indices:
     with Pool(n_jobs) as pool:
-        return settle_borders(proposals.population, labels, pool)
+        return settle_borders(seeder.population, seeder.labels(hierarchy.seeds(splits), pool), pool)

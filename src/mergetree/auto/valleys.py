@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats
+from mergetree.runtime.arrays import Floats, Indices, frozen_view
 from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.products import add_multiple, dot
 
 TINY = 1e-24
 _FITTED_ROWS, _STEPS = 512, 3
@@ -46,53 +47,115 @@ class Line(NamedTuple):
         return math.sqrt(sum(self.variances) / 2)
 
 
+class _Sides(NamedTuple):
+    """Two samples of some points' rows, the smaller first, with room for what is found of them."""
+
+    points: Floats
+    rows: tuple[Indices, Indices]
+    weights: tuple[float, float]
+    means: Floats
+    """Of each half of each sample."""
+    places: tuple[Floats, Floats]
+    """Of each row, on the line of each half."""
+
+
 def line_between(
-    small: Floats, large: Floats, weights: tuple[float, float], *, is_white: bool = False
+    points: Floats,
+    small: Indices,
+    large: Indices,
+    weights: tuple[float, float],
+    *,
+    is_white: bool = False,
 ) -> Line:
-    """Survey two samples, in a random order. Each of their rows stands for so many.
+    """Survey two samples of the rows, in a random order. Each of their rows stands for so many.
 
     In whitened rows, no line is better than that between the centres.
     """
-    halves = [(small[half % len(small) :: 2], large[half % len(large) :: 2]) for half in range(2)]
-    means = [(a.sum(axis=0) / len(a), b.sum(axis=0) / len(b)) for a, b in halves]
-    directions = np.array([b - a for a, b in means])
-    line = _along(small, large, directions, weights)
-    if is_white or small.shape[1] == 1 or line.offset > _PLAINLY_APART * line.deviation:
+    places, width = (np.empty((len(small), 2)), np.empty((len(large), 2))), points.shape[1]
+    sides = _Sides(frozen_view(points), (small, large), weights, np.zeros((2, 2, width)), places)
+    _find_means(sides)
+    directions = sides.means[:, 1] - sides.means[:, 0]
+    line = _along(sides, directions.copy())
+    if is_white or width == 1 or line.offset > _PLAINLY_APART * line.deviation:
         return line
-    for half, (rows, centres) in enumerate(zip(halves, means, strict=True)):
-        residuals = np.vstack([a[:_FITTED_ROWS] - b for a, b in zip(rows, centres, strict=True)])
-        directions[half] = _discriminant(residuals, directions[half])
-    other = _along(small, large, directions, weights)
+    _turn_to_fisher(sides, np.empty((2 * _FITTED_ROWS, width)), np.empty((3, width)), directions)
+    other = _along(sides, directions)
     return max(line, other, key=lambda each: round(each.offset / each.deviation, 6))
 
 
-def _discriminant(residuals: Floats, offset: Floats) -> Floats:
-    """Go toward Fisher's direction by conjugate gradients. A few steps cannot fit the noise."""
-    ridge = 1e-3 * np.vdot(residuals, residuals) / len(offset) + TINY
-    found, rest, step = np.zeros_like(offset), offset, offset
-    for _ in range(min(_STEPS, len(offset))):
-        image, square = (residuals @ step) @ residuals + ridge * step, rest @ rest + TINY**2
-        length = square / (step @ image + TINY**3)
-        found, rest = found + length * step, rest - length * image
-        step = rest + (rest @ rest) / square * step
-    return found
-
-
-def _along(small: Floats, large: Floats, directions: Floats, weights: tuple[float, float]) -> Line:
-    units = directions / np.sqrt((directions**2).sum(axis=1, keepdims=True) + TINY**4)
-    moments, counts = np.zeros((2, 2)), np.zeros((len(_WIDTHS), 4))
-    places = small @ units.T, large @ units.T
-    _count(*places, *weights, moments, np.zeros((2, 2, 2, _BINS + 1)), counts)
-    offset, variances = moments[1, 0] - moments[0, 0], (moments[0, 1], moments[1, 1])
-    return Line(units[0], offset, variances, *(Valley(*each) for each in counts.tolist()))
+@inline
+def _half(rows: Indices, half: int) -> slice:
+    """A single row is in both halves."""
+    return slice(half % len(rows), len(rows), 2)
 
 
 @kernel
+def _find_means(sides: _Sides) -> None:
+    for half in range(2):
+        for side in range(2):
+            rows = sides.rows[side][_half(sides.rows[side], half)]
+            for row in rows:
+                add_multiple(sides.means[half, side], 1.0, sides.points[row])
+            for column in range(sides.points.shape[1]):
+                sides.means[half, side, column] /= len(rows)
+
+
+@kernel
+def _turn_to_fisher(sides: _Sides, residuals: Floats, room: Floats, directions: Floats) -> None:
+    """Go toward Fisher's direction by conjugate gradients. A few steps cannot fit the noise."""
+    rest, step, image, width = room[0], room[1], room[2], directions.shape[1]
+    for half in range(2):
+        count, squares, found = 0, 0.0, directions[half]
+        for side in range(2):
+            rows, mean = sides.rows[side], sides.means[half, side]
+            for row in rows[_half(rows, half)][:_FITTED_ROWS]:
+                residual, point = residuals[count], sides.points[row]
+                for column in range(width):
+                    residual[column] = point[column] - mean[column]
+                count, squares = count + 1, squares + dot(residual, residual)
+        ridge = 1e-3 * squares / width + TINY
+        for column in range(width):
+            rest[column] = step[column] = found[column]
+            found[column] = 0
+        for _ in range(min(_STEPS, width)):
+            for column in range(width):
+                image[column] = ridge * step[column]
+            for row in range(count):
+                add_multiple(image, dot(residuals[row], step), residuals[row])
+            square = dot(rest, rest) + TINY**2
+            length = square / (dot(step, image) + TINY**3)
+            add_multiple(found, length, step)
+            add_multiple(rest, -length, image)
+            kept = dot(rest, rest) / square
+            for column in range(width):
+                step[column] = rest[column] + kept * step[column]
+
+
+def _along(sides: _Sides, directions: Floats) -> Line:
+    moments, counts = np.zeros((2, 2)), np.zeros((len(_WIDTHS), 4))
+    _survey(sides, directions, moments, np.zeros((2, 2, 2, _BINS + 1)), counts)
+    (_, small), (offset, large) = moments.tolist()
+    return Line(directions[0], offset, (small, large), *map(Valley._make, counts.tolist()))
+
+
+@kernel
+def _survey(sides: _Sides, units: Floats, moments: Floats, sums: Floats, counts: Floats) -> None:
+    """Scale the two directions to unit length, place the rows along them, and count those."""
+    for line in range(2):
+        length = math.sqrt(dot(units[line], units[line]) + TINY**4)
+        for column in range(units.shape[1]):
+            units[line, column] /= length
+    for side in range(2):
+        for place, row in enumerate(sides.rows[side]):
+            for line in range(2):
+                sides.places[side][place, line] = dot(sides.points[row], units[line])
+    _count(sides.places, sides.weights, moments, sums, counts)
+
+
+@inline
 def _count(
-    small: Floats,
-    large: Floats,
-    small_weight: float,
-    large_weight: float,
+    sides: tuple[Floats, Floats],
+    weights: tuple[float, float],
     moments: Floats,
     sums: Floats,
     counts: Floats,
@@ -101,7 +164,7 @@ def _count(
 
     ``sums[h, half, 0]`` adds up the weights of a half along line h, and ``[..., 1]`` their squares.
     """
-    sides, weights = (small, large), (small_weight, large_weight)
+    small, large = sides
     for line in range(2):
         start, stop = _mean(small, line, 1 - line), _mean(large, line, 1 - line)
         moments[1, 0] += (stop - start) / 2

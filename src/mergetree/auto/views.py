@@ -14,6 +14,7 @@ from mergetree.neighbours.graph import (
     NeighbourGraph,
     neighbour_count,
     rank_weights,
+    rows_of,
     symmetric,
 )
 from mergetree.neighbours.places import diffused_places, principal_components
@@ -22,6 +23,7 @@ from mergetree.neighbours.thresholds import AXES, NEAR_COPY, least_size
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import WIDTH
+from mergetree.runtime.rowwise import by_parts, in_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.points import make_points
@@ -119,8 +121,8 @@ def views_of(
     if sample.points is None:
         listed = Listed(None, *_lists_of_drawn(rows, sample.drawn))
         fill_lists_by_paths(listed.neighbours, listed.distances)
-        return [(listed, view_of(listed, random))]
-    points = centred(sample.points)
+        return [(listed, view_of(listed, random, pool))]
+    points = centred(sample.points, pool)
     searches = [partial(_as_measured, rows, sample, points)]
     is_long = len(points) > _MOST_ROWS_FOR_ALL_VIEWS
     if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
@@ -130,9 +132,8 @@ def views_of(
     generators = random.spawn(len(searches))
 
     def view(number: int) -> tuple[Listed, View]:
-        with Pool(pool.threads if number == 0 else 1) as own:
-            listed = searches[number](own)
-        return listed, view_of(listed, generators[number])
+        listed = searches[number](pool)
+        return listed, view_of(listed, generators[number], pool)
 
     return pool.map(view, range(len(searches)))
 
@@ -157,14 +158,23 @@ def _searched(points: Floats, pool: Pool) -> Listed:
     return Listed(points, *whole_lists(make_points(points, "euclidean", None), pool))
 
 
-def centred(points: Floats) -> Floats:
+def centred(points: Floats, pool: Pool) -> Floats:
     """Centre and scale the points, and pull in any that lie absurdly far out."""
-    offsets = points - np.median(points[:_PROBES], axis=0)
-    sizes = np.abs(offsets[:: len(points) // MOST_JUDGED + 1]).max(axis=1)
-    offsets /= np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-    if max(offsets.max(), -offsets.min()) > _FURTHEST:
-        offsets /= np.maximum(np.abs(offsets).max(axis=1) / _FURTHEST, 1)[:, None]
-    return offsets
+    centre, (n, width) = np.median(points[:_PROBES], axis=0), points.shape
+    sample = points[:: n // MOST_JUDGED + 1]
+    sizes = np.empty(len(sample))
+    by_parts(lambda part: np.abs(sample[part] - centre).max(axis=1), sizes, pool, width)
+    unit = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    found = np.empty((n, width))
+
+    def fill(part: slice) -> None:
+        offsets = np.subtract(points[part], centre, out=found[part])
+        offsets /= unit
+        if max(offsets.max(), -offsets.min()) > _FURTHEST:
+            offsets /= np.maximum(np.abs(offsets).max(axis=1) / _FURTHEST, 1)[:, None]
+
+    in_parts(fill, n, pool, width)
+    return found
 
 
 def _lists_of_drawn(rows: Prepared, drawn: Indices) -> tuple[Indices, Floats]:
@@ -174,18 +184,18 @@ def _lists_of_drawn(rows: Prepared, drawn: Indices) -> tuple[Indices, Floats]:
     return number[neighbours], distances
 
 
-def view_of(listed: Listed, random: np.random.Generator) -> View:
+def view_of(listed: Listed, random: np.random.Generator, pool: Pool) -> View:
     """Work out all that the judge reads."""
     points, neighbours, distances = listed
     n = len(neighbours)
-    weights = rank_weights(neighbours, distances, np.ones(n))
+    weights = rank_weights(neighbours, distances, np.ones(n), pool)
     distances = _positive_and_finite(distances)
     first_few = distances[:, : min(max(least_size(n) - 1, 1), 3)]
     # A small group lists rows across any gap, so links far beyond a row's first count for little.
     beyond = np.minimum(distances / (2 * first_few[:, -1:]), 1e9)
     weights /= 1 + beyond * beyond * beyond
     logs = np.log(distances)
-    graph, lengths = _linked(neighbours, weights, logs)
+    graph, lengths = _linked(neighbours, weights, logs, pool)
     edges = Links(graph.data, graph.indices, graph.indptr)
     is_graph = points is None
     if points is None:
@@ -195,7 +205,7 @@ def view_of(listed: Listed, random: np.random.Generator) -> View:
     totals = weights.sum(axis=1)
     means = np.einsum("ij,ij->i", weights, distances) / totals.clip(1e-300)
     sparsity = np.log(np.where(totals > 0, means, first_few[:, -1])) + unit
-    smoothed = _smoothed(graph, np.column_stack([sparsity, points]))
+    smoothed = _smoothed(graph, np.column_stack([sparsity, points]), pool)
     return View(
         _padded(points),
         _padded(steps),
@@ -209,24 +219,32 @@ def view_of(listed: Listed, random: np.random.Generator) -> View:
     )
 
 
-def _linked(neighbours: Indices, weights: Floats, values: Floats) -> tuple[NeighbourGraph, Floats]:
+def _linked(
+    neighbours: Indices, weights: Floats, values: Floats, pool: Pool
+) -> tuple[NeighbourGraph, Floats]:
     """Give the graph, and each link's weighted mean value. Complex numbers sum both in one pass."""
-    both = symmetric(neighbours, weights + 1j * (weights * values))
+    both = symmetric(neighbours, weights + 1j * (weights * values), pool)
     graph = csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
     return graph, both.data.imag / graph.data
 
 
 def _padded(points: Floats) -> Floats:
     n, width = points.shape
+    if not width % WIDTH:
+        return np.ascontiguousarray(points)
     padded = np.zeros((n, width + -width % WIDTH))
     padded[:, :width] = points
     return padded
 
 
-def _smoothed(graph: NeighbourGraph, values: Floats) -> Floats:
-    degrees = graph.sum(axis=1)[:, None]
+def _smoothed(graph: NeighbourGraph, values: Floats, pool: Pool) -> Floats:
+    def mean(given: Floats, part: slice) -> Floats:
+        band = rows_of(graph, part)
+        degrees = band.sum(axis=1)[:, None]
+        return np.where(degrees > 0, band @ given / degrees.clip(1e-300), given[part])
+
     for _ in range(2):
-        values = np.where(degrees > 0, graph @ values / degrees.clip(1e-300), values)
+        values = by_parts(partial(mean, values), np.empty_like(values), pool)
     return values
 
 

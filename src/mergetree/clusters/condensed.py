@@ -9,7 +9,10 @@ from mergetree.hierarchy.nodes import Nodes
 from mergetree.neighbours.thresholds import NEAR_COPY
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.rowwise import by_parts, full, gathered
+from mergetree.runtime.threads import Pool
 from mergetree.space.weights import SLACK
+from mergetree.spanning.sorting import sort_edges
 
 
 class SelectionRule(NamedTuple):
@@ -46,74 +49,117 @@ class _Condensed(NamedTuple):
 
 
 def select_clusters(
-    nodes: Nodes, options: SelectionRule, weights: Floats | None = None
+    nodes: Nodes, options: SelectionRule, weights: Floats | None, pool: Pool
 ) -> Selected:
     """Condense the tree, and select by excess of mass or by leaves. Weights count as copies."""
-    tree = _condense(nodes, options.min_cluster_size, weights)
-    root = len(tree.parent) - 1
+    tree = _condense(nodes, options.min_cluster_size, weights, pool)
+    leaving = by_parts(lambda part: _density(tree.fall[part]), np.empty(nodes.n_points), pool)
+    members, scores = pool.both(
+        lambda: _members(tree, leaving, options, pool),
+        lambda: _glosh(tree, leaving, pool),
+        len(leaving),
+    )
+    labels, probabilities, reach = members
+    return Selected(labels, probabilities, scores, reach)
+
+
+def _density(heights: Floats) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
-        leaving, splitting = 1 / tree.fall, 1 / tree.top
-    chosen = _choose(tree, leaving, splitting, options)
+        return 1 / heights
+
+
+def _members(
+    tree: _Condensed, leaving: Floats, options: SelectionRule, pool: Pool
+) -> tuple[Indices, Floats, Floats]:
+    """Give the rows' labels, their strengths of membership, and their reach."""
+    root, splitting = len(tree.parent) - 1, _density(tree.top)
+    chosen = _choose(tree, leaving, splitting, options, pool)
     owner = np.empty_like(tree.parent)
     _inherit(tree.parent, chosen, owner)
     densest = np.zeros(root + 1)
     np.maximum.at(densest, tree.home, leaving)
     np.maximum.at(densest, tree.parent[:-1], splitting[:-1])
-    cluster, reach = owner[tree.home], tree.top[owner[tree.home]]
+    cluster, reach = gathered(owner, tree.home, pool), gathered(tree.top[owner], tree.home, pool)
     if chosen[root]:
-        with np.errstate(divide="ignore"):
-            reach[:] = options.epsilon or 1 / densest[root]
+        reach[:] = options.epsilon or _density(densest)[root]
         cluster[leaving < (1 / options.epsilon if options.epsilon else densest[root])] = NOISE
-    probabilities = np.where(cluster == NOISE, 0, _share(leaving, densest[cluster]))
-    return Selected(number_groups(cluster, weights), probabilities, _glosh(tree, leaving), reach)
+
+    def strengths(part: slice) -> Floats:
+        own = cluster[part]
+        return np.where(own == NOISE, 0, _share(leaving[part], densest.take(own)))
+
+    labels, probabilities = pool.both(
+        lambda: number_groups(cluster, tree.weights),
+        lambda: by_parts(strengths, np.empty(len(cluster)), pool),
+        len(cluster),
+    )
+    return labels, probabilities, reach
 
 
-def _glosh(tree: _Condensed, leaving: Floats) -> Floats:
+def _glosh(tree: _Condensed, leaving: Floats, pool: Pool) -> Floats:
     """Compare each row's density with the highest below its cluster.
 
     Copies are left out of that. Beside their boundless density, every other row would score 1.
     """
     usual = np.quantile(tree.fall.clip(max=1e300), 0.9, method="inverted_cdf", weights=tree.weights)
-    is_counted = tree.fall > NEAR_COPY * usual
     deepest = np.zeros(len(tree.parent))
-    np.maximum.at(deepest, tree.home[is_counted], leaving[is_counted])
+    np.maximum.at(deepest, tree.home, np.where(tree.fall > NEAR_COPY * usual, leaving, 0))
     _raise_upward(tree.parent, deepest)
-    return np.where(leaving > 0, 1 - _share(leaving, deepest[tree.home]), 1.0)
+
+    def scores(part: slice) -> Floats:
+        own = leaving[part]
+        return np.where(own > 0, 1 - _share(own, deepest.take(tree.home[part])), 1.0)
+
+    return by_parts(scores, np.empty(len(leaving)), pool)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
     return np.divide(part, whole, out=np.ones(len(part)), where=part < whole)
 
 
-def _condense(nodes: Nodes, least: int, weights: Floats | None) -> _Condensed:
-    n = nodes.n_points
+def _condense(nodes: Nodes, least: int, weights: Floats | None, pool: Pool) -> _Condensed:
+    n, total = nodes.n_points, len(nodes.parent)
     size: Array = nodes.size
     if weights is not None:
-        size = np.append(weights, np.zeros(len(size) - n))
+        size = np.append(weights, np.zeros(total - n))
         _add_upward(nodes.parent, size)
-    is_large = size * SLACK >= least
+    is_large = by_parts(lambda part: size[part] * SLACK >= least, np.empty(total, np.bool_), pool)
     # Copies that are born as they join others never are a cluster of their own.
     is_large[:n] &= nodes.birth[:n] < nodes.death[:n]
-    large = np.flatnonzero(is_large)
-    above = np.where(nodes.death[large] < np.inf, nodes.parent[large], len(is_large))
-    # Two or more large children make a split; a single one carries its parent on.
-    heads = large[np.bincount(above)[above] >= 2]
-    number = np.full(len(is_large), len(heads))
-    number[heads] = np.arange(len(heads))
-    cluster = number[top_nodes(nodes, number == len(heads))]
-    last = top_nodes(nodes, ~is_large)[:n]
+
+    def clusters() -> tuple[Indices, Indices]:
+        """Two or more large children make a split; a single one carries its parent on."""
+        large = np.flatnonzero(is_large)
+        above = np.where(nodes.death[large] < np.inf, nodes.parent[large], total)
+        heads = large[np.bincount(above)[above] >= 2]
+        number = full(total, len(heads), np.int32, pool)
+        number[heads] = np.arange(len(heads))
+        return heads, gathered(number, top_nodes(nodes, number == len(heads)), pool)
+
+    def falls() -> Floats:
+        last = top_nodes(nodes, ~is_large)
+        return by_parts(
+            lambda part: np.where(is_large[last[part]], nodes.birth[last[part]], np.inf),
+            np.empty(n),
+            pool,
+        )
+
+    split, fall = pool.both(clusters, falls, n)
+    heads, cluster = split
     parent = np.where(nodes.death[heads] < np.inf, cluster[nodes.parent[heads]], len(heads))
     return _Condensed(
         np.append(parent, len(heads)),
         np.append(size[heads], size[:n].sum()),
         np.append(nodes.death[heads], np.inf),
         cluster[:n],
-        np.where(is_large[last], nodes.birth[last], np.inf),
+        fall,
         weights,
     )
 
 
-def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: SelectionRule) -> Flags:
+def _choose(
+    tree: _Condensed, leaving: Floats, splitting: Floats, options: SelectionRule, pool: Pool
+) -> Flags:
     """Flag clusters, of which the highest on each way up are the selected ones."""
     count, parent = len(tree.parent), tree.parent
     is_allowed = np.ones(count, np.bool_)
@@ -122,10 +168,14 @@ def _choose(tree: _Condensed, leaving: Floats, splitting: Floats, options: Selec
         chosen = np.bincount(parent, minlength=count) == 0
     else:
         # Sums in ascending order do not depend on the order of the rows.
-        stays = (leaving - splitting[tree.home]) * (1 if tree.weights is None else tree.weights)
-        gains = np.concatenate([stays, (splitting - splitting[parent]) * tree.size])
-        owners, order = np.concatenate([tree.home, parent]), gains.argsort()
-        stability = np.bincount(owners[order], gains[order], count).astype(float)
+        n, gains = len(leaving), np.empty(len(leaving) + count)
+        by_parts(lambda part: leaving[part] - splitting.take(tree.home[part]), gains[:n], pool)
+        if tree.weights is not None:
+            gains[:n] *= tree.weights
+        gains[n:] = (splitting - splitting[parent]) * tree.size
+        owners = np.concatenate([tree.home, parent], dtype=np.int32)
+        ends, ordered = sort_edges(owners[:, None], gains, pool)
+        stability = np.bincount(ends[:, 0], ordered, count).astype(float)
         chosen = is_allowed & (tree.size <= options.max_cluster_size)
         _excess_of_mass(parent, stability, np.zeros(count), chosen)
     if options.epsilon:

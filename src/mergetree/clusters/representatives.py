@@ -4,6 +4,7 @@ import numpy as np
 
 from mergetree.hierarchy.tree import ClusterTree
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.sorting import by_label, stably_ascending
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
 from mergetree.spanning.tiles.tiler import chop
@@ -19,7 +20,8 @@ def representatives(
 
     Where not all distances are known (a graph, a saved tree), it is the row that merges first.
     """
-    order = np.lexsort((tree.nodes.death[: len(labels)], labels))
+    order = stably_ascending(tree.nodes.death[: len(labels)])
+    order = order[by_label(labels[order])]
     ends = np.searchsorted(labels[order], np.arange(labels.max() + 2))
     if count is not None:
         ends = ends[: count + 1]

@@ -17,10 +17,10 @@ from mergetree.neighbours.graph import group_means
 from mergetree.neighbours.places import own_places, places_of, principal_components
 from mergetree.neighbours.thresholds import AXES, USEFUL_SHARE
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.rowwise import by_parts, gathered, inverse
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.space.order import content_order
-from mergetree.spanning.tiles.tiler import chop
 
 _FITTED_ROWS, _ROWS_PER_SEGMENT = 6000, 20
 _STARTS = 12
@@ -43,23 +43,29 @@ class Cloud:
     points: Floats
     shuffled: Indices
     """The rows in a random order that does not hang on the input's, as often as they count."""
+    n_jobs: int
 
     def divided(self, labels: Indices, count: int) -> Indices:
         """Divide the clusters until there are so many groups, or no rows differ. Noise stays."""
-        members = np.flatnonzero(labels != NOISE)
         sample = self.shuffled[labels[self.shuffled] != NOISE]
         sample = sample[: max(_FITTED_ROWS, _ROWS_PER_SEGMENT * count)]
         # A cluster that the sample missed needs a centre too.
-        first = members[np.unique(labels[members], return_index=True)[1]]
-        sample = np.append(sample, first[~np.isin(labels[first], labels[sample])])
+        missed = np.setdiff1d(np.flatnonzero(np.bincount(labels + 1)[1:]), labels[sample])
+        if len(missed):
+            rows = np.flatnonzero(np.isin(labels, missed))
+            sample = np.append(sample, rows[np.unique(labels[rows], return_index=True)[1]])
         starts = int(np.clip(20 * _STARTS // count, 2, _STARTS))
         found = _useful_division(self.points[sample], labels[sample], count, starts)
         homes = np.zeros(found.max() + 1, np.intp)
         homes[found] = labels[sample]
         centres = Means(group_means(self.points[sample], found), homes)
-        segments = np.full(len(labels), NOISE)
-        for rows in chop(members, 2**22 // count + 1):
-            segments[rows] = centres.nearest(self.points[rows], labels[rows])
+
+        def nearest(part: slice) -> Indices:
+            own = labels[part]
+            return np.where(own == NOISE, NOISE, centres.nearest(self.points[part], own))
+
+        with Pool(self.n_jobs) as pool:
+            segments = by_parts(nearest, np.empty(len(labels), np.intp), pool, count)
         segments[sample] = found
         return number_groups(segments)
 
@@ -81,20 +87,26 @@ class Cloud:
 def cloud_of(space: Space, weights: Floats | None, seed: int, pool: Pool) -> Cloud | None:
     """Place the rows as they are measured. A graph has no places."""
     order = content_order(space)
-    places = own_places(space) or places_of(space, order, pool)
+    places = own_places(space, pool) or places_of(space, order, pool)
     if places is None:
         return None
     random = np.random.default_rng(seed)
     if places.points.shape[1] > AXES:
-        components = principal_components(places.points[order], AXES)
-        points = np.ascontiguousarray(components[order.argsort()])
+        components = principal_components(gathered(places.points, order, pool), AXES)
+        points = gathered(components, inverse(order, pool), pool)
     else:
-        points = places.points - np.median(places.points[order[:: len(order) // 1000 + 1]], axis=0)
-    points /= np.abs(points).max() or 1
+        centre = np.median(places.points[order[:: len(order) // 1000 + 1]], axis=0)
+        points = by_parts(
+            lambda part: places.points[part] - centre, np.empty_like(places.points), pool
+        )
+    size = max(points.max(), -points.min()) or 1
+    by_parts(lambda part: points[part] / size, points, pool)
     if weights is None:
-        return Cloud(points, random.permutation(order))
+        return Cloud(points, random.permutation(order), pool.threads)
     shares = weights[order] / weights.sum()
-    return Cloud(points, random.choice(order, max(len(order), _FITTED_ROWS), p=shares))
+    return Cloud(
+        points, random.choice(order, max(len(order), _FITTED_ROWS), p=shares), pool.threads
+    )
 
 
 def _useful_division(points: Floats, clusters: Indices, count: int, starts: int) -> Indices:

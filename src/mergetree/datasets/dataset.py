@@ -19,7 +19,7 @@ from mergetree.space.numbers import is_sparse, read_numbers
 from mergetree.space.origin import Origin
 from mergetree.space.scaling import Scaling, scale_columns
 from mergetree.spanning.exact import Spanner, exact_span, weighted_span
-from mergetree.spanning.short import short_span
+from mergetree.spanning.short import quick_span, short_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -41,6 +41,7 @@ class Source(Rows):
     min_samples: int | None = None
     spanner: Spanner = exact_span
     """What builds the tree: the exact or the short search, here or on Dask."""
+    quick_spanner: Spanner = quick_span
 
     @property
     def columns(self) -> tuple[str, ...]:

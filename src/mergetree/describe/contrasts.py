@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.memory import require_memory
+from mergetree.runtime.sorting import ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.numbers import is_sparse
 
@@ -27,7 +28,7 @@ def contrasts(numbers: Any, labels: Indices, weights: Floats | None, pool: Pool)
     """Compare the clusters in dense or sparse columns. Noise is always among the rest."""
     count, width = int(labels.max()) + 1, numbers.shape[1]
     require_memory(24 * width * (count + 1), f"A profile of {count:,} clusters")
-    groups = np.where(labels < 0, count, labels).astype(np.intp)
+    groups = np.where(labels < 0, count, labels).astype(np.int32)
     weights = np.ones(len(labels)) if weights is None else weights
     found = np.empty((width, 3, count + 1))
     if is_sparse(numbers):
@@ -37,7 +38,7 @@ def contrasts(numbers: Any, labels: Indices, weights: Floats | None, pool: Pool)
         def compare(start: int, stop: int) -> None:
             for column in range(start, stop):
                 values = np.array(numbers[:, column], float)
-                rows = np.flatnonzero(~np.isnan(values))
+                rows = np.flatnonzero(~np.isnan(values)) if np.isnan(values).any() else slice(None)
                 _compare_entries(values[rows], groups[rows], weights[rows], found[column])
 
         pool.ranges(compare, width, 20_000 // len(labels) + 1)
@@ -49,7 +50,7 @@ def _compare_sparse(
 ) -> None:
     """Let one entry in each group stand for all of its zeros."""
     totals = np.bincount(groups, weights, found.shape[2])
-    every_group, zeros = np.arange(len(totals)), np.zeros(len(totals))
+    every_group, zeros = np.arange(len(totals), dtype=np.int32), np.zeros(len(totals))
     width = numbers.shape[1]
     step = -(-width // (numbers.nnz // _ENTRIES_AT_ONCE + 1))
 
@@ -73,10 +74,12 @@ def _compare_sparse(
 
 def _compare_entries(values: Array, groups: Indices, weights: Floats, found: Floats) -> None:
     totals = np.bincount(groups, weights, found.shape[1]).astype(float)
-    order = values.argsort()
-    order = order[weights[order] > 0]
+    order = ascending(values)
+    is_even = weights.min(initial=1) == weights.max(initial=1) > 0
+    order = order if is_even else order[weights[order] > 0]
+    ordered = values.take(order), groups.take(order), weights.copy() if is_even else weights[order]
     scratch = np.zeros((5, len(totals)))
-    _sweep(values[order], groups[order], weights[order], totals, scratch, found)
+    _sweep(*ordered, totals, scratch, found)
 
 
 @kernel

@@ -12,6 +12,7 @@ from mergetree.describe.rules import Rule, no_rule, rule_for
 from mergetree.describe.variables import Variables
 from mergetree.hierarchy.cuts import members_of
 from mergetree.runtime.arrays import Indices
+from mergetree.runtime.threads import Pool
 from mergetree.runtime.wording import figure
 
 DESCRIBED = 200
@@ -22,6 +23,7 @@ _PLAINLY = 0.15
 _MOSTLY, _MORE_THAN_THE_REST = 0.7, 0.4
 """A known class names a cluster if it has this share of it, and so much more than of the rest."""
 _SHORT_WORD = 6
+_FEWEST_SHARED = 100_000
 _ANSWERS = {"yes", "no", "true", "false", "none", "other", "low", "medium", "high"}
 
 
@@ -42,11 +44,10 @@ def describe(profiles: Profiles, classes: list[Classes], shuffled: Indices) -> l
     """Describe each cluster of the profiles."""
     variables, labels = profiles.variables, profiles.labels
     known, partly = _class_phrases(classes, labels)
-    found, phrases = [], []
-    for label, members in enumerate(members_of(labels)):
+    found, phrases, clusters = [], [], members_of(labels)
+    rules = _rules(profiles, [len(members) for members in clusters], shuffled)
+    for label, (members, rule) in enumerate(zip(clusters, rules, strict=True)):
         is_part = len(members) < len(labels)
-        has_rule = is_part and len(members) >= _FEWEST_FOR_A_RULE
-        rule = rule_for(profiles, label, shuffled) if has_rule else no_rule(variables)
         marks = profiles.marks(label) if is_part else []
         terms = variables.vocabulary.telling_terms(members) if variables.vocabulary else []
         has_core = variables.smiles is not None and is_part and label < _CORES
@@ -55,6 +56,19 @@ def describe(profiles: Profiles, classes: list[Classes], shuffled: Indices) -> l
         phrases.append(_phrases(found[-1], label, known[label], partly[label], profiles))
     names = _distinct_names(phrases)
     return [each._replace(name=name) for each, name in zip(found, names, strict=True)]
+
+
+def _rules(profiles: Profiles, sizes: list[int], shuffled: Indices) -> list[Rule]:
+    their_labels = profiles.labels.take(shuffled)
+
+    def rule(label: int) -> Rule:
+        if not _FEWEST_FOR_A_RULE <= sizes[label] < len(shuffled):
+            return no_rule(profiles.variables)
+        return rule_for(profiles, label, shuffled, their_labels)
+
+    # Among few rows the search is mostly Python, which threads would only slow.
+    with Pool(profiles.jobs, serial=len(shuffled) < _FEWEST_SHARED) as pool:
+        return pool.map(rule, range(len(sizes)))
 
 
 def _phrases(

@@ -114,16 +114,15 @@ def no_rule(variables: Variables) -> Rule:
     return Rule((), "no short rule fits", 0.0, 0.0, variables.dataset.recipe)
 
 
-def rule_for(profiles: Profiles, label: int, shuffled: Indices) -> Rule:
+def rule_for(profiles: Profiles, label: int, shuffled: Indices, their_labels: Indices) -> Rule:
     """Search a sample of the rows, which come in a random order, and measure on all of them."""
     variables, is_member = profiles.variables, profiles.labels == label
-    weights = variables.dataset.weights
-    weights = np.ones(len(is_member)) if weights is None else weights
-    is_inside = is_member[shuffled]
-    sides = shuffled[is_inside], shuffled[~is_inside]
-    drawn = sides[0][:_MEMBERS], sides[1][:_OTHERS]
+    weights, is_inside = variables.dataset.weights, their_labels == label
+    sides = np.flatnonzero(is_inside), np.flatnonzero(~is_inside)
+    drawn = shuffled[sides[0][:_MEMBERS]], shuffled[sides[1][:_OTHERS]]
     stands_for = [
-        weights[part] * len(side) / len(part) for side, part in zip(sides, drawn, strict=True)
+        (np.ones(len(part)) if weights is None else weights[part]) * len(side) / len(part)
+        for side, part in zip(sides, drawn, strict=True)
     ]
     rows = np.concatenate(drawn)
     subjects, columns = _candidates(profiles, label, rows)
@@ -139,8 +138,11 @@ def rule_for(profiles: Profiles, label: int, shuffled: Indices) -> Rule:
             clauses.append(Clause(name, "==" if is_above else "!=", category))
     rule = replace(no_rule(variables), clauses=tuple(clauses))
     is_met = rule._met(variables)
-    hits = weights[is_met & is_member].sum()
-    precision, coverage = hits / (weights[is_met].sum() or 1), hits / weights[is_member].sum()
+    hits, met, members = (
+        np.count_nonzero(flags) if weights is None else weights[flags].sum()
+        for flags in (is_met & is_member, is_met, is_member)
+    )
+    precision, coverage = hits / (met or 1), hits / members
     if min(precision, coverage) < _FIT:
         return no_rule(variables)
     text = " and ".join(clause.text(variables) for clause in clauses)

@@ -126,7 +126,7 @@ class Variables:
     def some_numbers(self, columns: Indices, rows: Indices | None = None) -> Floats:
         """Give a dense line for each of these columns."""
         chosen = (self.numbers if rows is None else self.numbers[rows])[:, columns]
-        return np.array((chosen.toarray() if is_sparse(chosen) else chosen).T, float, order="C")
+        return np.asarray((chosen.toarray() if is_sparse(chosen) else chosen).T, float, order="C")
 
 
 def category_cells(dataset: Source, name: str) -> list[str]:

@@ -38,13 +38,18 @@ def thread_count(client: Client) -> int:
     return max(sum(client.nthreads().values()), 1)
 
 
-def band_rows(client: Client, n: int, columns: int) -> int:
-    """Choose bands that fit a worker's memory, and whose pairs keep all threads busy."""
+def cells_per_task(client: Client, bytes_per_cell: int) -> float:
+    """Say how many numbers fit the memory of the poorest worker's thread."""
     workers = client.scheduler_info()["workers"].values()
     limits = [
         worker["memory_limit"] / worker["nthreads"] for worker in workers if worker["memory_limit"]
     ]
-    cells = min(_MOST_CELLS, min(limits, default=math.inf) / _BYTES_PER_CELL)
+    return float(min(limits, default=math.inf)) / bytes_per_cell
+
+
+def band_rows(client: Client, n: int, columns: int) -> int:
+    """Choose bands that fit a worker's memory, and whose pairs keep all threads busy."""
+    cells = min(_MOST_CELLS, cells_per_task(client, _BYTES_PER_CELL))
     count = math.isqrt(2 * _PAIRS_PER_THREAD * thread_count(client))
     return max(1, min(int(cells / columns), _MOST_ROWS, -(-n // count)))
 
@@ -54,7 +59,7 @@ def _starts(client: Client, n: int, columns: int) -> Indices:
     return np.arange(count + 1) * n // count
 
 
-def _sent(client: Client, work: Any, *job: Any) -> Any:
+def sent(client: Client, work: Any, *job: Any) -> Any:
     """As part of a task, unlike scattered data, a band can be made again when its worker dies."""
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         return client.submit(work, *job, pure=False)
@@ -64,7 +69,7 @@ def spread_space(space: Points | Bits, client: Client) -> Bands:
     """Send the workers rows that were checked and scaled here."""
     starts = _starts(client, *space.rows.shape)
     parts = (space.take(np.arange(*ends)) for ends in pairwise(starts))
-    return Bands([_sent(client, band_of, part) for part in parts], starts, space.origin)
+    return Bands([sent(client, band_of, part) for part in parts], starts, space.origin)
 
 
 def spread_bands(X: Any, client: Client, metric: Metric) -> Bands:
@@ -79,7 +84,7 @@ def spread_bands(X: Any, client: Client, metric: Metric) -> Bands:
         futures = client.compute(jobs)
     else:
         futures = [
-            _sent(client, prepare, np.asarray(X[start:stop]), start, metric)
+            sent(client, prepare, np.asarray(X[start:stop]), start, metric)
             for start, stop in pairwise(starts.tolist())
         ]
     try:

@@ -10,6 +10,7 @@ import numpy as np
 from distributed import Client
 
 from mergetree.distributed.bands import Bands, spread_bands, spread_space
+from mergetree.distributed.nearby import list_on_workers
 from mergetree.distributed.passes import ask_workers
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array
@@ -23,8 +24,12 @@ from mergetree.space.points import FOLDS, Points
 from mergetree.spanning import exact
 from mergetree.spanning.boruvka import Edges, ListRequest, rows_needed
 from mergetree.spanning.engines import exact_edges, paying_kd_tree
+from mergetree.spanning.short import quick_span
 from mergetree.spanning.sorting import sort_edges
+from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
+from mergetree.spanning.tiles.nearby import Sketched
+from mergetree.spanning.tiles.survey import Query, QueryResult
 from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 
@@ -116,6 +121,20 @@ def span_on(
         )
 
     return exact.span_space(space, min_samples, pool, engine)
+
+
+def quick_span_on(
+    client: Client, space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
+) -> SpanningTree:
+    """Do as ``quick_span`` does, with the workers for the pass that lists all rows' neighbours."""
+
+    def first_pass(rows: Sketched, blocks: Blocks, query: Query, pool: Pool) -> QueryResult | None:
+        if len(rows) <= _FEWEST_SENT:
+            return None
+        _wait_for_a_worker(client)
+        return list_on_workers(client, rows, blocks, query, pool)
+
+    return quick_span(space, min_samples, pool, request, elsewhere=first_pass)
 
 
 def _edges(

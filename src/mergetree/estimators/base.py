@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mergetree.errors import InputError
 from mergetree.hierarchy.archive import packed, unpacked
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, with_origin
 from mergetree.placing.archive import read_placer, write_model
 from mergetree.placing.placer import Placement, Placer, own_neighbours
 from mergetree.runtime.archives import Contents
@@ -56,7 +56,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Under ``"precomputed"``, X holds the distances from each new row to the fitted ones.
         """
         with self._pool() as pool:
-            return self._place(X, pool).labels
+            return self._placer.predict(self._own_rows(self._checked(X, reset=False)), pool)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each row's membership in each cluster.
@@ -145,7 +145,7 @@ class TreeEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _keep(self, tree: ClusterTree, placer: Placer) -> None:
         """Keep the tree, with the names of its columns, and what places new rows."""
         names = tuple(getattr(self, "feature_names_in_", ())) if tree.origin.n_columns else ()
-        self.tree_ = replace(tree, origin=replace(tree.origin, column_names=names))
+        self.tree_ = with_origin(tree, column_names=names)
         self._placer = replace(placer, labels=placer.labels.copy(), n_jobs=self.n_jobs)
 
     def _known(self, rows: Any, *, is_own: bool = False) -> Any:

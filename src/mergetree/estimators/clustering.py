@@ -7,7 +7,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.estimators.base import TreeEstimator
-from mergetree.hierarchy.tree import ClusterTree, cluster_tree
+from mergetree.hierarchy.tree import ClusterTree, cluster_tree, with_origin
 from mergetree.methods.clustering import partition_in
 from mergetree.methods.finding import find_clusters
 from mergetree.methods.problem import Problem
@@ -97,7 +97,7 @@ class TreeClustering(TreeEstimator):
         tree = cluster_tree(
             rows, self.metric, self.min_samples or LEAST_SIZE - 1, n_jobs=self.n_jobs
         )
-        return replace(tree, origin=replace(tree.origin, scaling=self._placer.scaling))
+        return with_origin(tree, scaling=self._placer.scaling)
 
     @property
     def probabilities_(self) -> Floats:

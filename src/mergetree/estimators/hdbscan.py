@@ -124,8 +124,8 @@ class HDBSCAN(TreeEstimator):
         weights = None if weights is None else weights[used]
         with Pool(self.n_jobs, serial=callable(self.metric), device=self.device) as pool:
             space, span = self._span(rows, len(used), weights, pool)
-        tree = cluster_tree(span)
-        found = select_clusters(tree.nodes, selection, weights)
+            tree = cluster_tree(span)
+            found = select_clusters(tree.nodes, selection, weights, pool)
         rule = {"reach": found.reach * self.alpha, "contamination": 0.0}
         self._keep(tree, self._placer_of(self._known(rows), found.labels, tree.origin, **rule))
         self.probabilities_ = np.where(labels == MISSING, np.nan, 0.0)

@@ -12,6 +12,7 @@ from mergetree.hierarchy.nodes import Nodes
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.sorting import by_label
 from mergetree.runtime.wording import counted
 from mergetree.space.points import ANGLES
 
@@ -73,7 +74,7 @@ def commonest(groups: Indices, labels: Indices) -> Indices:
 
 def members_of(labels: Indices) -> list[Indices]:
     """List the rows of each label from 0 up, in their order. Noise is left out."""
-    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]
+    return np.split(by_label(labels), np.bincount(labels + 1).cumsum())[1:-1]
 
 
 def edge_heights(nodes: Nodes) -> Floats:

@@ -339,3 +339,8 @@ def load_tree(path: str | os.PathLike[str]) -> ClusterTree:
 def tree_of(hierarchy: SpanningTree | ClusterTree) -> ClusterTree:
     """Give the hierarchy of a spanning tree, or one that is built already."""
     return hierarchy if isinstance(hierarchy, ClusterTree) else cluster_tree(hierarchy)
+
+
+def with_origin(tree: ClusterTree, **changes: Any) -> ClusterTree:
+    """Change what a tree says of its making. Its nodes need no second check."""
+    return ClusterTree(tree.nodes, replace(tree.origin, **changes), _is_sound=True)

@@ -7,12 +7,14 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map
-from mergetree.neighbours.graph import neighbour_graph
+from mergetree.neighbours.graph import Links, neighbour_graph
 from mergetree.neighbours.prepare import Prepared, Search, prepare
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.lanes import WIDTH, load, spread, store
 from mergetree.runtime.progress import report
+from mergetree.runtime.rowwise import by_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Metric, make_filled_space
 
@@ -21,6 +23,8 @@ _MOST_STEPS, _FEWEST_STEPS, _MOVES_IN_ALL = 300, 100, 30_000_000
 _FITTED_ROWS = 2000
 _PUSHES, _PUSH = 12, 4.0
 """How many random rows push each row in a step, and how hard."""
+_DRAWS, _PULLS = 32, 8
+"""So many of each row's links are drawn by weight, and so many of those pull in a step."""
 
 
 def neighbor_map(
@@ -60,36 +64,72 @@ def map_of(rows: Prepared, pool: Pool) -> Map:
     """From the principal components, edges pull their ends together and random rows push apart."""
     if rows.places is None:
         raise InputError("A neighbour map needs all distances, and some are absent or infinite.")
-    graph, n = neighbour_graph(rows), len(rows)
-    weights = graph.data / rows.counts.repeat(np.diff(graph.indptr))
-    places = _principal_plane(rows.places.points)
-    moved = np.empty_like(places)
+    graph, n = neighbour_graph(rows, pool), len(rows)
+    blocks = -(-n // WIDTH)
+    draws = np.zeros((_DRAWS // _PULLS, blocks, _PULLS, WIDTH), np.int32)
+    strengths, links = (
+        np.zeros(blocks * WIDTH, np.float32),
+        Links(graph.data, graph.indices, graph.indptr),
+    )
+    pool.ranges(partial(_draw_links, links, rows.counts, draws, strengths), n, 4096)
+    # After the last row the first ones come again, so that lanes can be loaded from any row on.
+    places, moved = np.zeros((2, 2, n + WIDTH), np.float32)
+    places[:, :n], again = _principal_plane(rows.places.points, pool).T, np.arange(WIDTH) % n
     steps = min(max(_MOVES_IN_ALL // n, _FEWEST_STEPS), _MOST_STEPS)
     for step in range(steps):
         # Each row sees the others where they were a step ago, so threads cannot change the result.
-        move = partial(_move, graph.indptr, graph.indices, weights, step, steps, places, moved)
-        pool.ranges(move, n, 1024)
+        places[:, n:] = places[:, again]
+        move = partial(
+            _move_blocks, draws[step % len(draws)], strengths, step, steps, places, moved
+        )
+        pool.ranges(move, blocks, 512)
         places, moved = moved, places
         report("Drawing the map", (step + 1) / steps)
-    return Map(places[rows.of_row])
+    return Map(places.T[rows.of_row].astype(float, order="C"))
 
 
-def _principal_plane(points: Floats) -> Floats:
+def _principal_plane(points: Floats, pool: Pool) -> Floats:
     sample = points[:: len(points) // _FITTED_ROWS + 1]
     centre = sample.mean(axis=0)
     axes = (sample - centre).T @ pca_map(sample).points
-    plane = (points - centre) @ (axes / (np.abs(axes).max() or 1))
+    axes /= np.abs(axes).max() or 1
+    plane = np.empty((len(points), 2))
+    by_parts(lambda part: (points[part] - centre) @ axes, plane, pool, points.shape[1])
     plane /= np.median(np.abs(plane), axis=0).clip(1e-300)
-    plane *= np.where(np.arcsinh(plane).sum(axis=0) < 0, -1, 1)
     # Heavy tails are shortened, and rows that start on one spot would feel no force to part them.
-    return 3 * np.arcsinh(plane) + np.random.default_rng(0).normal(0, 1e-3, plane.shape)
+    plane = 3 * np.arcsinh(plane)
+    plane *= np.where(plane.sum(axis=0) < 0, -1, 1)
+    return plane + np.random.default_rng(0).normal(0, 1e-3, plane.shape)
+
+
+@kernel
+def _draw_links(
+    links: Links, counts: Floats, draws: Indices, strengths: Floats, start: int, stop: int
+) -> None:
+    """Draw at even steps along each row's summed weights, and deal the draws to the turns."""
+    for row in range(start, stop):
+        edge, last, total = links.indptr[row], links.indptr[row + 1] - 1, 0.0
+        for weight in links.data[edge : last + 1]:
+            total += weight
+        strengths[row], passed = total / counts[row] / _PULLS, 0.0
+        for draw in range(_DRAWS if total else 0):
+            while edge < last and passed + links.data[edge] < (draw + 0.501) * total / _DRAWS:
+                passed, edge = passed + links.data[edge], edge + 1
+            draws[draw % len(draws), row // WIDTH, draw // len(draws), row % WIDTH] = links.indices[
+                edge
+            ]
+
+
+def _move_blocks(*job: Any) -> None:
+    """Each task needs its own room for the places at which a block's links end."""
+    _move(np.empty((2, _PULLS, WIDTH), np.float32), *job)
 
 
 @kernel
 def _move(
-    starts: Indices,
-    ends: Indices,
-    weights: Floats,
+    ends: Floats,
+    draws: Indices,
+    strengths: Floats,
     step: int,
     steps: int,
     places: Floats,
@@ -97,22 +137,31 @@ def _move(
     start: int,
     stop: int,
 ) -> None:
-    n, rate = len(places), 1 - step / steps
-    for row in range(start, stop):
-        x, y = places[row, 0], places[row, 1]
-        state = (np.uint64(step * n + row + 1) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(1)
+    """Move blocks of rows, one row in each lane."""
+    xs, ys, n = places[0], places[1], places.shape[1] - WIDTH
+    zero, one, soft = spread(np.float32(0)), spread(np.float32(1)), spread(np.float32(0.05))
+    rate, force = spread(np.float32(1 - step / steps)), spread(np.float32(_PUSH))
+    for block in range(start, stop):
+        for pull in range(_PULLS):
+            for lane in range(WIDTH):
+                other = np.uint32(draws[block, pull, lane])
+                ends[0, pull, lane], ends[1, pull, lane] = xs[other], ys[other]
+        x, y = load(xs, block * WIDTH), load(ys, block * WIDTH)
+        state = (np.uint64(step * n + block + 1) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(1)
         for _ in range(_PUSHES):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = ((state >> np.uint64(32)) * np.uint64(n)) >> np.uint64(32)
-            dx, dy = x - places[other, 0], y - places[other, 1]
-            square = dx * dx + dy * dy
-            push = (other != row) * _PUSH * rate / ((0.05 + square) * (1 + square))
-            x, y = x + push * dx, y + push * dy
-        along = across = total = 0.0
-        for edge in range(starts[row], starts[row + 1]):
-            dx, dy = places[ends[edge], 0] - x, places[ends[edge], 1] - y
-            pull = weights[edge] / (1 + dx * dx + dy * dy)
-            along, across, total = along + pull * dx, across + pull * dy, total + pull
+            others = ((state >> np.uint64(32)) * np.uint64(n)) >> np.uint64(32)
+            if others != block * WIDTH:
+                dx, dy = x - load(xs, others), y - load(ys, others)
+                square = dx * dx + dy * dy
+                push = force * rate / ((soft + square) * (one + square))
+                x, y = x + push * dx, y + push * dy
+        along, across, total, strength = zero, zero, zero, load(strengths, block * WIDTH)
+        for pull in range(_PULLS):
+            dx, dy = load(ends[0], pull * WIDTH) - x, load(ends[1], pull * WIDTH) - y
+            weight = strength / (one + dx * dx + dy * dy)
+            along, across, total = along + weight * dx, across + weight * dy, total + weight
         # At most the whole way to the neighbours' weighted mean, so that no row overshoots.
-        share = rate / (1 + rate * total)
-        moved[row, 0], moved[row, 1] = x + share * along, y + share * across
+        share = rate / (one + rate * total)
+        store(moved[0], block * WIDTH, x + share * along)
+        store(moved[1], block * WIDTH, y + share * across)

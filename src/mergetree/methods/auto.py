@@ -34,7 +34,7 @@ from mergetree.space.metrics import Space
 from mergetree.space.origin import Origin
 from mergetree.space.points import Points, make_points
 from mergetree.spanning.exact import exact_span
-from mergetree.spanning.short import quick_span, short_span
+from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -64,7 +64,7 @@ class Auto(Method):
         )
         with one_blas_thread():
             proposals, span = proposals_of(
-                replace(problem, spanner=quick_span) if is_approximate else problem, pool
+                replace(problem, spanner=problem.quick_spanner) if is_approximate else problem, pool
             )
             found = partition_of(
                 problem, span, proposals, proposals.judged_by(fitted_judges(), pool)

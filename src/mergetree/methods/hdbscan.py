@@ -41,7 +41,7 @@ class Hdbscan(Method):
         total = total if weights is None else max(int(weights.sum()), 1)
         hierarchy = problem.tree(pool, min(size, total))
         selection = SelectionRule(size, "leaf" if self.takes_leaves else "eom")
-        found = select_clusters(tree_of(hierarchy).nodes, selection, weights)
+        found = select_clusters(tree_of(hierarchy).nodes, selection, weights, pool)
         return Partition(
             found.labels, hierarchy, problem, self.name, min_cluster_size=size, reach=found.reach
         )

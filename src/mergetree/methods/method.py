@@ -102,6 +102,7 @@ class Method(ABC):
             is_adapted=found.is_adapted,
             is_compact=found.is_compact,
             box=origin.box or None,
+            is_approximate=found.is_approximate,
         )
 
     def check(self, options: Options) -> None:

@@ -57,6 +57,8 @@ class Partition:
     unmerged: "Partition | None" = None
     """What the method's own rule gave, if some of those clusters have been merged since."""
     subject_groups: SubjectGroups | None = None
+    level_of: "Partition | None" = None
+    """The result that this is another level of, whose trees it shares."""
 
     @property
     def space(self) -> Space | None:
@@ -113,6 +115,8 @@ class Partition:
     @cached_property
     def span(self) -> SpanningTree | None:
         """The spanning tree. A saved hierarchy has none, nor has any linkage but single."""
+        if self.level_of is not None:
+            return self.level_of.span
         if self.is_approximate and self.space is not None:
             with Pool(self.problem.options.jobs) as pool:
                 return exact_span(self.space, self.origin.min_samples, pool)
@@ -138,7 +142,7 @@ class Partition:
     @cached_property
     def searched_tree(self) -> ClusterTree:
         """The hierarchy that the search for neighbours gave."""
-        return tree_of(self.hierarchy)
+        return self.level_of.searched_tree if self.level_of else tree_of(self.hierarchy)
 
     @cached_property
     def alternatives(self) -> list[int]:
@@ -165,7 +169,7 @@ class Partition:
             judged = [
                 self
                 if each is self.selection and not self.has_segments
-                else replace(self, labels=each.labels, selection=each)
+                else replace(self, labels=each.labels, selection=each, level_of=self)
                 for each in self.selection.levels
             ]
             if self.has_segments:
@@ -182,7 +186,7 @@ class Partition:
         for wanted in (count, 2 * count):
             labels = self.cloud.divided(levels[-1].labels, wanted)
             if labels.max() >= levels[-1].n_clusters:
-                levels.append(replace(self, labels=labels))
+                levels.append(replace(self, labels=labels, level_of=self))
         return levels[1:]
 
     @cached_property

@@ -10,6 +10,7 @@ from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.spanning.exact import Spanner, exact_span, weighted_span
+from mergetree.spanning.short import quick_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -25,6 +26,8 @@ class Problem:
     saved: SpanningTree | ClusterTree | None = None
     subjects: Indices | None = None
     """For each row, a number from 0 that the rows of one subject share."""
+    quick_spanner: Spanner = quick_span
+    """What takes the place of the exact search, where approximate neighbours will do."""
 
     @property
     def seed(self) -> int:

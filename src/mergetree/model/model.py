@@ -74,24 +74,33 @@ class Model:
 
     def predict(self, table: Any, **options: Any) -> Indices:
         """Give each row a cluster: -1 if it fits none, and -2 if it holds too little to tell."""
-        return self._for_each_row(table, options, lambda found: found.numbers, LEFT_OUT)
+        return self._for_each_row(table, options, Model._numbers, LEFT_OUT)
 
     def predict_proba(self, table: Any, **options: Any) -> Floats:
         """Give each row's membership in each cluster. Under a half in all, it fits none."""
-
-        def by_number(found: Assignment) -> Floats:
-            shares = np.zeros((len(found.numbers), self.numbering.issued))
-            shares[:, self.numbering.numbers] = found.memberships.table()
-            return shares
-
-        return self._for_each_row(table, options, by_number, np.zeros(self.numbering.issued))
+        return self._for_each_row(table, options, Model._shares, np.zeros(self.numbering.issued))
 
     def score_samples(self, table: Any, **options: Any) -> Floats:
         """Say how ordinary each row is: minus its mean distance to its nearest fitted rows."""
-        return self._for_each_row(table, options, lambda found: -found.placed.remoteness, np.nan)
+        return self._for_each_row(table, options, Model._scores, np.nan)
+
+    def _numbers(self, dataset: Dataset, jobs: int | None, device: Any) -> Indices:
+        with Pool(jobs, device=device) as pool, dataset.naming_rows():
+            return self.numbering.of(self._placer_with(jobs).predict(_rows_of(dataset), pool))
+
+    def _shares(self, dataset: Dataset, jobs: int | None, device: Any) -> Floats:
+        shares = np.zeros((len(dataset.used), self.numbering.issued))
+        shares[:, self.numbering.numbers] = self.assign(dataset, jobs, device).memberships.table()
+        return shares
+
+    def _scores(self, dataset: Dataset, jobs: int | None, device: Any) -> Floats:
+        return -self.assign(dataset, jobs, device).placed.remoteness
+
+    def _placer_with(self, jobs: int | None) -> Placer:
+        return self.placer if jobs == self.placer.n_jobs else replace(self.placer, n_jobs=jobs)
 
     def _for_each_row(
-        self, table: Any, options: dict[str, Any], values: Callable[[Assignment], Array], blank: Any
+        self, table: Any, options: dict[str, Any], values: Callable[..., Array], blank: Any
     ) -> Array:
         given = checked(options_of(**options))
         if is_on_dask(table):
@@ -101,7 +110,7 @@ class Model:
         spread = np.full((dataset.n_rows, *np.shape(blank)), blank)
         if len(dataset.used):
             spread[dataset.used] = values(
-                self.assign(dataset, given.jobs or self.placer.n_jobs, given.device)
+                self, dataset, given.jobs or self.placer.n_jobs, given.device
             )
         return spread
 
@@ -123,12 +132,10 @@ class Model:
 
     def assign(self, dataset: Dataset, jobs: int | None, device: Any = None) -> Assignment:
         """Place the rows that it has read."""
-        model = self
-        if jobs != self.placer.n_jobs:
-            model = replace(self, placer=replace(self.placer, n_jobs=jobs))
+        placer = self._placer_with(jobs)
         with Pool(jobs, device=device) as pool, dataset.naming_rows():
-            placed = model.placer.place(_rows_of(dataset), pool)
-        return Assignment(model.placer, self.numbering, self.names, dataset, placed, jobs)
+            placed = placer.place(_rows_of(dataset), pool)
+        return Assignment(placer, self.numbering, self.names, dataset, placed, jobs)
 
     def traces_in(self, fitted: Dataset, options: Options, jobs: int | None) -> Traces:
         """Place the rows that another recipe has read, without parsing or embedding them again."""

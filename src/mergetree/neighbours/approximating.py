@@ -14,8 +14,10 @@ from mergetree.spanning.tiles.nearby import Sketched
 from mergetree.spanning.tiles.snapping import MAX_COLUMNS, RADIUS
 from mergetree.spanning.tiles.tilers import distances_between
 
-_MOST_EXACT_ROWS, _FEWEST_COLUMNS = 40_000, 16
-"""Up to these, the exact search takes no longer than the judge."""
+_MOST_EXACT_ROWS, _MANY_COLUMNS = 40_000, 16
+"""Up to so many rows of many columns, the exact search takes no longer than the judge. For each
+two columns fewer, the rows may be twice as many."""
+_FEWEST_COLUMNS = 6
 _FEWEST_BORROWED_COLUMNS = 129
 """Fewer are weighed one by one, and take little memory."""
 _PROBES, _STEPS_BETWEEN_ROWS = 256, 500
@@ -23,7 +25,9 @@ _PROBES, _STEPS_BETWEEN_ROWS = 256, 500
 
 def is_approximated(space: Space, exact: bool | None) -> bool:
     """Unless told, decide by the input's shape alone."""
-    is_large = len(space) > _MOST_EXACT_ROWS and space.origin.n_columns >= _FEWEST_COLUMNS
+    columns = space.origin.n_columns
+    most = _MOST_EXACT_ROWS * 2 ** (max(_MANY_COLUMNS - columns, 0) / 2)
+    is_large = columns >= _FEWEST_COLUMNS and len(space) > most
     is_sortable = space.is_spatial if isinstance(space, Points) else isinstance(space, Sketched)
     return is_sortable and (is_large if exact is None else not exact)
 

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from mergetree.neighbours import thresholds
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.rowwise import by_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
@@ -39,11 +40,12 @@ class Places(NamedTuple):
         return self.unit * length ** (1 / self.power)
 
 
-def own_places(space: Space) -> Places | None:
+def own_places(space: Space, pool: Pool) -> Places | None:
     """Give the rows themselves, if they are points, or the components of borrowed ones."""
     points = spatial_rows(space)
     if isinstance(space, Borrowed):
-        points = space.components[space.chosen].astype(float)
+        points = np.empty((len(space), space.components.shape[1]))
+        by_parts(lambda part: space.components.take(space.chosen[part], 0), points, pool)
     if points is None:
         return None
     if space.origin.metric in ANGLES:

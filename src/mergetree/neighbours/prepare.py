@@ -20,6 +20,7 @@ from mergetree.neighbours.blending import (
 from mergetree.neighbours.places import Places, own_places, places_of
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.memory import require_memory
+from mergetree.runtime.rowwise import by_parts, full, gathered, in_parts, inverse
 from mergetree.runtime.sorting import ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
@@ -122,7 +123,7 @@ class Search(NamedTuple):
     def again(self, rows: Prepared, space: Space) -> Prepared:
         """Search rows that have changed."""
         span, near = self.run(space)
-        places = own_places(space) or rows.places
+        places = own_places(space, self.pool) or rows.places
         return replace(rows, space=space, span=span, near=near, places=places)
 
 
@@ -158,7 +159,8 @@ def without_copies(rows: Prepared, search: Search) -> Prepared:
     is_rare = keeps_nearly_all and copies.max() < thresholds.LEAST_SIZE
     if is_rare and not len(rows.near.equal_pairs()):
         return rows
-    kept = kept[_from_the_centre(rows.places.points[kept])]  # The copies had moved the centre.
+    # The copies had moved the centre.
+    kept = kept[_from_the_centre(rows.places.points[kept], search.pool)]
     number = np.empty(len(rows), np.intp)
     number[kept] = np.arange(len(kept))
     places = rows.places._replace(points=rows.places.points[kept])
@@ -221,32 +223,34 @@ def _needs_longer_lists(near: Neighbours, length: int, counts: Floats) -> bool:
 
 def in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool: Pool) -> Prepared:
     """Order the rows from the centre outward. Without places, the densest come first."""
-    n, places = len(space), own_places(space)
-    if places:
-        order, places = _from_the_centre(places.points), None
+    if places := own_places(space, pool):
+        order, places = _from_the_centre(places.points, pool), None
     else:
-        distances, order = near.of(np.arange(n))[1], content_order(space)
+        distances, order = near.of_all(pool)[1], content_order(space)
         reach = np.where(distances < np.inf, distances / distances.shape[1], 0).sum(axis=1)
         order = order[np.argsort(reach[order], kind="stable")]
         places = places_of(space, order, pool)
-        order = order[_from_the_centre(places.points[order])] if places else order
-    number = np.empty(n, np.intp)
-    number[order] = np.arange(n)
-    space = space.take(order)
-    places = own_places(space) or (places and places._replace(points=places.points[order]))
-    edges, core_distances = number.take(span.edges), span.core_distances.take(order)
-    span = SpanningTree(edges, span.weights, core_distances, span.origin, _is_sound=True)
-    near = near.renumbered(order, number)
-    return Prepared(space, span, near, places, number, np.ones(n, np.intp))
+        order = order[_from_the_centre(places.points[order], pool)] if places else order
+    if isinstance(space, Points) and space.columns is None:
+        space = space.moved(gathered(space.rows, order, pool))
+    else:
+        space = space.take(order)
+    places = places and places._replace(points=gathered(places.points, order, pool))
+    number = inverse(order, pool)
+    edges, core = gathered(number, span.edges, pool), gathered(span.core_distances, order, pool)
+    span = SpanningTree(edges, span.weights, core, span.origin, _is_sound=True)
+    near, copies = near.renumbered(order, number, pool), full(len(order), 1, np.intp, pool)
+    return Prepared(space, span, near, own_places(space, pool) or places, number, copies)
 
 
-def _from_the_centre(points: Floats) -> Indices:
+def _from_the_centre(points: Floats, pool: Pool) -> Indices:
     """Sort by the distance from the mean, and exact ties by their content."""
-    squares = _squares_to_mean(points, points)
+    squares = _squares_to_mean(points, points, pool)
     if len(points) < _SAMPLE and squares.any():
         # The mean of a few rounded rows is a simple fraction, to which many of them would tie.
         weights = np.sqrt(squares / squares.max())
-        squares = _squares_to_mean(points, points * (weights / np.sort(weights).mean())[:, None])
+        terms = points * (weights / np.sort(weights).mean())[:, None]
+        squares = _squares_to_mean(points, terms, pool)
     order = ascending(squares)
     is_tied = np.diff(squares.take(order), prepend=-1) == 0
     tied = np.flatnonzero(is_tied | np.roll(is_tied, -1))
@@ -256,13 +260,22 @@ def _from_the_centre(points: Floats) -> Indices:
     return order
 
 
-def _squares_to_mean(points: Floats, terms: Floats) -> Floats:
-    # A sum of whole numbers is the same in any order.
-    unit = max(terms.max(), -terms.min(), 1e-200) * len(terms) / 2**62
-    parts = [slice(start, start + _SAMPLE) for start in range(0, len(points), _SAMPLE)]
-    total = sum(np.einsum("ij->j", (terms[part] / unit).astype(np.int64)) for part in parts)
-    offsets = (points[part] - total * (unit / len(terms)) for part in parts)
-    return np.concatenate([np.einsum("ij,ij->i", each, each) for each in offsets])
+def _squares_to_mean(points: Floats, terms: Floats, pool: Pool) -> Floats:
+    n, width = points.shape
+    sizes = in_parts(lambda part: max(terms[part].max(), -terms[part].min()), n, pool, width)
+    unit = max(*sizes, 1e-200) * n / 2**62
+
+    def total(part: slice) -> Indices:
+        """A sum of whole numbers is the same in any order."""
+        return np.array(np.einsum("ij->j", (terms[part] / unit).astype(np.int64)))
+
+    mean = sum(in_parts(total, n, pool, width)) * (unit / n)
+
+    def squares(part: slice) -> Floats:
+        offsets = points[part] - mean
+        return np.array(np.einsum("ij,ij->i", offsets, offsets))
+
+    return by_parts(squares, np.empty(n), pool, width)
 
 
 def _pairs_of_copies(rows: Prepared) -> Indices:

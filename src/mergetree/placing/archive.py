@@ -36,6 +36,7 @@ def write_model(
         "is_adapted": placer.is_adapted,
         "is_compact": placer.is_compact,
         "tries_centres": placer.tries_centres,
+        "is_approximate": placer.is_approximate,
         "box": placer.box,
         "fills_by_position": placer.fills_by_position,
     }
@@ -92,6 +93,7 @@ def read_placer(contents: Contents, metric: Metric | None = None) -> Placer:
         is_compact=header["version"] > 1 and header["is_compact"] is True and labels.min() >= 0,
         box=box,
         tries_centres=header.get("tries_centres") is True,
+        is_approximate=header.get("is_approximate") is True,
     )
 
 

@@ -16,6 +16,7 @@ from mergetree.placing.centres import Centres, centres_of
 from mergetree.placing.overlap import MOST_CLUSTERS, Mixture, softmax
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.rowwise import by_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.filling import Donors, refuse_empty_rows
 from mergetree.space.metrics import Metric, make_space, spatial_rows
@@ -85,10 +86,25 @@ class Placer:
     box: tuple[float, ...] | None = None
     tries_centres: bool = True
     """Whether centres may take the place of the vote. Models that were saved without it vote."""
+    is_approximate: bool = False
+    """Whether the fit's neighbours were approximate. Then those of new rows may be too."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
         return self._placed(self.measurable(new), pool)
+
+    def predict(self, new: Any, pool: Pool) -> Indices:
+        """Give the labels that ``place`` does. Only rows that may be in doubt get a full search."""
+        rows, rough = self.measurable(new), None
+        if self.reach is None and not isinstance(self.known, Near):
+            rough = self._index.nearest_for_a_vote(rows, self._listed, self.labels, _VOTERS, pool)
+        if rough is None:
+            return self._placed(rows, pool).labels
+        near, is_unanimous = rough
+        unsure = np.flatnonzero(~is_unanimous | (self._remoteness(near) > self.bar))
+        if len(unsure):
+            near.rows[unsure], near.distances[unsure] = self._nearest(rows[unsure], pool)
+        return self._placed(rows, pool, near).labels
 
     def own_memberships(self, pool: Pool) -> Floats:
         """Give the known rows' memberships."""
@@ -96,8 +112,8 @@ class Placer:
             raise AttributeError("The distances were not kept. Give them to predict_proba.")
         return self.memberships(self._placed(self._rows, pool), pool).table()
 
-    def _placed(self, rows: Any, pool: Pool) -> Placement:
-        near = self._nearest(rows, pool)
+    def _placed(self, rows: Any, pool: Pool, near: Near | None = None) -> Placement:
+        near = near or self._nearest(rows, pool)
         remoteness, first, gap = self._remoteness(near), near.rows[:, 0], near.distances[:, 0]
         # Filling the same gaps again can differ by rounding.
         is_known = gap <= 1e-9 * np.where(remoteness < np.inf, remoteness, 0)
@@ -121,12 +137,17 @@ class Placer:
         return Placement(np.where(is_known, self.labels[first], labels), remoteness, rows, near)
 
     def _voted(self, rows: Any, near: Near) -> Indices:
-        theirs, weights = self.labels[near.rows[:, :_VOTERS]], _weights(near.distances[:, :_VOTERS])
+        theirs = self.labels[near.rows[:, :_VOTERS]]
+        labels, split = theirs[:, 0].copy(), np.flatnonzero((theirs != theirs[:, :1]).any(axis=1))
+        if not len(split):
+            return labels
+        theirs, weights = theirs[split], _weights(near.distances[split, :_VOTERS])
         votes = [(weights * (theirs == theirs[:, [k]])).sum(axis=1) for k in range(theirs.shape[1])]
         scores = np.transpose(votes)
         if self.is_adapted:
-            scores = np.log(scores.clip(1e-300)) + self._log_likelihoods(rows, theirs)
-        return theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
+            scores = np.log(scores.clip(1e-300)) + self._log_likelihoods(rows[split], theirs)
+        labels[split] = theirs[np.arange(len(theirs)), scores.argmax(axis=1)]
+        return labels
 
     @cached_property
     def _centres(self) -> Centres | None:
@@ -168,12 +189,14 @@ class Placer:
     @cached_property
     def _discriminant(self) -> tuple[Discriminant, Floats, Floats]:
         points = np.asarray(self._rows, float)
-        centre = np.median(points, axis=0)
         sample = points[sample_of(len(points))]
-        with one_blas_thread():
+        centre = np.median(sample, axis=0)
+        with Pool(self.n_jobs) as pool, one_blas_thread():
             axes = (sample - sample.mean(axis=0)).T @ principal_components(sample, AXES)
             axes /= np.linalg.norm(axes, axis=0).clip(1e-300)
-            return Discriminant((points - centre) @ axes, self.labels + 1), centre, axes
+            places = np.empty((len(points), axes.shape[1]))
+            by_parts(lambda part: (points[part] - centre) @ axes, places, pool, points.shape[1])
+            return Discriminant(places, self.labels + 1, pool), centre, axes
 
     def memberships(self, placed: Placement, pool: Pool) -> Memberships:
         """Share each row among the clusters. One that fits none has under a half in all."""
@@ -241,7 +264,8 @@ class Placer:
             return _Sample(self.known, sample_of(len(self.labels))[: len(self.known.rows)])
         rows, distinct = self._rows, self._index.distinct
         if isinstance(rows, np.ndarray):
-            distinct = distinct[canonical_order(np.ascontiguousarray(rows[distinct]))]
+            own = rows if len(distinct) == len(rows) else rows[distinct]
+            distinct = distinct[canonical_order(np.ascontiguousarray(own))]
         sample = distinct[sample_of(len(distinct))]
         with Pool(self.n_jobs, serial=callable(self.metric)) as pool:
             near = self._index.nearest(taken(rows, sample), max(self._listed, _VOTERS) + 1, pool)
@@ -264,13 +288,16 @@ class Placer:
     @cached_property
     def _index(self) -> Index:
         with Pool(self.n_jobs) as pool:
-            return Index(self._rows, self.metric, pool, self.box)
+            return Index(
+                self._rows, self.metric, pool, self.box, is_approximate=self.is_approximate
+            )
 
     @cached_property
     def _members(self) -> tuple[Index, Indices]:
         members = np.flatnonzero(self.labels != NOISE) if self.leaders is None else self.leaders
         with Pool(self.n_jobs) as pool:
-            return Index(taken(self._rows, members), self.metric, pool, self.box), members
+            rows, is_approximate = taken(self._rows, members), self.is_approximate
+            return Index(rows, self.metric, pool, self.box, is_approximate=is_approximate), members
 
     @cached_property
     def _mixture(self) -> Mixture | None:

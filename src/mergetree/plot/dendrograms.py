@@ -205,7 +205,10 @@ def _label_axes(
         ax.set_xlim(-1, len(texts))
     points = (ax.figure.bbox.height if sideways else ax.bbox.width) * 72 / ax.figure.dpi
     size = min(8.5, points / (len(texts) + 1))
-    along.set_ticks(range(len(texts)), texts, rotation=0 if sideways else 90, fontsize=size)
+    named = [place for place, text in enumerate(texts) if text or is_whole]  # Each tick is slow.
+    along.set_ticks(
+        named, [texts[place] for place in named], rotation=0 if sideways else 90, fontsize=size
+    )
     along.set_label_text("" if is_whole else "the larger branches (numbers of rows)")
     along.set_tick_params(length=0)
     up.set_label_text(style.height_title(tree))

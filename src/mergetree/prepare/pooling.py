@@ -6,7 +6,7 @@ import numpy as np
 
 from mergetree.datasets.dataset import Dataset, Source
 from mergetree.errors import InputError
-from mergetree.hierarchy.tree import ClusterTree
+from mergetree.hierarchy.tree import ClusterTree, with_origin
 from mergetree.options.table import Options
 from mergetree.prepare.units import with_chosen_units
 from mergetree.runtime.threads import Pool
@@ -89,4 +89,4 @@ def _scaled_together(datasets: list[Dataset], method: str, pool: Pool) -> list[C
         replace(dataset, data=part).recording(scale=None).cluster_tree(pool)
         for dataset, part in zip(datasets, parts, strict=True)
     ]
-    return [replace(tree, origin=replace(tree.origin, scaling=scaling)) for tree in trees]
+    return [with_origin(tree, scaling=scaling) for tree in trees]

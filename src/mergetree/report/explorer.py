@@ -37,7 +37,7 @@ MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES = 300_000, 120, 6_900_000
 _STEPS = 10**6
 """Places are whole numbers up to this, which pack well. On a map of the world a step is 40 m."""
 _DRAWN_CLUSTERS, _DRAWN_MEMBERS, _SMALL_SERIES, _MOST_MOLECULES = 100, 6, 24, 2000
-_PROFILED = 12
+_PROFILED, _PROBED_CELLS = 12, 20_000
 _STABILITY = "Stability, from 0 to 1, is how well a cluster comes back in resamples of the rows."
 
 
@@ -45,7 +45,8 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
     """Pack the rows. Of a large table, pack what matters most, and say what is left out."""
     dataset, far = findings.dataset, [outlier.row for outlier in outliers]
     levels = findings.levels
-    rows = _shown_rows(levels, far)
+    typical = [level.representatives(DESCRIBED) for level in levels]
+    rows = _shown_rows(len(dataset.used), [*far, *np.concatenate(typical).tolist()])
     table, notes = dataset.table, []
     lines = None if table is None or table.lines is None else table.lines[dataset.used]
     confidence = None
@@ -57,7 +58,7 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
         "rows": _packed(np.diff(dataset.used[rows], prepend=0)),
         "lines": None if lines is None else _packed(np.diff(lines[rows], prepend=0)),
         "views": [_view(findings, chart, rows) for chart in findings.charts],
-        "levels": [_level(findings, level, rows) for level in levels],
+        "levels": [_level(findings, *each, rows) for each in zip(levels, typical, strict=True)],
         "level": next(k for k, level in enumerate(levels) if level is findings.level),
         "outliers": [
             {
@@ -87,10 +88,11 @@ def explorer_data(findings: Findings, outliers: list["Outlier"]) -> dict[str, An
     }
     room, columns, dropped = _MOST_BYTES - len(json.dumps(data)), list[object](), list[str]()
     for name, cells, role in _columns(findings, levels):
-        if len(columns) >= _MOST_COLUMNS or len(dropped) >= _MOST_COLUMNS:
+        is_full = len(columns) >= _MOST_COLUMNS or len(dropped) >= _MOST_COLUMNS
+        if is_full or _is_surely_too_large(shown := cells()[rows], room):
             dropped.append(name)
             continue
-        texts, numbers = _as_text(cells()[rows]), {}
+        texts, numbers = _as_text(shown), {}
         if role in ("measured", "other"):
             numbers = _numeric_fields(texts, table.decimal if table else None)
         packed = _packed(texts)
@@ -128,6 +130,12 @@ def _packed(values: Any) -> str:
     return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
 
 
+def _is_surely_too_large(cells: Array, room: int) -> bool:
+    """Pack only the first cells of a long column. Together they pack a little better."""
+    share = _PROBED_CELLS / len(cells)
+    return share < 1 / 4 and len(_packed(_as_text(cells[:_PROBED_CELLS]))) > 1.25 * share * room
+
+
 def _as_text(cells: Array) -> list[str]:
     if cells.dtype.kind not in "biuf":
         return list(map(str, cells.tolist()))
@@ -147,13 +155,12 @@ def _numeric_fields(texts: list[str], decimal: str | None) -> dict[str, Any]:
     }
 
 
-def _shown_rows(levels: list[Level], far: list[int]) -> Indices:
-    n = len(levels[0].labels)
+def _shown_rows(n: int, named: list[int]) -> Indices:
     if n <= MOST_ROWS:
         return np.arange(n)
-    named = [row for level in levels for row in level.representatives(DESCRIBED)]
-    sample = np.random.default_rng(0).choice(n, MOST_ROWS, replace=False)
-    return np.union1d(sample, np.array(named + far, np.intp))
+    is_shown = np.zeros(n, np.bool_)
+    is_shown[np.random.default_rng(0).choice(n, MOST_ROWS, replace=False)] = is_shown[named] = True
+    return np.flatnonzero(is_shown)
 
 
 def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
@@ -177,7 +184,7 @@ def _view(findings: Findings, chart: Chart, rows: Indices) -> dict[str, Any]:
     }
 
 
-def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
+def _level(findings: Findings, level: Level, typical: Indices, rows: Indices) -> dict[str, Any]:
     count = len(level.descriptions)
     trusted, profiles = trust(findings, level, count), level.leading_lines(_PROFILED)
     clusters = [
@@ -198,7 +205,7 @@ def _level(findings: Findings, level: Level, rows: Indices) -> dict[str, Any]:
             "facts": description(level, label)
             | {title: cells[label] for title, cells in trusted.items() if cells and cells[label]},
         }
-        for label, representative in enumerate(level.representatives(count))
+        for label, representative in enumerate(typical[:count])
     ]
     sizes = list(zip(level.numbering.numbers.tolist(), level.sizes.tolist(), strict=True))
     return {

@@ -13,7 +13,9 @@ import matplotlib as mpl
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.choices import choose
@@ -83,6 +85,10 @@ def pictures(drawing: Drawing) -> list[Picture]:
 def _picture(drawing: Drawing) -> Picture:
     text = io.StringIO()
     with _drawn(drawing, "svg") as (figure, ax):
+        # Left to itself, savefig would lay the figure out twice, and draw it twice.
+        FigureCanvasSVG(figure)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(text, format="svg", dpi=170, metadata=_UNDATED["svg"])
     svg = text.getvalue()
     svg = re.sub(r'<g id="cluster-(\w+)"', r'<g data-cluster="\1"', svg[svg.index("<svg") :])

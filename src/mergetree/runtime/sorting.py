@@ -29,3 +29,20 @@ def ascending(values: Array) -> Indices:
     if (near[1:] < near[:-1]).any():
         keys[places] = close.take(near.argsort())
     return keys
+
+
+def stably_ascending(values: Array) -> Indices:
+    """Find the order that sorts such an array, and leaves ties as they were."""
+    order = ascending(values)
+    ordered = values.take(order)
+    ranks = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int64)
+    order[1:] |= ranks << 32
+    order.sort()
+    return order & (2**32 - 1)
+
+
+def by_label(labels: Indices) -> Indices:
+    """Sort whole numbers from -1 stably. NumPy has a radix sort for those that fit 16 bits."""
+    return (labels.astype(np.int16) if labels.max(initial=0) < 2**15 else labels).argsort(
+        kind="stable"
+    )

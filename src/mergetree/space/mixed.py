@@ -12,8 +12,10 @@ from mergetree.runtime.arrays import Array, Flags, Floats, Indices, frozen_view
 from mergetree.space.categories import categories_of
 from mergetree.space.filling import refuse_empty_rows
 from mergetree.space.frames import named_columns
+from mergetree.space.norms import CAPPED, PLAIN, Norm
 from mergetree.space.numbers import as_real, check_finite, check_shape, is_sparse
 from mergetree.space.origin import Origin
+from mergetree.space.points import Points
 from mergetree.space.scaling import Scaling
 
 
@@ -44,6 +46,12 @@ class Mixed:
         """Keep only these columns."""
         rows = frozen_view(np.ascontiguousarray(self.rows[:, columns]))
         return replace(self, rows=rows, codings=tuple(self.codings[c] for c in columns))
+
+    def as_points(self) -> Points | None:
+        """Give the rows to a k-d tree, if every pair is measured over all of the columns."""
+        if self.are("flag").any() or np.isnan(self.rows).any():
+            return None
+        return Points(self.rows, Norm(CAPPED, PLAIN, 0.0, float(len(self.codings))), self.origin)
 
     def are(self, *kinds: str) -> Flags:
         """Flag the columns of these kinds."""
@@ -97,16 +105,21 @@ def _columns(data: Any) -> tuple[tuple[str, ...], list[Any]]:
     return names, columns
 
 
-def _cells(column: Any) -> list[Any]:
-    """List the cells, with None for each way to mark a missing value."""
-    cells = column.to_list() if hasattr(column, "to_list") else list(column)
-    if any(isinstance(cell, np.ndarray | list) for cell in cells):
+def _cells(column: Any) -> tuple[list[Any], Indices]:
+    """List the distinct cells, with None for each way to mark a missing value, and each row's."""
+    given = column.to_list() if hasattr(column, "to_list") else list(column)
+    if any(issubclass(kind, np.ndarray | list) for kind in set(map(type, given))):
         raise InputError("Gower's distance takes one value in each cell, and not a list of them.")
+    # Only texts are put together: True equals 1, and other cells may have no hash.
+    number: dict[str | int, int] = {}
+    keys = [cell if type(cell) is str else row for row, cell in enumerate(given)]
+    places = np.array([number.setdefault(key, len(number)) for key in keys], np.intp)
+    cells = [key if isinstance(key, str) else given[key] for key in number]
     cells = [None if str(cell) in ("", "<NA>", "NaT") or cell != cell else cell for cell in cells]
     if isinstance(column, Categories):
-        return cells
+        return cells, places
     texts = categories_of([cell for cell in cells if isinstance(cell, str)], _declared(column))
-    return [texts[cell] if isinstance(cell, str) else cell for cell in cells]
+    return [texts[cell] if isinstance(cell, str) else cell for cell in cells], places
 
 
 def _declared(column: Any) -> list[str]:
@@ -127,7 +140,7 @@ def _coding(column: Any, name: str) -> Coding:
         return Coding("number")
     if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":  # pandas, or narwhals.
         return Coding("ordered", tuple(map(_level, dtype.categories)))
-    cells = [cell for cell in _cells(column) if cell is not None]
+    cells = [cell for cell in _cells(column)[0] if cell is not None]
     kinds = set(map(type, cells))
     if not hasattr(dtype, "categories"):
         if kinds and kinds <= {bool, np.bool_}:
@@ -150,12 +163,13 @@ def _coded(columns: list[Any], codings: tuple[Coding, ...], names: tuple[str, ..
 
 def _codes(column: Any, coding: Coding) -> Array:
     if not coding.levels:
-        if not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf"):
-            column = [np.nan if cell is None else cell for cell in _cells(column)]
-        return as_real(column).astype(float)
-    cells = _cells(column)
+        if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biuf":
+            return as_real(column).astype(float)
+        cells, places = _cells(column)
+        return as_real([np.nan if cell is None else cell for cell in cells]).astype(float)[places]
+    cells, places = _cells(column)
     code: dict[str, float] = {level.casefold(): k for k, level in enumerate(coding.levels)}
     code |= {level: place for place, level in enumerate(coding.levels)}
     unknown = len(coding.levels) if coding.kind == "category" else np.nan
     code |= {t: code.get(t.casefold(), unknown) for t in set(map(_level, cells)) - code.keys()}
-    return np.array([None if cell is None else code[_level(cell)] for cell in cells], float)
+    return np.array([None if cell is None else code[_level(cell)] for cell in cells], float)[places]

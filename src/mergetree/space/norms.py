@@ -12,12 +12,12 @@ import numpy as np
 
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.compiling import inline, kernel
-from mergetree.runtime.lanes import Lanes, highest, spread, where
+from mergetree.runtime.lanes import Lanes, highest, lowest, spread, where
 
 EARTH_RADIUS_KM = 6371.0088
 
-# How the gaps of the columns are folded.
-SQUARES, SUM, MAX, DIFFERS = range(4)
+# How the gaps of the columns are folded. CAPPED sums gaps of at most 1, as Gower's distance does.
+SQUARES, SUM, MAX, DIFFERS, CAPPED = range(5)
 # What a key stands for. Under ARC and CAREFUL the fold is only a lower bound of the key.
 PLAIN, ROOT, HALF, ARC, CAREFUL = range(5)
 
@@ -35,6 +35,8 @@ class Norm(NamedTuple):
     fold: int
     key: int
     slack: float = 0.0
+    divisor: float = 1.0
+    """What turns a ``PLAIN`` key into its distance."""
 
 
 @inline
@@ -45,6 +47,8 @@ def fold_lanes(fold: int, total: Lanes, gap: Lanes) -> Lanes:
     if fold == DIFFERS:
         return where(gap == spread(0.0), total, total + spread(1.0))
     size = highest(gap, spread(0.0) - gap)
+    if fold == CAPPED:
+        return total + lowest(size, spread(1.0))
     return total + size if fold == SUM else highest(total, size)
 
 
@@ -55,6 +59,8 @@ def fold_gap(fold: int, total: float, gap: float) -> float:
         return total + gap * gap
     if fold == DIFFERS:
         return total + (gap != 0)
+    if fold == CAPPED:
+        return total + min(gap, 1.0)
     return total + gap if fold == SUM else max(total, gap)
 
 
@@ -103,7 +109,7 @@ def key_distance(norm: Norm, key: float) -> float:
     if norm.key == ARC:
         chord, short = (key, 4 - key) if key <= NEARLY_OPPOSITE else (4 - 1 / key, 1 / key)
         return 2 * EARTH_RADIUS_KM * math.atan2(math.sqrt(chord), math.sqrt(short))
-    return key
+    return key / norm.divisor
 
 
 @kernel

@@ -41,7 +41,7 @@ class Points:
     @property
     def is_spatial(self) -> bool:
         """Whether the rows are places in a space, where lines and means make sense."""
-        is_plain = self.norm.fold != DIFFERS and self.norm.key != CAREFUL
+        is_plain = self.norm.fold < DIFFERS and self.norm.key != CAREFUL
         return is_plain and squares_fit(1, self.origin.largest_value)
 
     def take(self, rows: Indices) -> "Points":

@@ -16,6 +16,7 @@ from mergetree.runtime.atomics import lower_shared
 from mergetree.runtime.branchless import either, from_ordinal, ordinal
 from mergetree.runtime.compiling import kernel
 from mergetree.runtime.lanes import first_bit, loadable
+from mergetree.runtime.rowwise import by_parts, full, numbered
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import Norm
 from mergetree.spanning.union_find import unite_shared
@@ -85,12 +86,11 @@ class Forest:
     def __init__(self, lists: Lists, core: Floats, pool: Pool) -> None:
         n = len(core)
         self.lists, self.core, self.pool = lists, core, pool
-        rows = np.arange(n, dtype=np.int32)
-        self.exits = Exits(loadable(n, np.int32), rows.copy(), np.empty(n))
-        self.exits.component[:] = rows
-        self.sizes = np.ones(n, np.int32)
+        self.exits = Exits(loadable(n, np.int32), numbered(n, pool), np.empty(n))
+        by_parts(self.exits.target.__getitem__, self.exits.component, pool)
+        self.sizes = full(n, 1, np.int32, pool)
         self._ends, self._weights = np.empty((n - 1, 2), np.int32), np.empty(n - 1)
-        self._renumber(rows)
+        self._find_exits()
 
     @property
     def components(self) -> int:
@@ -105,14 +105,16 @@ class Forest:
     def join(self) -> int:
         """Take every proved exit, and return the number of edges gained."""
         before, n = self.components, len(self.core)
-        chosen, doubted = np.full(before, NO_EXIT, np.int32), np.zeros(before, np.bool_)
+        chosen, doubted = full(before, NO_EXIT, np.int32, self.pool), np.zeros(before, np.bool_)
         state = self.exits, self.lists.radius, self.shortest, chosen, doubted
         self.pool.ranges(lambda start, stop: _choose(start, stop, *state), n, GRAIN)
-        numbers, sizes = np.arange(before, dtype=np.int32), np.zeros(before, np.int32)
+        numbers, sizes = numbered(before, self.pool), np.zeros(before, np.int32)
         gained = self._take(chosen, doubted, numbers)
         _number_sets(numbers, self.sizes, sizes)
         self.sizes = sizes[: before - gained]
-        self._renumber(numbers)
+        component = self.exits.component
+        self.pool.ranges(lambda start, stop: _relabel(component[start:stop], numbers), n, 8 * GRAIN)
+        self._find_exits()
         return gained
 
     def doubtful_rows(self) -> Indices:
@@ -120,6 +122,11 @@ class Forest:
         home = self.exits.component
         doubted = self.lists.radius < self.shortest[home]
         return np.flatnonzero(doubted & (home != self.sizes.argmax()))
+
+    def trust(self, rows: Indices) -> None:
+        """Assume that none of these rows has an exit shorter than its component knows of."""
+        shortest = self.shortest[self.exits.component[rows]]
+        self.lists.radius[rows] = shortest.clip(max=np.finfo(float).max)
 
     def relist(self, rows: Indices, found: Lists) -> None:
         """Take new and shorter lists for these rows, and keep what was known of them."""
@@ -130,7 +137,7 @@ class Forest:
         lists.weight[rows, length] = weight
         lists.radius[rows] = np.maximum(found.radius, np.minimum(lists.radius[rows], weight))
         exits.target[rows] = rows  # An exit that leads inward is chosen anew.
-        self._renumber(np.arange(self.components, dtype=np.int32))
+        self._find_exits()
 
     def _take(self, chosen: Indices, doubted: Flags, sets: Indices) -> int:
         def link(start: int, stop: int) -> Indices:
@@ -145,10 +152,8 @@ class Forest:
         self.pool.map(record, range(len(taken)))
         return free[-1] - free[0]
 
-    def _renumber(self, numbers: Indices) -> None:
-        n, component = len(self.core), self.exits.component
-        self.pool.ranges(lambda start, stop: _relabel(component[start:stop], numbers), n, 8 * GRAIN)
-        self.shortest = np.full(self.components, np.inf)
+    def _find_exits(self) -> None:
+        n, self.shortest = len(self.core), full(self.components, np.inf, float, self.pool)
         state = self.lists, self.core, self.exits, self.shortest
         self.pool.ranges(lambda start, stop: _offer(start, stop, *state), n, GRAIN)
 

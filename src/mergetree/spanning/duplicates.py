@@ -7,11 +7,18 @@ import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats, Indices
 from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.rowwise import full, in_parts, numbered
 from mergetree.runtime.threads import Pool
+from mergetree.space.bits import Bits
+from mergetree.space.mixed import Mixed
+from mergetree.space.periodic import Periodic
+from mergetree.space.points import Points
 from mergetree.spanning.boruvka import GRAIN, Edges
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+Collapsible = Points | Periodic | Bits | Mixed
+"""The spaces whose equal rows are searched only once."""
 
 
 class Duplicates(NamedTuple):
@@ -51,27 +58,31 @@ def find_duplicates(rows: Array, pool: Pool) -> Duplicates:
     """Find the equal rows in an array of float64 or int64."""
     n, words = len(rows), rows.view(np.uint64)
     other_zero = np.uint64(1 << 63 if rows.dtype == float else 0)  # -0.0 equals 0.0.
-    hashes, first = np.empty(n, np.uint32), np.arange(n, dtype=np.int32)
+    hashes, first = np.empty(n, np.uint32), numbered(n, pool)
     pool.ranges(lambda start, stop: _hash(start, stop, words, other_zero, hashes), n, GRAIN)
-    suspects = _suspects(hashes)
+    suspects = _suspects(hashes, pool)
     table = np.full(2 * len(suspects), -1, np.int32)
     match = partial(_match, suspects, hashes, words, other_zero, table, first)
     if not (match() if len(suspects) < 16 * GRAIN else pool.run(match)):
-        return Duplicates(first, np.ones(n, np.int32), first[:0], first[:0])
+        return Duplicates(first, full(n, 1, np.int32, pool), first[:0], first[:0])
     repeated = first != np.arange(n)
     distinct, repeats = (np.flatnonzero(flags).astype(np.int32) for flags in (~repeated, repeated))
     copies = np.bincount(first)[distinct].astype(np.int32)
     return Duplicates(distinct, copies, repeats, first[repeats])
 
 
-def _suspects(hashes: Array) -> Indices:
+def _suspects(hashes: Array, pool: Pool) -> Indices:
     """List the rows whose hash repeats, and a few more. The others need no comparing."""
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     is_crowded = np.zeros(min(256 << len(repeated).bit_length(), 2**24), np.bool_)
     mask = np.uint32(len(is_crowded) - 1)
     is_crowded[repeated & mask] = True
-    return np.flatnonzero(is_crowded[hashes & mask])
+
+    def among(part: slice) -> Indices:
+        return np.flatnonzero(is_crowded.take(hashes[part] & mask)) + int(part.start)
+
+    return np.concatenate(in_parts(among, len(hashes), pool))
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 from mergetree.runtime.arrays import Array
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
+from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, DIFFERS
 from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
@@ -19,7 +20,7 @@ from mergetree.spanning.tiles.engine import TileSearch, list_length
 from mergetree.spanning.tiles.integers import integers_pay
 from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, tilers_for
 
-_ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
+ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
 _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile only one.
 _FEW_ROWS, _SHORT_LIST = 1024, 64  # Up to these, comparing all pairs is quickest.
 
@@ -102,14 +103,17 @@ def paying_kd_tree(
     pool: Pool,
     request: ListRequest | None = None,
     compared: int | None = None,
+    care: float = 1.0,
 ) -> KdSearch | None:
     """Build a k-d tree if it will beat tiles that compare each row with so many, or with all.
 
     That depends on the data's own dimension more than on the number of columns, so between the
-    clear cases a few leaves are searched and their work is counted.
+    clear cases a few leaves are searched and their work is counted. Only there does ``care`` count.
     """
     if isinstance(space, Periodic):
         return KdSearch(space, copies, min_samples, pool, request)
+    if isinstance(space, Mixed) and len(space) > _FEW_ROWS:
+        space = space.as_points() or space
     if (
         not isinstance(space, Points)
         or space.norm.fold == DIFFERS
@@ -117,10 +121,11 @@ def paying_kd_tree(
     ):
         return None
     n, columns = space.rows.shape
-    is_clear = columns <= _ALWAYS_KD_TREE or n * n * columns <= _SMALL_JOB
+    is_clear = columns <= ALWAYS_KD_TREE or n * n * columns <= _SMALL_JOB
     if columns > _NEVER_KD_TREE and not is_clear:
         return None
-    search = KdSearch(space, copies, min_samples, pool, request)
+    care = care if space.is_spatial and not is_clear else 1.0
+    search = KdSearch(space, copies, min_samples, pool, request, care)
     if is_clear:
         return search
     # Nanoseconds for each row, fitted to the "engines" benchmark. The probe does not see the
@@ -129,4 +134,5 @@ def paying_kd_tree(
     pair = 0.3 + 0.045 * columns
     if has_filter(space):
         pair = 0.04 + 0.002 * columns if integers_pay(columns) else 0.1 + 0.005 * columns
-    return search if kd_tree < 4000 + min(n, compared or n) * pair else None
+    ranking = 500 * list_length(n, 2, request)
+    return search if kd_tree < ranking + min(n, compared or n) * pair else None

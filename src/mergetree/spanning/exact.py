@@ -11,16 +11,14 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Array, Floats
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
-from mergetree.space.bits import Bits
 from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, Space, make_space
-from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.space.weights import SLACK
 from mergetree.spanning.boruvka import Edges, ListRequest
-from mergetree.spanning.duplicates import find_duplicates
+from mergetree.spanning.duplicates import Collapsible, find_duplicates
 from mergetree.spanning.engines import exact_edges
 from mergetree.spanning.graph import graph_edges
 from mergetree.spanning.sorting import sort_edges
@@ -119,7 +117,7 @@ def span_space(
         if weights is not None:
             raise InputError("Weights need all distances, and a sparse graph has only some.")
         edges = graph_edges(space, min_samples)
-    elif isinstance(space, Points | Periodic | Bits):
+    elif isinstance(space, Collapsible):
         twins = find_duplicates(space.rows, pool)
         space = space.take(twins.distinct) if len(twins.repeats) else space
         edges = twins.restore(

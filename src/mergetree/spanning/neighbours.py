@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.rowwise import by_parts, gathered, in_parts, inverse
 from mergetree.runtime.threads import Pool
-from mergetree.space.bits import Bits
 from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Space
 from mergetree.space.norms import Norm, distances_of
-from mergetree.space.periodic import Periodic
-from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.boruvka import ListRequest, Nearest
-from mergetree.spanning.duplicates import find_duplicates
+from mergetree.spanning.duplicates import Collapsible, find_duplicates
 from mergetree.spanning.engines import exact_lists
 from mergetree.spanning.exact import Spanner
 from mergetree.spanning.tiles.tilers import TiledSpace
@@ -47,23 +45,34 @@ class Neighbours:
             weights = np.where(weights < np.inf, distances, np.inf)
         return self.row_of_list.take(self.lists.take(own, axis=0)[:, :length]), weights
 
+    def of_all(self, pool: Pool) -> tuple[Indices, Floats]:
+        """Do that for every row."""
+        shape = len(self.list_of_row), self.lists.shape[1]
+        rows, distances = np.empty(shape, np.int32), np.empty(shape)
+
+        def fill(part: slice) -> None:
+            rows[part], distances[part] = self.of(np.arange(part.start, part.stop))
+
+        in_parts(fill, shape[0], pool, shape[1])
+        return rows, distances
+
     def rows_of_all(self, length: int, pool: Pool) -> Indices:
         """Give every row's first neighbours, without the distances."""
-        found = np.empty((len(self.list_of_row), min(length, self.lists.shape[1])), np.int32)
 
-        def gather(start: int, stop: int) -> None:
-            listed = self.lists.take(self.list_of_row[start:stop], axis=0)[:, :length]
-            self.row_of_list.take(listed, out=found[start:stop], mode="clip")
+        def rows(part: slice) -> Indices:
+            return self.row_of_list.take(self.lists.take(self.list_of_row[part], 0)[:, :length])
 
-        pool.ranges(gather, len(found), 20_000)
-        return found
+        shape = len(self.list_of_row), min(length, self.lists.shape[1])
+        return by_parts(rows, np.empty(shape, np.int32), pool)
 
-    def distances_at(self, rank: int) -> Floats:
+    def distances_at(self, rank: int, pool: Pool) -> Floats:
         """Give every row's distance to its neighbour of this rank, from 1."""
-        weights = np.ascontiguousarray(self.weights[:, :rank][:, -1])
-        return (weights if self.norm is None else distances_of(self.norm, weights)).take(
-            self.list_of_row
-        )
+
+        def distances(part: slice) -> Floats:
+            weights = self.weights[self.list_of_row[part], min(rank, self.weights.shape[1]) - 1]
+            return weights if self.norm is None else distances_of(self.norm, weights)
+
+        return by_parts(distances, np.empty(len(self.list_of_row)), pool, 8)
 
     def with_neighbour_within(self, distance: float) -> Indices:
         """List the rows whose nearest neighbour is no further than this."""
@@ -79,12 +88,12 @@ class Neighbours:
         repeats = np.flatnonzero(first != np.arange(len(first)))
         return np.column_stack([repeats, first[repeats]])
 
-    def renumbered(self, order: Indices, number: Indices) -> "Neighbours":
+    def renumbered(self, order: Indices, number: Indices, pool: Pool) -> "Neighbours":
         """Put the rows in this order, in which each has this number."""
         return replace(
             self,
-            list_of_row=self.list_of_row.take(order),
-            row_of_list=number.take(self.row_of_list).astype(np.int32),
+            list_of_row=gathered(self.list_of_row, order, pool),
+            row_of_list=gathered(number, self.row_of_list, pool).astype(np.int32),
         )
 
 
@@ -105,9 +114,7 @@ def neighbours_of(space: TiledSpace, length: int, pool: Pool) -> Neighbours:
     """List this many neighbours of each row."""
     found: list[Nearest] = []
     distinct = space = space.points() if isinstance(space, Borrowed) else space
-    if isinstance(space, Points | Periodic | Bits) and len(
-        (twins := find_duplicates(space.rows, pool)).repeats
-    ):
+    if isinstance(space, Collapsible) and len((twins := find_duplicates(space.rows, pool)).repeats):
         distinct = space.take(twins.distinct)
     exact_lists(distinct, pool, ListRequest(length, found.append))
     return _from_engine(space, found[-1], length, pool)
@@ -117,19 +124,17 @@ def _from_engine(space: Space, nearest: Nearest, length: int, pool: Pool) -> Nei
     (lists, weights, _), order, norm = nearest
     lists, weights = lists[:, :length], weights[:, :length]
     if norm is None:  # The tile engine goes on to rewrite its lists.
-        with np.errstate(over="ignore"):
-            exponent = space.exponent if isinstance(space, SparseRows) else 0
-            lists, weights = lists.copy(), np.ldexp(weights, exponent)
-    twins = None
+        lists = by_parts(lists.__getitem__, np.empty(lists.shape, lists.dtype), pool)
+        weights = by_parts(weights.__getitem__, np.empty(weights.shape), pool)
+        if isinstance(space, SparseRows):
+            with np.errstate(over="ignore"):
+                np.ldexp(weights, space.exponent, out=weights)
+    list_of_row = inverse(order, pool, np.int32)
     if len(order) < len(space):
         space = space.points() if isinstance(space, Borrowed) else space
-        assert isinstance(space, Points | Periodic | Bits)
+        assert isinstance(space, Collapsible)
         twins = find_duplicates(space.rows, pool)
-        order = twins.distinct[order]
-    list_of_row = np.empty(len(space), np.int32)
-    list_of_row[order] = np.arange(len(order))
-    if twins:
-        list_of_row[twins.repeats] = list_of_row[twins.originals]
+        order, list_of_row = twins.distinct[order], twins.spread(list_of_row)
     return Neighbours(lists, weights, list_of_row, order.astype(np.int32, copy=False), norm)
 
 

@@ -8,28 +8,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mergetree.errors import InputError
-from mergetree.runtime.arrays import Floats, Indices, frozen_view
+from mergetree.runtime.arrays import Flags, Floats, Indices, frozen_view
 from mergetree.runtime.blas import one_blas_thread
+from mergetree.runtime.rowwise import by_parts, in_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, make_space
 from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, NEARLY_OPPOSITE, distances_of
 from mergetree.space.numbers import is_sparse
-from mergetree.space.periodic import Periodic, periods_of
+from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
 from mergetree.spanning.device.tier import searched
 from mergetree.spanning.duplicates import find_duplicates
-from mergetree.spanning.engines import paying_kd_tree
-from mergetree.spanning.kdtree.build import KdTree, build
-from mergetree.spanning.kdtree.queries import query
+from mergetree.spanning.engines import ALWAYS_KD_TREE, paying_kd_tree
+from mergetree.spanning.kdtree.build import OrderedTree, build
+from mergetree.spanning.kdtree.queries import Vote, query
 from mergetree.spanning.tiles.blocks import Blocks, exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
+from mergetree.spanning.tiles.surroundings import Surroundings
 from mergetree.spanning.tiles.tiler import chop
 from mergetree.spanning.tiles.tilers import TiledSpace, distances_between, tilers_for
 
 _FEW_ROWS, _KD_TREE_COLUMNS = 32, 32
+_FEWEST_ROUGH, _CARE = 10_000, 0.3
 _ROUNDED_ZERO = 2e-3
 
 
@@ -43,16 +46,24 @@ class Near(NamedTuple):
 class Index:
     """Known rows, which are scaled and have no gaps. Of equal rows it lists only the first."""
 
-    def __init__(self, known: Any, metric: Metric, pool: Pool, box: Any = None) -> None:
-        self._threads, self._box = pool.threads, box
+    def __init__(
+        self,
+        known: Any,
+        metric: Metric,
+        pool: Pool,
+        box: Any = None,
+        *,
+        is_approximate: bool = False,
+    ) -> None:
+        """If approximate, many points in many columns are searched only in nearby blocks."""
+        self._threads, self._box, self._is_approximate = pool.threads, box, is_approximate
         self.metric, rows = metric, known.rows if isinstance(known, Mixed) else known
         if is_sparse(rows):
             self.distinct: Indices = _distinct_sparse(rows)
         else:
             self.distinct = find_duplicates(_words(rows), pool).distinct
-        self._known: Any = (
-            known.take(self.distinct) if isinstance(known, Mixed) else known[self.distinct]
-        )
+        is_whole = len(self.distinct) == row_total(known)
+        self._known: Any = known if is_whole else taken(known, self.distinct)
         self.points: Points | None = None
         """The distinct known rows, if they are places in a space."""
         self._searched: Points | Periodic | None = None
@@ -61,40 +72,113 @@ class Index:
             if isinstance(space, Points | Periodic) and _suits_a_kd_tree(space):
                 # Rows that differ can be one place, as two multiples are under cosine.
                 kept = find_duplicates(space.rows, pool).distinct
-                self.distinct = self.distinct[kept]
-                self._known, self._searched = known[self.distinct], space.take(kept)
+                if len(kept) < len(space):
+                    self.distinct, space = self.distinct[kept], space.take(kept)
+                    self._known = known[self.distinct]
+                self._searched = space
                 self.points = self._searched if isinstance(self._searched, Points) else None
 
     def nearest(self, new: Any, count: int, pool: Pool) -> Near:
         """Find so many neighbours of each new row, or all known rows if those are fewer."""
-        count, points = min(count, len(self.distinct)), self._searched
-        if points and points.rows.shape[1] <= _KD_TREE_COLUMNS and not is_sparse(new):
-            ours = make_space(new, self.metric, None, pool, self._box)
-            if _suits_a_kd_tree(ours) and (len(ours) < _FEW_ROWS or self._kd_tree_pays):
-                assert isinstance(ours, Points | Periodic)
-                tree, order = self._kd_tree
-                places, keys = query(tree, points.norm.fold, ours.rows, count, pool)
-                keys = keys.clip(max=NEARLY_OPPOSITE) if points.norm.key == ARC else keys
-                distances = distances_of(points.norm, keys.ravel()).reshape(keys.shape)
-                return Near(self.distinct[order[places]], distances)
-        found = _by_tiles(
-            _beside(self._known, new, self.metric, pool, self._box), len(self.distinct), count, pool
-        )
+        count = min(count, len(self.distinct))
+        if (places := self._for_the_kd_tree(new, pool)) is not None:
+            return self._queried(places, count, pool)[0]
+        found = self._nearby(new, count, pool) or self._by_all_tiles(new, count, pool)
         return found._replace(rows=self.distinct[found.rows])
 
-    @cached_property
-    def _kd_tree(self) -> tuple[KdTree, Indices]:
-        assert self._searched is not None
-        with Pool(self._threads) as pool:
-            return build(self._searched.rows, pool, periods_of(self._searched))[:2]
+    def _by_all_tiles(self, new: Any, count: int, pool: Pool) -> Near:
+        both = _beside(self._known, new, self.metric, pool, self._box)
+        return _by_tiles(both, len(self.distinct), count, pool)
+
+    def _nearby(self, new: Any, count: int, pool: Pool) -> Near | None:
+        known = self.points
+        if known is None or self._surroundings is None or pool.device is not None:
+            return None
+        ours = make_space(new.toarray() if is_sparse(new) else new, self.metric, None, pool)
+        if not (isinstance(ours, Points) and ours.is_spatial):
+            return None
+        with one_blas_thread():
+            rows, blocks = self._surroundings.of(ours.rows, pool)
+        both = np.empty((len(rows) + len(ours), ours.rows.shape[1]))
+        by_parts(lambda part: known.rows.take(rows[part], 0), both[: len(rows)], pool)
+        by_parts(ours.rows.__getitem__, both[len(rows) :], pool)
+        found = _by_tiles(known.moved(both), len(rows), count, pool, blocks)
+        found = found._replace(rows=rows[found.rows])
+        lonely = np.flatnonzero(found.distances[:, -1] == np.inf)  # Too few rows were within reach.
+        if len(lonely):
+            found.rows[lonely], found.distances[lonely] = self._by_all_tiles(
+                new[lonely], count, pool
+            )
+        return found
 
     @cached_property
-    def _kd_tree_pays(self) -> bool:
-        if self.points is None:
-            return True
+    def _surroundings(self) -> Surroundings | None:
+        if not self._is_approximate or self.points is None or self._paying_tree:
+            return None
+        with Pool(self._threads) as pool, one_blas_thread():
+            return Surroundings(self.points, pool)
+
+    def nearest_for_a_vote(
+        self, new: Any, count: int, labels: Indices, voters: int, pool: Pool
+    ) -> tuple[Near, Flags] | None:
+        """Find rough neighbours, which are never too near, where that is much quicker.
+
+        The flags say whose true nearest ``voters`` are proved to have the first rough one's label.
+        """
+        is_dear = min(row_total(new), len(self.distinct)) >= _FEWEST_ROUGH
+        is_dear &= self.points is not None and self.points.rows.shape[1] > ALWAYS_KD_TREE
+        if not is_dear or (places := self._for_the_kd_tree(new, pool, _CARE)) is None:
+            return None
+        vote = Vote.among(self._kd_tree, labels[self.distinct], voters, _CARE, pool)
+        return self._queried(places, count, pool, vote)
+
+    def _for_the_kd_tree(self, new: Any, pool: Pool, care: float = 1.0) -> Floats | None:
+        """Give the new rows as places, if the k-d tree is the quicker way to their neighbours."""
+        points = self._searched
+        if (
+            not points
+            or points.rows.shape[1] > _KD_TREE_COLUMNS
+            or is_sparse(new)
+            or self._surroundings
+        ):
+            return None
+        ours = make_space(new, self.metric, None, pool, self._box)
+        if not _suits_a_kd_tree(ours):
+            return None
+        assert isinstance(ours, Points | Periodic)
+        return ours.rows if care < 1 or len(ours) < _FEW_ROWS or self._paying_tree else None
+
+    def _queried(
+        self, places: Floats, count: int, pool: Pool, vote: Vote | None = None
+    ) -> tuple[Near, Flags]:
+        assert self._searched is not None
+        norm, row_at = self._searched.norm, self._row_at
+        found = query(self._kd_tree, norm.fold, places, count, pool, vote)
+
+        def convert(part: slice) -> None:
+            keys = found.keys[part].clip(max=NEARLY_OPPOSITE if norm.key == ARC else np.inf)
+            found.keys[part] = distances_of(norm, keys.ravel()).reshape(keys.shape)
+            found.places[part] = row_at.take(found.places[part])
+
+        in_parts(convert, len(places), pool, count)
+        return Near(found.places, found.keys), found.is_unanimous
+
+    @cached_property
+    def _kd_tree(self) -> OrderedTree:
+        assert self._searched is not None
         with Pool(self._threads) as pool:
-            copies = np.ones(len(self.points), np.int32)
-            return paying_kd_tree(self.points, copies, 4, pool) is not None
+            return self._paying_tree or build(self._searched.rows, pool)
+
+    @cached_property
+    def _row_at(self) -> Indices:
+        return self.distinct[self._kd_tree.order]
+
+    @cached_property
+    def _paying_tree(self) -> OrderedTree | None:
+        assert self._searched is not None
+        with Pool(self._threads) as pool:
+            search = paying_kd_tree(self._searched, np.ones(len(self._searched), np.int32), 4, pool)
+        return search.ordered if search else None
 
 
 def distances_across(known: Any, new: Any, metric: Metric, pool: Pool) -> Floats:
@@ -154,15 +238,17 @@ def _words(rows: Any) -> Any:
     return np.ascontiguousarray(rows, np.int64 if rows.dtype.kind in "iu" else float)
 
 
-def _by_tiles(space: TiledSpace, n: int, count: int, pool: Pool) -> Near:
+def _by_tiles(
+    space: TiledSpace, n: int, count: int, pool: Pool, given: Blocks | None = None
+) -> Near:
     known, new = np.arange(n), np.arange(n, len(space))
-    if len(new) < _FEW_ROWS:
+    if len(new) < _FEW_ROWS and not given:
         bands = [distances_between(space, band, new) for band in chop(known, 2**14)]
         return least_entries(np.vstack(bands).T, count)
     copies, length = np.ones(len(space), np.int32), list_length(len(space), count + 1)
 
     def local() -> TileSearch:
-        blocks = _across(exact_blocks(space, pool), n)
+        blocks = given or _across(exact_blocks(space, pool), n)
         return TileSearch.local(tilers_for(space, blocks, pool), blocks, copies, pool)
 
     with one_blas_thread():

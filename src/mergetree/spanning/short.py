@@ -1,6 +1,8 @@
 """A short, but not necessarily shortest, spanning tree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,22 +10,28 @@ import numpy as np
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.threads import Pool
-from mergetree.space.borrowed import Borrowed
 from mergetree.space.metrics import Metric, Space, make_space
 from mergetree.space.order import content_order
 from mergetree.spanning.boruvka import Edges, ListRequest
 from mergetree.spanning.engines import paying_kd_tree, tile_edges
 from mergetree.spanning.exact import span_space
+from mergetree.spanning.recall import recall_of, recall_sample
+from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
-from mergetree.spanning.tiles.integers import SnappedScorer
-from mergetree.spanning.tiles.nearby import THOROUGH, Effort, Sketched, nearby_blocks, quick_effort
-from mergetree.spanning.tiles.snapping import RADIUS, Frame
-from mergetree.spanning.tiles.tiler import Scorer
-from mergetree.spanning.tiles.tilers import TiledSpace, tilers_for
+from mergetree.spanning.tiles.nearby import (
+    THOROUGH,
+    Effort,
+    Sketched,
+    best_placed,
+    nearby_blocks,
+    quick_effort,
+)
+from mergetree.spanning.tiles.survey import Query, QueryResult, answer
+from mergetree.spanning.tiles.tilers import TiledSpace, nearby_tilers
 from mergetree.spanning.tree import SpanningTree
 
-_RECALL_SAMPLE = 500
-_NORMAL_QUANTILE = 1.959963984540054  # For a two-sided 95% interval.
+FirstPass = Callable[[Sketched, Blocks, Query, Pool], QueryResult | None]
+"""Lists all rows' neighbours with the quickest tiles on other machines, unless it declines."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,37 +92,43 @@ def short_spanning_tree(
 
 
 def quick_span(
-    space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
-) -> ShortSpanningTree:
-    """Span a space with only the effort that clusters need."""
-    return short_span(space, min_samples, pool, request, quick_effort(len(space)))
-
-
-def short_span(
     space: Space,
     min_samples: int,
     pool: Pool,
     request: ListRequest | None = None,
-    effort: Effort = THOROUGH,
+    *,
+    elsewhere: FirstPass | None = None,
+) -> ShortSpanningTree:
+    """Span a space with only the effort that clusters need."""
+    return _ShortEngine(request, quick_effort(len(space)), elsewhere).span(space, min_samples, pool)
+
+
+def short_span(
+    space: Space, min_samples: int, pool: Pool, request: ListRequest | None = None
 ) -> ShortSpanningTree:
     """Span a space, and show its neighbour lists on the way."""
-    engine = _ShortEngine(request, effort)
-    span = span_space(space, min_samples, pool, engine, may_borrow=True)
-    origin = replace(span.origin, kind="short", recall=engine.recall)
-    return ShortSpanningTree(
-        span.edges, span.weights, span.core_distances, origin, engine.recall, engine.interval
-    )
+    return _ShortEngine(request, THOROUGH, None).span(space, min_samples, pool)
 
 
 class _ShortEngine:
-    def __init__(self, request: ListRequest | None, effort: Effort) -> None:
-        self.effort = effort
-        self.request, self.recall, self.interval = request, 1.0, (1.0, 1.0)
+    def __init__(
+        self, request: ListRequest | None, effort: Effort, elsewhere: FirstPass | None
+    ) -> None:
+        self.request, self.effort, self.elsewhere = request, effort, elsewhere
+        self.recall, self.interval = 1.0, (1.0, 1.0)
 
-    def __call__(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
-        compared = self.effort.rows_compared
-        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, self.request, compared):
-            return kd_tree.edges()
+    def span(self, space: Space, min_samples: int, pool: Pool) -> ShortSpanningTree:
+        span = span_space(space, min_samples, pool, self._edges, may_borrow=True)
+        origin = replace(span.origin, kind="short", recall=self.recall)
+        arrays = span.edges, span.weights, span.core_distances
+        return ShortSpanningTree(*arrays, origin, self.recall, self.interval, _is_sound=True)
+
+    def _edges(self, space: TiledSpace, copies: Indices, min_samples: int, pool: Pool) -> Edges:
+        effort = self.effort.rows_compared, self.effort.care
+        if kd_tree := paying_kd_tree(space, copies, min_samples, pool, self.request, *effort):
+            edges = kd_tree.edges()
+            self.recall, self.interval = recall_of(kd_tree.sampled_hits, len(space))
+            return edges
         if not isinstance(space, Sketched):
             return tile_edges(space, copies, min_samples, pool, self.request)
         with one_blas_thread():
@@ -125,30 +139,35 @@ class _ShortEngine:
     ) -> Edges:
         n, order = len(space), content_order(space)
         length = list_length(n, min_samples, self.request)
-        blocks = nearby_blocks(space, order, self.effort, pool)
-        tilers: list[Scorer]
-        if isinstance(space, Borrowed):
-            tilers = [SnappedScorer(space, Frame(space.centre, space.radius / RADIUS), pool)]
-        else:
-            tilers = tilers_for(space, blocks, pool)
-        search = TileSearch.local(tilers, blocks, copies, pool)
+        blocks, tilers = pool.both(
+            lambda: nearby_blocks(space, order, self.effort, pool),
+            lambda: nearby_tilers(space, pool),
+            n,
+        )
+
+        def ask(tier: int, query: Query) -> QueryResult:
+            is_first = tier == 0 and query.known is None
+            found = (
+                self.elsewhere(space, blocks, query, pool) if is_first and self.elsewhere else None
+            )
+            return found or answer(tilers[tier], blocks, query, pool)
+
+        search = TileSearch(ask, len(tilers), copies, pool)
         lists, core = search.nearest(np.arange(n), length, min_samples, self.request)
         unbounded = blocks._replace(reach=None)
-        everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
         lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.
         if len(lonely):
             unlimited = TileSearch.local(tilers, unbounded, copies, pool)
             core[lonely] = unlimited.nearest(lonely, length, min_samples)[1]
-        sample = np.random.default_rng(0).choice(order, min(n, _RECALL_SAMPLE), replace=False)
-        found = lists.weight[sample, 0] <= everywhere.nearest(sample, list_length(n, 2), 2)[1]
-        self.recall = float(found.mean())
-        is_census = len(sample) == n
-        self.interval = (self.recall,) * 2 if is_census else _wilson(self.recall, len(sample))
-        return search.join(lists, core)
-
-
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    weight = _NORMAL_QUANTILE**2 / count
-    centre, spread = share + weight / 2, (weight * (share * (1 - share) + weight / 4)) ** 0.5
-    low, high = (centre - spread) / (1 + weight), (centre + spread) / (1 + weight)
-    return min(max(low, 0.0), share), max(min(high, 1.0), share)
+        everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
+        sample, count = order[recall_sample(n)], self.effort.scouts
+        listed = lists.weight[sample, 0]
+        true, edges = pool.both(
+            lambda: everywhere.nearest(sample, list_length(n, 2), 2)[1],
+            lambda: search.join(
+                lists, core, partial(best_placed, blocks, count) if count else None
+            ),
+            n,
+        )
+        self.recall, self.interval = recall_of(listed <= true, n)
+        return edges

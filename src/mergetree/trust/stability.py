@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import coo_array, diags_array
+from scipy.sparse import coo_array, csr_array, diags_array
 
 from mergetree.auto.judge import fitted_judges
 from mergetree.auto.judging import thinned_proposals
@@ -20,7 +20,7 @@ from mergetree.methods.clustering import Clustering, partition_in
 from mergetree.methods.finding import find_clusters
 from mergetree.methods.partition import Partition
 from mergetree.methods.registry import method_of
-from mergetree.neighbours.graph import neighbour_graph
+from mergetree.neighbours.graph import Links, by_bands, neighbour_graph, rows_of
 from mergetree.neighbours.prepare import FEWEST_THINNED, Prepared, Search, prepare
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.blas import one_blas_thread
@@ -181,6 +181,8 @@ class _Plan(NamedTuple):
     trials: Sequence[Trial]
     rows: Prepared
     share: float
+    links: Links | None = None
+    """Of very many rows, the review's links, which spare the making of their graph."""
 
 
 def _resample_rows(found: Partition, count: int | None, seed: int, pool: Pool) -> _Plan:
@@ -243,7 +245,8 @@ def _resample_lists(found: Partition, count: int | None, seed: int) -> _Plan | N
 
     generators = np.random.default_rng(seed).spawn(count or _usual_count(n))
     trials = [partial(trial, each) for each in generators]
-    return _Plan(trials, proposals.rows, SHARE * n / len(proposals.rows))
+    links = proposals.population.graph if proposals.sample.is_thinned else None
+    return _Plan(trials, proposals.rows, SHARE * n / len(proposals.rows), links)
 
 
 def _usual_count(n: int) -> int:
@@ -252,17 +255,13 @@ def _usual_count(n: int) -> int:
 
 def _matched(labels: Indices, is_merged: Flags, plan: _Plan, pool: Pool) -> Stability:
     """Run the trials side by side, since most of each is serial, and compare their labels."""
-    trials, rows, share = plan
+    trials, share = plan.trials, plan.share
 
-    def run(trial: Trial) -> tuple[Indices, Indices]:
-        with Pool(max(pool.threads // len(trials), 1)) as own, listening(lambda *_: None):
-            return trial(own)
-
-    with one_blas_thread():
-        results = pool.map(run, trials, "Resampling")
     k = int(labels.max()) + 1
-    jaccards, counts, voters, votes = [], [], [np.arange(len(labels))], [labels]
-    for drawn, theirs in results:
+
+    def run(trial: Trial) -> tuple[Floats, int, Indices, Indices]:
+        with Pool(max(pool.threads // len(trials), 1)) as own, listening(lambda *_: None):
+            drawn, theirs = trial(own)
         ours = labels[drawn]
         if is_merged.any():  # The user would merge the same clusters of a resample.
             homes = best_matches(ours, theirs, k)[1][theirs]
@@ -270,15 +269,16 @@ def _matched(labels: Indices, is_merged: Flags, plan: _Plan, pool: Pool) -> Stab
         jaccard, home = best_matches(ours, theirs, k)
         # A row that stays with most of its cluster has not moved, even if that joined another.
         has_stayed = best_matches(theirs, ours, int(theirs.max()) + 1)[1][ours] == theirs
-        jaccards.append(jaccard)
-        counts.append(theirs.max() + 1)
-        voters.append(drawn)
-        votes.append(np.where(has_stayed, ours, home[theirs]))
+        return jaccard, theirs.max() + 1, drawn, np.where(has_stayed, ours, home[theirs])
+
+    with one_blas_thread():
+        jaccards, counts, voters, votes = zip(*pool.map(run, trials, "Resampling"), strict=True)
     times = np.isfinite(jaccards).sum(axis=0)
     clusters = np.nansum(jaccards, axis=0) / np.where(times, times, np.nan)
     if k == 1:  # The claim is that nothing splits, and a lopsided split still overlaps well.
         clusters = np.minimum(clusters, np.mean(np.equal(counts, 1)))
-    confidence = _confidence(rows, labels, np.concatenate(voters), np.concatenate(votes))
+    ballots = np.concatenate([np.arange(len(labels)), *voters]), np.concatenate([labels, *votes])
+    confidence = _confidence(plan, labels, *ballots, pool)
     return Stability(labels, clusters, confidence, np.array(counts), share)
 
 
@@ -297,30 +297,41 @@ def best_matches(ours: Indices, theirs: Indices, k: int) -> tuple[Floats, Indice
 
     The second array ends in -1, so that their noise stays noise.
     """
-    table = coo_array((np.ones(len(ours)), (ours + 1, theirs + 1)), (k + 1, theirs.max() + 2))
-    table.sum_duplicates()
-    sizes, their_sizes, both = table.sum(axis=1), table.sum(axis=0), table.data
-    indices = both / (sizes[table.row] + their_sizes[table.col] - both) * (table.col > 0)
+    width = int(theirs.max()) + 2
+    cells, both = np.unique((ours + np.intp(1)) * width + (theirs + 1), return_counts=True)
+    row, column = np.divmod(cells, width)
+    sizes, their_sizes = np.bincount(row, both, k + 1), np.bincount(column, both, width)
+    indices = both / (sizes[row] + their_sizes[column] - both) * (column > 0)
     best = np.where(sizes > 0, 0.0, np.nan)
-    np.fmax.at(best, table.row, indices)
+    np.fmax.at(best, row, indices)
     # Of two that tie, the one that comes first here: labels of equal size follow the rows' order.
     first = np.full(k + 1, len(ours))
     np.minimum.at(first, ours + 1, np.arange(len(ours)))
-    rising, home = np.lexsort((-first[table.row], both)), np.full(len(their_sizes), NOISE)
-    home[table.col[rising]] = table.row[rising] - 1
+    rising, home = np.lexsort((-first[row], both)), np.full(len(their_sizes), NOISE)
+    home[column[rising]] = row[rising] - 1
     return best[1:], np.append(home[1:], NOISE)
 
 
-def _confidence(rows: Prepared, labels: Indices, voters: Indices, votes: Indices) -> Floats:
+def _confidence(
+    plan: _Plan, labels: Indices, voters: Indices, votes: Indices, pool: Pool
+) -> Floats:
     """Count where each row was put. Most rows never move, so their neighbours' votes count too."""
+    rows, links = plan.rows, plan.links
     shape = len(rows), labels.max() + 2
-    tally = coo_array((np.ones(len(votes)), (rows.of_row[voters], votes + 1)), shape).tocsr()
-    graph = neighbour_graph(rows)
-    step = diags_array(1 / graph.sum(axis=1).clip(1e-300)) @ graph
+    tally, graph = pool.both(
+        lambda: coo_array((np.ones(len(votes)), (rows.of_row[voters], votes + 1)), shape).tocsr(),
+        lambda: csr_array(tuple(links), (len(rows),) * 2) if links else neighbour_graph(rows, pool),
+        len(rows),
+    )
     # In a small cluster, a row's list of neighbours runs on into other clusters.
     own = np.zeros(len(rows), np.intp)
     own[rows.of_row] = labels + 1
-    step = diags_array((np.bincount(own)[own] > 2 * np.diff(graph.indptr)).astype(float)) @ step
+    is_smoothed = np.bincount(own)[own] > 2 * np.diff(graph.indptr)
+    shares = is_smoothed / (graph @ np.ones(len(rows))).clip(1e-300)
+
+    def smoothed(tally: Any, part: slice) -> Any:
+        return rows_of(tally, part) + diags_array(shares[part]) @ (rows_of(graph, part) @ tally)
+
     for _ in range(_SMOOTHINGS):
-        tally = tally + step @ tally
+        tally = by_bands(partial(smoothed, tally), len(rows), pool)
     return np.minimum(tally[rows.of_row, labels + 1] / tally.sum(axis=1)[rows.of_row], 1)

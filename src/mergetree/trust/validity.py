@@ -84,7 +84,7 @@ def dbcv(
         clusters = [order[members] for members in members_of(groups) if len(members) > 1]
         if len(clusters) < 2:
             return 0.0
-        interior_of = partial(_interior, space, power, pool.stopped)
+        interior_of = partial(_interior, space, power, pool)
         interiors = pool.map(interior_of, clusters, "Spanning clusters")
         separations = _separations(space, interiors, pool)
     sparseness = np.array([each.sparseness for each in interiors])
@@ -93,14 +93,16 @@ def dbcv(
     return float(validities @ [len(members) for members in clusters] / len(space))
 
 
-def _interior(space: TiledSpace, power: float, stopped: Flags, rows: Indices) -> _Interior:
+def _interior(space: TiledSpace, power: float, pool: Pool, rows: Indices) -> _Interior:
     """Prim's algorithm. Most edges tie here, and the index hangs on which win: the shortest do."""
     n, measure = len(rows), distances_to(space, rows)
     bands = chop(rows, _TILE_CELLS // n + 1)
-    core_distances = np.concatenate([_core_distances(measure(band), power) for band in bands])
+    core_distances = np.concatenate(
+        pool.map(lambda band: _core_distances(measure(band), power), bands)
+    )
     best, parent = np.full((n, 2), np.inf), np.full(n, -1)
     is_outside, row = np.ones(n, np.bool_), 0
-    while row >= 0 and not stopped[0]:
+    while row >= 0 and not pool.stopped[0]:
         row = _grow(row, measure(rows[row : row + 1])[0], core_distances, is_outside, best, parent)
     is_inner = np.bincount(parent[1:], minlength=n) + (parent >= 0) > 1
     is_counted = is_inner[1:] & is_inner[parent[1:]]

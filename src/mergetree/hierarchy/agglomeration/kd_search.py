@@ -12,7 +12,7 @@ from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import WIDTH, bits, counting, first_bit, load, loadable, spread, store
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import PLAIN, SQUARES, Norm
-from mergetree.spanning.kdtree.build import CHILD, DEPTH, START, KdTree, build
+from mergetree.spanning.kdtree.build import CHILD, START, KdTree, build
 from mergetree.spanning.kdtree.exits import find_least_cores
 from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, set_out, stack_children
 from mergetree.spanning.ranks import insert
@@ -35,13 +35,14 @@ def search_kd_tree(
     clusters: Clusters, partners: Partners, live: Indices, is_asking: Flags, pool: Pool
 ) -> None:
     """Give new lists to the flagged ones of the live slots."""
-    tree, order, upward = build(clusters.centres(live), pool)
+    ordered = build(clusters.centres(live), pool)
+    tree, order, depth = ordered.tree, ordered.order, ordered.depth
     slots, give, scatter = live[order], loadable(len(live), float), loadable(len(live), float)
     give[:], scatter[:] = clusters.traits[slots, GIVE], clusters.traits[slots, SCATTER]
     least = np.empty(len(tree.nodes))
-    upward(partial(find_least_cores, tree.nodes, -give, least))
+    ordered.upward(partial(find_least_cores, tree.nodes, -give, least), pool)
     traits, query_rows = _Traits(slots, give, scatter, -least), np.flatnonzero(is_asking[order])
-    depth, shape = int(tree.nodes[:, DEPTH].max()), (WIDTH, partners.nodes.shape[1])
+    shape = WIDTH, partners.nodes.shape[1]
 
     def search(start: int, stop: int) -> None:
         room = Packet.blank(len(tree.columns), depth), np.empty(shape), np.empty(shape, np.int32)

@@ -1,13 +1,13 @@
 """Build a k-d tree over distinct rows."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Array, Floats, Indices, frozen_view
 from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.dealing import MOST_BUCKETS, deal
 from mergetree.runtime.lanes import WIDTH
 from mergetree.runtime.threads import Pool
 
@@ -15,6 +15,7 @@ from mergetree.runtime.threads import Pool
 # that it was split on, and its depth.
 START, STOP, CHILD, AXIS, DEPTH = range(5)
 _SAMPLE, _SHARED_ROWS = 16, 2**17
+_SUBTREE_ROWS, _CROWN_SAMPLE = 4096, 4096
 
 
 class KdTree(NamedTuple):
@@ -29,66 +30,115 @@ class KdTree(NamedTuple):
     """The lengths of a periodic box. Without one, kernels are compiled that know nothing of it."""
 
 
-Upward = Callable[[Callable[[int, int], None]], None]
-"""Calls a sweep with ranges of nodes, on all threads, so that children are done before parents."""
+class OrderedTree(NamedTuple):
+    """A tree, whose leaves each fit the lanes."""
 
+    tree: KdTree
+    order: Indices
+    """Where its rows came from."""
+    leaves: Indices
+    """By their first row."""
+    depth: int
+    stops: list[int]
+    """Where the top nodes end, and then those of each subtree."""
 
-def build(
-    rows: Floats, pool: Pool, periods: Floats | None = None
-) -> tuple[KdTree, Indices, Upward]:
-    """Return the tree, whose leaves each fit the lanes, and where its rows came from."""
-    rows, order = rows.copy(), np.arange(len(rows), dtype=np.int32)
-    nodes = np.array([[0, len(rows), 0, 0, 0]], np.int32)
-    # Each stage leaves enough subtrees for the next to share among the threads.
-    for size in (len(rows) * 3 // 4, len(rows) // 8, len(rows) // 64):
-        if size > 4096:
-            nodes = np.concatenate(_deepen(rows, order, nodes, size, pool))
-    parts = _deepen(rows, order, nodes, WIDTH, pool)
-    nodes, stops = np.concatenate(parts), np.cumsum([len(part) for part in parts]).tolist()
-
-    def upward(sweep: Callable[[int, int], None]) -> None:
-        if len(rows) < _SHARED_ROWS:
-            return sweep(0, len(nodes))
+    def upward(self, sweep: Callable[[int, int], None], pool: Pool) -> None:
+        """Call a sweep with ranges of nodes, so that children are done before their parents."""
+        stops = self.stops
+        if len(self.order) < _SHARED_ROWS:
+            return sweep(0, stops[-1])
         pool.ranges(lambda first, last: sweep(stops[first], stops[last]), len(stops) - 1, 4)
         sweep(0, stops[0])
 
-    tree = KdTree(
-        np.zeros((rows.shape[1], len(rows) + WIDTH)),
-        nodes,
-        np.empty((len(nodes), rows.shape[1], 2)),
-        periods,
-    )
-    upward(partial(_fit_boxes, rows, tree))
-    return tree, order, upward
+
+def build(rows: Floats, pool: Pool, periods: Floats | None = None) -> OrderedTree:
+    """Grow the top of the tree on a sample, deal the rows to its leaves, and grow those apart."""
+    crown, rows, order = _crown(rows, pool)
+    roots = _leaves_in_order(crown)
+    subtrees = pool.map(lambda root: _grown(rows, order, crown[root], WIDTH)[0], roots.tolist())
+    stops = np.cumsum([len(crown), *(len(each) - 1 for each in subtrees)]).tolist()
+    nodes = np.empty((stops[-1], 5), np.int32)
+    nodes[: len(crown)] = crown
+    columns = np.zeros((rows.shape[1], len(rows) + WIDTH))
+    tree = KdTree(columns, nodes, np.empty((len(nodes), rows.shape[1], 2)), periods)
+
+    def graft(number: int) -> tuple[Indices, int]:
+        subtree, shift = subtrees[number], stops[number] - 1
+        leaves = _leaves_in_order(subtree)
+        subtree[:, CHILD] += (subtree[:, CHILD] > 0) * np.int32(shift)
+        nodes[roots[number]], nodes[shift + 1 : stops[number + 1]] = subtree[0], subtree[1:]
+        _fit_boxes(rows, tree, shift + 1, stops[number + 1])
+        return np.where(leaves, leaves + shift, roots[number]), int(subtree[:, DEPTH].max())
+
+    leaves, depths = zip(*pool.map(graft, range(len(roots))), strict=True)
+    _fit_boxes(rows, tree, 0, len(crown))
+    return OrderedTree(tree, order, np.concatenate(leaves), max(depths), stops)
 
 
-def leaves_in_order(nodes: Indices) -> Indices:
-    """List the leaves by their first row."""
+def _leaves_in_order(nodes: Indices) -> Indices:
     leaves = np.flatnonzero(nodes[:, CHILD] == 0)
     return leaves[np.argsort(nodes[leaves, START])]
 
 
-def _deepen(rows: Floats, order: Indices, nodes: Indices, size: int, pool: Pool) -> list[Indices]:
-    """Split every leaf until none is larger than ``size``. List the old nodes and each subtree."""
+def _crown(rows: Floats, pool: Pool) -> tuple[Indices, Floats, Indices]:
+    """Give the top nodes, a copy of the rows in their order, and where those came from."""
+    n, count = len(rows), min(len(rows) // _SUBTREE_ROWS, MOST_BUCKETS // 4)
+    if count < 2:
+        return np.array([[0, n, 0, 0, 0]], np.int32), rows.copy(), np.arange(n, dtype=np.int32)
+    sample = rows[np.random.default_rng(0).choice(n, _CROWN_SAMPLE, replace=False)]
+    root, size = np.array([0, len(sample), 0, 0, 0], np.int32), len(sample) // count
+    while True:  # Rows that grow exponentially leave many small leaves.
+        nodes, pivots = _grown(sample, np.empty(len(sample), np.int32), root, size)
+        if len(leaves := _leaves_in_order(nodes)) <= MOST_BUCKETS:
+            break
+        size *= 2
+    bucket_of = np.searchsorted(nodes[leaves, START], nodes[:, START])
+    given, dealt, order = frozen_view(rows), np.empty(rows.shape), np.empty(n, np.int32)
+    starts = deal(
+        n,
+        lambda part, buckets: _descend(given[part], nodes, pivots, bucket_of, buckets),
+        lambda part, places: _move(given[part], part.start, places, dealt, order),
+        pool,
+    )
+    # Each leaf has at least its sampled rows.
+    nodes[:, :CHILD] = starts[np.searchsorted(nodes[leaves, START], nodes[:, :CHILD])]
+    return nodes, dealt, order
 
-    def grow(leaf: int) -> Indices:
-        room = 2 * (nodes[leaf, STOP] - nodes[leaf, START])
-        subtree, stack = np.empty((room, 5), np.int32), np.empty(room, np.int32)
-        subtree[0] = nodes[leaf]
-        return subtree[: _split_down(rows, order, subtree, stack, size)].copy()
 
-    leaves = leaves_in_order(nodes).tolist()
-    parts, count = [nodes], len(nodes)
-    for leaf, subtree in zip(leaves, pool.map(grow, leaves), strict=True):
-        subtree[:, CHILD] += (subtree[:, CHILD] > 0) * np.int32(count - 1)
-        nodes[leaf] = subtree[0]
-        parts.append(subtree[1:])
-        count += len(subtree) - 1
-    return parts
+def _grown(rows: Floats, order: Indices, root: Indices, size: int) -> tuple[Indices, Floats]:
+    """Split a node until no leaf is larger than ``size``. Give the nodes, and their pivots."""
+    room = 2 * (root[STOP] - root[START])
+    nodes, stack, pivots = np.empty((room, 5), np.int32), np.empty(room, np.int32), np.empty(room)
+    nodes[0] = root
+    count = _split_down(rows, order, nodes, pivots, stack, size)
+    return nodes[:count].copy(), pivots[:count]
 
 
 @kernel
-def _split_down(rows: Floats, order: Indices, nodes: Indices, stack: Indices, size: int) -> int:
+def _descend(
+    rows: Floats, nodes: Indices, pivots: Floats, bucket_of: Indices, buckets: Array
+) -> None:
+    for row in range(len(rows)):
+        node = np.uint32(0)
+        while nodes[node, CHILD]:
+            is_above = rows[row, np.uint32(nodes[node, AXIS])] > pivots[node]
+            node = np.uint32(nodes[node, CHILD] + is_above)
+        buckets[row] = bucket_of[node]
+
+
+@kernel
+def _move(rows: Floats, first: int, places: Indices, dealt: Floats, order: Indices) -> None:
+    for row in range(len(rows)):
+        place = np.uint32(places[row])
+        order[place] = first + row
+        for column in range(rows.shape[1]):
+            dealt[place, column] = rows[row, column]
+
+
+@kernel
+def _split_down(
+    rows: Floats, order: Indices, nodes: Indices, pivots: Floats, stack: Indices, size: int
+) -> int:
     count, top = 1, 1
     stack[0] = 0
     while top:
@@ -99,7 +149,7 @@ def _split_down(rows: Floats, order: Indices, nodes: Indices, stack: Indices, si
             continue
         axis, pivot = _choose_split(rows, start, stop)
         middle = _partition(rows, order, start, stop, axis, pivot)
-        nodes[node, CHILD], nodes[node, AXIS] = count, axis
+        nodes[node, CHILD], nodes[node, AXIS], pivots[node] = count, axis, pivot
         for child in range(count, count + 2):
             nodes[child, CHILD], nodes[child, DEPTH] = 0, nodes[node, DEPTH] + 1
         nodes[count, START], nodes[count, STOP] = start, middle

@@ -9,8 +9,10 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.lanes import WIDTH, loadable
 from mergetree.runtime.memory import require_memory
 from mergetree.runtime.progress import JOINING, NEIGHBOURS, report
+from mergetree.runtime.rowwise import gathered, in_parts
 from mergetree.runtime.threads import Pool
 from mergetree.space.norms import distances_of
+from mergetree.space.numbers import canonical_order
 from mergetree.space.periodic import Periodic, periods_of
 from mergetree.space.points import Points
 from mergetree.spanning.boruvka import (
@@ -22,11 +24,13 @@ from mergetree.spanning.boruvka import (
     Nearest,
     rows_needed,
 )
-from mergetree.spanning.kdtree.build import DEPTH, build, leaves_in_order
+from mergetree.spanning.kdtree.build import build
 from mergetree.spanning.kdtree.cores import select_cores
 from mergetree.spanning.kdtree.exits import Round, find_least_cores, find_owners, settle_doubts
 from mergetree.spanning.kdtree.nearest import list_nearest
 from mergetree.spanning.kdtree.packets import Packet
+from mergetree.spanning.kdtree.queries import query
+from mergetree.spanning.recall import recall_sample
 
 _SHORTEST_LIST, _LONGEST_LIST = 4, 12
 _LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
@@ -44,7 +48,9 @@ class KdSearch:
         min_samples: int,
         pool: Pool,
         request: ListRequest | None = None,
+        care: float = 1.0,
     ) -> None:
+        """With ``care`` below 1 the lists are rough, and are taken on trust."""
         n, columns = points.rows.shape
         self.norm, self.min_samples, self.pool = points.norm, min_samples, pool
         self.request, wanted = request, request.length if request else 0
@@ -54,24 +60,40 @@ class KdSearch:
         self.ranked = min(max(_SHORTEST_LIST, ranked, wanted), n)
         self.listed = min(self.ranked, max(_LONGEST_LIST, wanted))
         require_memory(n * (12 * columns + 12 * self.listed + 100), f"The tree of {n:,} rows")
-        self.tree, self.order, self.upward = build(points.rows, pool, periods_of(points))
+        self.care, self.sampled_hits = care, np.ones(0, np.bool_)
+        """After a rough search, whether each of some random rows found its nearest neighbour."""
+        if care == 1:
+            self.ordered = build(points.rows, pool, periods_of(points))
+        else:  # What it misses must not hang on the order of the rows.
+            first = canonical_order(points.rows)
+            self.ordered = build(gathered(points.rows, first, pool), pool)
+            self.ordered.order[:] = gathered(first, self.ordered.order, pool)
+        self.tree, self.order, self.leaves, depth, _ = self.ordered
+        self.upward = partial(self.ordered.upward, pool=pool)
         self.copies = copies if copies.min() == copies.max() else copies[self.order]
-        self.leaves = leaves_in_order(self.tree.nodes)
-        self.packet = partial(Packet.blank, columns, int(self.tree.nodes[:, DEPTH].max()))
+        self.packet = partial(Packet.blank, columns, depth)
 
     def work_per_row(self) -> float:
         """Estimate, from a few leaves, how many lanes of keys the search costs for each row."""
         sample = self.leaves[:: len(self.leaves) // _PROBED_LEAVES + 1].copy()
-        work = self._search_leaves(sample, *self._blank_lists())
-        return work / len(sample) * len(self.leaves) / len(self.order)
+        blank = self._blank_lists()
+        work = self.pool.ranges(
+            lambda a, b: self._search_leaves(sample[a:b], *blank), len(sample), 1
+        )
+        return sum(work) / len(sample) * len(self.leaves) / len(self.order)
 
     def edges(self) -> Edges:
         """Span the rows."""
         ends, keys, core_keys = self._span()
-        core = np.zeros(len(self.order))
-        if self.min_samples > 1:
-            core[self.order] = distances_of(self.norm, core_keys)
-        return Edges(self.order.take(ends), distances_of(self.norm, keys), core)
+        core, order, norm = np.zeros(len(self.order)), self.order, self.norm
+
+        def renumber(part: slice) -> None:
+            ends[part], keys[part] = order.take(ends[part]), distances_of(norm, keys[part])
+            if self.min_samples > 1:
+                core[order[part]] = distances_of(norm, core_keys[part])
+
+        in_parts(renumber, len(order), self.pool, 4)
+        return Edges(ends, keys, core)
 
     def nearest(self) -> tuple[Lists, Floats]:
         """List each row's neighbours, and find its core distance, both as keys."""
@@ -85,6 +107,11 @@ class KdSearch:
         if self.selects_cores:
             self.pool.ranges(partial(self._select_cores, core), len(self.leaves), 1, NEIGHBOURS)
             np.maximum(lists.radius, core, out=lists.radius)
+        if self.care < 1:
+            sample = recall_sample(len(core))
+            rows = np.ascontiguousarray(self.tree.columns[:, sample].T)
+            true = query(self.ordered, self.norm.fold, rows, 2, self.pool).keys[:, 1]
+            self.sampled_hits = lists.weight[sample, 0] <= true
         if self.request:
             self.request.receive(Nearest(lists, self.order, self.norm))
         return lists, core
@@ -136,7 +163,7 @@ class KdSearch:
         return Lists.blank(len(self.order), self.listed), loadable(len(self.order), float)
 
     def _search_leaves(self, leaves: Indices, lists: Lists, core: Floats) -> int:
-        job = self.tree, self.norm, leaves, self.copies, self.min_samples
+        job = self.tree, self.norm, leaves, self.copies, self.min_samples, self.care
         ranks = np.empty(self.ranked * WIDTH), np.empty(self.ranked * WIDTH, np.int32)
         return list_nearest(*job, self.packet(), *ranks, lists, core, self.pool.stopped)
 

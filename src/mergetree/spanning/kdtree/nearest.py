@@ -17,7 +17,7 @@ from mergetree.runtime.lanes import (
     store,
     where,
 )
-from mergetree.space.norms import Norm
+from mergetree.space.norms import SQUARES, Norm
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.kdtree.build import CHILD, START, STOP, KdTree
 from mergetree.spanning.kdtree.packets import (
@@ -40,6 +40,7 @@ def list_nearest(
     leaves: Indices,
     copies: Indices,
     min_samples: int,
+    care: float,
     packet: Packet,
     keys: Floats,
     found: Indices,
@@ -57,7 +58,7 @@ def list_nearest(
             break
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
         top = set_out_from_leaf(tree, packet, leaf)
-        work += rank(tree, norm, packet, top, count, leaf, keys, found)
+        work += rank(tree, norm, care, packet, top, count, leaf, keys, found)
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane
@@ -74,6 +75,7 @@ def list_nearest(
 def rank(
     tree: KdTree,
     norm: Norm,
+    care: float,
     packet: Packet,
     top: int,
     count: int,
@@ -81,7 +83,12 @@ def rank(
     keys: Floats,
     found: Indices,
 ) -> int:
-    """Walk the stacked nodes, and keep each member's nearest rows. Returns the work done."""
+    """Walk the stacked nodes, and keep each member's nearest rows. Returns the work done.
+
+    A box is entered only if it is nearer than the share ``care`` of a member's last distance. Below
+    1, some neighbours are missed, but none that is so much nearer (Arya and others, 1998).
+    """
+    share = spread(care * care if norm.fold == SQUARES else care)
     work, length = 0, len(keys) // WIDTH
     is_heap = length > _LONGEST_SORTED
     limits = spread(np.inf)
@@ -104,7 +111,7 @@ def rank(
         top -= 1
         node = packet.stack[top]
         work += 2  # A box costs about as much as two rows.
-        lanes = bits(box_keys(tree, norm, packet, node) < limits)
+        lanes = bits(box_keys(tree, norm, packet, node) < limits * share)
         if not lanes:
             continue
         if tree.nodes[node, CHILD]:

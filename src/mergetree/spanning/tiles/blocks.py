@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.arrays import Flags, Floats, Indices
+from mergetree.runtime.rowwise import in_parts
+from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 from mergetree.space.bits import Bits
 from mergetree.space.metrics import Objects, Space
@@ -48,6 +50,33 @@ class Blocks(NamedTuple):
     def unbounded(cls, members: list[Indices]) -> "Blocks":
         """Know nothing of the distances."""
         return cls.bounded(members, np.zeros((len(members), len(members))))
+
+    def homes(self) -> Indices:
+        """Give each row its block."""
+        rows = np.concatenate(self.members)
+        homes = np.empty(len(rows), np.intp)
+        homes[rows] = np.arange(len(self.members)).repeat([len(each) for each in self.members])
+        return homes
+
+    def owners(self, component: Indices) -> Indices:
+        """Give each block the component that holds all of its rows, or -1."""
+        values = component[np.concatenate(self.members)]
+        starts = np.cumsum([0, *map(len, self.members[:-1])])
+        least = np.minimum.reduceat(values, starts)
+        return np.where(least == np.maximum.reduceat(values, starts), least, -1)
+
+    def within_reach(self, is_open: Flags, pool: Pool) -> Flags:
+        """Keep those of the open pairs in which one block is among the nearest of the other."""
+        if self.reach is None:
+            return is_open
+        is_near = np.zeros_like(is_open)
+
+        def flag(part: slice) -> None:
+            order = np.where(is_open[part], self.remoteness[part], np.inf).argsort(axis=1)
+            np.put_along_axis(is_near[part], order[:, : self.reach], True, 1)
+
+        in_parts(flag, len(is_open), pool, 8 * len(is_open))
+        return is_open & (is_near | is_near.T)
 
     def across(self, count: int) -> "Blocks":
         """Keep only the pairs of one of the first blocks with one of the rest."""
@@ -107,7 +136,7 @@ def bound_blocks(space: Space, division: Division, pool: Pool) -> Blocks:
 
 def blocks_of_cells(rows: Indices, cell: Indices, size: int) -> tuple[list[Indices], Indices]:
     """Make a block of each cell, or several of a large one. Return them with their cells."""
-    groups = np.split(rows[np.argsort(cell, kind="stable")], np.bincount(cell).cumsum()[:-1])
+    groups = np.split(rows[by_label(cell)], np.bincount(cell).cumsum()[:-1])
     pieces = [(c, piece) for c, group in enumerate(groups) for piece in chop(group, 3 * size)]
     pieces.sort(key=lambda item: -len(item[1]))
     return [piece for _, piece in pieces], np.array([c for c, _ in pieces])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 
 Sketch = Callable[[Indices], Floats]
@@ -29,11 +30,13 @@ def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> KmeansC
     sample = sketch(random.choice(rows, size, replace=False))
     centres = _seeds(sample[: max(4 * count, 2048)], count, random)
     for _ in range(_ROUNDS):
-        nearest = _assign(sample.__getitem__, np.arange(size), centres, pool)[0]
-        order = np.argsort(nearest, kind="stable")
+        nearest = nearest_centres(sample.__getitem__, np.arange(size), centres, pool)[0]
+        order = by_label(nearest)
         groups = np.split(order, np.flatnonzero(np.diff(nearest[order])) + 1)
         centres = np.array([sample[group].mean(axis=0) for group in groups])
-    return KmeansCells(centres, *_assign(sketch, rows, centres, pool, "Sorting rows into blocks"))
+    return KmeansCells(
+        centres, *nearest_centres(sketch, rows, centres, pool, "Sorting rows into blocks")
+    )
 
 
 def _seeds(sample: Floats, count: int, random: np.random.Generator) -> Floats:
@@ -51,9 +54,10 @@ def _seeds(sample: Floats, count: int, random: np.random.Generator) -> Floats:
     return sample[chosen]
 
 
-def _assign(
+def nearest_centres(
     sketch: Sketch, rows: Indices, centres: Floats, pool: Pool, stage: str = ""
 ) -> tuple[Indices, Indices]:
+    """Give each row its nearest centre, and its second nearest."""
     halves = np.einsum("ij,ij->i", centres, centres) / 2
 
     def assign(start: int) -> Indices:

@@ -20,6 +20,8 @@ _SORTED_ROWS = 4096
 
 Ask = Callable[[int, Query], QueryResult]
 """Makes one pass with the tiles of a tier. The last tier is exact."""
+Scouts = Callable[[Indices, Indices], Flags]
+"""Given rows in doubt and each row's component, flags those that are to search for the others."""
 
 
 def list_length(n: int, min_samples: int, request: ListRequest | None = None) -> int:
@@ -62,7 +64,7 @@ class TileSearch:
             request.receive(Nearest(lists, rows, None))
         return lists, core
 
-    def join(self, lists: Lists, core: Floats) -> Edges:
+    def join(self, lists: Lists, core: Floats, scouts: Scouts | None = None) -> Edges:
         """Grow the forest from every row's list, going back to the tiles only when stuck."""
         np.maximum(lists.radius, core, out=lists.radius)
         tiers = (lists.radius < lists.weight[:, 0]).astype(int)
@@ -74,10 +76,13 @@ class TileSearch:
             rows = forest.doubtful_rows()
             if not len(rows):
                 break  # No edge joins the components that remain.
+            is_scout = scouts(rows, forest.exits.component) if scouts else rows >= 0
+            rows, idle = rows[is_scout], rows[~is_scout]
             # The quicker tiles go first, because what they find narrows the search of the rest.
             tier = int(min(tiers[rows].min(), self.tiers - 1))
             rows = rows[np.minimum(tiers[rows], self.tiers - 1) == tier]
             tiers[rows] = np.where(self._search_exits(forest, rows, tier), tier + 1, 0)
+            forest.trust(idle)
         return forest.edges()
 
     def _nearest(

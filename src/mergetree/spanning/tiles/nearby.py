@@ -6,6 +6,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
 from mergetree.runtime.threads import Pool
+from mergetree.space.abundances import Abundances
 from mergetree.space.bits import Bits
 from mergetree.space.borrowed import Borrowed
 from mergetree.space.mixed import Mixed
@@ -17,7 +18,7 @@ from mergetree.spanning.tiles.cells import Sketch, find_cells
 _MOST_BLOCKS = 2048
 _SKETCH_COLUMNS = 1024
 _GOLDEN_ANGLE = 2.4
-Sketched = Points | Borrowed | Bits | SparseRows | Mixed
+Sketched = Points | Borrowed | Bits | SparseRows | Mixed | Abundances
 """The spaces whose rows can be sorted into blocks."""
 
 
@@ -26,6 +27,10 @@ class Effort(NamedTuple):
 
     block_rows: int
     reach: int
+    care: float = 1.0
+    """For a k-d tree: the share of the last listed distance within which no neighbour is missed."""
+    scouts: int | None = None
+    """About how many rows of a component search for its way out, if not all that are in doubt."""
 
     @property
     def rows_compared(self) -> int:
@@ -38,26 +43,46 @@ THOROUGH = Effort(192, 52)
 
 def quick_effort(n: int) -> Effort:
     """Look at so few blocks that about nine in ten nearest neighbours are found."""
-    return Effort(384, max(12, round(n ** (1 / 3) / 4)))
+    return Effort(384, max(12, round(n ** (1 / 3) / 4)), care=0.5, scouts=1000)
 
 
 def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -> Blocks:
     """Divide the rows, and rank pairs of blocks by the distance of their centres."""
-    size = max(effort.block_rows, len(space) // _MOST_BLOCKS)
-    cells = find_cells(_sketch(space, order), order, max(1, len(space) // size), pool)
+    return blocks_and_centres(_sketch(space, order), order, effort, pool)[0]
+
+
+def blocks_and_centres(
+    sketch: Sketch, order: Indices, effort: Effort, pool: Pool
+) -> tuple[Blocks, Floats]:
+    """Do that for a sketch of the rows, and give each block's centre in it too."""
+    size = max(effort.block_rows, len(order) // _MOST_BLOCKS)
+    cells = find_cells(sketch, order, max(1, len(order) // size), pool)
     members, cell = blocks_of_cells(order, cells.nearest, size)
     centres = cells.centres.astype(float)
     squares = np.einsum("ij,ij->i", centres, centres)
     remoteness = squares[:, None] + squares - 2 * centres @ centres.T
     # Cells with many rows on their common border come first.
-    border = np.zeros_like(remoteness)
-    np.add.at(border, (cells.nearest, cells.second), 1)
-    border += border.T
+    border = np.bincount(cells.nearest * len(centres) + cells.second, minlength=remoteness.size)
+    border = border.reshape(remoteness.shape)
+    border = border + border.T
     remoteness = np.where(border > 0, -border, np.abs(remoteness))
-    np.fill_diagonal(remoteness, -2.0 * len(space) - 1)
+    np.fill_diagonal(remoteness, -2.0 * len(order) - 1)
     remoteness = remoteness[np.ix_(cell, cell)]
     np.fill_diagonal(remoteness, -np.inf)
-    return Blocks(members, np.zeros_like(remoteness), remoteness, effort.reach)
+    return Blocks(members, np.zeros_like(remoteness), remoteness, effort.reach), cells.centres[cell]
+
+
+def best_placed(blocks: Blocks, count: int, rows: Indices, component: Indices) -> Flags:
+    """Flag about so many of these rows in each component: those of the blocks that face others."""
+    owner, total = blocks.owners(component), len(blocks.members)
+    is_foreign = (owner[:, None] != owner) | (owner < 0)
+    ranks = np.where(is_foreign, blocks.remoteness, np.inf).min(axis=1).argsort().argsort()
+    # A unit is one component's rows in one block.
+    keys = component[rows] * np.intp(total) + ranks[blocks.homes()[rows]]
+    units, sizes = np.unique(keys, return_counts=True)
+    before = sizes.cumsum() - sizes
+    ahead = before - before[units.searchsorted(units - units % total)]
+    return np.isin(keys, units[ahead < count])
 
 
 def _sketch(space: Sketched, order: Indices) -> Sketch:
@@ -67,6 +92,8 @@ def _sketch(space: Sketched, order: Indices) -> Sketch:
         return lambda rows: space.components[space.chosen[rows]] / np.float32(space.radius)
     if isinstance(space, Bits):
         return lambda rows: _unit(np.unpackbits(space.rows[rows].view(np.uint8), axis=1))
+    if isinstance(space, Abundances):  # The squared gap of two roots is near that of the amounts.
+        return lambda rows: np.sqrt(space.rows[rows]).astype(np.float32)
     if isinstance(space, Mixed):
         is_category = space.are("category")
         return lambda rows: _on_circles(np.nan_to_num(space.rows[rows], nan=0.5), is_category)

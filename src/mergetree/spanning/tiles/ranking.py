@@ -8,6 +8,8 @@ from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.atomics import lock, unlock
 from mergetree.runtime.compiling import inline, kernel
 from mergetree.runtime.lanes import WIDTH, bits, first_bit, highest, load, spread, store
+from mergetree.runtime.rowwise import by_parts
+from mergetree.runtime.threads import Pool
 
 
 class Ranking(NamedTuple):
@@ -18,11 +20,12 @@ class Ranking(NamedTuple):
     locks: Indices
 
     @classmethod
-    def blank(cls, n: int, length: int, query_rows: Indices, dtype: Any) -> "Ranking":
+    def blank(cls, n: int, length: int, query_rows: Indices, dtype: Any, pool: Pool) -> "Ranking":
         """Start with empty heaps. A row that is not asking has a top that nothing beats."""
-        scores = np.full((n, length), -np.inf, dtype)
-        scores[query_rows] = np.inf
-        itself = np.repeat(np.arange(n, dtype=np.int32), length).reshape(n, length)
+        tops, rows = np.full((n, 1), -np.inf, dtype), np.arange(n, dtype=np.int32)[:, None]
+        tops[query_rows] = np.inf
+        scores = by_parts(tops.__getitem__, np.empty((n, length), dtype), pool)
+        itself = by_parts(rows.__getitem__, np.empty((n, length), np.int32), pool)
         return cls(scores, itself, np.zeros(n, np.int32))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.progress import NEIGHBOURS
+from mergetree.runtime.rowwise import in_parts
 from mergetree.runtime.threads import Pool
 from mergetree.spanning.boruvka import Lists
 from mergetree.spanning.tiles.blocks import Blocks
@@ -85,29 +86,25 @@ class Survey:
     def __init__(self, tiler: Scorer, blocks: Blocks, query: Query, pool: Pool) -> None:
         self.tiler, self.blocks, self.query, self.pool = tiler, blocks, query, pool
         n, component = len(query.core), query.component
-        self.ranking = Ranking.blank(n, query.length, query.query_rows, tiler.dtype)
+        self.ranking = Ranking.blank(n, query.length, query.query_rows, tiler.dtype, pool)
         if query.ceiling is not None:
             tops = np.where(query.ceiling < np.inf, tiler.least_scores(query.ceiling), np.inf)
             self.ranking.scores[query.query_rows] = tops[:, None]
         floor = tiler.least_scores(query.core)
         self.state = PassState(self.ranking, component, floor, pool.stopped)
         self.sizes = np.array([len(rows) for rows in blocks.members])
-        self.block_of = np.empty(n, np.intp)
-        self.block_of[np.concatenate(blocks.members)] = np.arange(len(self.sizes)).repeat(
-            self.sizes
-        )
-        self.home = self.block_of[query.query_rows]
+        self.home = blocks.homes()[query.query_rows]
         self.batches, self.is_whole = self._form_batches()
-        owner = np.array([_sole_value(component[rows]) for rows in blocks.members])
+        owner = blocks.owners(component)
         self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
         self.visited = np.zeros_like(self.relevant)
         self.widest = np.full(len(self.sizes), np.inf)
         """For each block, the distance from which the rows of a visited block may be passed by."""
         remoteness = np.where(self.relevant, blocks.remoteness, np.inf)
-        rank = remoteness.argsort(axis=1).argsort(axis=1)
-        self.is_nearest = (rank == 0) & self._first_blocks(owner, remoteness.min(axis=1))[:, None]
-        if blocks.reach is not None:
-            self.relevant &= (rank < blocks.reach) | (blocks.reach > rank.T)
+        self.is_nearest = np.zeros_like(self.relevant)
+        first = np.flatnonzero(self._first_blocks(owner, remoteness.min(axis=1)))
+        self.is_nearest[first, remoteness.argmin(axis=1)[first]] = True
+        self.relevant = blocks.within_reach(self.relevant, pool)
 
     def visit_nearest(self) -> None:
         """Let one block of each component look at the nearest block with rows of another."""
@@ -141,27 +138,30 @@ class Survey:
 
     def lists(self, length: int | None = None) -> Lists:
         """Measure the query rows' lists exactly, or only the best few of each."""
-        query_rows = self.query.query_rows
-        neighbours, scores = self.ranking.neighbours[query_rows], self.ranking.scores[query_rows]
-        if length is not None:
-            best = scores.argsort(axis=1)[:, :length]
-            neighbours = np.take_along_axis(neighbours, best, 1)
-            scores = np.take_along_axis(scores, best, 1)
-        weights, is_blank = np.empty(neighbours.shape), neighbours == query_rows[:, None]
-
-        def measure(part: Indices) -> None:
-            weights[part] = self.tiler.distances(query_rows[part], neighbours[part], scores[part])
-
-        listing = np.flatnonzero(~is_blank.all(axis=1))
-        self.pool.map(measure, chop(listing, 8192 // neighbours.shape[1] + 1))
-        weights[is_blank] = np.inf
+        query_rows, ranking = self.query.query_rows, self.ranking
+        lists = Lists.blank(len(query_rows), length or self.query.length)
         unseen = np.where(self.relevant & ~self.visited, self.blocks.gap, np.inf).min(axis=1)
         beyond = np.maximum(np.minimum(unseen, self.widest)[self.home], self.query.core[query_rows])
-        radius = np.minimum(self.worst_listed(), beyond)
-        if self.blocks.reach is not None:
-            # There are blocks out of reach, so a row must ask again when its list is used up.
-            radius[np.isinf(radius) & np.isfinite(weights).any(axis=1)] = np.finfo(float).max
-        return Lists(neighbours, weights, radius)
+        np.minimum(self.worst_listed(), beyond, out=lists.radius)
+
+        def measure(part: slice) -> None:
+            rows, weights, radius = query_rows[part], lists.weight[part], lists.radius[part]
+            neighbours, scores = ranking.neighbours[rows], ranking.scores[rows]
+            if length is not None:
+                best = scores.argsort(axis=1)[:, :length]
+                neighbours = np.take_along_axis(neighbours, best, 1)
+                scores = np.take_along_axis(scores, best, 1)
+            is_blank = neighbours == rows[:, None]
+            some = np.flatnonzero(~is_blank.all(axis=1))
+            if len(some):
+                weights[some] = self.tiler.distances(rows[some], neighbours[some], scores[some])
+            lists.neighbour[part], weights[is_blank] = neighbours, np.inf
+            if self.blocks.reach is not None:
+                # There are blocks out of reach, so a row must ask again when its list is used up.
+                radius[np.isinf(radius) & np.isfinite(weights).any(axis=1)] = np.finfo(float).max
+
+        in_parts(measure, len(query_rows), self.pool, 8 * lists.weight.shape[1])
+        return lists
 
     def _first_blocks(self, owner: Indices, remoteness: Floats) -> Flags:
         """Of the query blocks of one component, the best placed goes ahead for all."""
@@ -181,8 +181,10 @@ class Survey:
         number = 2 * (counts[scattered].cumsum() // _PIECE_ROWS) + np.isinf(
             self.blocks.gap[scattered, 0]
         )
+        is_scattered = ~is_whole[self.home]
+        rows, homes = self.query.query_rows[is_scattered], self.home[is_scattered]
         for blocks in (scattered[number == batch] for batch in np.unique(number)):
-            batches.append(_Batch(self.query.query_rows[np.isin(self.home, blocks)], blocks))
+            batches.append(_Batch(rows[np.isin(homes, blocks)], blocks))
         return batches, is_whole
 
     def _visit(self, wanted: Flags, stage: str) -> None:
@@ -211,7 +213,7 @@ class Survey:
         """The nearest blocks go first, since they tighten the lists most."""
         blocks = np.flatnonzero(visits)
         blocks = blocks[self.blocks.remoteness[batch.blocks[0], blocks].argsort(kind="stable")]
-        for some in chop(blocks, _TASK_ROWS * len(self.sizes) // len(self.block_of) + 1):
+        for some in chop(blocks, _TASK_ROWS * len(self.sizes) // len(self.query.core) + 1):
             others = partial(self._rows_to_visit, batch.blocks, some, mutual)
             yield from (_Task(rows, others, mutual) for rows in chop(batch.rows, _MOST_HELD))
 
@@ -226,7 +228,3 @@ class Survey:
     def _run(self, task: _Task) -> None:
         if len(others := task.others()):
             self.tiler.sweep(task.held, others, task.mutual, self.state)
-
-
-def _sole_value(values: Indices) -> int:
-    return int(values[0]) if (values == values[0]).all() else -1

@@ -19,7 +19,7 @@ from mergetree.space.sparse import SparseRows
 from mergetree.spanning.tiles import snapping
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
-from mergetree.spanning.tiles.integers import IntegerFilter, integers_pay
+from mergetree.spanning.tiles.integers import IntegerFilter, SnappedScorer, integers_pay
 from mergetree.spanning.tiles.plain import BorrowedTiler, PeriodicTiler, PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
@@ -68,15 +68,16 @@ def has_filter(space: TiledSpace) -> bool:
     return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
 
 
-def sharp_frame(points: Points, blocks: Blocks) -> Frame | None:
+def sharp_frame(points: Points, blocks: Blocks | None) -> Frame | None:
     """Integers have one step for all rows, by which tight blocks that lie far apart would blur."""
     if not points.is_spatial or points.rows.shape[1] > snapping.MAX_COLUMNS:
         return None
     frame = Frame.of(points.rows)
-    return None if blocks.shadows and frame.blur > _MOST_BLUR * blocks.shadows.width else frame
+    shadows = blocks.shadows if blocks else None
+    return None if shadows and frame.blur > _MOST_BLUR * shadows.width else frame
 
 
-def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Scorer]:
+def tilers_for(space: TiledSpace, blocks: Blocks | None, pool: Pool) -> list[Scorer]:
     """List the space's tiles from the quickest to the exact. Blurred rows go on to the next."""
     filters: list[Scorer] = []
     if isinstance(space, Points) and has_filter(space):
@@ -87,6 +88,13 @@ def tilers_for(space: TiledSpace, blocks: Blocks, pool: Pool) -> list[Scorer]:
     elif isinstance(space, SparseRows) and has_filter(space):
         filters.append(SparseProduct(space))
     return [*filters, exact_tiler(space, pool.stopped)]
+
+
+def nearby_tilers(space: TiledSpace, pool: Pool) -> list[Scorer]:
+    """List the tiles for an approximate search, which never converts all borrowed rows."""
+    if isinstance(space, Borrowed):
+        return [SnappedScorer(space, Frame(space.centre, space.radius / snapping.RADIUS), pool)]
+    return tilers_for(space, None, pool)
 
 
 def distances_between(space: TiledSpace, rows: Indices, others: Indices) -> Floats:
