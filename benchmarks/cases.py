@@ -87,6 +87,12 @@ def blobs(n: int, columns: int) -> Floats:
     return centres[random.integers(50, size=n)] + gaussian(n, columns)
 
 
+def close_blobs(n: int, columns: int, apart: float = 1, count: int = 20) -> Floats:
+    """Unit Gaussians in turn, whose centres have this deviation in each column."""
+    centres = apart * np.random.default_rng(1).normal(size=(count, columns))
+    return centres[np.arange(n) % count] + gaussian(n, columns)
+
+
 def surface(n: int, columns: int) -> Floats:
     """A curved 8-dimensional surface with a little noise, as embeddings tend to be."""
     random = np.random.default_rng(1)

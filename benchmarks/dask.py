@@ -1,4 +1,4 @@
-"""The tree on worker processes with one thread each, against the local engine on two threads."""
+"""Worker processes with one thread each, against the local engine."""
 
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 
 import mergetree as mt
 from benchmarks import cases
+from benchmarks.cliffs import fingerprints
 from benchmarks.measure import header, race, row
 from mergetree.distributed.clients import connected
 from mergetree.prepare.chunks import npy_array
@@ -19,6 +20,7 @@ def run(data: Path) -> None:
     """Print the tables."""
     with TemporaryDirectory() as folder:
         _compare(Path(folder, "rows.npy"))
+        _approximate()
         _exceed_memory(Path(folder, "wide.npy"))
 
 
@@ -46,6 +48,28 @@ def _compare(path: Path) -> None:
         (here, there), found = race(*jobs, rounds=2, enough=60)
     np.testing.assert_array_equal(found[0].labels, found[1].labels)
     row("2 workers, all of `analyze`", there, there / here, "")
+
+
+def _approximate() -> None:
+    header(
+        "`analyze`, speed-up on one thread here", "Its seconds", "Two workers", "And two threads"
+    )
+    inputs = {
+        "300,000 x 50": (cases.close_blobs(300_000, 50), "euclidean"),
+        "surface 200,000 x 384": (cases.surface(200_000, 384).astype(np.float32), "cosine"),
+        "100,000 fingerprints": (fingerprints(100_000), "tanimoto"),
+    }
+    with connected(None, 2) as client:
+        address = client.scheduler.address
+        for name, (X, metric) in inputs.items():
+            job = partial(mt.analyze, metric=metric, resamples=0)
+            job(X[:45_000], scheduler=address)
+            ways = (None, 1), (address, 1), (address, 2)
+            jobs = (partial(job, X, scheduler=where, jobs=jobs) for where, jobs in ways)
+            (here, *there), found = race(*jobs, rounds=2, enough=12)
+            for each in found[1:]:
+                np.testing.assert_array_equal(each.labels, found[0].labels)
+            row(name, here, *(here / seconds for seconds in there))
 
 
 def _exceed_memory(path: Path) -> None:

@@ -17,8 +17,8 @@ def run(data: Path) -> None:
     """Print the tables."""
     inputs: cases.Cases = {
         "embeddings_20k": lambda: cases.unit_length(cases.embeddings(data)).astype(np.float32),
-        "20 blobs, 100,000 x 50": lambda: _blobs(100_000, 50, 3)[0],
-        "embeddings, 100,000 x 384": lambda: cases.many_embeddings(data, 100_000),
+        "20 blobs, 120,000 x 50": lambda: _blobs(120_000, 50, 3)[0],
+        "embeddings, 120,000 x 384": lambda: cases.many_embeddings(data, 120_000),
     }
     EVoC().fit(_blobs(3000, 50, 3)[0])
     header("Case", "Ours, s", "EVoC, s", "Speed-up", "analyze, s", "Over its clustering")
@@ -55,6 +55,4 @@ def _find(X: Floats) -> mt.Clustering:
 
 
 def _blobs(n: int, columns: int, apart: float) -> tuple[Floats, Indices]:
-    classes = np.arange(n) % 20
-    centres = apart * np.random.default_rng(1).normal(size=(20, columns))
-    return (centres[classes] + cases.gaussian(n, columns)).astype(np.float32), classes
+    return cases.close_blobs(n, columns, apart).astype(np.float32), np.arange(n) % 20

@@ -49,14 +49,12 @@ def functions(n: int) -> Iterator[tuple[str, Job]]:
     of_rows = mt.spanning_tree, mt.short_spanning_tree, mt.cluster_tree, mt.find_clusters
     for function in (*of_rows, mt.analyze, mt.tendency, mt.pca_map, mt.neighbor_map, mt.sammon_map):
         yield function.__name__, partial(function, X)
-    for function in (mt.density_tree, mt.potential_clusters, mt.percolation):
+    for function in (mt.density_tree, mt.percolation, mt.analyze_modes, mt.analyze_percolation):
         yield function.__name__, partial(function, flat)
-    for function in (mt.analyze_modes, mt.analyze_percolation):
-        yield function.__name__, partial(function, flat)
-    yield "analyze_differences", partial(mt.analyze_differences, X, new)
+    yield "analyze_differences", partial(mt.analyze_differences, [X, new])
+    yield "potential_clusters", partial(mt.potential_clusters, flat, 1.0)
     yield "cluster_tree, Ward", partial(mt.cluster_tree, X, linkage="ward")
     yield "diverse_pick", partial(mt.diverse_pick, X, 100)
-    yield "butina", partial(mt.butina, flat, metric="euclidean", height=0.2)
     yield "field_tree", partial(mt.field_tree, X[:, 0].reshape(100, -1))
     yield "lattice_percolation", partial(mt.lattice_percolation, (round(n**0.5),) * 2)
     for model in (mt.HDBSCAN(), mt.DBSCAN(), mt.SingleLinkage(), mt.TreeClustering()):
@@ -65,9 +63,10 @@ def functions(n: int) -> Iterator[tuple[str, Job]]:
     yield from _of_trees(mt.spanning_tree(X), mt.cluster_tree(new))
     found = mt.find_clusters(X)
     yield "stability", partial(mt.stability, found)
-    yield "dbcv", partial(mt.dbcv, X, found.labels)
     yield from _of_analysis(mt.analyze(X), new)
     if n <= _MOST_ROWS_FOR_ALL_PAIRS:
+        yield "dbcv", partial(mt.dbcv, X, found.labels)
+        yield "butina", partial(mt.butina, X, metric="euclidean", height=1)
         yield "branch_support", partial(mt.branch_support, X, "ward", n_resamples=10)
 
 
@@ -97,7 +96,7 @@ def commands(n: int) -> Iterator[tuple[str, Job]]:
             frame.to_csv(Path(folder, name), index=False)
         for line in (
             "cluster a.csv",
-            "cluster a.csv -o out.csv --save a.model",
+            "cluster a.csv -o out.csv --save-model a.model",
             "cluster a.csv --report out.html",
             "assign a.model b.csv -o out.csv",
             "tree a.csv -o out.tree",

@@ -6,6 +6,7 @@ from mergetree.hierarchy.cuts import compact
 from mergetree.neighbours.graph import Links, summed_edges
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
+from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import make_points
 from mergetree.spanning.exact import exact_span
@@ -46,10 +47,13 @@ def touching_pairs(
     Further pairs keep all that is linked in one piece. With centres, so does their tree.
     """
     ends = np.column_stack([links.sources, links.indices])
-    shares = (links.data / sizes[ends].min(axis=1)).astype(np.float32)  # Rounding breaks no tie.
-    order = np.lexsort((ends[:, 1], -shares))
-    ends = ends[order][ends[order, 0] != ends[order, 1]]
-    by_piece = np.argsort(ends[:, 0], kind="stable")
+    shares = (links.data / np.minimum(*sizes[ends.T])).astype(np.float32)  # Rounding breaks no tie.
+    by_end = by_label(ends[:, 1])
+    # The bits of such floats are ordered as they are, and NumPy sorts integers quickest.
+    keys = -shares[by_end].view(np.int32).astype(np.int64) << 32 | np.arange(len(ends))
+    ends = ends.take(by_end[np.sort(keys) & (2**32 - 1)], axis=0)
+    ends = ends[ends[:, 0] != ends[:, 1]]
+    by_piece = by_label(ends[:, 0])
     ranks = np.arange(len(ends)) - np.searchsorted(ends[by_piece, 0], ends[by_piece, 0])
     is_kept = np.zeros(len(ends), np.bool_)
     is_kept[by_piece[ranks < partners]] = True

@@ -128,7 +128,9 @@ def views_of(
     if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
         tamed = tails_drawn_in(steps_spread(points, random))
         transforms = [weighed] if is_long else [weighed, whitened]
-        searches = [partial(_adapted, transform, tamed) for transform in transforms] + searches
+        searches = [
+            partial(_adapted, rows, transform, tamed) for transform in transforms
+        ] + searches
     generators = random.spawn(len(searches))
 
     def view(number: int) -> tuple[Listed, View]:
@@ -141,21 +143,26 @@ def views_of(
 def _as_measured(rows: Prepared, sample: Sample, points: Floats, pool: Pool) -> Listed:
     points = principal_components(points, AXES)
     if sample.is_dithered:
-        return _searched(points, pool)
+        return _searched(rows, points, pool)
     if len(sample.drawn) == len(rows) and rows.has_long_lists:
         neighbours, distances = _lists_of_drawn(rows, sample.drawn)
     else:
         assert not isinstance(rows.space, Graph)
-        neighbours, distances = whole_lists(rows.space.take(sample.drawn), pool)
+        neighbours, distances = whole_lists(
+            rows.space.take(sample.drawn), pool, may_approximate=rows.is_approximate
+        )
     return Listed(points, neighbours, distances**rows.power)
 
 
-def _adapted(transform: Callable[[Floats], Floats], points: Floats, pool: Pool) -> Listed:
-    return _searched(transform(points), pool)
+def _adapted(
+    rows: Prepared, transform: Callable[[Floats], Floats], points: Floats, pool: Pool
+) -> Listed:
+    return _searched(rows, transform(points), pool)
 
 
-def _searched(points: Floats, pool: Pool) -> Listed:
-    return Listed(points, *whole_lists(make_points(points, "euclidean", None), pool))
+def _searched(rows: Prepared, points: Floats, pool: Pool) -> Listed:
+    space = make_points(points, "euclidean", None)
+    return Listed(points, *whole_lists(space, pool, may_approximate=rows.is_approximate))
 
 
 def centred(points: Floats, pool: Pool) -> Floats:

@@ -28,10 +28,10 @@ def loadable(n: int, dtype: Any) -> Any:
     return np.zeros(n + WIDTH, dtype)[:n]
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> Any:
     """Make an array that starts on a cache line, so that no load of lanes straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    memory = make(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
@@ -262,6 +262,19 @@ def add_pair_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
         return builder.add(args[0], builder.add(even, odd))
 
     return total(total, total, total), lower
+
+
+@intrinsic
+def pair_gaps(typing: Any, a: Any, b: Any) -> Any:
+    """Read each int32 of a and b as two int16, and give the sizes of their differences likewise."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
+        gaps = builder.sub(*(builder.bitcast(lanes, halves) for lanes in args))
+        is_negative = builder.icmp_signed("<", gaps, halves(None))
+        return builder.bitcast(builder.select(is_negative, builder.neg(gaps), gaps), args[0].type)
+
+    return a(a, a), lower
 
 
 @intrinsic

@@ -69,7 +69,7 @@ def borrowed(data: Any, metric: str, axes: int, pool: Pool) -> Borrowed | None:
             centre = sample.rows.mean(axis=0)
             if not 1e-20 < (unit := float(np.abs(sample.rows - centre).max())) < 1e20:
                 return None
-            directions = _leading_axes((sample.rows - centre) / unit, axes)
+            directions = leading_axes((sample.rows - centre) / unit, axes)
             project = np.errstate(all="ignore")(project)
             parts, radii = zip(*pool.map(project, range(0, len(data), _CHUNK)), strict=True)
     except InputError:
@@ -84,7 +84,7 @@ def borrowed(data: Any, metric: str, axes: int, pool: Pool) -> Borrowed | None:
     return Borrowed(data, np.arange(len(data)), components, centre, max(radii), sample.norm, origin)
 
 
-def _leading_axes(rows: Floats, count: int) -> Floats:
+def leading_axes(rows: Floats, count: int) -> Floats:
     """A few rounds of subspace iteration, from some of the rows."""
     singles = rows.astype(np.float32)
     axes = singles[np.linspace(0, len(rows) - 1, count + _SPARE_AXES).astype(int)].T

@@ -18,7 +18,7 @@ from mergetree.spanning.prim import prim_edges
 from mergetree.spanning.tiles.blocks import exact_blocks
 from mergetree.spanning.tiles.engine import TileSearch, list_length
 from mergetree.spanning.tiles.integers import integers_pay
-from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, tilers_for
+from mergetree.spanning.tiles.tilers import TiledSpace, has_filter, has_manhattan_filter, tilers_for
 
 ALWAYS_KD_TREE, _NEVER_KD_TREE = 5, 32  # Columns.
 _SMALL_JOB = 2**26  # Rows² x columns. Either engine is instant, so compile only one.
@@ -134,5 +134,7 @@ def paying_kd_tree(
     pair = 0.3 + 0.045 * columns
     if has_filter(space):
         pair = 0.04 + 0.002 * columns if integers_pay(columns) else 0.1 + 0.005 * columns
+    elif has_manhattan_filter(space):
+        pair = 0.15 + 0.012 * columns
     ranking = 500 * list_length(n, 2, request)
     return search if kd_tree < ranking + min(n, compared or n) * pair else None

@@ -172,15 +172,15 @@ class _Search:
         def sweep(in_bytes: bool, some: Indices) -> int:
             if not len(some) or self.pool.stopped[0]:
                 return 0
-            hold(job.snapped, job.screen, some, in_bytes)
-            return _sweep(job, some)
+            return _sweep(job, some, in_bytes)
 
         in_turns(others, partial(sweep, has_vnni()), partial(sweep, False))
 
 
 @kernel
-def _sweep(job: _Job, others: Indices) -> int:
+def _sweep(job: _Job, others: Indices, in_bytes: bool) -> int:
     """Returns how many of the others are done."""
+    hold(job.snapped, job.screen, others, in_bytes)
     screen, done, misses, shortest = job.screen, 0, 0, first_tile(job.screen)
     while done < len(others):
         some = others[done : done + min(max(done, shortest), TILE)]

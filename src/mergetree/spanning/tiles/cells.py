@@ -8,11 +8,14 @@ import numpy as np
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
+from mergetree.space.borrowed import leading_axes
 
 Sketch = Callable[[Indices], Floats]
 """Gives float32 coordinates for some rows."""
 
 _SAMPLE_PER_CELL, _LARGEST_SAMPLE, _ROUNDS, _CHUNK = 32, 16384, 3, 1024
+_MOST_COLUMNS, _AXES, _FITTED_ROWS = 512, 128, 4096
+"""For many cells, a wider sketch is cut to its leading axes, or the work would grow as n²."""
 
 
 class KmeansCells(NamedTuple):
@@ -28,6 +31,10 @@ def find_cells(sketch: Sketch, rows: Indices, count: int, pool: Pool) -> KmeansC
     random = np.random.default_rng(0)
     size = min(len(rows), _SAMPLE_PER_CELL * count, _LARGEST_SAMPLE)
     sample = sketch(random.choice(rows, size, replace=False))
+    if count > 2 * _AXES and sample.shape[1] > _MOST_COLUMNS:
+        axes = leading_axes(sample[:_FITTED_ROWS], _AXES)
+        cells = find_cells(lambda some: sketch(some) @ axes, rows, count, pool)
+        return cells._replace(centres=cells.centres @ axes.T)
     centres = _seeds(sample[: max(4 * count, 2048)], count, random)
     for _ in range(_ROUNDS):
         nearest = nearest_centres(sample.__getitem__, np.arange(size), centres, pool)[0]

@@ -105,15 +105,11 @@ class SnappedScorer(IntegerFilter):
         return self.least_distances(scores)
 
 
-def _pass(job: Job, others: Indices, in_bytes: bool) -> int:
-    hold(job.snapped, job.screen, others, in_bytes)
-    return _sweep(job, others)
-
-
 @kernel
-def _sweep(job: Job, others: Indices) -> int:
+def _pass(job: Job, others: Indices, in_bytes: bool) -> int:
     """Returns how many of the others are done."""
     screen, done, misses = job.screen, 0, 0
+    hold(job.snapped, screen, others, in_bytes)
     shortest = first_tile(screen)
     while done < len(others) and not job.state.stopped[0]:
         some = others[done : done + min(max(done, shortest), TILE)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Flags, Floats, Indices
+from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 from mergetree.space.abundances import Abundances
 from mergetree.space.bits import Bits
@@ -30,7 +31,7 @@ class Effort(NamedTuple):
     care: float = 1.0
     """For a k-d tree: the share of the last listed distance within which no neighbour is missed."""
     scouts: int | None = None
-    """About how many rows of a component search for its way out, if not all that are in doubt."""
+    """How many rows of a component search for its way out, if not all that are in doubt."""
 
     @property
     def rows_compared(self) -> int:
@@ -43,7 +44,7 @@ THOROUGH = Effort(192, 52)
 
 def quick_effort(n: int) -> Effort:
     """Look at so few blocks that about nine in ten nearest neighbours are found."""
-    return Effort(384, max(12, round(n ** (1 / 3) / 4)), care=0.5, scouts=1000)
+    return Effort(384, max(12, round(n ** (1 / 3) / 4)), care=0.5, scouts=128)
 
 
 def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -> Blocks:
@@ -73,16 +74,16 @@ def blocks_and_centres(
 
 
 def best_placed(blocks: Blocks, count: int, rows: Indices, component: Indices) -> Flags:
-    """Flag about so many of these rows in each component: those of the blocks that face others."""
-    owner, total = blocks.owners(component), len(blocks.members)
+    """Flag so many of these rows in each component, from the blocks that face other components."""
+    owner = blocks.owners(component)
     is_foreign = (owner[:, None] != owner) | (owner < 0)
-    ranks = np.where(is_foreign, blocks.remoteness, np.inf).min(axis=1).argsort().argsort()
-    # A unit is one component's rows in one block.
-    keys = component[rows] * np.intp(total) + ranks[blocks.homes()[rows]]
-    units, sizes = np.unique(keys, return_counts=True)
-    before = sizes.cumsum() - sizes
-    ahead = before - before[units.searchsorted(units - units % total)]
-    return np.isin(keys, units[ahead < count])
+    facing = np.where(is_foreign, blocks.remoteness, np.inf).min(axis=1).argsort(kind="stable")
+    ranked = np.concatenate([blocks.members[block] for block in facing])
+    ranked = ranked[np.isin(ranked, rows)]
+    ranked = ranked[by_label(component[ranked])]
+    homes = component[ranked]
+    is_early = np.append(np.ones(count, np.bool_), homes[count:] != homes[:-count])[: len(homes)]
+    return np.isin(rows, ranked[is_early])
 
 
 def _sketch(space: Sketched, order: Indices) -> Sketch:

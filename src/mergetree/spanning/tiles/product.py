@@ -109,7 +109,7 @@ class DenseProduct(ProductFilter):
 
 
 def exact_distances(points: Points, rows: Indices, neighbours: Indices) -> Floats:
-    """Measure each row against its listed neighbours, under a norm that sums squares."""
+    """Measure each row against its listed neighbours."""
     distances = np.empty(neighbours.shape)
     _measure(points.norm, points.rows, rows, neighbours, distances)
     return distances
@@ -177,7 +177,7 @@ def _measure(
     last = neighbours.shape[1] - 1
     for place in range(len(rows)):
         row, listed, found = rows[place], neighbours[place], distances[place]
-        if norm.key == CAREFUL:
+        if norm.key == CAREFUL or norm.fold != SQUARES:
             for rank in range(last + 1):
                 found[rank] = pair_key(norm, table, row, listed[rank])
             continue

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Array, Floats, Indices
-from mergetree.runtime.compiling import inline, kernel
+from mergetree.runtime.compiling import inline
 from mergetree.runtime.lanes import (
     WIDTH,
     Lanes,
@@ -76,21 +76,22 @@ class Screen(NamedTuple):
         )
         padded[: len(rows)], padded[len(rows) :] = rows, rows[-1]
         padded_limits[: len(rows)], padded_limits[len(rows) :] = limits, -np.inf
-        others = np.zeros((TILE, width), np.int32)
+        # Each use writes these before it reads them. To clear them, NumPy would give up the GIL.
+        others = np.empty((TILE, width), np.int32)
         return cls(
             padded,
             padded_limits,
             np.full(TILE, -np.inf, np.float32),
-            np.zeros((count, TILE), np.int32),
-            np.zeros(2 * width, np.int32),
-            np.zeros(2 * width, np.int32),
+            np.empty((count, TILE), np.int32),
+            np.empty(2 * width, np.int32),
+            np.empty(2 * width, np.int32),
             np.zeros(1, np.int32),
-            aligned((count, width, PANEL), np.int32),
+            aligned((count, width, PANEL), np.int32, np.empty),
             np.empty(count * PANEL, np.int32),
             np.empty(count * PANEL, np.int32),
             others,
             others.view(np.int8),
-            *np.zeros((2, TILE), np.int32),
+            *np.empty((2, TILE), np.int32),
         )
 
 
@@ -131,7 +132,7 @@ def first_tile(screen: Screen) -> int:
     return TILE
 
 
-@kernel
+@inline
 def hold(snapped: Snapped, screen: Screen, others: Indices, in_bytes: bool) -> None:
     """Lay the held rows out in panels."""
     screen.zoom[0] = _zoom(snapped, screen, others) if in_bytes else 0

@@ -41,6 +41,15 @@ class Snapped(NamedTuple):
     columns: int
 
 
+def ball_around(rows: Floats, power: float) -> tuple[Floats, float]:
+    """Give a centre and a radius, under the norm of this power, that hold all but stragglers."""
+    sample = np.arange(0, len(rows), len(rows) // _SAMPLE + 1)
+    centre = median_row(rows, sample).astype(float)
+    lengths = np.sort(np.linalg.norm(rows[sample] - centre, power, axis=1))
+    radius = min(1.25 * lengths[-1], _STRAGGLERS * lengths[99 * len(lengths) // 100])
+    return centre, float(radius or 1)
+
+
 class Frame(NamedTuple):
     """c and z."""
 
@@ -50,11 +59,8 @@ class Frame(NamedTuple):
     @classmethod
     def of(cls, rows: Floats) -> "Frame":
         """Fit the ball to a sample of the rows."""
-        sample = np.arange(0, len(rows), len(rows) // _SAMPLE + 1)
-        centre = median_row(rows, sample).astype(float)
-        lengths = np.sort(np.linalg.norm(rows[sample] - centre, axis=1))
-        radius = min(1.25 * lengths[-1], _STRAGGLERS * lengths[99 * len(lengths) // 100])
-        return cls(centre, float(radius or 1) / RADIUS)
+        centre, radius = ball_around(rows, 2)
+        return cls(centre, radius / RADIUS)
 
     @property
     def blur(self) -> float:

@@ -12,7 +12,7 @@ from mergetree.space.borrowed import Borrowed
 from mergetree.space.given import Matrix
 from mergetree.space.metrics import Objects
 from mergetree.space.mixed import Mixed
-from mergetree.space.norms import ARC, SQUARES
+from mergetree.space.norms import ARC, SQUARES, SUM
 from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
@@ -20,6 +20,7 @@ from mergetree.spanning.tiles import snapping
 from mergetree.spanning.tiles.blocks import Blocks
 from mergetree.spanning.tiles.given import CallableTiler, CondensedTiler, SquareTiler
 from mergetree.spanning.tiles.integers import IntegerFilter, SnappedScorer, integers_pay
+from mergetree.spanning.tiles.manhattan import ManhattanFilter
 from mergetree.spanning.tiles.plain import BorrowedTiler, PeriodicTiler, PlainTiler
 from mergetree.spanning.tiles.popcount import PopcountTiler
 from mergetree.spanning.tiles.product import MAX_COLUMNS, DenseProduct
@@ -68,6 +69,11 @@ def has_filter(space: TiledSpace) -> bool:
     return isinstance(space, Points | SparseRows) and space.norm.fold == SQUARES
 
 
+def has_manhattan_filter(points: Points) -> bool:
+    """Say whether sums of 16-bit gaps can do so."""
+    return points.norm.fold == SUM and points.is_spatial and integers_pay(points.rows.shape[1])
+
+
 def sharp_frame(points: Points, blocks: Blocks | None) -> Frame | None:
     """Integers have one step for all rows, by which tight blocks that lie far apart would blur."""
     if not points.is_spatial or points.rows.shape[1] > snapping.MAX_COLUMNS:
@@ -85,6 +91,8 @@ def tilers_for(space: TiledSpace, blocks: Blocks | None, pool: Pool) -> list[Sco
         if integers_pay(columns) and (frame := sharp_frame(space, blocks)):
             filters.append((ByteSieve if bytes_pay(columns) else IntegerFilter)(space, frame, pool))
         filters.append(DenseProduct(space))
+    elif isinstance(space, Points) and has_manhattan_filter(space):
+        filters.append(ManhattanFilter(space, pool))
     elif isinstance(space, SparseRows) and has_filter(space):
         filters.append(SparseProduct(space))
     return [*filters, exact_tiler(space, pool.stopped)]
