@@ -1,25 +1,29 @@
-"""How many of 16 cores a job could keep busy, estimated on a machine that may have fewer.
+"""How many of 16 cores a job could keep busy, by two estimates on a machine that may have fewer.
 
-The job gets 16 threads, and another process samples how many of them are ready to run. Memory
-bandwidth is not modelled. With few cores, a thread that loses its core while it holds the GIL
-stalls the others, so the estimate is low for a job of many short steps. Needs Linux.
+*Sampled*: the job gets 16 threads, and another process counts those that are ready to run. With few
+cores, a thread that loses its core while it holds the GIL stalls the others, which makes this low.
+*Replayed*: the pool's tasks are timed one by one, and dealt to 16 cores. That misses all waiting
+for the GIL, which makes it high. Neither models memory bandwidth. Needs Linux.
 """
 
 import multiprocessing
 import os
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import mergetree as mt
 from benchmarks import cases
 from benchmarks.measure import Job, header, race, row
+from mergetree.runtime.threads import Pool
 
-_THREADS, _SECONDS_BETWEEN_SAMPLES = 16, 0.001
+_THREADS, _SECONDS_BETWEEN_SAMPLES, _SECONDS_TO_WAKE = 16, 0.001, 0.0003
 
 
 def run(data: Path) -> None:
@@ -30,7 +34,7 @@ def run(data: Path) -> None:
         "1M x 2": cases.blobs(10**6, 2),
     }
     flat = cases.uniform(3 * 10**6, 2)
-    header("Job", "Seconds here", "Cores kept busy", "Seconds on 16 cores")
+    header("Job", "Seconds here", "Sampled", "Replayed")
     for name, X in tables.items():
         _report(f"`find_clusters`, {name}", partial(mt.find_clusters, X), "n_jobs")
         _report(f"`analyze`, {name}", partial(mt.analyze, X), "jobs")
@@ -40,12 +44,34 @@ def run(data: Path) -> None:
 
 def _report(name: str, job: Job, option: str) -> None:
     (seconds,), _ = race(job, rounds=2)
-    work, span = _work_and_span(partial(job, **{option: _THREADS}))
-    row(name, seconds, work / span, span)
+    shared = partial(job, **{option: _THREADS})
+    row(name, seconds, _sampled(shared), _replayed(shared))
 
 
-def _work_and_span(job: Job) -> tuple[float, float]:
-    """Give the seconds that the job would take on one core, and with a core for each thread."""
+def _replayed(job: Job) -> float:
+    saved = 0.0
+
+    def clock() -> float:
+        """It runs as it would with all the cores."""
+        return time.perf_counter() - saved
+
+    def replay(pool: Pool, work: Callable, items: Sequence, stage: str) -> list:
+        nonlocal saved
+        results, times, start = [], [clock()], time.perf_counter()
+        for item in items:
+            results.append(work(item))
+            times.append(clock())
+        span = max(np.diff(times).max(), (time.perf_counter() - start) / pool.threads)
+        saved += times[-1] - times[0] - span - _SECONDS_TO_WAKE
+        return results
+
+    with mock.patch.object(Pool, "_shared", replay):
+        start = clock()
+        job()
+    return (time.perf_counter() - start) / (clock() - start)
+
+
+def _sampled(job: Job) -> float:
     ours, theirs = multiprocessing.Pipe()
     sampler = multiprocessing.get_context("fork").Process(target=_sample, args=(theirs,))
     sampler.start()
@@ -56,7 +82,7 @@ def _work_and_span(job: Job) -> tuple[float, float]:
     times, ready = np.transpose(ours.recv())
     sampler.join()
     work = np.diff(times) * np.minimum(ready[1:], len(os.sched_getaffinity(0)))
-    return float(work.sum()), float((work / ready[1:]).sum())
+    return float(work.sum() / (work / ready[1:]).sum())
 
 
 def _sample(line: Connection) -> None:

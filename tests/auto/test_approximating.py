@@ -8,18 +8,23 @@ from sklearn.metrics import adjusted_rand_score
 import mergetree as mt
 from mergetree.auto.views import Listed
 from mergetree.methods.clustering import partition_in
-from mergetree.neighbours import approximating
+from mergetree.neighbours import approximating, prepare
 from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import Borrowed
-from mergetree.spanning import short
-from mergetree.spanning.tiles.nearby import Effort
+from mergetree.space.metrics import make_space
+from mergetree.spanning import queries, short
+from mergetree.spanning.tiles import cells, engine, surroundings
+from mergetree.spanning.tiles.nearby import quick_effort
 from mergetree.trust import stability
+
+LITTLE = quick_effort(0)._replace(block_rows=64, reach=3, scouts=20)
 
 
 @pytest.fixture(autouse=True)
 def few_rows_count_as_many(monkeypatch):
     monkeypatch.setattr(approximating, "_MOST_EXACT_ROWS", 1000)
-    monkeypatch.setattr(short, "quick_effort", lambda _: Effort(64, 3))
+    for module in (short, surroundings):
+        monkeypatch.setattr(module, "quick_effort", lambda _: LITTLE)
 
 
 def groups(columns, dtype=np.float32, n=3000):
@@ -140,3 +145,73 @@ def test_resamples_of_the_lists_grade_as_new_searches_do(monkeypatch):
     searched = mt.stability(X)
     np.testing.assert_allclose(quick.clusters[:5], searched.clusters[:5], atol=0.1)
     assert quick.share == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(("columns", "most"), [(5, np.inf), (6, 32_000), (10, 8000), (16, 1000)])
+def test_fewer_columns_allow_more_exact_rows(columns, most):
+    n = min(most, 100_000)
+    spaces = (
+        make_space(np.ones((rows, columns)), "euclidean", None, Pool(1)) for rows in (n, n + 1)
+    )
+    assert [approximating.is_approximated(each, None) for each in spaces] == [False, most == n]
+
+
+def test_a_large_group_sends_only_scouts_and_a_small_one_all_its_rows(monkeypatch):
+    X = groups(60)[0]
+    X[-8:] += 30
+    asked, search = [], engine.TileSearch._search_exits
+
+    def counted(self, forest, rows, tier):
+        asked.append(np.bincount(forest.exits.component[rows]).max())
+        return search(self, forest, rows, tier)
+
+    monkeypatch.setattr(engine.TileSearch, "_search_exits", counted)
+    with Pool(2) as pool:
+        quick = short.quick_span(make_space(X, "euclidean", None, pool), 1, pool)
+    assert max(asked) == LITTLE.scouts
+    longest = quick.weights[-5:] / mt.spanning_tree(X).weights[-5:]
+    assert longest.min() >= 1 and longest.max() < 1.15 and longest[-1] < 1.01
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "braycurtis", "tanimoto"])
+def test_other_metrics_have_approximate_neighbours(metric, monkeypatch):
+    monkeypatch.setattr(cells, "_AXES", 16)
+    X, classes = groups(600 if metric == "tanimoto" else 60)
+    found = mt.find_clusters(X > 2 if metric == "tanimoto" else np.exp(X / 4), metric=metric)
+    assert 0.3 < found.recall < 1
+    assert adjusted_rand_score(classes, found.labels) > 0.99
+
+
+@pytest.mark.parametrize("exact", [None, True])
+def test_a_large_sample_of_the_judge_is_searched_as_all_rows_were(exact, monkeypatch):
+    searches, search = [], prepare.neighbours_of
+    monkeypatch.setattr(prepare, "neighbours_of", lambda *job: searches.append(1) or search(*job))
+    mt.find_clusters(groups(60)[0], exact=exact)
+    assert bool(searches) == bool(exact)
+
+
+def test_a_new_row_is_placed_alike_alone_and_in_a_crowd(tmp_path, monkeypatch):
+    monkeypatch.setattr(queries, "paying_kd_tree", lambda *job: None)
+    X = np.random.default_rng(1).permutation(groups(60, n=4000)[0])
+    known, new = X[:3000], np.vstack([X[3000:], X[:1] + 50])
+    found = mt.analyze(known, resamples=0)
+    model, exact = found.model, mt.analyze(known, resamples=0, exact=True).model
+    scores, true = model.score_samples(new), exact.score_samples(new)
+    assert (scores <= true).all() and 1 < np.mean(scores / true) < 1.1
+    assert (model.predict(new) == exact.predict(new)).mean() > 0.97
+    assert model.predict(new)[-1] == -1
+    assert [model.score_samples(row[None])[0] for row in new[:40]] == scores[:40].tolist()
+    assert np.array_equal(model.predict(known), found.labels)
+    model.save(tmp_path / "model")
+    assert np.array_equal(mt.load(tmp_path / "model").score_samples(new), scores)
+
+
+def test_a_new_row_with_too_few_rows_in_reach_looks_at_all(monkeypatch):
+    monkeypatch.setattr(queries, "paying_kd_tree", lambda *job: None)
+    monkeypatch.setattr(surroundings, "quick_effort", lambda _: LITTLE._replace(block_rows=2))
+    X = np.random.default_rng(0).normal(size=(200, 40))
+    with Pool(2) as pool:
+        near = queries.Index(X[:150], "euclidean", pool, is_approximate=True).nearest(
+            X[150:], 140, pool
+        )
+    np.testing.assert_allclose(near.distances, np.sort(cdist(X[150:], X[:150]))[:, :140])

@@ -12,10 +12,13 @@ import psutil
 import pytest
 
 import mergetree as mt
-from mergetree.distributed import bands, driver
+from mergetree.distributed import bands, driver, nearby
 from mergetree.distributed.clients import connected
+from mergetree.neighbours import approximating
 from mergetree.runtime.progress import NEIGHBOURS, listening
 from mergetree.runtime.threads import thread_count
+from mergetree.spanning import short
+from tests.auto.test_approximating import LITTLE, groups
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 RANDOM = np.random.default_rng(0)
@@ -136,6 +139,36 @@ def test_the_same_clusters_as_on_one_machine(client, monkeypatch, options):
     )
     assert here.cluster.max() > 0
     pd.testing.assert_frame_equal(here, there)
+
+
+@pytest.mark.parametrize(
+    ("columns", "metric", "most_cells"),
+    [
+        (60, "euclidean", np.inf),
+        (60, "manhattan", 1),
+        (200, "cosine", 1),
+        (200, "tanimoto", np.inf),
+    ],
+)
+def test_the_workers_list_the_approximate_neighbours(
+    client, monkeypatch, columns, metric, most_cells
+):
+    tasks, send = [], nearby.sent
+    monkeypatch.setattr(driver, "_FEWEST_SENT", 0)
+    monkeypatch.setattr(approximating, "_MOST_EXACT_ROWS", 1000)
+    monkeypatch.setattr(short, "quick_effort", lambda _: LITTLE)
+    monkeypatch.setattr(nearby, "cells_per_task", lambda *_: most_cells)
+    monkeypatch.setattr(nearby, "sent", lambda *job: tasks.append(1) or send(*job))
+    X = groups(columns)[0]
+    here, there = (
+        mt.analyze(
+            X > 0 if metric == "tanimoto" else X, metric=metric, resamples=0, scheduler=address
+        )
+        for address in (None, client.scheduler.address)
+    )
+    assert len(tasks) == 2 if most_cells > 1 else len(tasks) > 2
+    assert here.clustering.recall == there.clustering.recall < 1
+    pd.testing.assert_frame_equal(here.to_frame(), there.to_frame())
 
 
 def test_rows_that_fit_no_machine(client, cli, tmp_path, monkeypatch):

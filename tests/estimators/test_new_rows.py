@@ -8,7 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
 from mergetree.placing import placer
+from mergetree.placing.centres import centres_of
 from mergetree.runtime.threads import Pool
+from mergetree.spanning import queries
 from mergetree.spanning.queries import Index
 from tests import oracles
 
@@ -133,3 +135,30 @@ def test_new_rows_are_placed_by_the_columns_that_made_the_clusters(tmp_path):
     assert ours > max(0.85, theirs + 0.03)
     model.save(tmp_path / "model")
     assert (mt.load(tmp_path / "model").predict(X[400:]) == model.predict(X[400:])).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_the_rough_search_of_predict_changes_no_label(metric, monkeypatch):
+    monkeypatch.setattr(queries, "_FEWEST_ROUGH", 100)
+    X, new = blobs(0, 3000, 8, 4) + 1, blobs(1, 2000, 8, 4) + 1
+    new[:50], searched, nearest = X[:50], [], queries.Index.nearest
+    model = mt.TreeClustering(3, metric=metric).fit(X)
+    with Pool(2) as pool:
+        expected = model._placer.place(new, pool).labels
+    monkeypatch.setattr(
+        queries.Index, "nearest", lambda *job: searched.append(len(job[1])) or nearest(*job)
+    )
+    assert np.array_equal(model.predict(new), expected)
+    assert (expected == -1).any() and 0 < sum(searched) < len(new) / 2
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_the_nearest_centre_has_the_least_mean_distance_less_its_spread(metric, power):
+    X, labels = blobs(0, 600, 5, 1) * (1 + np.arange(600) % 3)[:, None] + 2, np.arange(200) % 3
+    powers = oracles.distances(X, metric)[:, :200] ** power
+    spreads = np.array([powers[:200][labels == k][:, labels == k].mean() / 2 for k in range(3)])
+    means = np.transpose([powers[200:, labels == k].mean(axis=1) for k in range(3)])
+    with Pool(2) as pool:
+        centres = centres_of(X[:200], labels, metric, pool)._replace(power=power, spreads=spreads)
+        assert np.array_equal(centres.nearest(X[200:], pool), (means - spreads).argmin(axis=1))

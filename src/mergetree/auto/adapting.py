@@ -85,8 +85,10 @@ def _nearest(points: Floats) -> Indices:
     """List the neighbours of the first rows."""
     probes = np.arange(min(len(points), _PROBES))
     squares = np.einsum("ij,ij->i", points, points)
-    distances = squares[probes, None] + squares - 2 * points[probes] @ points.T
+    distances = squares[probes, None] + squares
+    distances -= 2 * points[probes] @ points.T
+    distances /= squares.mean() or 1
     distances[probes, probes] = np.inf
     count = min(_NEIGHBOURS, math.isqrt(len(points)))
     # In float32, rounding cannot break a tie, and nor can a change of scale once that is taken out.
-    return (distances / (squares.mean() or 1)).astype(np.float32).argpartition(count - 1)[:, :count]
+    return distances.astype(np.float32).argpartition(count - 1)[:, :count]

@@ -35,34 +35,38 @@ def list_on_workers(
 ) -> QueryResult:
     """Answer a query of all rows. Only as many bands are under way as there are threads."""
     n, threads = len(space), thread_count(client)
-    is_near = blocks.within_reach(np.ones_like(blocks.gap, np.bool_), pool)
+    is_near = blocks.within_reach(blocks.open_pairs(blocks.owners(query.component)), pool)
     most_rows = cells_per_task(client, _BYTES_PER_CELL) / max(space.origin.n_columns, 1)
     waiting = _bands(blocks, is_near, threads, most_rows)
     merged = QueryResult(Lists.blank(n, query.length), np.empty(n))
-    running, finished, done = dict[Any, tuple[Indices, int]](), as_completed(), 0
+    running, finished, done = dict[Any, tuple[Indices, Indices]](), as_completed(), 0
 
     def submit(band: Indices) -> None:
-        reached = np.append(band, np.setdiff1d(np.flatnonzero(is_near[band].any(axis=0)), band))
-        rows = np.concatenate([blocks.members[block] for block in reached])
-        sizes = np.array([len(blocks.members[block]) for block in reached])
-        pairs, count = np.ix_(reached, reached), int(sizes[: len(band)].sum())
-        members = np.split(np.arange(len(rows)), sizes.cumsum()[:-1])
-        own = Blocks(members, np.where(is_near[pairs], 0.0, np.inf), blocks.remoteness[pairs])
-        future = sent(client, _lists, _alone(space, rows), own, count, query.length)
-        running[future] = rows, count
+        reached = np.union1d(band, np.flatnonzero(is_near[band].any(axis=0)))
+        # The rows keep their order, by which ties are settled.
+        rows, asking = (
+            np.sort(np.concatenate([blocks.members[k] for k in each])) for each in (reached, band)
+        )
+        places, pairs = np.empty(n, np.intp), np.ix_(reached, reached)
+        places[rows] = np.arange(len(rows))
+        members = [places[blocks.members[block]] for block in reached]
+        gap = np.where(is_near[pairs], 0.0, np.inf)
+        own = Blocks(members, gap, blocks.remoteness[pairs], len(members))
+        future = sent(client, _lists, _alone(space, rows), own, places[asking], query.length)
+        running[future] = rows, asking
         finished.add(future)
 
     try:
         while waiting and len(running) < threads:
             submit(waiting.pop())
         for future in finished:
-            (lists, worst_listed), (rows, count) = future.result(), running.pop(future)
+            (lists, worst_listed), (rows, asking) = future.result(), running.pop(future)
             if waiting:
                 submit(waiting.pop())
             found = rows[lists.neighbour], lists.weight, lists.radius, worst_listed
             for whole, part in zip((*merged.lists, merged.worst_listed), found, strict=True):
-                whole[rows[:count]] = part
-            report(query.stage, (done := done + count) / n)
+                whole[asking] = part
+            report(query.stage, (done := done + len(asking)) / n)
     finally:
         client.cancel(list(running))
     return merged
@@ -91,17 +95,11 @@ def _alone(space: Sketched, rows: Indices) -> Sketched:
     return replace(space, given=given, chosen=np.arange(len(rows)), components=space.components[:0])
 
 
-def _lists(space: Sketched, blocks: Blocks, count: int, length: int) -> QueryResult:
-    """On a worker: list the neighbours of the first rows."""
-    n = len(space)
-    query = Query(
-        np.arange(count),
-        length,
-        np.arange(n, dtype=np.int32),
-        np.zeros(n),
-        np.full(count, np.inf),
-        None,
-    )
+def _lists(space: Sketched, blocks: Blocks, rows: Indices, length: int) -> QueryResult:
+    """On a worker: list the neighbours of these rows."""
+    n, anywhere = len(space), np.full(len(rows), np.inf)
+    query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), anywhere, None)
     with Pool(1) as pool, one_blas_thread():
-        blocks = blocks._replace(reach=len(blocks.members))
-        return answer(nearby_tilers(space, pool)[0], blocks, query, pool)
+        return answer(
+            nearby_tilers(space, pool)[0], blocks, query._replace(settles_ties=True), pool
+        )

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 from mergetree.errors import InputError
@@ -156,6 +155,8 @@ def _stress(points: Floats, distances: Floats, weights: Floats) -> tuple[float, 
 
 
 def _relaxed(distances: Floats, count: int) -> Floats:
+    from scipy.optimize import minimize  # Slow to import.
+
     squares = distances**2
     gram = (squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares - squares.mean()) / 2
     values, vectors = _leading(gram, count)

@@ -83,8 +83,10 @@ def rows_needed(copies: Array, min_samples: int) -> int:
 class Forest:
     """A growing minimum spanning forest. Components are numbered 0, 1, ... anew in each round."""
 
-    def __init__(self, lists: Lists, core: Floats, pool: Pool) -> None:
+    def __init__(self, lists: Lists, core: Floats, pool: Pool, *, is_exact: bool = True) -> None:
+        """Unless the radii are true, it matters which edge wins a race. Then one thread chooses."""
         n = len(core)
+        self._grain = GRAIN if is_exact else n
         self.lists, self.core, self.pool = lists, core, pool
         self.exits = Exits(loadable(n, np.int32), numbered(n, pool), np.empty(n))
         by_parts(self.exits.target.__getitem__, self.exits.component, pool)
@@ -107,7 +109,7 @@ class Forest:
         before, n = self.components, len(self.core)
         chosen, doubted = full(before, NO_EXIT, np.int32, self.pool), np.zeros(before, np.bool_)
         state = self.exits, self.lists.radius, self.shortest, chosen, doubted
-        self.pool.ranges(lambda start, stop: _choose(start, stop, *state), n, GRAIN)
+        self.pool.ranges(lambda start, stop: _choose(start, stop, *state), n, self._grain)
         numbers, sizes = numbered(before, self.pool), np.zeros(before, np.int32)
         gained = self._take(chosen, doubted, numbers)
         _number_sets(numbers, self.sizes, sizes)
@@ -147,7 +149,7 @@ class Forest:
         def record(part: int) -> None:
             _record(self.exits, taken[part], self._ends[free[part] :], self._weights[free[part] :])
 
-        taken = self.pool.ranges(link, len(chosen), GRAIN)
+        taken = self.pool.ranges(link, len(chosen), self._grain)
         free = list(accumulate(map(len, taken), initial=len(self.core) - len(chosen)))
         self.pool.map(record, range(len(taken)))
         return free[-1] - free[0]

@@ -146,13 +146,13 @@ class _ShortEngine:
         )
 
         def ask(tier: int, query: Query) -> QueryResult:
-            is_first = tier == 0 and query.known is None
+            is_first, query = tier == 0 and query.known is None, query._replace(settles_ties=True)
             found = (
                 self.elsewhere(space, blocks, query, pool) if is_first and self.elsewhere else None
             )
             return found or answer(tilers[tier], blocks, query, pool)
 
-        search = TileSearch(ask, len(tilers), copies, pool)
+        search = TileSearch(ask, len(tilers), copies, pool, is_exact=False)
         lists, core = search.nearest(np.arange(n), length, min_samples, self.request)
         unbounded = blocks._replace(reach=None)
         lonely = np.flatnonzero(core == np.inf)  # The nearby blocks held too few rows.

@@ -33,7 +33,7 @@ from mergetree.spanning.kdtree.queries import query
 from mergetree.spanning.recall import recall_sample
 
 _SHORTEST_LIST, _LONGEST_LIST = 4, 12
-_LEAVES_PER_TASK, _PROBED_LEAVES = 128, 24
+_LEAVES_PER_TASK, _PROBED_LEAVES, _ROUGH_TASKS = 128, 24, 64
 _FEWEST_SELECTED, _ROWS_FOR_A_RANK = 128, 24
 """To rank one neighbour costs as much as to select among so many rows."""
 
@@ -119,8 +119,10 @@ class KdSearch:
     def _span(self) -> Edges:
         lists, core = self.nearest()
         least_core = self._least_cores(core)
-        forest = Forest(lists, core, self.pool)
+        forest = Forest(lists, core, self.pool, is_exact=self.care == 1)
         while forest.components > 1:
+            if self.care < 1 and forest.join():
+                continue
             known = forest.exits, lists.radius, forest.shortest, core, least_core
             self._search_exits(*known, int(forest.sizes.argmax()))
             if not forest.join():
@@ -157,7 +159,18 @@ class KdSearch:
         state = Round(exits, radius, shortest, core, least_core, owner, resting)
         # In few columns a leaf is settled so quickly that waking a thread takes many to repay.
         grain = max(_LEAVES_PER_TASK, 4096 // len(self.tree.columns) ** 2)
-        self.pool.ranges(partial(self._settle, state), len(self.leaves), grain)
+        if self.care == 1:
+            self.pool.ranges(partial(self._settle, state), len(self.leaves), grain)
+            return
+
+        def alone(part: slice) -> Floats:
+            """What another thread has found must not decide which rough lists are checked."""
+            own = state._replace(shortest=shortest.copy())
+            self._settle(own, part.start, part.stop)
+            return own.shortest
+
+        ends = np.linspace(0, len(self.leaves), _ROUGH_TASKS + 1).astype(int).tolist()
+        shortest[:] = np.min(self.pool.map(alone, list(map(slice, ends, ends[1:]))), axis=0)
 
     def _blank_lists(self) -> tuple[Lists, Floats]:
         return Lists.blank(len(self.order), self.listed), loadable(len(self.order), float)

@@ -65,6 +65,10 @@ class Blocks(NamedTuple):
         least = np.minimum.reduceat(values, starts)
         return np.where(least == np.maximum.reduceat(values, starts), least, -1)
 
+    def open_pairs(self, owners: Indices) -> Flags:
+        """Flag the pairs of blocks that may hold an edge between two components."""
+        return ((owners[:, None] != owners) | (owners < 0)) & (self.gap < np.inf)
+
     def within_reach(self, is_open: Flags, pool: Pool) -> Flags:
         """Keep those of the open pairs in which one block is among the nearest of the other."""
         if self.reach is None:

@@ -34,8 +34,11 @@ def list_length(n: int, min_samples: int, request: ListRequest | None = None) ->
 class TileSearch:
     """Passes over rows, wherever those are, of which ``copies`` says how often each occurs."""
 
-    def __init__(self, ask: Ask, tiers: int, copies: Indices, pool: Pool) -> None:
+    def __init__(
+        self, ask: Ask, tiers: int, copies: Indices, pool: Pool, *, is_exact: bool = True
+    ) -> None:
         self.ask, self.tiers, self.copies, self.pool = ask, tiers, copies, pool
+        self.is_exact = is_exact
 
     @classmethod
     def local(
@@ -50,14 +53,18 @@ class TileSearch:
         self, rows: Indices, length: int, min_samples: int, request: ListRequest | None = None
     ) -> tuple[Lists, Floats]:
         """List neighbours by distance, and prove the core distances and the requested lists."""
-        lists, core = self._nearest(0, rows, length, min_samples, np.full(len(rows), np.inf))
+        n, anywhere = len(self.copies), np.full(len(rows), np.inf)
+        query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), anywhere, None)
+        query = query._replace(settles_ties=request is not None)
+        lists, core = self._nearest(0, query, min_samples)
         for tier in range(1, self.tiers):
             needed = np.maximum(core, lists.weight[:, request.length - 1]) if request else core
             unsure = np.flatnonzero(needed > lists.radius)
             if not len(unsure):
                 break
             horizon = np.nextafter(needed[unsure], np.inf)
-            again, core[unsure] = self._nearest(tier, rows[unsure], length, min_samples, horizon)
+            closer = query._replace(query_rows=rows[unsure], horizon=horizon)
+            again, core[unsure] = self._nearest(tier, closer, min_samples)
             for whole, part in zip(lists, again, strict=True):
                 whole[unsure] = part
         if request:
@@ -68,7 +75,7 @@ class TileSearch:
         """Grow the forest from every row's list, going back to the tiles only when stuck."""
         np.maximum(lists.radius, core, out=lists.radius)
         tiers = (lists.radius < lists.weight[:, 0]).astype(int)
-        forest = Forest(lists, core, self.pool)
+        forest = Forest(lists, core, self.pool, is_exact=self.is_exact)
         while forest.components > 1:
             report(JOINING, 1 - math.log(forest.components, len(core)))
             if forest.join():
@@ -85,11 +92,8 @@ class TileSearch:
             forest.trust(idle)
         return forest.edges()
 
-    def _nearest(
-        self, tier: int, rows: Indices, length: int, min_samples: int, horizon: Floats
-    ) -> tuple[Lists, Floats]:
-        n = len(self.copies)
-        query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), horizon, None)
+    def _nearest(self, tier: int, query: Query, min_samples: int) -> tuple[Lists, Floats]:
+        rows = query.query_rows
         found, core = self.ask(tier, query).lists, np.empty(len(rows))
 
         def sort(start: int) -> None:

@@ -59,7 +59,7 @@ class IntegerFilter(Scorer):
         self.snapped = frame.snap(points, pool)
 
     def sweep(self, rows: Indices, others: Indices, mutual: bool, state: PassState) -> None:
-        screen = Screen.of(self.snapped, rows, state.ranking.scores[rows, 0])
+        screen = Screen.of(self.snapped, rows, state.ranking.limits[rows])
         job = Job(
             self.snapped,
             screen,
@@ -124,10 +124,10 @@ def _pass(job: Job, others: Indices, in_bytes: bool) -> int:
 
 @inline
 def read_limits(job: Job, some: Indices) -> None:
-    """A top read without the lock may be stale, but only too high, which loses nothing."""
+    """A limit read without the lock may be stale, but only too high, which loses nothing."""
     if job.mutual:
         for other in range(len(some)):
-            job.screen.other_limits[other] = job.state.ranking.scores[some[other], 0]
+            job.screen.other_limits[other] = job.state.ranking.limits[some[other]]
 
 
 @inline

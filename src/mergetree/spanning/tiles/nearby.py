@@ -75,8 +75,7 @@ def blocks_and_centres(
 
 def best_placed(blocks: Blocks, count: int, rows: Indices, component: Indices) -> Flags:
     """Flag so many of these rows in each component, from the blocks that face other components."""
-    owner = blocks.owners(component)
-    is_foreign = (owner[:, None] != owner) | (owner < 0)
+    is_foreign = blocks.open_pairs(blocks.owners(component))
     facing = np.where(is_foreign, blocks.remoteness, np.inf).min(axis=1).argsort(kind="stable")
     ranked = np.concatenate([blocks.members[block] for block in facing])
     ranked = ranked[np.isin(ranked, rows)]

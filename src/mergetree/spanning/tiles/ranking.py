@@ -1,6 +1,6 @@
 """Keep each row's lowest scores, as threads scan tiles in any order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from mergetree.runtime.lanes import WIDTH, bits, first_bit, highest, load, sprea
 from mergetree.runtime.rowwise import by_parts
 from mergetree.runtime.threads import Pool
 
+_TINY = 1e-30
+
 
 class Ranking(NamedTuple):
     """A heap for each row, with the highest score on top: a new pair must beat that."""
@@ -18,15 +20,19 @@ class Ranking(NamedTuple):
     scores: Floats
     neighbours: Indices
     locks: Indices
+    limits: Floats
+    """For each row, the score from which a pair need not be offered."""
+    leeway: float
+    """If above 0, a limit lies just above its top, so that of tied pairs the lowest rows stay."""
 
     @classmethod
-    def blank(cls, n: int, length: int, query_rows: Indices, dtype: Any, pool: Pool) -> "Ranking":
-        """Start with empty heaps. A row that is not asking has a top that nothing beats."""
-        tops, rows = np.full((n, 1), -np.inf, dtype), np.arange(n, dtype=np.int32)[:, None]
-        tops[query_rows] = np.inf
-        scores = by_parts(tops.__getitem__, np.empty((n, length), dtype), pool)
-        itself = by_parts(rows.__getitem__, np.empty((n, length), np.int32), pool)
-        return cls(scores, itself, np.zeros(n, np.int32))
+    def blank(cls, tops: Floats, length: int, pool: Pool, *, settles_ties: bool) -> "Ranking":
+        """Start with empty heaps, which take only scores below these."""
+        n, rows = len(tops), np.arange(len(tops), dtype=np.int32)
+        scores = by_parts(lambda part: tops[part, None], np.empty((n, length), tops.dtype), pool)
+        itself = by_parts(lambda part: rows[part, None], np.empty((n, length), np.int32), pool)
+        leeway = 2 * float(np.finfo(tops.dtype).eps) * settles_ties
+        return cls(scores, itself, np.zeros(n, np.int32), tops, leeway)
 
 
 def padded_rows(rows: Indices, width: int = WIDTH) -> Indices:
@@ -72,12 +78,12 @@ def scan(
     A pair's score is ``values[other, place] + (offsets[other] + held.offset[place])``.
     """
     ranking, width = state.ranking, values.shape[1]
-    # A top read without the lock may be stale, but only too high, which loses nothing.
+    # A limit read without the lock may be stale, but only too high, which loses nothing.
     for place in range(len(held.rows)):
-        held.limit[place] = ranking.scores[held.rows[place], 0]
+        held.limit[place] = ranking.limits[held.rows[place]]
     for other in range(len(others)):
         row = others[other]
-        limit = ranking.scores[row, 0] if mutual else values.dtype.type(-np.inf)
+        limit = ranking.limits[row] if mutual else values.dtype.type(-np.inf)
         offset, floor = spread(offsets[other]), spread(state.floor[row])
         home = spread(state.component[row])
         for start in range(0, len(held.limit), WIDTH):
@@ -99,18 +105,27 @@ def scan(
 
 @inline
 def offer(ranking: Ranking, row: int, score: float, neighbour: int) -> float:
-    """Put the pair in the row's heap if it belongs there, and return the new top."""
+    """Put the pair in the row's heap if it belongs there, and return the new limit."""
     scores, neighbours = ranking.scores[row], ranking.neighbours[row]
     lock(ranking.locks, row)
-    if score < scores[0]:
+    wins_tie = neighbour < neighbours[0] != row
+    if score < scores[0] or (score == scores[0] and wins_tie):
         hole, child = 0, 1
         while child < len(scores):
-            child += child + 1 < len(scores) and scores[child + 1] > scores[child]
-            if scores[child] <= score:
+            last = min(child + 1, len(scores) - 1)
+            child += _is_above(scores[last], neighbours[last], scores[child], neighbours[child])
+            if not _is_above(scores[child], neighbours[child], score, neighbour):
                 break
             scores[hole], neighbours[hole] = scores[child], neighbours[child]
             hole, child = child, 2 * child + 1
         scores[hole], neighbours[hole] = score, neighbour
-    top: float = scores[0]
+        room = (abs(scores[0]) + _TINY) * ranking.leeway if neighbours[0] != row else 0.0
+        ranking.limits[row] = scores[0] + room
+    limit: float = ranking.limits[row]
     unlock(ranking.locks, row)
-    return top
+    return limit
+
+
+@inline
+def _is_above(score: float, row: int, other_score: float, other: int) -> bool:
+    return (score > other_score) | ((score == other_score) & (row > other))

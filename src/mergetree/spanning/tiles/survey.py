@@ -33,6 +33,8 @@ class Query(NamedTuple):
     """Given when only each component's shortest exit is sought: a bound on each row's exits."""
     ceiling: Floats | None = None
     """For each query row, the weight that a pair must beat to be listed at all."""
+    settles_ties: bool = False
+    """Whether the lists must not hang on which thread came first to one of some tied pairs."""
 
     @property
     def stage(self) -> str:
@@ -86,17 +88,18 @@ class Survey:
     def __init__(self, tiler: Scorer, blocks: Blocks, query: Query, pool: Pool) -> None:
         self.tiler, self.blocks, self.query, self.pool = tiler, blocks, query, pool
         n, component = len(query.core), query.component
-        self.ranking = Ranking.blank(n, query.length, query.query_rows, tiler.dtype, pool)
-        if query.ceiling is not None:
-            tops = np.where(query.ceiling < np.inf, tiler.least_scores(query.ceiling), np.inf)
-            self.ranking.scores[query.query_rows] = tops[:, None]
+        tops = np.full(n, -np.inf, tiler.dtype)  # Nothing beats that of a row that is not asking.
+        tops[query.query_rows] = np.inf
+        if (ceiling := query.ceiling) is not None:
+            tops[query.query_rows] = np.where(ceiling < np.inf, tiler.least_scores(ceiling), np.inf)
+        self.ranking = Ranking.blank(tops, query.length, pool, settles_ties=query.settles_ties)
         floor = tiler.least_scores(query.core)
         self.state = PassState(self.ranking, component, floor, pool.stopped)
         self.sizes = np.array([len(rows) for rows in blocks.members])
         self.home = blocks.homes()[query.query_rows]
         self.batches, self.is_whole = self._form_batches()
         owner = blocks.owners(component)
-        self.relevant = ((owner[:, None] != owner) | (owner < 0)) & (blocks.gap < np.inf)
+        self.relevant = blocks.open_pairs(owner)
         self.visited = np.zeros_like(self.relevant)
         self.widest = np.full(len(self.sizes), np.inf)
         """For each block, the distance from which the rows of a visited block may be passed by."""
@@ -129,6 +132,7 @@ class Survey:
             scores > caps, query_rows[:, None], ranking.neighbours[query_rows]
         )
         ranking.scores[query_rows] = np.minimum(scores, caps)
+        ranking.limits[query_rows] = np.minimum(ranking.limits[query_rows], caps[:, 0])
 
     def worst_listed(self) -> Floats:
         """Bound from below each query row's weight to any visited row that it has not listed."""
@@ -147,10 +151,11 @@ class Survey:
         def measure(part: slice) -> None:
             rows, weights, radius = query_rows[part], lists.weight[part], lists.radius[part]
             neighbours, scores = ranking.neighbours[rows], ranking.scores[rows]
+            if self.query.settles_ties:
+                neighbours, scores = _reordered(neighbours.argsort(), neighbours, scores)
             if length is not None:
-                best = scores.argsort(axis=1)[:, :length]
-                neighbours = np.take_along_axis(neighbours, best, 1)
-                scores = np.take_along_axis(scores, best, 1)
+                best = scores.argsort(kind="stable")[:, :length]
+                neighbours, scores = _reordered(best, neighbours, scores)
             is_blank = neighbours == rows[:, None]
             some = np.flatnonzero(~is_blank.all(axis=1))
             if len(some):
@@ -228,3 +233,7 @@ class Survey:
     def _run(self, task: _Task) -> None:
         if len(others := task.others()):
             self.tiler.sweep(task.held, others, task.mutual, self.state)
+
+
+def _reordered(order: Indices, neighbours: Indices, scores: Floats) -> tuple[Indices, Floats]:
+    return np.take_along_axis(neighbours, order, 1), np.take_along_axis(scores, order, 1)
