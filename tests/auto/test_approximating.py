@@ -16,6 +16,7 @@ from mergetree.spanning import queries, short
 from mergetree.spanning.tiles import cells, engine, surroundings
 from mergetree.spanning.tiles.nearby import quick_effort
 from mergetree.trust import stability
+from tests.maps.test_neighbours import share_in_own_class
 
 LITTLE = quick_effort(0)._replace(block_rows=64, reach=3, scouts=20)
 
@@ -215,3 +216,15 @@ def test_a_new_row_with_too_few_rows_in_reach_looks_at_all(monkeypatch):
             X[150:], 140, pool
         )
     np.testing.assert_allclose(near.distances, np.sort(cdist(X[150:], X[:150]))[:, :140])
+
+
+def test_k_means_and_the_map_need_no_exact_tree(monkeypatch):
+    X, classes = groups(60)
+    X[7] += 6
+    exact = mt.analyze(X, method="kmeans", clusters=6, exact=True, resamples=0)
+    monkeypatch.setattr("mergetree.spanning.exact.exact_edges", None)
+    found = mt.analyze(X, method="kmeans", clusters=6, resamples=2)
+    assert np.array_equal(found.labels, exact.labels)
+    assert 7 in [each.row for each in found.outliers]
+    assert "neighbours are approximate" in repr(found) and "With `exact`" in found.to_html()
+    assert share_in_own_class(mt.neighbor_map(X).points, classes) > 0.99

@@ -8,9 +8,9 @@ from mergetree.datasets.dataset import Source
 from mergetree.datasets.places import map_columns
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map, sammon_of
-from mergetree.maps.neighbours import map_of
+from mergetree.maps.neighbours import map_of, prepared_for_a_map
 from mergetree.methods.partition import Partition
-from mergetree.neighbours.prepare import Prepared, Search, prepare
+from mergetree.neighbours.prepare import Prepared
 from mergetree.plot.networks import tree_layout
 from mergetree.runtime.arrays import Floats
 from mergetree.runtime.threads import Pool
@@ -126,5 +126,5 @@ def _prepared(partition: Partition, pool: Pool) -> Prepared | None:
         return None
     rows = partition.rows
     if rows is None or not rows.has_long_lists:
-        rows = prepare(partition.space, Search(pool))[0]
+        rows = prepared_for_a_map(partition.space, partition.problem.options.exact, pool)
     return rows if rows.places else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from mergetree.errors import InputError
 from mergetree.maps.flat import Map, pca_map
+from mergetree.neighbours.approximating import is_approximated
 from mergetree.neighbours.graph import Links, neighbour_graph
 from mergetree.neighbours.prepare import Prepared, Search, prepare
 from mergetree.runtime.arrays import Floats, Indices
@@ -16,7 +17,9 @@ from mergetree.runtime.lanes import WIDTH, load, spread, store
 from mergetree.runtime.progress import report
 from mergetree.runtime.rowwise import by_parts
 from mergetree.runtime.threads import Pool
-from mergetree.space.metrics import Metric, make_filled_space
+from mergetree.space.metrics import Metric, Space, make_filled_space
+from mergetree.spanning.exact import exact_span
+from mergetree.spanning.short import quick_span
 
 _MOST_STEPS, _FEWEST_STEPS, _MOVES_IN_ALL = 300, 100, 30_000_000
 """Among many rows, one that has not settled is lost in the crowd."""
@@ -33,7 +36,8 @@ def neighbor_map(
     """Place the rows in two dimensions so that each lies beside its nearest neighbours.
 
     Clusters show on it that a projection would hide. The sizes of its islands, and the distances
-    between them, mean little. The same rows give the same map, in any order.
+    between them, mean little. The same rows give the same map, in any order. Of many rows, the
+    neighbours are approximate, as in ``find_clusters``.
 
     Parameters
     ----------
@@ -57,7 +61,14 @@ def neighbor_map(
     """
     with Pool(n_jobs, serial=callable(metric)) as pool, one_blas_thread():
         space = make_filled_space(X, metric, scale, pool)[0]
-        return map_of(prepare(space, Search(pool))[0], pool)
+        return map_of(prepared_for_a_map(space, None, pool), pool)
+
+
+def prepared_for_a_map(space: Space, exact: bool | None, pool: Pool) -> Prepared:
+    """List the neighbours: of many rows, approximately."""
+    return prepare(
+        space, Search(pool, quick_span if is_approximated(space, exact) else exact_span)
+    )[0]
 
 
 def map_of(rows: Prepared, pool: Pool) -> Map:

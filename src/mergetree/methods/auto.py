@@ -21,7 +21,6 @@ from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
 from mergetree.methods.single import Single
 from mergetree.methods.wording import and_noise, distance_name, groups
-from mergetree.neighbours.approximating import is_approximated
 from mergetree.neighbours.graph import group_means
 from mergetree.neighbours.prepare import SHORT_LIST, Search, list_length, prepare
 from mergetree.neighbours.thresholds import LEAST_SIZE
@@ -34,7 +33,6 @@ from mergetree.space.metrics import Space
 from mergetree.space.origin import Origin
 from mergetree.space.points import Points, make_points
 from mergetree.spanning.exact import exact_span
-from mergetree.spanning.short import short_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -57,19 +55,12 @@ class Auto(Method):
         wanted, spanner = problem.options.clusters, problem.spanner
         if wanted is not None:
             row_count("n_clusters", wanted, len(space))
-        is_approximate = (
-            spanner is not short_span
-            and pool.device is None
-            and is_approximated(space, problem.options.exact)
-        )
         with one_blas_thread():
-            proposals, span = proposals_of(
-                replace(problem, spanner=problem.quick_spanner) if is_approximate else problem, pool
-            )
+            proposals, span = proposals_of(problem.quickest(pool), pool)
             found = partition_of(
                 problem, span, proposals, proposals.judged_by(fitted_judges(), pool)
             )
-        found = replace(found, is_approximate=is_approximate)
+        found = replace(found, is_approximate=problem.is_approximate(pool))
         if wanted is None or wanted == found.n_clusters:
             return found if problem.subjects is None else self._by_subjects(found, pool)
         if problem.options.min_share is not None:

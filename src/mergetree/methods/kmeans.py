@@ -1,6 +1,7 @@
 """k-means, by scikit-learn."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -35,7 +36,9 @@ class Kmeans(Method):
         space, count = problem.rows_for("The method kmeans"), problem.options.clusters
         count = int(suggestion(problem, pool).max()) + 1 if count is None else count
         labels = _k_means(space, count, problem.seed, pool)
-        return Partition(labels, problem.tree(pool), problem, self.name, has_centres=True)
+        tree = problem.quickest(pool).tree(pool)  # It serves the outliers, and not the groups.
+        found = Partition(labels, tree, problem, self.name, has_centres=True)
+        return replace(found, is_approximate=problem.is_approximate(pool))
 
     def refit(self, found: Partition, part: Space, pool: Pool) -> Indices:
         return _k_means(part, min(found.n_clusters, len(part)), found.problem.seed, pool)

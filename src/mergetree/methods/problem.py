@@ -5,12 +5,13 @@ from typing import Any
 
 from mergetree.errors import needs_rows
 from mergetree.hierarchy.tree import ClusterTree
+from mergetree.neighbours.approximating import is_approximated
 from mergetree.options.table import Options
 from mergetree.runtime.arrays import Floats, Indices
 from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import Space
 from mergetree.spanning.exact import Spanner, exact_span, weighted_span
-from mergetree.spanning.short import quick_span
+from mergetree.spanning.short import quick_span, short_span
 from mergetree.spanning.tree import SpanningTree
 
 
@@ -47,6 +48,16 @@ class Problem:
         given = self.options.min_samples
         count = min_samples if given is None else given
         return weighted_span(self.spanner, self.rows_for("A tree"), count, self.weights, pool)
+
+    def is_approximate(self, pool: Pool) -> bool:
+        """Say whether approximate neighbours will do, where a method needs no exact height."""
+        if self.space is None or self.spanner is short_span or pool.device is not None:
+            return False
+        return is_approximated(self.space, self.options.exact)
+
+    def quickest(self, pool: Pool) -> "Problem":
+        """Change to the approximate search, if that will do."""
+        return replace(self, spanner=self.quick_spanner) if self.is_approximate(pool) else self
 
     def with_options(self, **options: Any) -> "Problem":
         """Change some options."""

@@ -188,7 +188,7 @@ class _Plan(NamedTuple):
 def _resample_rows(found: Partition, count: int | None, seed: int, pool: Pool) -> _Plan:
     """Run the method on parts of the space."""
     space, method = found.problem.rows_for("`resamples`"), method_of(found)
-    rows = found.rows or prepare(space, Search(pool, found.problem.spanner))[0]
+    rows = found.rows or prepare(space, Search(pool, found.problem.quickest(pool).spanner))[0]
     order = content_order(space)
     order = order[np.argsort(rows.of_row[order], kind="stable")]
     is_quick = 0 < space.origin.n_columns <= 3
