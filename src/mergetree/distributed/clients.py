@@ -13,6 +13,11 @@ from mergetree.runtime.choices import whole_number
 _SECONDS_TO_CONNECT = 5
 # These feed only the dashboard and warnings, and by default take 5% of a core in each process.
 _QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
+# Under Dask's own setting, glibc gives each tile's memory back, which can double a search's time.
+_KEEP_MEMORY = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+}
 
 
 @contextmanager
@@ -29,7 +34,7 @@ def connected(
             yield client
         return
     with (
-        dask.config.set(_QUIET),
+        dask.config.set(_QUIET | _KEEP_MEMORY),
         LocalCluster(
             n_workers=whole_number("--workers", workers, 1),
             threads_per_worker=1,

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from distributed import Client, as_completed
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from mergetree.distributed.bands import cells_per_task, sent, thread_count
 from mergetree.runtime.arrays import Flags, Indices
@@ -26,6 +25,7 @@ from mergetree.spanning.tiles.tilers import nearby_tilers
 
 _BYTES_PER_CELL = 40
 """A task holds about 20, and may use half of its memory."""
+_SMOOTHINGS = 60
 _FEWEST_BLOCKS = 16
 """A smaller band would bring nearly as many rows within its reach."""
 
@@ -73,18 +73,31 @@ def list_on_workers(
 
 
 def _bands(blocks: Blocks, is_near: Flags, count: int, most_rows: float) -> list[Indices]:
-    """Cut the blocks into runs of equal work, and halve those that would bring too many rows."""
+    """Cut the blocks into so many bands of equal work, and halve any that bring too many rows."""
     sizes = np.array([len(rows) for rows in blocks.members])
-    order = reverse_cuthill_mckee(csr_array(is_near), symmetric_mode=True)
-    work = (sizes * (is_near @ sizes))[order].cumsum()
-    waiting, bands = np.split(order, work.searchsorted(work[-1] * np.arange(1, count) / count)), []
+    work, waiting, bands = sizes * (is_near @ sizes), [(np.arange(len(sizes)), count)], []
     while waiting:
-        band = waiting.pop()
+        band, shares = waiting.pop()
         if len(band) > _FEWEST_BLOCKS and is_near[band].any(axis=0) @ sizes > most_rows:
-            waiting += np.array_split(band, 2)
-        elif len(band):
+            shares = max(shares, 2)
+        if min(shares, len(band)) == 1:
             bands.append(band)
+            continue
+        band, first = band[_lengthwise(is_near[np.ix_(band, band)])], shares // 2
+        sums = work[band].cumsum()
+        cut = np.clip(sums.searchsorted(sums[-1] * first / shares), 1, len(band) - 1)
+        waiting += [(band[:cut], first), (band[cut:], shares - first)]
     return bands
+
+
+def _lengthwise(is_near: Flags) -> Indices:
+    """Order blocks so that a cut parts few near pairs, which both sides would have to compare."""
+    graph = csr_array(is_near | np.eye(len(is_near), dtype=np.bool_), dtype=float)
+    values, degrees = np.random.default_rng(0).normal(size=len(is_near)), graph.sum(axis=1)
+    for _ in range(_SMOOTHINGS):
+        values = graph @ values / degrees
+        values -= values.mean()
+    return values.argsort()
 
 
 def _alone(space: Sketched, rows: Indices) -> Sketched:

@@ -5,7 +5,7 @@ on whether the rows came as coordinates or as distances.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -137,10 +137,9 @@ class Search(NamedTuple):
 def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     """Prepare the rows, and give their own tree too. A step searches only if it changed them."""
     if isinstance(space, Mixed) and are_categories(space).sum() <= MOST_CATEGORIES:
-        points, first_copy = blended(space)
-        rows = prepare(points, search)[0]
-        span = search.spanner(space, search.min_samples_for(space), search.pool, None)
-        return replace(rows, of_row=rows.of_row[first_copy]), span
+        own = partial(search.spanner, space, search.min_samples_for(space), search.pool, None)
+        span, rows = search.pool.both(own, partial(_blended, space, search), len(space))
+        return rows, span
     if isinstance(space, Points):
         require_memory(space.rows.nbytes, f"Clustering {len(space):,} rows")
     span, near = search.run(space)
@@ -149,6 +148,12 @@ def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     rows = without_islands(replace(rows, is_grid=_is_grid(rows)), search)
     rows = without_rounding(rows, search)
     return with_whole_lists(rows, search) if search.length >= LONG_LIST else rows, span
+
+
+def _blended(space: Mixed, search: Search) -> Prepared:
+    points, first_copy = blended(space)
+    rows = prepare(points, search)[0]
+    return replace(rows, of_row=rows.of_row[first_copy])
 
 
 def without_copies(rows: Prepared, search: Search) -> Prepared:

@@ -5,7 +5,8 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from functools import cache, cached_property
+from contextvars import copy_context
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Generic, Self, TypeVar
@@ -131,7 +132,8 @@ class Pool:
         """Do two jobs on so many rows side by side, if they are long enough to repay a thread."""
         if rows < _FEWEST_SIDE_BY_SIDE:
             return one(), other()
-        jobs: list[Callable[[], Any]] = [one, other]
+        # Only the first reports its progress.
+        jobs: list[Callable[[], Any]] = [partial(copy_context().run, one), other]
         first, second = self.map(lambda job: job(), jobs)
         return first, second
 

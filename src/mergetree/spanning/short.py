@@ -162,11 +162,10 @@ class _ShortEngine:
         everywhere = TileSearch.local(tilers, unbounded, np.ones_like(copies), pool)
         sample, count = order[recall_sample(n)], self.effort.scouts
         listed = lists.weight[sample, 0]
-        true, edges = pool.both(
+        scouts = partial(best_placed, blocks, count) if count else None
+        edges, true = pool.both(
+            lambda: search.join(lists, core, scouts),
             lambda: everywhere.nearest(sample, list_length(n, 2), 2)[1],
-            lambda: search.join(
-                lists, core, partial(best_placed, blocks, count) if count else None
-            ),
             n,
         )
         self.recall, self.interval = recall_of(listed <= true, n)

@@ -87,7 +87,7 @@ def _list_roughly(
             if len(own) == 1:
                 partners.radius[live[own[is_asking[own]]]] = -np.inf
             elif is_asking[own].any():
-                _list_roughly(clusters, partners, live[own], is_asking[own], pool)
+                search_tiles(clusters, partners, live[own], is_asking[own], pool)
         give, slots = traits[is_asking, GIVE], live[is_asking]
         across = gap**2 / (give + traits[:, GIVE].max()) + traits[is_asking, SCATTER]
         partners.radius[slots] = np.minimum(partners.radius[slots], across / _SLACK)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.compiling import kernel
 from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import leading_axes
@@ -68,10 +69,22 @@ def nearest_centres(
     halves = np.einsum("ij,ij->i", centres, centres) / 2
 
     def assign(start: int) -> Indices:
-        scores = halves - sketch(rows[start : start + _CHUNK]) @ centres.T
-        nearest = scores.argmin(axis=1)
-        scores[np.arange(len(scores)), nearest] = np.inf
-        return np.array([nearest, scores.argmin(axis=1)])
+        products = sketch(rows[start : start + _CHUNK]) @ centres.T
+        found = np.zeros((2, len(products)), np.intp)
+        _two_least(halves, products, found)
+        return found
 
     nearest, second = np.hstack(pool.map(assign, range(0, len(rows), _CHUNK), stage))
     return nearest, second
+
+
+@kernel
+def _two_least(halves: Floats, products: Floats, found: Indices) -> None:
+    for row in range(len(products)):
+        least = second = np.inf
+        for centre in range(len(halves)):
+            score = halves[centre] - products[row, centre]
+            if score < least:
+                found[0, row], found[1, row], least, second = centre, found[0, row], score, least
+            elif score < second:
+                found[1, row], second = centre, score

@@ -44,7 +44,7 @@ THOROUGH = Effort(192, 52)
 
 def quick_effort(n: int) -> Effort:
     """Look at so few blocks that about nine in ten nearest neighbours are found."""
-    return Effort(384, max(12, round(n ** (1 / 3) / 4)), care=0.5, scouts=128)
+    return Effort(384, max(12, round(n ** (1 / 3) / 4)), care=0.5, scouts=32)
 
 
 def nearby_blocks(space: Sketched, order: Indices, effort: Effort, pool: Pool) -> Blocks:

@@ -42,7 +42,7 @@ from mergetree.runtime.lanes import (
     store,
 )
 from mergetree.runtime.prefetching import prefetch
-from mergetree.space.norms import CAREFUL, HALF, SQUARES, Norm, fold_gap, key_distance, pair_key
+from mergetree.space.norms import CAREFUL, HALF, Norm, fold_gap, key_distance, pair_key
 from mergetree.space.points import Points
 from mergetree.spanning.tiles.ranking import padded_rows
 from mergetree.spanning.tiles.tiler import Tile, Tiler
@@ -177,7 +177,7 @@ def _measure(
     last = neighbours.shape[1] - 1
     for place in range(len(rows)):
         row, listed, found = rows[place], neighbours[place], distances[place]
-        if norm.key == CAREFUL or norm.fold != SQUARES:
+        if norm.key == CAREFUL:
             for rank in range(last + 1):
                 found[rank] = pair_key(norm, table, row, listed[rank])
             continue
@@ -192,9 +192,9 @@ def _measure(
             key_a = key_b = key_c = key_d = 0.0
             for column in range(table.shape[1]):
                 value = table[row, column]
-                key_a = fold_gap(SQUARES, key_a, value - one[column])
-                key_b = fold_gap(SQUARES, key_b, value - two[column])
-                key_c = fold_gap(SQUARES, key_c, value - three[column])
-                key_d = fold_gap(SQUARES, key_d, value - four[column])
+                key_a = fold_gap(norm.fold, key_a, abs(value - one[column]))
+                key_b = fold_gap(norm.fold, key_b, abs(value - two[column]))
+                key_c = fold_gap(norm.fold, key_c, abs(value - three[column]))
+                key_d = fold_gap(norm.fold, key_d, abs(value - four[column]))
             found[a], found[b] = key_distance(norm, key_a), key_distance(norm, key_b)
             found[c], found[d] = key_distance(norm, key_c), key_distance(norm, key_d)

@@ -209,14 +209,14 @@ class Survey:
             blocks = batch.blocks
             if not needed[blocks].any():
                 continue
-            tasks += self._split(batch, (needed[blocks] & ~mutual[blocks]).any(axis=0), False)
-            tasks += self._split(batch, held_here[blocks].any(axis=0), True)
+            tasks += self._split(batch, needed[blocks] & ~mutual[blocks], False)
+            tasks += self._split(batch, held_here[blocks], True)
             self.visited[blocks] |= needed[blocks].any(axis=0)
         self.pool.map(self._run, tasks, stage)
 
     def _split(self, batch: _Batch, visits: Flags, mutual: bool) -> Iterator[_Task]:
         """The nearest blocks go first, since they tighten the lists most."""
-        blocks = np.flatnonzero(visits)
+        blocks = np.flatnonzero(visits.any(axis=0))
         blocks = blocks[self.blocks.remoteness[batch.blocks[0], blocks].argsort(kind="stable")]
         for some in chop(blocks, _TASK_ROWS * len(self.sizes) // len(self.query.core) + 1):
             others = partial(self._rows_to_visit, batch.blocks, some, mutual)
