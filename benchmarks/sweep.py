@@ -1,6 +1,7 @@
 """Seconds for each public function and command, on a table of eight columns, to find cliffs.
 
 What takes a tree or a result is timed without making that. Jobs for few dimensions get two columns.
+Those that by their definition measure all pairs stop at 30,000 rows.
 """
 
 import subprocess
@@ -52,7 +53,6 @@ def functions(n: int) -> Iterator[tuple[str, Job]]:
     for function in (mt.density_tree, mt.percolation, mt.analyze_modes, mt.analyze_percolation):
         yield function.__name__, partial(function, flat)
     yield "analyze_differences", partial(mt.analyze_differences, [X, new])
-    yield "potential_clusters", partial(mt.potential_clusters, flat, 1.0)
     yield "cluster_tree, Ward", partial(mt.cluster_tree, X, linkage="ward")
     yield "diverse_pick", partial(mt.diverse_pick, X, 100)
     yield "field_tree", partial(mt.field_tree, X[:, 0].reshape(100, -1))
@@ -65,6 +65,7 @@ def functions(n: int) -> Iterator[tuple[str, Job]]:
     yield "stability", partial(mt.stability, found)
     yield from _of_analysis(mt.analyze(X), new)
     if n <= _MOST_ROWS_FOR_ALL_PAIRS:
+        yield "potential_clusters", partial(mt.potential_clusters, flat, 1.0)
         yield "dbcv", partial(mt.dbcv, X, found.labels)
         yield "butina", partial(mt.butina, X, metric="euclidean", height=1)
         yield "branch_support", partial(mt.branch_support, X, "ward", n_resamples=10)

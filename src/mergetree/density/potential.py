@@ -34,7 +34,8 @@ def potential_clusters(X: Any, bandwidth: float, n_jobs: int | None = None) -> P
     """Link each row to its nearest row of higher potential within three bandwidths.
 
     A row's potential is the sum of exp(-d² / 2h²) over all rows. Rows with no link are the
-    centres. There is no certificate; ``density_tree`` tests its modes.
+    centres. There is no certificate; ``density_tree`` tests its modes. The sums are exact, so
+    the time can grow with the square of the rows, which that of ``density_tree`` does not.
 
     Parameters
     ----------

@@ -11,6 +11,9 @@ from mergetree.diagrams.dot_tree import NONE, dot_tree
 from mergetree.errors import InputError
 from mergetree.runtime.arrays import Floats, Indices
 
+_HALVING = 2**52
+"""Taken from a float's bit pattern, this halves it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Matching:
@@ -147,24 +150,25 @@ def _search(forward: Covering, backward: Covering) -> tuple[Indices, Indices]:
 
     It bisects the floats' bit patterns, so it ends exactly. A success lowers the ceiling to a
     cost that occurs, and once that seems to be the answer, the float just below it is tried.
+    Until one fails, the radii fall from above, since at a small one most dots are needy.
     """
 
     def record() -> tuple[int, tuple[Indices, Indices]]:
         dearest = np.maximum(forward.costs().max(), backward.costs().max())
         return int(dearest.view(np.int64)), (forward.partners(), backward.partners())
 
-    sides, failed, misses = [forward, backward], -1, 0
+    sides, failed, misses, successes = [forward, backward], -1, 0, 0
     ceiling, best = record()
     while ceiling - failed > 1:
         if failed < 0:
-            tried = 0
+            tried = max(ceiling - (_HALVING << successes), 0)
         elif misses == 3:
             tried = ceiling - 1
         else:
             tried = (failed + ceiling) // 2
         radius = float(np.int64(tried).view(float))
         if all(side.attempt(radius) for side in sides):
-            (ceiling, best), misses = record(), 0
+            (ceiling, best), misses, successes = record(), 0, successes + 1
         else:
             failed, misses = tried, misses + 1
     return best

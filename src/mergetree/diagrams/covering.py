@@ -23,8 +23,10 @@ class Covering:
 
     def costs(self) -> Floats:
         """Give each seeker's cost: to its target, or else to the diagonal."""
-        paired = pair_costs(self.seekers.dots, self.targets.dots.take(self.target_of, axis=0))
-        return np.where(self.target_of == NONE, self.half_lives, paired)
+        costs, paired = self.half_lives.copy(), np.flatnonzero(self.target_of != NONE)
+        ends = self.seekers.dots[paired], self.targets.dots[self.target_of[paired]]
+        costs[paired] = pair_costs(*ends)
+        return costs
 
     def attempt(self, radius: float) -> bool:
         """Try to bring every seeker's cost within the radius."""
