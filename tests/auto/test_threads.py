@@ -13,6 +13,7 @@ from mergetree.runtime.threads import Pool
 from mergetree.space.metrics import make_space
 from mergetree.spanning import short
 from mergetree.spanning.exact import exact_span
+from tests import oracles
 from tests.auto.test_approximating import LITTLE
 
 
@@ -96,3 +97,13 @@ def test_a_rough_tree_is_the_same_whichever_thread_is_first(monkeypatch):
     take_tasks_backward(monkeypatch)
     assert np.array_equal(span.weights, short.quick_span(space, 4, Pool(1)).weights)
     assert span.length > mt.spanning_tree(X, min_samples=4).length
+
+
+def test_the_order_of_many_rows_settles_no_tie():
+    random = np.random.default_rng(0)
+    centres = 0.6 * random.normal(size=(6, 64))
+    X = random.normal(size=(42_000, 64)) + centres[np.arange(42_000) % 6] > 0
+    order = random.permutation(len(X))
+    one, other = (mt.find_clusters(rows, metric="tanimoto") for rows in (X, X[order]))
+    assert oracles.partition(one.labels[order]) == oracles.partition(other.labels)
+    assert np.array_equal(one.outlier_scores[order], other.outlier_scores)

@@ -34,6 +34,7 @@ from mergetree.space.rounding import narrowed, unrounded
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.neighbours import Neighbours, neighbours_of, span_with_neighbours
 from mergetree.spanning.short import quick_span
+from mergetree.spanning.tiles.nearby import Sketched
 from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
 from mergetree.spanning.union_find import components
@@ -127,6 +128,18 @@ class Search(NamedTuple):
         min_samples = self.min_samples_for(space)
         return span_with_neighbours(space, min_samples, self.length, self.pool, self.spanner)
 
+    def first(self, space: Space) -> tuple[SpanningTree, Neighbours]:
+        """Search the user's rows. Sorting them keeps their order from settling ties in the lists.
+
+        In few columns, tied rows are spread and searched again anyway.
+        """
+        if not isinstance(space, Sketched) or self.length < LONG_LIST:
+            return self.run(space)
+        order = content_order(space)
+        span, near = self.run(_taken(space, order, self.pool))
+        back = inverse(order, self.pool)
+        return _renumbered(span, back, order, self.pool), near.renumbered(back, order, self.pool)
+
     def again(self, rows: Prepared, space: Space) -> Prepared:
         """Search rows that have changed."""
         span, near = self.run(space)
@@ -137,17 +150,35 @@ class Search(NamedTuple):
 def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     """Prepare the rows, and give their own tree too. A step searches only if it changed them."""
     if isinstance(space, Mixed) and are_categories(space).sum() <= MOST_CATEGORIES:
-        own = partial(search.spanner, space, search.min_samples_for(space), search.pool, None)
+        own = partial(_own_span, space, search)
         span, rows = search.pool.both(own, partial(_blended, space, search), len(space))
         return rows, span
     if isinstance(space, Points):
         require_memory(space.rows.nbytes, f"Clustering {len(space):,} rows")
-    span, near = search.run(space)
+    span, near = search.first(space)
     rows = in_canonical_order(space, span, near, search.pool)
     rows = without_copies(rows, search)
     rows = without_islands(replace(rows, is_grid=_is_grid(rows)), search)
     rows = without_rounding(rows, search)
     return with_whole_lists(rows, search) if search.length >= LONG_LIST else rows, span
+
+
+def _own_span(space: Mixed, search: Search) -> SpanningTree:
+    order, pool = content_order(space), search.pool
+    span = search.spanner(space.take(order), search.min_samples_for(space), pool, None)
+    return _renumbered(span, inverse(order, pool), order, pool)
+
+
+def _taken(space: Space, order: Indices, pool: Pool) -> Space:
+    if isinstance(space, Points) and space.columns is None:
+        return space.moved(gathered(space.rows, order, pool))
+    return space.take(order)
+
+
+def _renumbered(span: SpanningTree, order: Indices, number: Indices, pool: Pool) -> SpanningTree:
+    """Put the rows in this order, in which each has this number."""
+    edges, core = gathered(number, span.edges, pool), gathered(span.core_distances, order, pool)
+    return replace(span, edges=edges, core_distances=core, _is_sound=True)
 
 
 def _blended(space: Mixed, search: Search) -> Prepared:
@@ -247,14 +278,10 @@ def in_canonical_order(space: Space, span: SpanningTree, near: Neighbours, pool:
         order = order[np.argsort(reach[order], kind="stable")]
         places = places_of(space, order, pool)
         order = order[_from_the_centre(places.points[order], pool)] if places else order
-    if isinstance(space, Points) and space.columns is None:
-        space = space.moved(gathered(space.rows, order, pool))
-    else:
-        space = space.take(order)
+    space = _taken(space, order, pool)
     places = places and places._replace(points=gathered(places.points, order, pool))
     number = inverse(order, pool)
-    edges, core = gathered(number, span.edges, pool), gathered(span.core_distances, order, pool)
-    span = SpanningTree(edges, span.weights, core, span.origin, _is_sound=True)
+    span = _renumbered(span, order, number, pool)
     near, copies = near.renumbered(order, number, pool), full(len(order), 1, np.intp, pool)
     return Prepared(space, span, near, own_places(space, pool) or places, number, copies)
 
