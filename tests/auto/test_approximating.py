@@ -225,6 +225,18 @@ def test_k_means_and_the_map_need_no_exact_tree(monkeypatch):
     monkeypatch.setattr("mergetree.spanning.exact.exact_edges", None)
     found = mt.analyze(X, method="kmeans", clusters=6, resamples=2)
     assert np.array_equal(found.labels, exact.labels)
+    backward = mt.analyze(X[::-1], method="kmeans", clusters=6, resamples=0)
+    assert np.array_equal(found.remoteness.scores, backward.remoteness.scores[::-1])
     assert 7 in [each.row for each in found.outliers]
     assert "neighbours are approximate" in repr(found) and "With `exact`" in found.to_html()
     assert share_in_own_class(mt.neighbor_map(X).points, classes) > 0.99
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_large_integers_are_placed_as_small_ones_are(columns):
+    X = np.random.default_rng(1).permutation(groups(columns)[0] * 100).astype(int)
+    small, large = (
+        mt.TreeClustering().fit(rows[:2500]).score_samples(rows[2500:]) for rows in (X, X + 2**60)
+    )
+    np.testing.assert_allclose(large, small, rtol=0.2)
+    assert np.median(large / small) == pytest.approx(1, abs=0.02)

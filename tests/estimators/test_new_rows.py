@@ -162,3 +162,16 @@ def test_the_nearest_centre_has_the_least_mean_distance_less_its_spread(metric, 
     with Pool(2) as pool:
         centres = centres_of(X[:200], labels, metric, pool)._replace(power=power, spreads=spreads)
         assert np.array_equal(centres.nearest(X[200:], pool), (means - spreads).argmin(axis=1))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "hamming"])
+@pytest.mark.parametrize("columns", [4, 40])
+@pytest.mark.parametrize("batch", [5, 400])
+def test_of_tied_neighbours_a_new_row_gets_the_first_in_any_batch(metric, columns, batch):
+    X = np.random.default_rng(0).integers(3 if columns > 4 else 7, size=(1800, columns)) * 1.0
+    known, new = np.unique(X[:1400], axis=0), X[1400 : 1400 + batch]
+    known = np.random.default_rng(0).permutation(known)
+    with Pool(2) as pool:
+        near = queries.Index(known, metric, pool).nearest(new, 7, pool)
+    distances = oracles.distances(np.vstack([known, new]), metric)[len(known) :, : len(known)]
+    assert np.array_equal(near.rows, distances.round(9).argsort(kind="stable")[:, :7])

@@ -88,7 +88,7 @@ def test_a_vote_is_proved_unanimous_just_where_no_other_label_is_as_near(random,
     with Pool(2) as pool:
         tree = build(known, pool)
         found = query(tree, SQUARES, new, 5, pool, Vote.among(tree, labels, 3, care, pool))
-    squares, listed = cdist(new, known, "sqeuclidean"), tree.order[found.places]
+    squares, listed = cdist(new, known, "sqeuclidean"), found.rows
     reach = np.take_along_axis(squares, listed, 1)
     assert (reach >= np.sort(squares)[:, :5]).all()
     dissents = (squares <= reach[:, [2]]) & (labels != labels[listed[:, :1]])

@@ -50,8 +50,8 @@ def find_clusters(
         its columns weighed. The tree and its heights are always those of the metric.
     exact
         Whether each row's neighbours are found exactly. By default they are approximate for more
-        than 40,000 rows of 16 columns or more. The result's ``recall`` then says how good they are,
-        and its ``tree`` is still exact.
+        than 40,000 rows of 16 columns or more, and twice as many for each two columns fewer, down
+        to 6. The result's ``recall`` then says how good they are, and its ``tree`` is still exact.
     sample_weight
         How often each row counts in the choice of clusters.
     random_state

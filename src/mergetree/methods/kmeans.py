@@ -1,7 +1,6 @@
 """k-means, by scikit-learn."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,6 +12,7 @@ from mergetree.methods.method import Method
 from mergetree.methods.partition import Partition
 from mergetree.methods.problem import Problem
 from mergetree.methods.wording import distance_name, groups, suggested
+from mergetree.neighbours.prepare import Search, span_in_content_order
 from mergetree.runtime.arrays import Indices
 from mergetree.runtime.choices import row_count
 from mergetree.runtime.threads import Pool
@@ -36,9 +36,13 @@ class Kmeans(Method):
         space, count = problem.rows_for("The method kmeans"), problem.options.clusters
         count = int(suggestion(problem, pool).max()) + 1 if count is None else count
         labels = _k_means(space, count, problem.seed, pool)
-        tree = problem.quickest(pool).tree(pool)  # It serves the outliers, and not the groups.
-        found = Partition(labels, tree, problem, self.name, has_centres=True)
-        return replace(found, is_approximate=problem.is_approximate(pool))
+        # The tree serves the outliers, and not the groups.
+        is_quick = problem.is_approximate(pool)
+        search = Search(pool, problem.quick_spanner, problem.options.min_samples or 1)
+        tree = span_in_content_order(space, search) if is_quick else problem.tree(pool)
+        return Partition(
+            labels, tree, problem, self.name, has_centres=True, is_approximate=is_quick
+        )
 
     def refit(self, found: Partition, part: Space, pool: Pool) -> Indices:
         return _k_means(part, min(found.n_clusters, len(part)), found.problem.seed, pool)

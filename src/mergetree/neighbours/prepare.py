@@ -150,7 +150,7 @@ class Search(NamedTuple):
 def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     """Prepare the rows, and give their own tree too. A step searches only if it changed them."""
     if isinstance(space, Mixed) and are_categories(space).sum() <= MOST_CATEGORIES:
-        own = partial(_own_span, space, search)
+        own = partial(span_in_content_order, space, search)
         span, rows = search.pool.both(own, partial(_blended, space, search), len(space))
         return rows, span
     if isinstance(space, Points):
@@ -163,7 +163,8 @@ def prepare(space: Space, search: Search) -> tuple[Prepared, SpanningTree]:
     return with_whole_lists(rows, search) if search.length >= LONG_LIST else rows, span
 
 
-def _own_span(space: Mixed, search: Search) -> SpanningTree:
+def span_in_content_order(space: Space, search: Search) -> SpanningTree:
+    """Build the tree alone, so that the order of the rows changes not even an approximate one."""
     order, pool = content_order(space), search.pool
     span = search.spanner(space.take(order), search.min_samples_for(space), pool, None)
     return _renumbered(span, inverse(order, pool), order, pool)

@@ -169,15 +169,19 @@ def not_finite(value: float, row: int, column: object) -> InputError:
     return InputError(f"Found {what} in row {row}, column {column}. Drop or mend that row.", row)
 
 
+def has_large_integers(rows: Array) -> bool:
+    """Say whether float64 would round them. Each set of those is shifted by its own amount."""
+    return rows.dtype.kind in "iu" and max(int(rows.max()), -int(rows.min())) > _EXACT_INTEGERS
+
+
 def _split(block: Array, may_shift: bool) -> tuple[Floats, Floats | None, Floats]:
     offset = np.zeros(block.shape[1])
-    if block.dtype.kind in "iu" and max(int(block.max()), -int(block.min())) > _EXACT_INTEGERS:
+    if has_large_integers(block):
         if may_shift:
             # Unsigned subtraction wraps to the true difference, whatever the signs.
             least = block.min(axis=0)
             block, offset = block.astype(np.uint64) - least.astype(np.uint64), least.astype(float)
-        fits = max(int(block.max()), -int(block.min())) <= _EXACT_INTEGERS
-        low = block & (0 if fits else 0x7FF)
+        low = block & (0x7FF if has_large_integers(block) else 0)
         values, rest = (block - low).astype(float), low.astype(float)
     elif block.dtype.itemsize > 8:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -11,15 +11,17 @@ from mergetree.errors import InputError
 from mergetree.runtime.arrays import Flags, Floats, Indices, frozen_view
 from mergetree.runtime.blas import one_blas_thread
 from mergetree.runtime.rowwise import by_parts, in_parts
+from mergetree.runtime.sorting import stably_ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.given import Graph
 from mergetree.space.metrics import Metric, make_space
 from mergetree.space.mixed import Mixed
 from mergetree.space.norms import ARC, NEARLY_OPPOSITE, distances_of
-from mergetree.space.numbers import is_sparse
+from mergetree.space.numbers import has_large_integers, is_sparse
 from mergetree.space.periodic import Periodic
 from mergetree.space.points import Points
 from mergetree.space.sparse import SparseRows
+from mergetree.spanning.boruvka import ListRequest
 from mergetree.spanning.device.tier import searched
 from mergetree.spanning.duplicates import find_duplicates
 from mergetree.spanning.engines import ALWAYS_KD_TREE, paying_kd_tree
@@ -67,7 +69,7 @@ class Index:
         self.points: Points | None = None
         """The distinct known rows, if they are places in a space."""
         self._searched: Points | Periodic | None = None
-        if not isinstance(known, Mixed) and not callable(metric):
+        if not (isinstance(known, Mixed) or callable(metric) or has_large_integers(known)):
             space = make_space(self._known, metric, None, pool, box)
             if isinstance(space, Points | Periodic) and _suits_a_kd_tree(space):
                 # Rows that differ can be one place, as two multiples are under cosine.
@@ -95,7 +97,7 @@ class Index:
         if known is None or self._surroundings is None or pool.device is not None:
             return None
         ours = make_space(new.toarray() if is_sparse(new) else new, self.metric, None, pool)
-        if not (isinstance(ours, Points) and ours.is_spatial):
+        if not (isinstance(ours, Points) and ours.is_spatial) or has_large_integers(new):
             return None
         with one_blas_thread():
             rows, blocks = self._surroundings.of(ours.rows, pool)
@@ -143,7 +145,7 @@ class Index:
         ):
             return None
         ours = make_space(new, self.metric, None, pool, self._box)
-        if not _suits_a_kd_tree(ours):
+        if not _suits_a_kd_tree(ours) or has_large_integers(new):
             return None
         assert isinstance(ours, Points | Periodic)
         return ours.rows if care < 1 or len(ours) < _FEW_ROWS or self._paying_tree else None
@@ -152,26 +154,22 @@ class Index:
         self, places: Floats, count: int, pool: Pool, vote: Vote | None = None
     ) -> tuple[Near, Flags]:
         assert self._searched is not None
-        norm, row_at = self._searched.norm, self._row_at
+        norm = self._searched.norm
         found = query(self._kd_tree, norm.fold, places, count, pool, vote)
 
         def convert(part: slice) -> None:
             keys = found.keys[part].clip(max=NEARLY_OPPOSITE if norm.key == ARC else np.inf)
             found.keys[part] = distances_of(norm, keys.ravel()).reshape(keys.shape)
-            found.places[part] = row_at.take(found.places[part])
+            found.rows[part] = self.distinct.take(found.rows[part], mode="clip")
 
         in_parts(convert, len(places), pool, count)
-        return Near(found.places, found.keys), found.is_unanimous
+        return Near(found.rows, found.keys), found.is_unanimous
 
     @cached_property
     def _kd_tree(self) -> OrderedTree:
         assert self._searched is not None
         with Pool(self._threads) as pool:
             return self._paying_tree or build(self._searched.rows, pool)
-
-    @cached_property
-    def _row_at(self) -> Indices:
-        return self.distinct[self._kd_tree.order]
 
     @cached_property
     def _paying_tree(self) -> OrderedTree | None:
@@ -244,8 +242,13 @@ def _by_tiles(
     known, new = np.arange(n), np.arange(n, len(space))
     if len(new) < _FEW_ROWS and not given:
         bands = [distances_between(space, band, new) for band in chop(known, 2**14)]
-        return least_entries(np.vstack(bands).T, count)
-    copies, length = np.ones(len(space), np.int32), list_length(len(space), count + 1)
+        distances = np.vstack(bands).T
+        rows = np.array(
+            [stably_ascending(np.ascontiguousarray(each))[:count] for each in distances]
+        )
+        return Near(rows, np.take_along_axis(distances, rows, 1))
+    copies, request = np.ones(len(space), np.int32), ListRequest(count, lambda _: None)
+    length = list_length(len(space), 1, request)
 
     def local() -> TileSearch:
         blocks = given or _across(exact_blocks(space, pool), n)
@@ -253,7 +256,7 @@ def _by_tiles(
 
     with one_blas_thread():
         lists, _ = searched(
-            lambda search: search.nearest(new, length, count + 1), space, local, copies, pool, n
+            lambda search: search.nearest(new, length, 1, request), space, local, copies, pool, n
         )
     exponent = space.exponent if isinstance(space, SparseRows) else 0
     return Near(

@@ -7,12 +7,12 @@ from mergetree.runtime.compiling import inline
 
 
 @inline
-def insert(keys: Floats, found: Indices, key: float, row: np.int32) -> float:
-    """Insert into a sorted list without a branch, and return its last key."""
+def insert(keys: Floats, found: Indices, key: float, row: np.int32, by_row: bool = False) -> float:
+    """Insert into a sorted list without a branch, and return its last key. Ties may go by row."""
     kept = key
     for place in range(len(keys)):
         held, holder = keys[place], found[place]
-        swap = (row ^ holder) & -np.int32(key < held)
+        swap = (row ^ holder) & -np.int32((key < held) | (by_row & (key == held) & (row < holder)))
         kept = key if key < held else held
         keys[place], found[place] = kept, holder ^ swap
         key, row = key if key > held else held, np.int32(row ^ swap)

@@ -31,6 +31,7 @@ from mergetree.spanning.ranks import core_key, insert, sink, sort_heap
 
 _LONGEST_SORTED = 24
 """A longer list is kept as a heap, or filling it would take the square of its length."""
+_JUST_OVER_1, _TINY = 1 + 2.0**-51, 1e-300
 
 
 @kernel
@@ -58,7 +59,7 @@ def list_nearest(
             break
         start, count = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
         top = set_out_from_leaf(tree, packet, leaf)
-        work += rank(tree, norm, care, packet, top, count, leaf, keys, found)
+        work += rank(tree, norm, care, packet, top, count, leaf, keys, found, None)
         length = lists.neighbour.shape[1]
         for lane in range(count):
             row = start + lane
@@ -82,11 +83,15 @@ def rank(
     own: int,
     keys: Floats,
     found: Indices,
+    order: Indices | None,
 ) -> int:
     """Walk the stacked nodes, and keep each member's nearest rows. Returns the work done.
 
     A box is entered only if it is nearer than the share ``care`` of a member's last distance. Below
     1, some neighbours are missed, but none that is so much nearer (Arya and others, 1998).
+
+    Given the tree's ``order``, it lists rows and not places. Of tied ones, a sorted list then keeps
+    the lowest, whatever way the other members have led it.
     """
     share = spread(care * care if norm.fold == SQUARES else care)
     work, length = 0, len(keys) // WIDTH
@@ -133,8 +138,13 @@ def rank(
                 place = first_bit(hits) & (WIDTH - 1)
                 hits &= hits - 1
                 key, row = packet.spare[place], np.int32(start + place)
+                if order is not None:
+                    row = order[row]
                 if not is_heap:
-                    limit = insert(keys[lane::WIDTH], found[lane::WIDTH], key, row)
+                    own_keys, own_rows = keys[lane::WIDTH], found[lane::WIDTH]
+                    limit = insert(own_keys, own_rows, key, row, order is not None)
+                    if order is not None:
+                        limit = limit * _JUST_OVER_1 + _TINY
                 elif key < limit:
                     limit = sink(keys[heap], found[heap], key, row, length)
             packet.limits[lane] = limit

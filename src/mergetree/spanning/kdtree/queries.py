@@ -19,9 +19,9 @@ from mergetree.spanning.kdtree.packets import Packet, box_keys, leaf_keys, stack
 
 
 class Found(NamedTuple):
-    """Each new row's nearest places in the tree, and their ascending keys."""
+    """Each new row's nearest known rows, and their ascending keys."""
 
-    places: Indices
+    rows: Indices
     keys: Floats
     is_unanimous: Flags
     """Under a ``Vote``, whether its true nearest rows are proved to have the first one's label."""
@@ -33,7 +33,9 @@ class Vote(NamedTuple):
     voters: int
     care: float
     labels: Indices
-    """In the tree's order, from 0."""
+    """From 0."""
+    ordered: Indices
+    """The same in the tree's order."""
     owner: Indices
     """For each node, the label of all its rows, if they have but one."""
 
@@ -43,9 +45,10 @@ class Vote(NamedTuple):
     ) -> "Vote":
         """Label the tree's rows and nodes. Noise counts as a label."""
         own, owner = loadable(len(labels), np.int32), np.empty(len(known.tree.nodes), np.int32)
-        own[:] = labels[known.order] + 1
+        labels = (labels + 1).astype(np.int32)
+        own[:] = labels[known.order]
         known.upward(partial(find_owners, known.tree.nodes, own, owner), pool)
-        return cls(voters, care, own, owner)
+        return cls(voters, care, labels, own, owner)
 
 
 def query(
@@ -61,7 +64,15 @@ def query(
 
     def search(start: int, stop: int) -> None:
         ranks = np.empty(count * WIDTH), np.empty(count * WIDTH, np.int32)
-        job = known.tree, Norm(fold, PLAIN), care, own.tree.columns, leaves[start:stop], targets
+        job = (
+            known.tree,
+            known.order,
+            Norm(fold, PLAIN),
+            care,
+            own.tree.columns,
+            leaves[start:stop],
+            targets,
+        )
         _query(*job, Packet.blank(rows.shape[1], known.depth), *ranks, vote, found)
 
     pool.ranges(search, len(leaves), 32, "Placing rows")
@@ -73,6 +84,7 @@ def query(
 @kernel
 def _query(
     tree: KdTree,
+    order: Indices,
     norm: Norm,
     care: float,
     columns: Floats,
@@ -91,14 +103,14 @@ def _query(
             for column in range(len(columns)):
                 packet.columns[column, lane] = columns[column, min(start + lane, stop - 1)]
         packet.stack[0] = 0
-        rank(tree, norm, care, packet, 1, stop - start, -1, ranked_keys, ranked)
+        rank(tree, norm, care, packet, 1, stop - start, -1, ranked_keys, ranked, order)
         for row in range(start, stop):
             own, target = of_lane(ranked_keys, row - start), targets[row]
-            keys, places = ranked_keys[own], ranked[own]
+            keys, rows = ranked_keys[own], ranked[own]
             for place in range(len(keys)):
-                found.places[target, place], found.keys[target, place] = places[place], keys[place]
+                found.rows[target, place], found.keys[target, place] = rows[place], keys[place]
             if vote is not None:
-                packet.homes[row - start] = vote.labels[max(places[0], 0)]
+                packet.homes[row - start] = vote.labels[max(rows[0], 0)]
                 packet.radii[row - start] = keys[vote.voters - 1]
         if vote is not None:
             unanimous = _without_dissent(tree, norm, packet, vote, stop - start)
@@ -121,7 +133,7 @@ def _without_dissent(tree: KdTree, norm: Norm, packet: Packet, vote: Vote, count
         if lanes and tree.nodes[node, CHILD]:
             top = stack_children(tree, packet, node, top)
             continue
-        labels = load(vote.labels, tree.nodes[node, START])
+        labels = load(vote.ordered, tree.nodes[node, START])
         while lanes:
             lane = first_bit(lanes)
             lanes &= lanes - 1

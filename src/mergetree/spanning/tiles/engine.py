@@ -98,7 +98,7 @@ class TileSearch:
 
         def sort(start: int) -> None:
             part = slice(start, start + _SORTED_ROWS)
-            order = found.weight[part].argsort(axis=1)
+            order = found.weight[part].argsort(axis=1, stable=query.settles_ties)
             for column in (found.neighbour, found.weight):
                 column[part] = np.take_along_axis(column[part], order, 1)
             missing = min_samples - self.copies[rows[part]]

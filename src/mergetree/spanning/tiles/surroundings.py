@@ -3,6 +3,7 @@
 import numpy as np
 
 from mergetree.runtime.arrays import Floats, Indices
+from mergetree.runtime.rowwise import inverse
 from mergetree.runtime.sorting import by_label
 from mergetree.runtime.threads import Pool
 from mergetree.space.order import content_order
@@ -38,9 +39,10 @@ class Surroundings:
         reached = np.flatnonzero(self._is_near[used].any(axis=0))
         known = [self._blocks.members[block] for block in reached]
         rows, sizes = np.concatenate(known), [*map(len, known), *counts]
-        places = np.append(np.arange(len(rows)), len(rows) + by_label(cells))
+        order = rows.argsort()  # Their order settles ties.
+        places = np.append(inverse(order, pool), len(rows) + by_label(cells))
         gap, remoteness = np.full((2, len(sizes), len(sizes)), np.inf)
         across = np.s_[len(known) :, : len(known)]
         gap[across] = np.where(self._is_near[np.ix_(used, reached)], 0, np.inf)
         remoteness[across] = self._blocks.remoteness[np.ix_(self._first[used], reached)]
-        return rows, Blocks(np.split(places, np.cumsum(sizes)[:-1]), gap, remoteness)
+        return rows[order], Blocks(np.split(places, np.cumsum(sizes)[:-1]), gap, remoteness)
