@@ -6,9 +6,10 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import mergetree as mt
+from mergetree.auto import sample
 from mergetree.auto.views import Listed
 from mergetree.methods.clustering import partition_in
-from mergetree.neighbours import approximating, prepare
+from mergetree.neighbours import approximating
 from mergetree.runtime.threads import Pool
 from mergetree.space.borrowed import Borrowed
 from mergetree.space.metrics import make_space
@@ -183,12 +184,12 @@ def test_other_metrics_have_approximate_neighbours(metric, monkeypatch):
     assert adjusted_rand_score(classes, found.labels) > 0.99
 
 
-@pytest.mark.parametrize("exact", [None, True])
-def test_a_large_sample_of_the_judge_is_searched_as_all_rows_were(exact, monkeypatch):
-    searches, search = [], prepare.neighbours_of
-    monkeypatch.setattr(prepare, "neighbours_of", lambda *job: searches.append(1) or search(*job))
-    mt.find_clusters(groups(60)[0], exact=exact)
-    assert bool(searches) == bool(exact)
+@pytest.mark.parametrize(("needed", "is_whole"), [(0.7, False), (0.9, True)])
+def test_a_sample_of_nearly_all_rows_needs_no_search_of_its_own(needed, is_whole, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_JUDGED", 500)
+    monkeypatch.setattr(sample, "shares_for_modes", lambda rows, _: np.full(len(rows), needed))
+    found = partition_in(mt.find_clusters(groups(60)[0]))
+    assert (len(found.selection.proposals.sample.drawn) == 3000) == is_whole
 
 
 def test_a_new_row_is_placed_alike_alone_and_in_a_crowd(tmp_path, monkeypatch):
@@ -240,3 +241,12 @@ def test_large_integers_are_placed_as_small_ones_are(columns):
     )
     np.testing.assert_allclose(large, small, rtol=0.2)
     assert np.median(large / small) == pytest.approx(1, abs=0.02)
+
+
+def test_small_groups_that_the_blocks_cut_apart_are_found_whole(monkeypatch):
+    monkeypatch.setattr(short, "quick_effort", lambda _: LITTLE._replace(block_rows=400, reach=1))
+    random = np.random.default_rng(0)
+    X = 2 * random.normal(size=(250, 64)).repeat(20, axis=0) + random.normal(size=(5000, 64))
+    found = mt.find_clusters(X, adapt=False)
+    assert found.recall < 0.9
+    assert adjusted_rand_score(np.arange(5000) // 20, found.labels) > 0.97

@@ -24,6 +24,8 @@ _FEW_HEAPS = 20
 """So few distinct rows say nothing of the usual spacing, if each has many copies."""
 _WIDESPREAD = 0.9
 """The rows are drawn evenly, at a rate that is enough for this share of them."""
+_NEARLY_ALL = 0.8
+"""From this rate on all rows are drawn, since their lists are at hand and a sample's are not."""
 _MANY_COPIES = 1.5
 _DITHER = 0.35
 """Of a grid's step. It is about the least deviation that smooths the steps out."""
@@ -78,7 +80,7 @@ def _shares(rows: Prepared, counts: Floats, *, is_weighted: bool) -> Floats:
     needed = shares_for_modes(rows, counts)
     needed = needed if is_weighted else needed.clip(max=1)
     widespread = float(np.quantile(needed[:: len(rows) // 10_000 + 1], _WIDESPREAD))
-    return needed.clip(max(share, min(widespread, 1)))
+    return needed.clip(max(share, widespread if widespread < _NEARLY_ALL else 1))
 
 
 def _own_draws(drawn: Indices, n: int) -> Indices:

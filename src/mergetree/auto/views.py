@@ -32,6 +32,8 @@ from mergetree.spanning.graph import fill_lists_by_paths
 _PROBES = 300
 _MOST_ROWS_FOR_ALL_VIEWS, _MOST_COLUMNS_IF_LONG = 3000, 128
 """Each adapted view needs a search. A longer table gets only one, and if it is also wide, none."""
+_LEAST_RECALL = 0.9
+"""Lists that miss more have cut small groups in two, so the judge gets exact ones."""
 _FURTHEST = 1e4
 """In median distances from the middle. A row further out would leave the rest no digits."""
 
@@ -128,9 +130,7 @@ def views_of(
     if adapt and FLAT_AXES < points.shape[1] <= (_MOST_COLUMNS_IF_LONG if is_long else np.inf):
         tamed = tails_drawn_in(steps_spread(points, random))
         transforms = [weighed] if is_long else [weighed, whitened]
-        searches = [
-            partial(_adapted, rows, transform, tamed) for transform in transforms
-        ] + searches
+        searches = [partial(_adapted, transform, tamed) for transform in transforms] + searches
     generators = random.spawn(len(searches))
 
     def view(number: int) -> tuple[Listed, View]:
@@ -143,26 +143,24 @@ def views_of(
 def _as_measured(rows: Prepared, sample: Sample, points: Floats, pool: Pool) -> Listed:
     points = principal_components(points, AXES)
     if sample.is_dithered:
-        return _searched(rows, points, pool)
-    if len(sample.drawn) == len(rows) and rows.has_long_lists:
+        return _searched(points, pool)
+    recall = rows.span.origin.recall
+    misses_few = recall is None or recall >= _LEAST_RECALL
+    if len(sample.drawn) == len(rows) and rows.has_long_lists and misses_few:
         neighbours, distances = _lists_of_drawn(rows, sample.drawn)
     else:
         assert not isinstance(rows.space, Graph)
-        neighbours, distances = whole_lists(
-            rows.space.take(sample.drawn), pool, may_approximate=rows.is_approximate
-        )
+        neighbours, distances = whole_lists(rows.space.take(sample.drawn), pool)
     return Listed(points, neighbours, distances**rows.power)
 
 
-def _adapted(
-    rows: Prepared, transform: Callable[[Floats], Floats], points: Floats, pool: Pool
-) -> Listed:
-    return _searched(rows, transform(points), pool)
+def _adapted(transform: Callable[[Floats], Floats], points: Floats, pool: Pool) -> Listed:
+    return _searched(transform(points), pool)
 
 
-def _searched(rows: Prepared, points: Floats, pool: Pool) -> Listed:
+def _searched(points: Floats, pool: Pool) -> Listed:
     space = make_points(points, "euclidean", None)
-    return Listed(points, *whole_lists(space, pool, may_approximate=rows.is_approximate))
+    return Listed(points, *whole_lists(space, pool))
 
 
 def centred(points: Floats, pool: Pool) -> Floats:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mergetree.neighbours import thresholds
-from mergetree.neighbours.approximating import is_approximated
 from mergetree.neighbours.blending import (
     MOST_CATEGORIES,
     are_categories,
@@ -33,7 +32,6 @@ from mergetree.space.points import FOLDS, Points
 from mergetree.space.rounding import narrowed, unrounded
 from mergetree.spanning.exact import Spanner, exact_span
 from mergetree.spanning.neighbours import Neighbours, neighbours_of, span_with_neighbours
-from mergetree.spanning.short import quick_span
 from mergetree.spanning.tiles.nearby import Sketched
 from mergetree.spanning.tiles.tilers import TiledSpace
 from mergetree.spanning.tree import SpanningTree
@@ -81,11 +79,6 @@ class Prepared:
     def has_long_lists(self) -> bool:
         """Whether enough neighbours are listed for the neighbour graph."""
         return self.near.lists.shape[1] >= min(LONG_LIST, len(self) - 1)
-
-    @property
-    def is_approximate(self) -> bool:
-        """Whether the search may have missed some neighbours."""
-        return self.span.origin.kind == "short"
 
     @property
     def power(self) -> float:
@@ -247,16 +240,13 @@ def with_whole_lists(rows: Prepared, search: Search) -> Prepared:
     return rows
 
 
-def whole_lists(space: TiledSpace, pool: Pool, *, may_approximate: bool) -> tuple[Indices, Floats]:
-    """Give the neighbours of rows as they are, and the distances, with lists as long as that."""
+def whole_lists(space: TiledSpace, pool: Pool) -> tuple[Indices, Floats]:
+    """Give the neighbours of rows as they are, and the distances, with lists as long as that.
 
-    def listed(length: int) -> Neighbours:
-        if may_approximate and is_approximated(space, None):
-            return span_with_neighbours(space, 1, length, pool, quick_span)[1]
-        return neighbours_of(space, length, pool)
-
-    length = list_length(len(space))
-    while _needs_longer_lists(near := listed(length), length, np.ones(len(space))):
+    They are exact. In a sample, groups are so small that nearby blocks would lose some.
+    """
+    length, counts = list_length(len(space)), np.ones(len(space))
+    while _needs_longer_lists(near := neighbours_of(space, length, pool), length, counts):
         length *= 3
     return near.of_all(pool)
 
