@@ -15,6 +15,10 @@ from mergetree.runtime.arrays import Flags
 
 def run(data: Path) -> None:
     """Print the table."""
+    # A long job is timed only once, so its kernels must be compiled by then.
+    X = cases.close_blobs(20_000, 10, 4)
+    mt.analyze(X, exact=False, map="neighbours").model.predict(X)
+    mt.cluster_tree(cases.close_blobs(5000, 50, 10_000), linkage="ward")
     header("Case", "Seconds", "Against", "Its seconds", "Ratio")
     _after_the_fit(10**6, 10, 4)
     _after_the_fit(300_000, 50, 1)

@@ -7,15 +7,34 @@ from mergetree.runtime.compiling import inline
 
 
 @inline
-def insert(keys: Floats, found: Indices, key: float, row: np.int32, by_row: bool = False) -> float:
-    """Insert into a sorted list without a branch, and return its last key. Ties may go by row."""
+def insert(keys: Floats, found: Indices, key: float, row: np.int32) -> float:
+    """Insert into a sorted list without a branch, and return its last key."""
     kept = key
     for place in range(len(keys)):
         held, holder = keys[place], found[place]
-        swap = (row ^ holder) & -np.int32((key < held) | (by_row & (key == held) & (row < holder)))
+        swap = (row ^ holder) & -np.int32(key < held)
         kept = key if key < held else held
         keys[place], found[place] = kept, holder ^ swap
         key, row = key if key > held else held, np.int32(row ^ swap)
+    return kept
+
+
+@inline
+def insert_by_row(keys: Floats, found: Indices, key: float, row: np.int32) -> float:
+    """Insert into a list that is sorted by key and then by row, and return its last key."""
+    is_tied = False
+    for place in range(len(keys)):
+        is_tied |= keys[place] == key
+    if not is_tied:
+        kept: float = insert(keys, found, key, row)
+        return kept
+    last = place = len(keys) - 1
+    if (key, row) < (keys[last], found[last]):
+        while place and (key, row) < (keys[place - 1], found[place - 1]):
+            keys[place], found[place] = keys[place - 1], found[place - 1]
+            place -= 1
+        keys[place], found[place] = key, row
+    kept = keys[last]
     return kept
 
 

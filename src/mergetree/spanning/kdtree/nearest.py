@@ -27,7 +27,7 @@ from mergetree.spanning.kdtree.packets import (
     set_out_from_leaf,
     stack_children,
 )
-from mergetree.spanning.ranks import core_key, insert, sink, sort_heap
+from mergetree.spanning.ranks import core_key, insert, insert_by_row, sink, sort_heap
 
 _LONGEST_SORTED = 24
 """A longer list is kept as a heap, or filling it would take the square of its length."""
@@ -140,13 +140,14 @@ def rank(
                 key, row = packet.spare[place], np.int32(start + place)
                 if order is not None:
                     row = order[row]
-                if not is_heap:
-                    own_keys, own_rows = keys[lane::WIDTH], found[lane::WIDTH]
-                    limit = insert(own_keys, own_rows, key, row, order is not None)
-                    if order is not None:
-                        limit = limit * _JUST_OVER_1 + _TINY
-                elif key < limit:
-                    limit = sink(keys[heap], found[heap], key, row, length)
+                own_keys, own_rows = keys[lane::WIDTH], found[lane::WIDTH]
+                if is_heap:
+                    if key < limit:
+                        limit = sink(keys[heap], found[heap], key, row, length)
+                elif order is None:
+                    limit = insert(own_keys, own_rows, key, row)
+                else:
+                    limit = insert_by_row(own_keys, own_rows, key, row) * _JUST_OVER_1 + _TINY
             packet.limits[lane] = limit
             limits = where(counting() == spread(np.int32(lane)), spread(limit), limits)
     if is_heap:
