@@ -244,9 +244,18 @@ def test_large_integers_are_placed_as_small_ones_are(columns):
 
 
 def test_small_groups_that_the_blocks_cut_apart_are_found_whole(monkeypatch):
-    monkeypatch.setattr(short, "quick_effort", lambda _: LITTLE._replace(block_rows=400, reach=1))
+    monkeypatch.setattr(queries, "paying_kd_tree", lambda *job: None)
+    for module in (short, surroundings):
+        monkeypatch.setattr(
+            module, "quick_effort", lambda _: LITTLE._replace(block_rows=400, reach=1)
+        )
     random = np.random.default_rng(0)
     X = 2 * random.normal(size=(250, 64)).repeat(20, axis=0) + random.normal(size=(5000, 64))
     found = mt.find_clusters(X, adapt=False)
     assert found.recall < 0.9
+    model, new = (
+        mt.TreeClustering(adapt=False, contamination=0).fit(X),
+        X + random.normal(size=X.shape),
+    )
+    assert (model.predict(new) == model.labels_).mean() > 0.98
     assert adjusted_rand_score(np.arange(5000) // 20, found.labels) > 0.97

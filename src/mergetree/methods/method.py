@@ -18,6 +18,9 @@ from mergetree.space.metrics import Metric, Space
 from mergetree.space.mixed import Mixed
 from mergetree.spanning.tree import SpanningTree
 
+_LEAST_MEAN_SIZE = 300
+"""Among smaller clusters, nearby blocks often miss all of a new row's own."""
+
 
 class Method(ABC):
     """The defaults are those of a fixed rule, with no evidence, stability or certificates."""
@@ -91,6 +94,7 @@ class Method(ABC):
     def placer(self, found: Partition, known: Any, metric: Metric) -> Placer:
         """Give what places new rows among the clustered ones, which come before any scaling."""
         origin = known.origin if isinstance(known, Mixed) else found.origin
+        are_large = len(found.labels) >= _LEAST_MEAN_SIZE * found.n_clusters
         return Placer(
             known,
             found.labels,
@@ -102,7 +106,7 @@ class Method(ABC):
             is_adapted=found.is_adapted,
             is_compact=found.is_compact,
             box=origin.box or None,
-            is_approximate=found.is_approximate,
+            is_approximate=found.is_approximate and are_large,
         )
 
     def check(self, options: Options) -> None:

@@ -87,7 +87,7 @@ class Placer:
     tries_centres: bool = True
     """Whether centres may take the place of the vote. Models that were saved without it vote."""
     is_approximate: bool = False
-    """Whether the fit's neighbours were approximate. Then those of new rows may be too."""
+    """Whether the neighbours of new rows may be approximate, as the fit's were."""
 
     def place(self, new: Any, pool: Pool) -> Placement:
         """Label new rows by their neighbours' vote. A known row keeps its label."""
