@@ -22,19 +22,13 @@ def insert(keys: Floats, found: Indices, key: float, row: np.int32) -> float:
 @inline
 def insert_by_row(keys: Floats, found: Indices, key: float, row: np.int32) -> float:
     """Insert into a list that is sorted by key and then by row, and return its last key."""
-    is_tied = False
-    for place in range(len(keys)):
-        is_tied |= keys[place] == key
-    if not is_tied:
-        kept: float = insert(keys, found, key, row)
-        return kept
     last = place = len(keys) - 1
     if (key, row) < (keys[last], found[last]):
         while place and (key, row) < (keys[place - 1], found[place - 1]):
             keys[place], found[place] = keys[place - 1], found[place - 1]
             place -= 1
         keys[place], found[place] = key, row
-    kept = keys[last]
+    kept: float = keys[last]
     return kept
 
 
