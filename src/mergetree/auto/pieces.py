@@ -6,7 +6,7 @@ from mergetree.hierarchy.cuts import compact
 from mergetree.neighbours.graph import Links, summed_edges
 from mergetree.runtime.arrays import Flags, Floats, Indices
 from mergetree.runtime.compiling import kernel
-from mergetree.runtime.sorting import by_label
+from mergetree.runtime.sorting import by_label, stably_ascending
 from mergetree.runtime.threads import Pool
 from mergetree.space.points import make_points
 from mergetree.spanning.exact import exact_span
@@ -49,9 +49,7 @@ def touching_pairs(
     ends = np.column_stack([links.sources, links.indices])
     shares = (links.data / np.minimum(*sizes[ends.T])).astype(np.float32)  # Rounding breaks no tie.
     by_end = by_label(ends[:, 1])
-    # The bits of such floats are ordered as they are, and NumPy sorts integers quickest.
-    keys = -shares[by_end].view(np.int32).astype(np.int64) << 32 | np.arange(len(ends))
-    ends = ends.take(by_end[np.sort(keys) & (2**32 - 1)], axis=0)
+    ends = ends.take(by_end[stably_ascending(-shares[by_end].astype(float))], axis=0)
     ends = ends[ends[:, 0] != ends[:, 1]]
     by_piece = by_label(ends[:, 0])
     ranks = np.arange(len(ends)) - np.searchsorted(ends[by_piece, 0], ends[by_piece, 0])

@@ -110,9 +110,6 @@ def _alone(space: Sketched, rows: Indices) -> Sketched:
 
 def _lists(space: Sketched, blocks: Blocks, rows: Indices, length: int) -> QueryResult:
     """On a worker: list the neighbours of these rows."""
-    n, anywhere = len(space), np.full(len(rows), np.inf)
-    query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), anywhere, None)
+    query = Query.for_nearest(rows, length, len(space), settles_ties=True)
     with Pool(1) as pool, one_blas_thread():
-        return answer(
-            nearby_tilers(space, pool)[0], blocks, query._replace(settles_ties=True), pool
-        )
+        return answer(nearby_tilers(space, pool)[0], blocks, query, pool)

@@ -140,9 +140,7 @@ class _Search:
         blocks = Blocks.unbounded([np.arange(n)])
         if is_asking.sum() * n >= _PAIRS_FOR_BLOCKS:
             blocks = exact_blocks(self.points, self.pool)
-        block_of = np.empty(n, np.intp)
-        for block, rows in enumerate(blocks.members):
-            block_of[rows] = block
+        block_of = blocks.homes()
         # A tile is screened by its smallest cluster, so like clusters must come together.
         by_size = np.lexsort((self.scatter, -self.give))
         query_rows = np.flatnonzero(is_asking)

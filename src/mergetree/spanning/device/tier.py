@@ -83,8 +83,7 @@ class _Tier:
         """Tight groups that lie far apart are a blur in float16, and would all be asked again."""
         n = len(self.points)
         rows = np.arange(0, n, n // _PROBED + 1)
-        everyone = np.arange(n, dtype=np.int32)
-        query = Query(rows, _PROBED_LENGTH, everyone, np.zeros(n), np.full(len(rows), np.inf), None)
+        query = Query.for_nearest(rows, _PROBED_LENGTH, n, settles_ties=False)
         lists = self.answer(query).lists
         return bool((lists.weight.min(axis=1) < lists.radius).mean() >= _LEAST_RESOLVED)
 

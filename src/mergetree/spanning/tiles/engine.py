@@ -53,9 +53,7 @@ class TileSearch:
         self, rows: Indices, length: int, min_samples: int, request: ListRequest | None = None
     ) -> tuple[Lists, Floats]:
         """List neighbours by distance, and prove the core distances and the requested lists."""
-        n, anywhere = len(self.copies), np.full(len(rows), np.inf)
-        query = Query(rows, length, np.arange(n, dtype=np.int32), np.zeros(n), anywhere, None)
-        query = query._replace(settles_ties=request is not None)
+        query = Query.for_nearest(rows, length, len(self.copies), settles_ties=request is not None)
         lists, core = self._nearest(0, query, min_samples)
         for tier in range(1, self.tiers):
             needed = np.maximum(core, lists.weight[:, request.length - 1]) if request else core

@@ -36,6 +36,12 @@ class Query(NamedTuple):
     settles_ties: bool = False
     """Whether the lists must not hang on which thread came first to one of some tied pairs."""
 
+    @classmethod
+    def for_nearest(cls, rows: Indices, length: int, n: int, *, settles_ties: bool) -> "Query":
+        """Ask for these rows' nearest among all n, however far those are."""
+        alone, anywhere = np.arange(n, dtype=np.int32), np.full(len(rows), np.inf)
+        return cls(rows, length, alone, np.zeros(n), anywhere, None, settles_ties=settles_ties)
+
     @property
     def stage(self) -> str:
         """What to call the pass in a progress bar."""
